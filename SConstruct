@@ -1,0 +1,15 @@
+"""Builds the example: `scons`, or `scons variant=debug`."""
+
+import importlib.util
+
+import shaderlink
+
+env = Environment(tools=["default", "hlsl"])
+Default(env.Shaders("build/shaders", "configs/game.yaml", variant=ARGUMENTS.get("variant", "release")))
+
+if importlib.util.find_spec("slangpy"):
+    Default(env.Shaders("build/slang", "configs/slang.yaml"))
+
+if env.WhereIs(env.subst("$CXX")):
+    objects = env.Object("build/find_shader", "examples/find_shader.cpp", CPPPATH=[shaderlink.include_dir()])
+    Default(env.Program("build/find_shader", objects))

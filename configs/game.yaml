@@ -1,0 +1,45 @@
+version: 1
+include_dirs: [../examples/shaders/include]
+args: [-WX]
+pack: shaders.pack
+
+pipelines:
+  library:
+    - internalize
+    - remove-dead
+    - ../examples/passes/forbid_imports.py: {allow: ["Shade*"]}
+    - strip-export
+  shading-api:
+    - internalize: {exports: ["Shade*"]}
+    - remove-dead
+    - expect-exports: [ShadeMatte, ShadeGlossy]
+    - strip-export
+  shipping-rays:
+    - internalize: {entries: [RayGeneration, ClosestHit, Miss]}
+    - remove-dead
+    - strip-export
+
+shaders:
+  mesh_vs: {source: ../examples/shaders/mesh.hlsl, profile: vs_6_6, entry: Vertex}
+  mesh_ps:
+    source: ../examples/shaders/mesh.hlsl
+    profile: ps_6_6
+    entry: Pixel
+    permutations: {ALPHA_TEST: [null, 1]}
+  sky:
+    source: ../examples/shaders/sky.hlsl
+    profile: ps_6_6
+    permutations: {FOG: [null, 1], QUALITY: [LOW, HIGH]}
+    exclude: [{FOG: 1, QUALITY: LOW}]
+  tonemap: {source: ../examples/shaders/tonemap.hlsl, profile: cs_6_6, outputs: [binary, reflection]}
+  terrain: {source: ../examples/shaders/terrain.hlsl, profile: hs_6_6}
+  reflections: {source: ../examples/shaders/reflections.hlsl, profile: lib_6_6, pipeline: shipping-rays}
+  brdf: {source: ../examples/shaders/brdf.hlsl, profile: lib_6_x, pipeline: shading-api}
+  kernel: {source: ../examples/shaders/kernel.hlsl, profile: lib_6_x, pipeline: library}
+
+links:
+  shade: {inputs: [brdf, kernel], profile: cs_6_6, entry: main}
+
+variants:
+  release: {args: [-O3]}
+  debug: {args: [-Od, -Zi], outputs: [binary, pdb]}

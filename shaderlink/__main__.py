@@ -1,0 +1,3 @@
+from shaderlink.cli import run
+
+run()

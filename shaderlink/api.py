@@ -1,0 +1,38 @@
+"""The Python API."""
+
+from __future__ import annotations
+
+import os
+
+from shaderlink import driver
+from shaderlink.config.planner import load_plan
+from shaderlink.config.settings import resolve_settings
+from shaderlink.engine.build import Build
+from shaderlink.engine.engine import Engine
+from shaderlink.engine.report import Report
+
+Path = str | os.PathLike[str]
+
+
+def build(
+    config: Path = "shaderlink.yaml",
+    *,
+    out: Path = "build/shaders",
+    variant: str | None = None,
+    cache_dir: Path | None = None,
+    remote: str | None = None,
+    jobs: int | None = None,
+    keep_going: bool = False,
+    shard: tuple[int, int] | None = None,
+) -> Report:
+    """Do what `shaderlink build` does, without printing.
+
+    A shader that fails is in the report, whose `ok` is then false. A wrong config or call raises UsageError.
+    """
+    plan = load_plan(os.fspath(config), variant)
+    settings = resolve_settings(
+        plan.settings, {"cache_dir": cache_dir and os.fspath(cache_dir), "remote": remote, "jobs": jobs}
+    )
+    with Engine(settings, warn=lambda _: None) as engine:
+        project = driver.open_project(engine, plan, os.fspath(config), os.fspath(out))
+        return driver.run(project, Build(project, keep_going=keep_going), driver.shard_of(plan.units, shard))

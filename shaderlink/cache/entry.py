@@ -1,0 +1,46 @@
+"""One stored entry.
+
+entry = "SLCE" u8:version checksum[32] payload
+checksum = SHA-256(key payload), so an entry under another key is as invalid as a damaged one
+payload = one Zstandard frame of MessagePack
+"""
+
+from __future__ import annotations
+
+import hashlib
+from typing import TypeVar
+
+import msgspec
+import zstandard
+
+FORMAT_VERSION = 1
+MAX_ENTRY_BYTES = 256 * 2**20
+_MAGIC = b"SLCE" + bytes([FORMAT_VERSION])
+_PAYLOAD = len(_MAGIC) + 32
+
+T = TypeVar("T")
+
+
+def key_of(*parts: object) -> str:
+    return hashlib.sha256(msgspec.msgpack.encode((FORMAT_VERSION, parts))).hexdigest()
+
+
+def _header(key: str, payload: bytes) -> bytes:
+    return _MAGIC + hashlib.sha256(key.encode() + payload).digest()
+
+
+def seal(key: str, value: object) -> bytes:
+    payload = zstandard.compress(msgspec.msgpack.encode(value), 1)
+    return _header(key, payload) + payload
+
+
+def unseal(key: str, entry: bytes | None, kind: type[T]) -> T | None:
+    """None for anything but a whole entry of this key and kind."""
+    if entry is None or entry[:_PAYLOAD] != _header(key, payload := entry[_PAYLOAD:]):
+        return None
+    try:
+        if not 0 < zstandard.frame_content_size(payload) <= MAX_ENTRY_BYTES:
+            return None
+        return msgspec.msgpack.decode(zstandard.decompress(payload), type=kind)
+    except (zstandard.ZstdError, msgspec.MsgspecError, ValueError, RecursionError):
+        return None

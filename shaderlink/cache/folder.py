@@ -1,0 +1,101 @@
+"""A store of plain files, which any number of builds may share: every write is an atomic rename.
+
+<folder>/v1/<first two digits>/<key>    an entry; its mtime is when it was last used
+<folder>/v1/usage                       byte counts, one a line, whose sum estimates the total
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import time
+from typing import NamedTuple
+
+from shaderlink.cache.entry import FORMAT_VERSION, MAX_ENTRY_BYTES
+from shaderlink.files import read_bytes, remove_if_present, write_atomically
+
+_ENTRY_NAME = re.compile(r"[0-9a-f]{64}")
+_LEFTOVER_NAME = re.compile(r"\.shaderlink-[0-9a-f]+\.tmp")
+_LEFTOVER_AGE = 3600
+_FILL_AFTER_PRUNING = 0.9  # so that the next build need not prune again
+
+
+class Stored(NamedTuple):
+    path: str
+    size: int
+    used: float
+
+
+class FolderStore:
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+        self._entries = os.path.join(folder, f"v{FORMAT_VERSION}")
+        self._usage = os.path.join(self._entries, "usage")
+
+    def _path(self, key: str) -> str:
+        return f"{self._entries}{os.sep}{key[:2]}{os.sep}{key}"
+
+    def has(self, key: str) -> bool:
+        return os.path.exists(self._path(key))
+
+    def get(self, key: str) -> bytes | None:
+        path = self._path(key)
+        try:
+            entry = read_bytes(path, MAX_ENTRY_BYTES)
+        except OSError:
+            return None
+        with contextlib.suppress(OSError):
+            os.utime(path)
+        return entry
+
+    def put(self, key: str, entry: bytes) -> None:
+        write_atomically(self._path(key), entry)
+
+    def entries(self) -> list[Stored]:
+        """Also sweeps up after killed writers. Files that we did not name are not ours."""
+        found, now = [], time.time()
+        for shard in range(256):
+            with contextlib.suppress(OSError), os.scandir(os.path.join(self._entries, f"{shard:02x}")) as files:
+                for file in files:
+                    with contextlib.suppress(OSError):
+                        status = file.stat()
+                        if _ENTRY_NAME.fullmatch(file.name):
+                            found.append(Stored(file.path, status.st_size, status.st_mtime))
+                        elif _LEFTOVER_NAME.fullmatch(file.name) and now - status.st_mtime > _LEFTOVER_AGE:
+                            os.unlink(file.path)
+        return found
+
+    def prune(self, limit: int) -> list[Stored]:
+        """Remove the least recently used entries until the rest fit. Age alone never evicts."""
+        entries, latest = self.entries(), time.time() + 60
+        total, removed = sum(entry.size for entry in entries), []
+        if total > limit:
+            # A restored cache may have one mtime throughout, even a future one. Large entries then go first: each is
+            # one compile, whereas the small ones are how the large ones are found.
+            for entry in sorted(entries, key=lambda each: (each.used if each.used < latest else 0, -each.size)):
+                if total <= limit * _FILL_AFTER_PRUNING:
+                    break
+                if remove_if_present(entry.path):
+                    total -= entry.size
+                    removed.append(entry)
+        with contextlib.suppress(OSError):
+            write_atomically(self._usage, b"%d\n" % total)
+        return removed
+
+    def account(self, written: int, limit: int) -> None:
+        """Note what a build added, and prune if that may have passed the limit. It saves a scan on most builds."""
+        try:
+            total = written + sum(map(int, read_bytes(self._usage).split()))
+            with open(self._usage, "ab") as file:
+                file.write(b"%d\n" % written)
+        except (OSError, ValueError):
+            total = limit + 1
+        if total > limit:
+            self.prune(limit)
+
+
+def default_folder() -> str:
+    import platformdirs
+
+    return platformdirs.user_cache_dir("shaderlink", appauthor=False)

@@ -1,0 +1,144 @@
+"""A shared store, behind a guard: every wait is bounded, and a store that failed is not called again."""
+
+from __future__ import annotations
+
+import os
+import queue
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, Protocol, TypeVar
+from urllib.parse import urlsplit
+
+from shaderlink.cache.folder import FolderStore
+from shaderlink.diagnostics import UsageError
+
+_UPLOADERS = 16
+_SLOW_ANSWERS_ALLOWED = 3
+
+T = TypeVar("T")
+
+
+class Store(Protocol):
+    def has(self, key: str) -> bool: ...
+    def get(self, key: str) -> bytes | None: ...
+    def put(self, key: str, entry: bytes) -> None: ...
+
+
+def _open(location: str, timeout: float) -> tuple[Store, str]:
+    """The store, and a name for it that holds no secret."""
+    if "://" not in location:
+        return FolderStore(os.path.abspath(location)), location
+    try:
+        url = urlsplit(location)
+        name = f"{url.scheme}://{url.hostname or ''}{f':{url.port}' if url.port else ''}{url.path}"
+        if "@" in url.path + url.query + url.fragment or not (url.hostname or url.scheme == "file"):
+            raise ValueError
+    except ValueError:
+        raise UsageError("the remote cache's URL is malformed; percent-encode / ? # and @ in a password") from None
+    if url.scheme == "file":
+        from urllib.request import url2pathname
+
+        return FolderStore(url2pathname((f"//{url.hostname}" if url.hostname else "") + url.path)), name
+    from shaderlink.cache import http
+
+    if opener := {"http": http.open_http, "https": http.open_http, "s3": http.open_s3}.get(url.scheme):
+        return opener(url, timeout), name
+    raise UsageError(f"the remote cache {name} is not an http://, https://, s3:// or file:// URL, or a folder")
+
+
+class _DaemonThreads:
+    """A call that hangs in DNS or on a network drive must not keep the process alive, as an executor's would."""
+
+    def __init__(self) -> None:
+        self._calls: queue.SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = queue.SimpleQueue()
+        self._idle = threading.Semaphore(0)
+
+    def submit(self, function: Callable[[], T]) -> Future[T]:
+        future: Future[T] = Future()
+        self._calls.put((future, function))
+        if not self._idle.acquire(blocking=False):
+            threading.Thread(target=self._serve, daemon=True).start()
+        return future
+
+    def _serve(self) -> None:
+        while call := self._calls.get():
+            future, function = call
+            try:
+                future.set_result(function())
+            except Exception as error:
+                future.set_exception(error)
+            self._idle.release()
+        self._calls.put(None)
+
+    def close(self) -> None:
+        self._calls.put(None)
+
+
+class Remote:
+    concurrency = 64  # look-ups worth having under way at once
+
+    def __init__(self, location: str, *, read_only: bool, timeout: float, warn: Callable[[str], None]) -> None:
+        self._store, self.name = _open(location, timeout)
+        self._timeout, self._warn = timeout, warn
+        self._can_read, self._can_write = True, not read_only
+        self.has_failed = False
+        self._slow_answers = 0
+        self._lock = threading.Lock()
+        self._threads = _DaemonThreads()
+        self._uploader = ThreadPoolExecutor(_UPLOADERS)
+        self._uploads: dict[str, Future[None]] = {}
+
+    def _call(self, function: Callable[[], T], *, is_write: bool) -> T | None:
+        if not (self._can_write if is_write else self._can_read):
+            return None
+        started = time.monotonic()
+        try:
+            result = self._threads.submit(function).result(self._timeout)
+        except TimeoutError:
+            self._give_up(f"no answer within {self._timeout:g} s", writes_only=False)
+        except Exception as error:
+            # A library's own message could quote a signed URL.
+            cause = (error.strerror or str(error)) if isinstance(error, OSError) else type(error).__name__
+            self._give_up(cause, writes_only=is_write)
+        else:
+            self._slow_answers += time.monotonic() - started > self._timeout / 2
+            if self._slow_answers >= _SLOW_ANSWERS_ALLOWED:
+                self._give_up("it answers too slowly", writes_only=False)
+            return result
+        return None
+
+    def _give_up(self, cause: str, *, writes_only: bool) -> None:
+        with self._lock:
+            is_first, self.has_failed = not self.has_failed, True
+            self._can_write, self._can_read = False, self._can_read and writes_only
+        if is_first:
+            self._warn(f"remote cache {self.name}: {cause}; going on without {'uploads' if writes_only else 'it'}")
+
+    def get(self, key: str) -> bytes | None:
+        return self._call(lambda: self._store.get(key), is_write=False)
+
+    def upload(self, key: str, entry: bytes, *, only_if_missing: bool = False) -> None:
+        """In the background."""
+
+        def send(earlier: Future[None] | None) -> None:
+            if earlier:
+                earlier.exception()  # two versions of one key must arrive in order
+            if not (only_if_missing and self._call(lambda: self._store.has(key), is_write=True)):
+                self._call(lambda: self._store.put(key, entry), is_write=True)
+
+        with self._lock:
+            if self._can_write and not (only_if_missing and key in self._uploads):
+                self._uploads[key] = self._uploader.submit(send, self._uploads.get(key))
+
+    def flush(self) -> None:
+        with self._lock:
+            uploads, self._uploads = self._uploads, {}
+        for upload in uploads.values():
+            upload.exception()
+
+    def close(self) -> None:
+        self._can_read = self._can_write = False
+        self._uploader.shutdown(wait=False)
+        self._threads.close()

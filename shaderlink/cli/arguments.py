@@ -1,0 +1,134 @@
+"""The commands and their options."""
+
+from __future__ import annotations
+
+import argparse
+
+from shaderlink import __version__
+
+SETTINGS = (
+    "cache_dir",
+    "cache_size",
+    "cache_level",
+    "remote",
+    "remote_read_only",
+    "cluster",
+    "jobs",
+    "timeout",
+    "print_after_all",
+)
+
+
+def _shard(text: str) -> tuple[int, int]:
+    index, _, count = text.partition("/")
+    if not (index.isdecimal() and count.isdecimal() and 1 <= int(index) <= int(count)):
+        raise argparse.ArgumentTypeError(f"'{text}' is not I/N with I counted from 1 to N")
+    return int(index), int(count)
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a positive number")
+    return int(text)
+
+
+def _add_cache_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--cache-dir", metavar="DIR", help="the local cache (default: a per-user folder)")
+    parser.add_argument("--cache-size", metavar="SIZE", help="its limit (default: 5G)")
+
+
+def _add_project_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("config", nargs="?", default="shaderlink.yaml", metavar="CONFIG", help="default: shaderlink.yaml")
+    add("--out", "-o", default="build/shaders", metavar="DIR", help="the output folder (default: build/shaders)")
+    add("--variant", metavar="NAME", help="one of the config's variants")
+    add("--jobs", "-j", metavar="N", help="compilers to run at once (default: one for each core)")
+    add("--timeout", metavar="SECONDS", help="allowed for one compile (default: 600)")
+    _add_cache_options(parser)
+    add("--cache-level", metavar="N", help="1 reuses a result only when every byte read is the same (default: 3)")
+    add("--remote", metavar="URL", help="a shared cache: http(s)://, s3:// or a folder")
+    add("--remote-read-only", action="store_const", const=True, help="never upload to it")
+
+
+def _add_build_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--keep-going", "-k", action="store_true", help="build the others after a shader fails")
+    add("--shard", type=_shard, metavar="I/N", help="build one of N even parts, counted from 1")
+    add("--cluster", metavar="ADDRESS", help="compile on this dask.distributed scheduler")
+    add("--report", metavar="FILE", help="write a JSON report, on failure too")
+    add("--junit", metavar="FILE", help="write JUnit XML")
+    add("--github", action="store_true", help="print GitHub annotations (default under GitHub Actions)")
+    add("--trace", metavar="FILE", help="write a timeline for Perfetto")
+    add("--depfile", metavar="FILE", help="write a depfile for ninja, make or CMake")
+    add("--stamp", metavar="FILE", help="touch this after a good build, and make it the depfile's target")
+    add("--print-after-all", action="store_const", const=True, help="print the IR after each pass")
+    add("--quiet", "-q", action="store_true", help="print only warnings and errors")
+
+
+def parse(argv: list[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="shaderlink", description="Builds HLSL through DXC, never stale and never twice."
+    )
+    parser.add_argument("--version", action="version", version=f"shaderlink {__version__}")
+    parser.set_defaults(**dict.fromkeys(SETTINGS))
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+
+    def command(name: str, handler: str, summary: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        added.set_defaults(handler=handler)
+        return added
+
+    build = command("build", "no_op:build", "build the shaders of a config")
+    _add_project_options(build)
+    _add_build_options(build)
+
+    watch = command("watch", "watch:watch", "build, then build again on every save")
+    _add_project_options(watch)
+    watch.add_argument("--json", action="store_true", help="print one JSON line for each changed output")
+
+    explain = command("explain", "build:explain", "say what a build would do and why, without doing it")
+    _add_project_options(explain)
+    explain.add_argument("--report", metavar="FILE", help="write it as a JSON report")
+
+    verify = command("verify", "build:verify", "compile without the cache and compare with the outputs")
+    _add_project_options(verify)
+    verify.add_argument("--sample", type=_positive, metavar="N", help="check N shaders chosen at random")
+    verify.add_argument("--seed", type=int, help="for --sample")
+
+    opt = command("opt", "tools:opt", "run passes on LLVM text and print the result")
+    opt.add_argument("file", metavar="FILE", help="a .ll file, or - for standard input")
+    opt.add_argument("--passes", default="", metavar="LIST", help="such as 'internalize: {keep: [f]}, strip-export'")
+    opt.add_argument(
+        "--convention", choices=("external", "attribute", "visibility"), help="how the module spells export"
+    )
+    opt.add_argument("--print-after-all", action="store_true", help="print the IR after each pass, to standard error")
+
+    inspect = command("inspect", "inspect:inspect", "show what is in a DXIL container")
+    inspect.add_argument("file", metavar="FILE")
+    form = inspect.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true")
+    form.add_argument("--dot", action="store_true", help="the call graph, for Graphviz")
+
+    cache = command("cache", "tools:cache", "show, prune or clear the local cache")
+    cache.add_argument("action", choices=("stats", "prune", "clear"))
+    _add_cache_options(cache)
+
+    importer = command("import", "tools:import_shadermake", "print the YAML for a ShaderMake config")
+    importer.add_argument("file", metavar="FILE.cfg")
+    importer.add_argument(
+        "-D", dest="defines", action="append", default=[], metavar="NAME[=VALUE]", help="as for ShaderMake"
+    )
+    importer.add_argument(
+        "-I", dest="include_dirs", action="append", default=[], metavar="DIR", help="as for ShaderMake"
+    )
+    importer.add_argument(
+        "-m", dest="shader_model", default="6_5", metavar="MODEL", help="the shader model (default: 6_5)"
+    )
+
+    command("schema", "tools:schema", "print the config's JSON Schema")
+    command("doctor", "tools:doctor", "show which compilers were found and what they can do")
+    return parser.parse_args(argv)
+
+
+def settings_in(arguments: argparse.Namespace) -> dict[str, object]:
+    return {name: getattr(arguments, name) for name in SETTINGS}

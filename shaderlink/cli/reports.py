@@ -1,0 +1,108 @@
+"""A build's result for other programs: JSON, JUnit XML, GitHub annotations, a trace and a depfile."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+import msgspec
+
+from shaderlink.engine.engine import Span
+from shaderlink.engine.report import Report
+from shaderlink.files import MISSING, relative_path
+from shaderlink.messages import Message, shaders_of
+
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def json_report(report: Report) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(report), indent=1) + b"\n"
+
+
+def junit(report: Report) -> bytes:
+    from xml.etree import ElementTree
+
+    cases = [
+        (each.label, each.seconds * (each.status == "compiled"), each.status == "failed", each.messages)
+        for each in (*report.shaders, *report.bundles)
+    ]
+    cases += [("the build", 0, True, "\n".join(report.errors))] if report.errors else []
+    totals = {
+        "tests": str(len(cases)),
+        "failures": str(sum(case[2] for case in cases)),
+        "time": f"{report.seconds:.3f}",
+    }
+    suites = ElementTree.Element("testsuites", totals)
+    suite = ElementTree.SubElement(suites, "testsuite", totals, name="shaderlink")
+    for label, seconds, has_failed, messages in cases:
+        case = ElementTree.SubElement(
+            suite, "testcase", classname="shaderlink", name=_NOT_XML.sub("?", label), time=f"{seconds:.3f}"
+        )
+        text = _NOT_XML.sub("?", messages)
+        if has_failed:
+            headline = next((line for line in text.splitlines() if "error" in line), "failed")
+            ElementTree.SubElement(case, "failure", message=headline).text = text
+        elif text:
+            ElementTree.SubElement(case, "system-err").text = text
+    ElementTree.indent(suites)
+    return bytes(ElementTree.tostring(suites, encoding="utf-8", xml_declaration=True)) + b"\n"
+
+
+def _escaped(text: str, special: str) -> str:
+    return re.sub(f"[%\r\n{special}]", lambda match: f"%{ord(match[0]):02X}", text)
+
+
+def github_annotations(messages: Iterable[Message]) -> str:
+    lines = []
+    for message in messages:
+        if headline := message.headline:
+            file = headline["file"] if headline["file"] and os.path.isfile(headline["file"]) else None
+            place = (
+                {
+                    "file": relative_path(file, os.environ.get("GITHUB_WORKSPACE", ".")),
+                    "line": headline["line"],
+                    "col": headline["column"],
+                }
+                if file
+                else {}
+            )
+            properties = ",".join(f"{name}={_escaped(value, ':,')}" for name, value in place.items() if value)
+            text = (
+                headline["text"]
+                + message.text.partition(headline[0])[2]
+                + (f"\n{shaders_of(message)}" if any(message.shaders) else "")
+            )
+            lines.append(f"::{headline['severity']}{' ' if properties else ''}{properties}::{_escaped(text, '')}\n")
+    return "".join(lines)
+
+
+def trace(spans: Sequence[Span]) -> bytes:
+    """Chrome's trace event format."""
+    origin = min((span.start for span in spans), default=0)
+    events: list[dict[str, object]] = [
+        {"name": "thread_name", "ph": "M", "pid": 1, "tid": lane + 1, "args": {"name": f"worker {lane + 1}"}}
+        for lane in sorted({span.lane for span in spans})
+    ]
+    for label, phase, lane, start, end in spans:
+        timing = {"ts": round((start - origin) * 1e6), "dur": round((end - start) * 1e6)}
+        events.append(
+            {"name": f"{phase} {label}".rstrip(), "cat": phase, "ph": "X", "pid": 1, "tid": lane + 1, **timing}
+        )
+    return msgspec.json.encode({"traceEvents": events, "displayTimeUnit": "ms"})
+
+
+def depfile(targets: Sequence[str], inputs: Mapping[str, int], *, is_always_stale: bool) -> bytes:
+    """Folders are listed too: a new file in one may shadow a header or match a glob."""
+
+    def quoted(path: str) -> str:
+        return re.sub(r"[ #]", r"\\\g<0>", path.replace(os.sep, "/")).replace("$", "$$").replace("\n", "?")
+
+    def tidy(path: str) -> str:
+        return os.path.realpath(path) if ".." in path else os.path.normpath(path)
+
+    paths = sorted({tidy(path) for path, seen in inputs.items() if seen != MISSING})
+    paths += ["shaderlink-always-runs"] if is_always_stale else []
+    return os.fsencode(
+        " ".join(map(quoted, targets)) + ":" + "".join(f" \\\n  {quoted(path)}" for path in paths) + "\n"
+    )

@@ -1,0 +1,51 @@
+"""Source globs. They heed letter case on every system, and note each folder that they read."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from shaderlink.files import signature
+
+
+def is_glob(pattern: str) -> bool:
+    return "*" in pattern or "?" in pattern
+
+
+def matches(relative: str, pattern: str) -> bool:
+    """A pattern without a folder is held against the file's name."""
+    pattern = pattern.replace("\\", "/")
+    return fnmatchcase(relative if "/" in pattern else posixpath.basename(relative), pattern)
+
+
+def _walk(folder: str, parts: list[str], evidence: dict[str, int]) -> Iterator[str]:
+    evidence.setdefault(folder, signature(folder))
+    try:
+        with os.scandir(folder) as listing:
+            entries = [entry for entry in listing if not entry.name.startswith(".")]
+    except OSError:
+        return
+    first, rest = parts[0], parts[1:]
+    if first == "**":
+        yield from _walk(folder, rest or ["*"], evidence)
+    for entry in entries:
+        if first == "**":
+            below = _walk(entry.path, parts, evidence) if entry.is_dir(follow_symlinks=False) else ()
+        elif fnmatchcase(entry.name, first) and rest:
+            below = _walk(entry.path, rest, evidence) if entry.is_dir() else ()
+        else:
+            if fnmatchcase(entry.name, first) and entry.is_file():
+                yield entry.name
+            continue
+        yield from (f"{entry.name}/{each}" for each in below)
+
+
+def expand(folder: str, pattern: str, evidence: dict[str, int]) -> tuple[str, list[str]]:
+    """The pattern's fixed folder, and the files that match, relative to that."""
+    parts = pattern.replace("\\", "/").split("/")
+    fixed = next(index for index, part in enumerate(parts) if is_glob(part))
+    base = "/".join(parts[:fixed]) or "."
+    wild = [part for index, part in enumerate(parts) if index >= fixed and parts[index - 1 : index + 1] != ["**", "**"]]
+    return base, sorted(set(_walk(os.path.join(folder, base), wild, evidence)))

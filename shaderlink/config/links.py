@@ -1,0 +1,142 @@
+"""Expands a link entry: one link for each way in which its inputs' permutations agree."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec import structs
+
+from shaderlink.compilers import arguments
+from shaderlink.config import naming
+from shaderlink.config.model import LinkEntry, PinnedInput
+from shaderlink.config.nodes import Problems
+from shaderlink.config.options import OptionReader, Options
+from shaderlink.config.shaders import Axes, Family, ShaderReader, output_stem
+from shaderlink.diagnostics import did_you_mean
+from shaderlink.job import Job, Link, LinkInput
+
+# Of the arguments at the top or on a variant, the linker needs these.
+_INHERITED = ("Vd", "validator-version", "Qstrip_reflect", "Qstrip_debug", "Qstrip_rootsignature")
+
+Built = Mapping[str, tuple[Family, Sequence[Job | Link]]]
+
+
+class _Row(NamedTuple):
+    values: dict[str, str | None]
+    inputs: tuple[LinkInput, ...]
+
+
+class LinkReader:
+    def __init__(self, reader: OptionReader, shaders: ShaderReader, problems: Problems, limit: int) -> None:
+        self._reader, self._shaders, self._problems, self._limit = reader, shaders, problems, limit
+
+    def _rows(self, written: str | PinnedInput, built: Built, declared: set[str]) -> tuple[Axes, list[_Row]]:
+        name, pinned = (written, {}) if isinstance(written, str) else (written.shader, written.defines)
+        if name not in built:
+            if isinstance(written, str) and name not in declared and "." in name:
+                file = self._shaders.require_file(name, "library")
+                return {}, [_Row({}, (LinkInput(posixpath.splitext(posixpath.basename(file))[0], file=file),))]
+            if name not in declared:  # else its own entry is wrong, and has been reported
+                self._problems.add(
+                    name,
+                    f"unknown input '{name}'{did_you_mean(name, built) or '; name a shader, an earlier link or a .dxil file'}",
+                )
+            return {}, []
+        family, shaders = built[name]
+        if (
+            not family.base.profile.startswith("lib_")
+            or family.options.target == "spirv"
+            or family.base.extension == ".ll"
+        ):
+            self._problems.add(name, f"'{name}' cannot be linked: only a DXIL library (a lib_ profile) can")
+        if not self._shaders.names_known_values(pinned, family.axes):
+            return {}, []
+        free = {macro: values for macro, values in family.axes.items() if macro not in pinned}
+        rows = []
+        for shader in shaders:
+            values = dict(shader.permutation)
+            if all(values.get(macro) == value for macro, value in pinned.items()):
+                rows.append(_Row({macro: values.get(macro) for macro in free}, (LinkInput(str(name), unit=shader.id),)))
+        return free, rows
+
+    def _join(self, key: str, entry: LinkEntry, built: Built, declared: set[str]) -> tuple[Axes, list[_Row]]:
+        axes: Axes = {}
+        joined = [_Row({}, ())]
+        for written in entry.inputs:
+            more_axes, rows = self._rows(written, built, declared)
+            shared = [macro for macro in more_axes if macro in axes]
+            by_shared: dict[tuple[str | None, ...], list[_Row]] = {}
+            for row in rows:
+                by_shared.setdefault(tuple(row.values[macro] for macro in shared), []).append(row)
+            partners = [(left, by_shared.get(tuple(left.values[macro] for macro in shared), [])) for left in joined]
+            if sum(len(rights) for _, rights in partners) > self._limit:
+                self._problems.add(key, f"'{key}' has more than the limit of {self._limit:,} permutations")
+                return {}, []
+            joined = [
+                _Row(left.values | right.values, left.inputs + right.inputs)
+                for left, rights in partners
+                for right in rights
+            ]
+            axes = axes | {macro: values for macro, values in more_axes.items() if macro not in axes}
+        return axes, joined
+
+    def links(
+        self, key: str, entry: LinkEntry, inherited: Options, built: Built, declared: set[str]
+    ) -> tuple[Family, list[Link]]:
+        passed_on = (
+            word for each in arguments.options(inherited.all_args) if each.name in _INHERITED for word in each.words
+        )
+        # A link's PDB would need the sources of all its inputs, which DXC's linker does not carry over.
+        outputs = inherited.outputs and tuple(each for each in inherited.outputs if each != "pdb")
+        defaults = Options(
+            args=tuple(passed_on),
+            outputs=outputs,
+            extension=inherited.extension,
+            blob_extension=inherited.blob_extension,
+        )
+        options = defaults.then(self._reader.read(entry))
+        if "pdb" in options.formats:
+            self._problems.add(
+                key, f"the link '{key}' can have no 'pdb'; compile its inputs with -Zi -Qembed_debug instead"
+            )
+        problems_before = len(self._problems)
+        axes, rows = self._join(key, entry, built, declared)
+        names = [each if isinstance(each, str) else each.shader for each in entry.inputs]
+        if not entry.inputs:
+            self._problems.add(key, f"'{key}' has no inputs")
+        elif rows and len({each.name for each in rows[0].inputs}) < len(entry.inputs):
+            self._problems.add(key, f"two inputs of '{key}' have the same name")
+        elif (
+            not rows
+            and len(self._problems) == problems_before
+            and all(name in built or name not in declared for name in names)
+        ):
+            self._problems.add(key, f"no permutations of the inputs of '{key}' match each other")
+        extension = options.extension or ".dxil"
+        base = Link(
+            name=str(key),
+            stem=output_stem(entry.output or key, str(entry.output or key), extension, self._problems),
+            profile=self._reader.profile(entry.profile),
+            entry=str(entry.entry),
+            args=options.args,
+            pipeline=options.pipeline or (),
+            formats=options.formats,
+            extension=extension,
+            inputs=(),
+            allow_unresolved=tuple(map(str, entry.allow_unresolved)),
+        )
+        words = {
+            macro: dict(zip(values, naming.axis_words(macro, values), strict=True)) for macro, values in axes.items()
+        }
+        links = [
+            structs.replace(
+                base,
+                stem=naming.with_suffix(base.stem, "".join(words[macro][value] for macro, value in row.values.items())),
+                permutation=tuple((macro, value) for macro, value in row.values.items() if value is not None),
+                inputs=row.inputs,
+            )
+            for row in rows
+        ]
+        return Family(key, base, axes, (), options), links

@@ -1,0 +1,87 @@
+"""The config's keys. These annotations drive conversion, error messages and the JSON Schema alike."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from shaderlink.config.typed import Unconverted
+from shaderlink.job import Convention
+
+Output = Literal["binary", "llvm", "c-header", "cpp-header", "pdb", "reflection", "blob"]
+Values = dict[str, str | None]
+Strings = tuple[str, ...]
+
+
+@dataclass(kw_only=True, slots=True)
+class Common:
+    """What a link has too."""
+
+    args: Annotated[Strings, "Arguments for DXC."] = ()
+    pipeline: Annotated[Unconverted, "The name of a pipeline, or a list of passes."] | None = None
+    outputs: Annotated[tuple[Output, ...] | None, "The files to write; [binary] by default."] = None
+    extension: Annotated[str | None, "Of the binary; .dxil or .spv by default."] = None
+    blob_extension: Annotated[str | None, "Of the ShaderMake blob; .bin by default."] = None
+
+
+@dataclass(kw_only=True, slots=True)
+class Layer(Common):
+    """What may stand at the top, on a shader and on a variant."""
+
+    include_dirs: Annotated[Strings, "Folders to search, relative to this file."] = ()
+    defines: Annotated[Values, "Macros. null leaves one undefined."] = field(default_factory=dict)
+    target: Annotated[Literal["dxil", "spirv"] | None, "dxil by default."] = None
+    dxil_args: Annotated[Strings, "Arguments for DXC when the target is dxil."] = ()
+    spirv_args: Annotated[Strings, "Arguments for DXC when the target is spirv."] = ()
+    slang_args: Annotated[Strings, "Arguments for Slang."] = ()
+    convention: Annotated[Convention | None, "How the module spells 'export'; detected by default."] = None
+
+
+@dataclass(kw_only=True, slots=True)
+class ShaderEntry(Layer):
+    source: Annotated[str, "An .hlsl, .slang or .ll file, or a glob."]
+    profile: Annotated[
+        str | dict[str, str] | None, "Such as ps_6_6, or a mapping from file-name patterns to profiles."
+    ] = None
+    entry: Annotated[str | Strings, "The entry point, or a list of them."] = "main"
+    ignore: Annotated[Strings, "Patterns of files that the glob leaves out."] = ()
+    permutations: Annotated[dict[str, tuple[str | None, ...]], "Macros and the values that each takes."] = field(
+        default_factory=dict
+    )
+    exclude: Annotated[tuple[Values, ...], "Combinations to leave out."] = ()
+    output: Annotated[str | None, "The output's path without extension."] = None
+
+
+@dataclass(kw_only=True, slots=True)
+class PinnedInput:
+    shader: Annotated[str, "The name of a shader or of an earlier link."]
+    defines: Annotated[Values, "The values to take of its axes."] = field(default_factory=dict)
+
+
+@dataclass(kw_only=True, slots=True)
+class LinkEntry(Common):
+    inputs: Annotated[tuple[str | PinnedInput, ...], "Shaders, earlier links and prebuilt .dxil files."]
+    profile: Annotated[str, "A stage such as cs_6_6, or a library such as lib_6_6."]
+    entry: Annotated[str, "The entry point, for a stage."] = "main"
+    allow_unresolved: Annotated[Strings, "Globs of functions that a library may leave to be resolved later."] = ()
+    output: Annotated[str | None, "The output's path without extension."] = None
+
+
+@dataclass(kw_only=True, slots=True)
+class Config(Layer):
+    version: Annotated[Literal[1], "Of this format."] = 1
+    include: Annotated[Strings, "Other configs, which this one adds to."] = ()
+    pipelines: Annotated[dict[str, Unconverted], "Named lists of passes."] = field(default_factory=dict)
+    shaders: dict[str, ShaderEntry] = field(default_factory=dict)
+    links: dict[str, LinkEntry] = field(default_factory=dict)
+    variants: Annotated[dict[str, Layer], "Settings that --variant adds."] = field(default_factory=dict)
+    pack: Annotated[str | None, "A file in the output folder that holds every shader."] = None
+    dxc_version: Annotated[str | None, "Fail on any other DXC: a version as `doctor` prints it, or sha256:DIGEST."] = (
+        None
+    )
+    timeout: Annotated[str | None, "Seconds allowed for one compile."] = None
+    cache_level: Annotated[str | None, "1 reuses a result only when every byte read is the same."] = None
+    cache_size: Annotated[str | None, "The local cache's limit, such as 5G."] = None
+    remote: Annotated[str | None, "A shared cache: an http(s):// or s3:// URL, or a folder."] = None
+    remote_read_only: Annotated[str | None, "true never uploads."] = None
+    remote_timeout: Annotated[str | None, "Seconds to wait for the shared cache."] = None

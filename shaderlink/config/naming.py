@@ -1,0 +1,80 @@
+"""Where a shader's outputs go. Every name works on Windows, and no two differ only in letter case."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import posixpath
+import re
+from collections.abc import Mapping
+
+from shaderlink.config.nodes import Problems, place_of
+from shaderlink.diagnostics import did_you_mean
+
+_MAX_SUFFIX_LENGTH = 100
+_UNSAFE_ON_WINDOWS = re.compile(r'[<>:"|?*\x00-\x1f]|[. ](?=/)')
+_DEVICE_NAME = re.compile(r"(?:^|/)(?:con|prn|aux|nul|com\d|lpt\d)(?=[./]|$)", re.IGNORECASE)
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+
+
+def _short_digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
+
+
+def escapes_folder(path: str) -> bool:
+    normal = posixpath.normpath(path.replace("\\", "/"))
+    return normal.partition("/")[0].lower() in ("", ".", "..", ".shaderlink") or bool(re.match(r"[A-Za-z]:", normal))
+
+
+def safe_path(path: str) -> str:
+    """A name that Windows forbids is respelled, with a digest to keep it distinct."""
+    normal = posixpath.normpath(path.replace("\\", "/"))
+    safe = _DEVICE_NAME.sub(r"\g<0>_", _UNSAFE_ON_WINDOWS.sub("_", normal))
+    return safe if safe == normal else f"{safe}-{_short_digest(normal)}"
+
+
+@functools.lru_cache(maxsize=4096)
+def axis_words(macro: str, values: tuple[str | None, ...]) -> tuple[str, ...]:
+    """What each value adds to a file name: `.FOG-1`. (SCons would take a target with `=` for a variable.)"""
+    folded = [value.casefold() for value in values if value is not None]
+    has_twins = len(set(folded)) < len(folded)
+
+    def word(value: str) -> str:
+        plain = re.sub(r"[^A-Za-z0-9_]", "_", value)
+        return f".{macro}-{plain}" + ("" if plain == value and not has_twins else f"-{_short_digest(value)}")
+
+    return tuple("" if value is None else word(value) for value in values)
+
+
+def with_suffix(base: str, suffix: str) -> str:
+    if len(suffix) > _MAX_SUFFIX_LENGTH:
+        return f"{base}{suffix[: _MAX_SUFFIX_LENGTH - 17]}-{hashlib.sha256(suffix.encode()).hexdigest()[:16]}"
+    return base + suffix
+
+
+def fill(template: str, values: Mapping[str, str], problems: Problems) -> str:
+    def replace(match: re.Match[str]) -> str:
+        if match[1] not in values:
+            hint = did_you_mean(match[1], values) or f"; there are {', '.join(values)}"
+            problems.add(template, f"unknown placeholder '{match[0]}'{hint}")
+        return values.get(match[1], "")
+
+    return _PLACEHOLDER.sub(replace, template)
+
+
+class OutputClaims:
+    def __init__(self, problems: Problems) -> None:
+        self._problems = problems
+        self._owners: dict[str, str] = {}
+        self._reported: set[int] = set()
+
+    def claim(self, path: str, owner: str) -> None:
+        """`owner` is the key of the entry that writes it."""
+        folded = path.casefold()
+        if folded not in self._owners:
+            self._owners[folded] = owner
+        elif id(owner) not in self._reported:
+            self._reported.add(id(owner))
+            first = self._owners[folded]
+            who = f"two jobs of '{owner}'" if first is owner else f"'{owner}' and '{first}' ({place_of(first)})"
+            self._problems.add(owner, f"{who} have the same output, {path}")

@@ -1,0 +1,70 @@
+"""How to build. An option beats an environment variable, which beats the config."""
+
+from __future__ import annotations
+
+import math
+import os
+import re
+from collections.abc import Callable, Mapping
+
+from msgspec import structs
+
+from shaderlink.config.typed import parse_boolean
+from shaderlink.diagnostics import UsageError
+from shaderlink.job import Settings
+
+_LONGEST_WAIT = 30 * 24 * 3600
+
+
+def _size(text: str) -> int:
+    if not (match := re.fullmatch(r"(\d+(?:\.\d+)?) ?([KMGT]?)(?:I?B)?", text.upper())):
+        raise ValueError(text)
+    return int(float(match[1]) * 1024 ** " KMGT".index(match[2] or " "))
+
+
+def _within(convert: Callable[[str], float], low: float, high: float = math.inf) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        if not low <= (value := convert(text)) <= high:
+            raise ValueError(text)
+        return value
+
+    return parse
+
+
+_SECONDS = (_within(float, 0.001, _LONGEST_WAIT), "a positive number of seconds")
+_PARSERS: dict[str, tuple[Callable[[str], object], str]] = {
+    "cache_dir": (lambda text: os.path.expanduser(text) or None, ""),
+    "cache_size": (_size, "a size such as 500M or 5G"),
+    "cache_level": (_within(int, 1, 3), "1, 2 or 3"),
+    "remote": (lambda text: text or None, ""),
+    "remote_read_only": (parse_boolean, "true or false"),
+    "remote_timeout": _SECONDS,
+    "cluster": (lambda text: text or None, ""),
+    "jobs": (_within(int, 1, 1024), "a number from 1 to 1024"),
+    "timeout": _SECONDS,
+    "dxc_version": (str, ""),
+    "print_after_all": (parse_boolean, "true or false"),
+}
+ENVIRONMENT = {
+    f"SHADERLINK_{name.upper()}": name for name in _PARSERS if name not in ("dxc_version", "print_after_all")
+}
+
+
+def parse_setting(name: str, value: object, called: str) -> object:
+    parse, wanted = _PARSERS[name]
+    try:
+        return parse(str(value))
+    except (ValueError, OverflowError):
+        raise UsageError(f"{called} takes {wanted}, not '{value}'") from None
+
+
+def resolve_settings(from_config: Settings, options: Mapping[str, object]) -> Settings:
+    """Options that are None were not given."""
+    values = {
+        name: parse_setting(name, text, variable)
+        for variable, name in ENVIRONMENT.items()
+        if (text := os.environ.get(variable))
+    }
+    given = ((name, value) for name, value in options.items() if value is not None)
+    values |= {name: parse_setting(name, value, f"--{name.replace('_', '-')}") for name, value in given}
+    return structs.replace(from_config, **values)

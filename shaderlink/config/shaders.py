@@ -1,0 +1,208 @@
+"""Expands a shader entry over its files, entry points and permutations."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import os
+import posixpath
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from msgspec import structs
+
+from shaderlink.config import globs, naming
+from shaderlink.config.model import ShaderEntry
+from shaderlink.config.nodes import Problems, folder_of
+from shaderlink.config.options import OptionReader, Options
+from shaderlink.diagnostics import did_you_mean
+from shaderlink.files import relative_path
+from shaderlink.job import Job, Link, language_of
+
+_ENTRY_POINT = re.compile(r"[A-Za-z_]\w*")
+_NOT_FOR_SPIRV = ("llvm", "pdb", "reflection")
+
+Axes = dict[str, tuple[str | None, ...]]
+
+
+class Family(NamedTuple):
+    """One named shader or link, before and after its permutations are counted out."""
+
+    key: str  # of its entry, for messages
+    base: Job | Link  # with no permutation
+    axes: Axes
+    exclusions: tuple[dict[str, str | None], ...]
+    options: Options
+    is_from_glob: bool = False
+
+    @property
+    def size(self) -> int:
+        return math.prod(map(len, self.axes.values()))
+
+
+def permutations(family: Family) -> Iterator[Job]:
+    base = family.base
+    assert isinstance(base, Job)
+    if not family.axes:
+        yield base
+        return
+    fixed = tuple(pair for pair in base.defines if pair[0] not in family.axes)
+    # The pairs are shared between jobs, which matters when there are very many.
+    choices = [
+        list(
+            zip(
+                values,
+                [((macro, each),) if each is not None else () for each in values],
+                naming.axis_words(macro, values),
+                strict=True,
+            )
+        )
+        for macro, values in family.axes.items()
+    ]
+    order = list(family.axes)
+    exclusions = [[(order.index(macro), value) for macro, value in each.items()] for each in family.exclusions]
+    for combination in itertools.product(*choices):
+        if not any(all(combination[index][0] == value for index, value in exclusion) for exclusion in exclusions):
+            permutation = tuple(pair for _, pairs, _ in combination for pair in pairs)
+            stem = naming.with_suffix(base.stem, "".join(word for _, _, word in combination))
+            yield structs.replace(base, stem=stem, permutation=permutation, defines=fixed + permutation)
+
+
+def output_stem(written: str, filled: str, extension: str, problems: Problems) -> str:
+    if naming.escapes_folder(filled):
+        problems.add(written, f"the output '{filled}' is outside the output folder")
+    return naming.safe_path(filled.removesuffix(extension))
+
+
+class ShaderReader:
+    def __init__(
+        self,
+        root: str,
+        reader: OptionReader,
+        problems: Problems,
+        evidence: dict[str, int],
+        exists: Callable[[str], bool],
+    ) -> None:
+        self._root, self._reader, self._problems, self._evidence, self._exists = (
+            root,
+            reader,
+            problems,
+            evidence,
+            exists,
+        )
+
+    def require_file(self, written: str, what: str) -> str:
+        path = self._reader.path(written)
+        if not self._exists(location := os.path.join(self._root, path)):
+            folder, name = os.path.split(location)
+            nearby = os.listdir(folder) if os.path.isdir(folder) else []
+            self._problems.add(written, f"the {what} '{written}' does not exist{did_you_mean(name, nearby[:5000])}")
+        # DXC would take `/Data/x.hlsl` for the option /D.
+        return relative_path(path, self._root) if path.startswith("/") else path
+
+    def _files(self, entry: ShaderEntry) -> list[tuple[str, str]]:
+        """Each source, relative to the root and relative to where the glob starts."""
+        if not globs.is_glob(entry.source):
+            source = self.require_file(entry.source, "source")
+            return [(source, posixpath.basename(source))]
+        base, found = globs.expand(folder_of(entry.source), entry.source, self._evidence)
+        if not found:
+            self._problems.add(entry.source, f"the glob '{entry.source}' matches no file")
+        folder = relative_path(os.path.join(self._root, self._reader.path(entry.source, base)), self._root)
+        kept = (each for each in found if not any(globs.matches(each, pattern) for pattern in entry.ignore))
+        return [(posixpath.normpath(f"{folder}/{each}"), each) for each in kept]
+
+    def _profile(self, key: str, entry: ShaderEntry, relative: str) -> str:
+        if isinstance(entry.profile, dict):
+            for pattern, profile in entry.profile.items():
+                if globs.matches(relative, pattern):
+                    return self._reader.profile(profile)
+            self._problems.add(
+                key, f"'{relative}' matches no pattern under 'profile'; add one, or list it under 'ignore'"
+            )
+        elif entry.profile is not None:
+            return self._reader.profile(entry.profile)
+        elif language_of(relative) != "llvm":
+            self._problems.add(key, f"'{key}' lacks the key 'profile'")
+        return ""
+
+    def _axes(self, entry: ShaderEntry) -> tuple[Axes, tuple[dict[str, str | None], ...]]:
+        axes: Axes = {}
+        for macro, values in entry.permutations.items():
+            axes[self._reader.macro(macro)] = tuple(
+                dict.fromkeys(each if each is None else str(each) for each in values)
+            )
+            if not values:
+                self._problems.add(macro, f"'{macro}' has no values; write [null] to leave it undefined")
+            elif len(axes[macro]) < len(values):
+                self._problems.add(macro, f"'{macro}' repeats a value, so two jobs would have the same output")
+        valid = tuple(each for each in entry.exclude if each and self.names_known_values(each, axes))
+        return axes, valid
+
+    def names_known_values(self, chosen: dict[str, str | None], axes: Axes) -> bool:
+        problems_before = len(self._problems)
+        for macro, value in chosen.items():
+            if macro not in axes:
+                self._problems.add(
+                    macro, f"'{macro}' is not one of the shader's permutations{did_you_mean(macro, axes)}"
+                )
+            elif value not in axes[macro]:
+                hint = did_you_mean(value or "null", filter(None, axes[macro]))
+                self._problems.add(value or macro, f"'{macro}' never has the value '{value or 'null'}'{hint}")
+        return len(self._problems) == problems_before
+
+    def _check_target(self, key: str, options: Options, source: str) -> None:
+        if language_of(source) == "llvm":
+            if options.target == "spirv":
+                self._problems.add(key, f"'{key}' is LLVM text, which cannot become SPIR-V")
+        elif options.target == "spirv":
+            if options.pipeline:
+                self._problems.add(
+                    key, f"'{key}' targets SPIR-V, but a pipeline works on DXIL only; give it 'pipeline: []'"
+                )
+            for output in (each for each in options.formats if each in _NOT_FOR_SPIRV):
+                self._problems.add(key, f"'{key}' targets SPIR-V, which has no '{output}' output")
+
+    def families(self, key: str, entry: ShaderEntry, options: Options) -> Iterator[Family]:
+        axes, exclusions = self._axes(entry)
+        is_glob, has_entry_list = globs.is_glob(entry.source), not isinstance(entry.entry, str)
+        entry_points = (entry.entry,) if isinstance(entry.entry, str) else entry.entry
+        if not entry_points:
+            self._problems.add(key, f"'{key}' has an empty list of entry points")
+        for name in (each for each in entry_points if not _ENTRY_POINT.fullmatch(each)):
+            self._problems.add(name, f"'{name}' is not the name of a function")
+        defines = tuple((name, value) for name, value in options.defines.items() if value is not None)
+        for (source, relative), entry_point in itertools.product(self._files(entry), entry_points):
+            self._check_target(key, options, source)
+            is_text = language_of(source) == "llvm"
+            extension = ".ll" if is_text else options.extension or (".spv" if options.target == "spirv" else ".dxil")
+            profile, stem = self._profile(key, entry, relative), posixpath.splitext(relative)[0]
+            name = output = (stem if is_glob else str(key)) + (f"_{entry_point}" if has_entry_list else "")
+            if entry.output is not None:
+                folder, file = posixpath.split(stem)
+                values = {
+                    "name": key,
+                    "dir": folder or ".",
+                    "stem": file,
+                    "entry": entry_point,
+                    "stage": profile.partition("_")[0],
+                }
+                output = str(naming.fill(entry.output, values, self._problems))
+                name = posixpath.normpath(output) if is_glob or has_entry_list else name
+            job = Job(
+                name=name,
+                stem=output_stem(entry.output or key, output, extension, self._problems),
+                profile=profile,
+                entry=str(entry_point),
+                args=options.all_args,
+                pipeline=options.pipeline or (),
+                formats=("binary",) if is_text else options.formats,
+                extension=extension,
+                source=source,
+                defines=defines,
+                include_dirs=options.include_dirs,
+                slang_args=options.slang_args if language_of(source) == "slang" else (),
+                convention=options.convention,
+            )
+            yield Family(key, job, axes, exclusions, options, is_glob)

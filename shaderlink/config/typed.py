@@ -1,0 +1,184 @@
+"""Converts nodes by Python type annotations, and describes the same types as JSON Schema.
+
+A dataclass is a mapping of its fields. Wherever a list is expected, one value alone will do.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import types
+import typing
+from collections import abc
+from typing import Annotated, Any, Literal, NamedTuple
+
+from shaderlink.config.nodes import Items, Node, Null, Pairs, Problems, Text
+from shaderlink.diagnostics import did_you_mean
+
+_BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+_LISTS = (list, tuple, set, frozenset, abc.Sequence)
+_MAPPINGS = (dict, abc.Mapping)
+_EXPECTED = {Text: "one value", Items: "a list", Pairs: "a mapping"}
+
+
+class Unconverted:
+    """As an annotation, it leaves the node as it is."""
+
+
+class InvalidError(Exception):
+    """The problem has been recorded."""
+
+
+class Field(NamedTuple):
+    name: str
+    annotation: Any
+    is_required: bool
+
+
+@functools.cache
+def fields_of(owner: Any) -> dict[str, Field]:
+    """By key. A field that would be a Python keyword, such as `from_`, drops its underscore."""
+    hints = typing.get_type_hints(owner, include_extras=True)
+    return {
+        each.name.removesuffix("_"): Field(each.name, hints[each.name], each.default is each.default_factory)
+        for each in dataclasses.fields(owner)
+        if each.init
+    }
+
+
+@functools.cache
+def _analyse(annotation: Any) -> tuple[Any, tuple[Any, ...], type[Node] | None]:
+    """The origin, the arguments, and the kind of node that it is written as."""
+    if typing.get_origin(annotation) is Annotated:
+        return _analyse(typing.get_args(annotation)[0])
+    origin, arguments = typing.get_origin(annotation) or annotation, typing.get_args(annotation)
+    if origin in (typing.Union, types.UnionType):
+        return typing.Union, arguments, None
+    if origin in _MAPPINGS or dataclasses.is_dataclass(origin):
+        return origin, arguments, Pairs
+    return origin, arguments, None if origin in (Any, object, Unconverted) else Items if origin in _LISTS else Text
+
+
+def parse_boolean(text: str) -> bool:
+    if text.lower() not in _BOOLEANS:
+        raise ValueError(text)
+    return _BOOLEANS[text.lower()]
+
+
+class Converter:
+    def __init__(self, problems: Problems, *, as_plain_data: bool = False) -> None:
+        self._problems, self._as_plain_data = problems, as_plain_data
+
+    def _invalid(self, node: Node, message: str) -> InvalidError:
+        self._problems.add(node, message)
+        return InvalidError()
+
+    def convert(self, node: Node, annotation: Any, what: str) -> Any:
+        origin, arguments, kind = _analyse(annotation)
+        if origin is Unconverted:
+            return node
+        if origin is typing.Union:
+            if isinstance(node, Null) and type(None) in arguments:
+                return None
+            choices = [each for each in arguments if each is not type(None)]
+            fitting = (each for each in choices if isinstance(node, _analyse(each)[2] or object))
+            return self.convert(node, next(fitting, choices[0]), what)
+        if kind is None:
+            return self.convert(node, str | list[Any] | dict[str, Any] | None, what)
+        if kind is Items:
+            return self._list(node, arguments, what)
+        if kind is Pairs and isinstance(node, Pairs | Null):
+            pairs = node if isinstance(node, Pairs) else []
+            if origin in _MAPPINGS:
+                return self._each([(key, value, arguments[1] if arguments else Any) for key, value in pairs])
+            return self._record(node, pairs, origin, what)
+        if kind is Text and type(node) is Text:
+            return self._scalar(node, origin, arguments, what)
+        found = (
+            "nothing" if isinstance(node, Null) else f"'{node}'" if isinstance(node, Text) else _EXPECTED[type(node)]
+        )
+        raise self._invalid(node, f"{what} takes {_EXPECTED[kind]}, not {found}")
+
+    def _list(self, node: Node, arguments: tuple[Any, ...], what: str) -> tuple[Any, ...]:
+        items = node if isinstance(node, Items) else [] if isinstance(node, Null) else [node]
+        is_fixed = len(arguments) == len(items) and Ellipsis not in arguments
+        converted = []
+        for index, item in enumerate(items):
+            try:
+                converted.append(
+                    self.convert(item, arguments[index if is_fixed else 0] if arguments else Any, f"an item of {what}")
+                )
+            except InvalidError:
+                continue
+        return tuple(converted)
+
+    def _each(self, entries: list[tuple[Text, Node, Any]]) -> dict[str, Any]:
+        converted: dict[str, Any] = {}
+        for key, value, annotation in entries:
+            try:
+                converted[str(key) if self._as_plain_data else key] = self.convert(value, annotation, f"'{key}'")
+            except InvalidError:
+                continue
+        return converted
+
+    def _record(self, node: Node, pairs: list[tuple[Text, Node]], owner: Any, what: str) -> Any:
+        fields, given = fields_of(owner), {key for key, _ in pairs}
+        noun = "option" if self._as_plain_data else "key"
+        hints = {key: did_you_mean(key, fields) for key in given - fields.keys()}
+        for key, hint in hints.items():
+            choices = f"; it takes {', '.join(fields)}" if fields else f"; it takes no {noun}s"
+            self._problems.add(key, f"unknown {noun} '{key}' in {what}{hint or choices}")
+        values = self._each([(key, value, fields[key].annotation) for key, value in pairs if key in fields])
+        missing = [key for key, field in fields.items() if field.is_required and key not in values]
+        for name in missing:
+            if name not in given and not any(f"'{name}'" in hint for hint in hints.values()):
+                self._problems.add(node, f"{what} lacks the {noun} '{name}'")
+        if missing:
+            raise InvalidError
+        by_name = {fields[key].name: value for key, value in values.items()}
+        return by_name if self._as_plain_data else owner(**by_name)
+
+    def _scalar(self, text: Text, origin: Any, arguments: tuple[Any, ...], what: str) -> Any:
+        if origin is Literal:
+            choices = {str(each): each for each in arguments}
+            if text not in choices:
+                raise self._invalid(
+                    text,
+                    f"{what} cannot be '{text}'{did_you_mean(text, choices) or '; choose from ' + ', '.join(choices)}",
+                )
+            return choices[text]
+        if origin in (bool, int, float):
+            try:
+                return parse_boolean(text) if origin is bool else origin(text)
+            except ValueError:
+                wanted = {bool: "true or false", int: "a whole number", float: "a number"}[origin]
+                raise self._invalid(text, f"{what} takes {wanted}, not '{text}'") from None
+        if not text.isprintable() and any(each < " " and each != "\t" for each in text):
+            raise self._invalid(text, f"{what} holds a line break or another control character")
+        return str(text) if self._as_plain_data else text
+
+
+def schema_of(annotation: Any, unconverted: dict[str, Any]) -> dict[str, Any]:
+    origin, arguments, kind = _analyse(annotation)
+    described = {"description": typing.get_args(annotation)[1]} if typing.get_origin(annotation) is Annotated else {}
+    inner = [schema_of(each, unconverted) for each in arguments if each is not Ellipsis and origin is not Literal]
+    if origin is typing.Union:
+        return described | {"anyOf": inner}
+    if origin is Literal:
+        return described | {"enum": list(arguments)}
+    if kind is Items:
+        return described | {"anyOf": [{"type": ["array", "null"], "items": inner[0]}, inner[0]]}
+    if origin in _MAPPINGS:
+        return described | {"type": ["object", "null"], "additionalProperties": inner[1]}
+    if kind is Pairs:
+        fields = fields_of(origin)
+        return described | {
+            "type": ["object", "null"],
+            "properties": {key: schema_of(field.annotation, unconverted) for key, field in fields.items()},
+            "required": [key for key, field in fields.items() if field.is_required],
+            "additionalProperties": False,
+        }
+    if origin is Unconverted:
+        return described | unconverted
+    names = {bool: "boolean", int: "integer", float: "number", type(None): "null"}
+    return described | {"type": names.get(origin, ["string", "number", "boolean"])}

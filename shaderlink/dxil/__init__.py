@@ -1,0 +1,1 @@
+"""The binary formats around DXIL: the container, its digest, its runtime data and the PDB."""

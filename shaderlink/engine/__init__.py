@@ -1,0 +1,1 @@
+"""Turns Jobs into artifacts. docs/architecture.md follows one shader through these files."""

@@ -1,0 +1,233 @@
+"""One run over a project: which units need work, in what order, on how many threads, and what came of each."""
+
+from __future__ import annotations
+
+import collections
+import threading
+import time
+from collections.abc import Iterable, Sequence
+from typing import Protocol
+
+from shaderlink.diagnostics import BuildError, as_error
+from shaderlink.engine.attempt import Attempt, DeferredError, WouldRunError
+from shaderlink.engine.ledger import digest
+from shaderlink.engine.pool import CancelledError
+from shaderlink.engine.produce import Producer, Product
+from shaderlink.engine.project import NOT_BUILT_BEFORE, Project
+from shaderlink.engine.report import Outcome, Report, Status, unused_axes
+from shaderlink.engine.sources import Snapshot
+from shaderlink.job import Bundle, Job, Unit
+
+UP_TO_DATE = "up to date"
+_PATIENCE_AFTER_INTERRUPT = 0.5
+
+
+class Listener(Protocol):
+    def expect(self, count: int) -> None: ...
+    def finished(self, outcome: Outcome) -> None: ...
+
+
+class _Work:
+    __slots__ = ("attempt", "reason", "unit")
+
+    def __init__(self, unit: Unit, reason: str) -> None:
+        self.unit, self.reason = unit, reason
+        self.attempt: Attempt | None = None  # kept while it is deferred
+
+
+def _stages(units: Iterable[Unit]) -> list[list[Unit]]:
+    """Each unit is in a later stage than its members."""
+    depths: dict[str, int] = {}
+    stages: list[list[Unit]] = [[]]
+    for unit in units:
+        depth = 0
+        if not isinstance(unit, Job):
+            depth = depths[unit.id] = 1 + max((depths.get(member, 0) for member in unit.members), default=0)
+            stages += [[] for _ in range(depth + 1 - len(stages))]
+        stages[depth].append(unit)
+    return stages
+
+
+class Build:
+    def __init__(
+        self,
+        project: Project,
+        *,
+        keep_going: bool = False,
+        is_dry_run: bool = False,
+        keeps_last_good: bool = False,
+        listener: Listener | None = None,
+    ) -> None:
+        self._project, self._engine = project, project.engine
+        self._keep_going, self._is_dry_run, self._keeps_last_good = keep_going, is_dry_run, keeps_last_good
+        self._listener = listener
+        self.snapshot = Snapshot(project.sources)
+        self._units: Sequence[Unit] = ()
+        self._outcomes: dict[str, Outcome] = {}
+        self._members: set[str] = set()
+        self._binaries: dict[str, bytes] = {}
+        self._stop = threading.Event()
+        self._lock = threading.Lock()
+        self._fatal: BaseException | None = None
+        self._compiles = self._preprocesses = 0
+        self._started = time.perf_counter()
+
+    def run(self, units: Iterable[Unit]) -> None:
+        self._units = self._project.with_members(units)
+        self._members = {member for unit in self._units if not isinstance(unit, Job) for member in unit.members}
+        records = self._project.ledger.records
+        for stage in _stages(self._units):
+            pending = [] if self._stop.is_set() else [work for unit in stage if (work := self._triage(unit))]
+            # The longest first, as far as the last build knows, so that none is left running alone at the end.
+            pending.sort(key=lambda work: -records[work.unit.id].seconds if work.unit.id in records else 0)
+            if self._listener and pending:
+                self._listener.expect(len(pending))
+            self._execute(pending, may_defer=len(pending) > 1)
+            self._execute([work for work in pending if work.attempt], may_defer=False)
+
+    def _triage(self, unit: Unit) -> _Work | None:
+        members = () if isinstance(unit, Job) else [self._outcomes.get(member) for member in unit.members]
+        if failed := [each.label for each in members if each and each.status == "failed"]:
+            self._fail(unit, f"{failed[0]} failed", f"error: its input {failed[0]} failed")
+        elif self._is_dry_run and (changed := [each.label for each in members if each and each.status != "unchanged"]):
+            self._finish(
+                unit, "cached" if isinstance(unit, Bundle) else "compiled", f"its input {changed[0]} may change"
+            )
+        elif reason := self._project.why_stale(unit, self.snapshot):
+            return _Work(unit, reason)
+        else:
+            self._finish(unit, "unchanged", UP_TO_DATE, is_news=False)
+        return None
+
+    def _execute(self, pending: list[_Work], *, may_defer: bool) -> None:
+        queue = collections.deque(pending)
+
+        def drain() -> None:
+            try:
+                while queue and not self._stop.is_set():
+                    try:
+                        work = queue.popleft()
+                    except IndexError:
+                        return
+                    self._attempt(work, may_defer)
+            except BaseException as error:
+                self._fatal = self._fatal or error
+                self._stop.set()
+
+        count = min(len(pending), self._engine.thread_count()) if pending else 0
+        threads = [threading.Thread(target=drain, daemon=True) for _ in range(count)]
+        try:
+            for thread in threads:
+                thread.start()
+            for thread in threads:
+                while thread.is_alive():
+                    thread.join(0.2)  # an endless wait would not see Ctrl-C on Windows
+        except BaseException:
+            self._keeps_last_good = True  # the workers that we kill are no shader's fault
+            self._listener = None
+            self._stop.set()
+            self._engine.pool.kill()
+            deadline = time.monotonic() + _PATIENCE_AFTER_INTERRUPT
+            while any(thread.is_alive() for thread in threads) and time.monotonic() < deadline:
+                time.sleep(0.005)
+            raise
+        if self._fatal:
+            raise self._fatal
+
+    def _produce(self, unit: Unit, attempt: Attempt) -> Product:
+        try:
+            return Producer(self._engine, self._project.units, self._binary_of, attempt).produce(unit)
+        finally:
+            with self._lock:
+                self._compiles += attempt.compiles
+                self._preprocesses += attempt.preprocesses
+
+    def _binary_of(self, unit_id: str) -> bytes:
+        unit = self._project.units[unit_id]
+        binary = self._binaries.get(unit_id) or self._project.stored_binary(unit)
+        return binary or self._produce(unit, Attempt(unit.label, self.snapshot, self._stop, self._is_dry_run)).binary
+
+    def _attempt(self, work: _Work, may_defer: bool) -> None:
+        unit, earlier, work.attempt = work.unit, work.attempt, None
+        attempt = Attempt(unit.label, self.snapshot, self._stop, self._is_dry_run, may_defer)
+        attempt.deferred = earlier.deferred if earlier else None
+
+        def reason() -> str:
+            cause = attempt.files_changed if attempt.files_changed and work.reason == NOT_BUILT_BEFORE else work.reason
+            return f"{cause} ({attempt.detail})" if attempt.detail else cause
+
+        try:
+            product = self._produce(unit, attempt)
+            if self._is_dry_run:
+                written = [path for path, data in product.files.items() if not self._project.holds(path, data)]
+                is_new = bool(written)
+            else:
+                before = self._project.ledger.records.get(unit.id)
+                written = self._project.commit(unit, product, attempt)
+                is_new = bool(written) or not (product.files or (before and before.binary == digest(product.binary)))
+        except DeferredError:
+            work.attempt = attempt
+        except CancelledError:
+            self._stop.set()
+        except WouldRunError:
+            self._finish(unit, "compiled" if attempt.did_main_work else "cached", reason())
+        except BuildError as error:
+            self._fail(unit, reason(), "\n".join(filter(None, [*attempt.messages, as_error(error)])))
+        else:
+            if unit.id in self._members:
+                self._binaries[unit.id] = product.binary
+            self._finish(
+                unit, "compiled" if attempt.did_main_work else "cached" if is_new else "unchanged", reason(), written
+            )
+
+    def _fail(self, unit: Unit, reason: str, messages: str) -> None:
+        if not self._keep_going:
+            self._stop.set()
+        if not (self._is_dry_run or self._keeps_last_good):
+            self._project.discard(unit)
+        self._finish(unit, "failed", reason, messages=messages)
+
+    def _finish(
+        self,
+        unit: Unit,
+        status: Status,
+        reason: str,
+        written: Sequence[str] = (),
+        messages: str = "",
+        *,
+        is_news: bool = True,
+    ) -> None:
+        name, defines = (unit.path, {}) if isinstance(unit, Bundle) else (unit.name, dict(unit.permutation))
+        outputs = unit.outputs
+        main_output = outputs.get("binary") or next(iter(outputs.values()), None)
+        outcome = Outcome(name, defines, main_output, status, reason, (*outputs.values(),), (*written,), messages)
+        if status != "failed" and (record := self._project.ledger.records.get(unit.id)):
+            outcome.messages, outcome.signed, outcome.seconds = record.messages, record.is_signed, record.seconds
+        self._outcomes[unit.id] = outcome
+        if is_news and (listener := self._listener):
+            with self._lock:
+                listener.finished(outcome)
+
+    def failed_units(self) -> set[str]:
+        return {name for name, outcome in self._outcomes.items() if outcome.status == "failed"}
+
+    def report(self) -> Report:
+        """Also after `run` raised, for what was done by then."""
+        done = [(unit, self._outcomes[unit.id]) for unit in self._units if unit.id in self._outcomes]
+        records, shaders = self._project.ledger.records, [pair for pair in done if not isinstance(pair[0], Bundle)]
+        built = (
+            (unit, records[unit.id].binary)
+            for unit, outcome in shaders
+            if not isinstance(unit, Bundle) and outcome.status != "failed" and unit.id in records
+        )
+        return Report(
+            compiles=self._compiles,
+            preprocesses=self._preprocesses,
+            shaders=[outcome for _, outcome in shaders],
+            bundles=[outcome for unit, outcome in done if isinstance(unit, Bundle)],
+            not_attempted=len(self._units) - len(done),
+            unused_axes={} if self._is_dry_run else unused_axes(built),
+            warnings=list(self._engine.warnings),
+            seconds=time.perf_counter() - self._started,
+            seconds_saved=sum(outcome.seconds for _, outcome in shaders if outcome.status != "compiled"),
+        )

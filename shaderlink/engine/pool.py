@@ -1,0 +1,158 @@
+"""Persistent worker processes, one request at a time each.
+
+They are plain children on pipes. `multiprocessing` misbehaves under SCons, and one crash breaks a whole executor.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from typing import Protocol, TypeVar
+
+import msgspec
+
+from shaderlink.compilers.discovery import IMPORT_PATH
+from shaderlink.diagnostics import BuildError, UsageError
+from shaderlink.engine import protocol
+from shaderlink.engine.protocol import AnyRequest, Done, Failed, LoadDxc, Need, Served, Task
+from shaderlink.engine.toolchain import Tool
+
+T = TypeVar("T")
+
+_FROM_WORKER = msgspec.msgpack.Decoder(Need | Done | Failed)
+_ENDED_BY_CTRL_C = (-signal.SIGINT, 0xC000013A)
+
+
+class Files(Protocol):
+    id: int
+    root: str
+
+    def serve(self, path: str) -> Served: ...
+
+
+class CancelledError(Exception):
+    """The build is stopping, so this work was not done."""
+
+
+class _CrashError(BuildError):
+    pass
+
+
+def cpu_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Worker:
+    def __init__(self, lane: int) -> None:
+        self.lane = lane
+        self._process: subprocess.Popen[bytes] | None = None
+        self._loaded: tuple[str, ...] = ()
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        package_home = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+        environment = {**os.environ, "SHADERLINK_IMPORT_PATH": os.pathsep.join([*IMPORT_PATH, package_home])}
+        if sys.platform == "linux":
+            environment["LC_ALL"] = "C.UTF-8"  # DXC converts paths through the locale
+        script = os.path.join(os.path.dirname(os.path.abspath(__file__)), "worker", "start.py")
+        self._loaded = ()
+        command = [sys.executable, "-P", script]
+        return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
+
+    def _exchange(self, task: Task, files: Files, timeout: float) -> msgspec.Raw:
+        process = self._process
+        assert process and process.stdin and process.stdout
+        timer = threading.Timer(timeout, process.kill)
+        timer.daemon = True
+        started = time.monotonic()
+        timer.start()
+        try:
+            protocol.send(process.stdin, task)
+            while isinstance(message := _FROM_WORKER.decode(protocol.receive(process.stdout)), Need):
+                protocol.send(process.stdin, files.serve(message.path))
+        except (EOFError, OSError, ValueError):
+            status = self.stop(patience=1)
+            if status in _ENDED_BY_CTRL_C:
+                raise CancelledError from None
+            if time.monotonic() - started >= timeout:
+                raise _CrashError(f"the compiler timed out after {timeout:g} s and was stopped") from None
+            raise _CrashError(f"the compiler crashed ({_describe_exit(status)})") from None
+        except BaseException:
+            self.stop()
+            raise
+        finally:
+            timer.cancel()
+        if isinstance(message, Failed):
+            raise UsageError(message.message) if message.is_usage_error else BuildError(message.message)
+        assert isinstance(message, Done)
+        return message.answer
+
+    def call(self, request: AnyRequest, kind: type[T], files: Files, dxc: Tool | None, timeout: float) -> T:
+        if self._process is None or self._process.poll() is not None:
+            self.stop()
+            self._process = self._start()
+        where = (files.root, files.id, *((dxc.files, dxc.digests) if dxc else ((), ())))
+        if dxc and self._loaded != dxc.digests:
+            try:
+                self._exchange(Task(LoadDxc(), *where), files, max(timeout, 60))
+            except _CrashError as error:
+                raise UsageError(f"{dxc.files[0]} is not a DXC that shaderlink can use: on loading, {error}") from None
+            self._loaded = dxc.digests
+        return msgspec.msgpack.decode(self._exchange(Task(request, *where), files, timeout), type=kind)
+
+    def kill(self) -> None:
+        if process := self._process:
+            process.kill()
+
+    def stop(self, patience: float = 0) -> int:
+        process, self._process = self._process, None
+        if process is None:
+            return 0
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(patience)
+        process.kill()
+        for pipe in filter(None, (process.stdin, process.stdout)):
+            with contextlib.suppress(OSError):
+                pipe.close()
+        return process.wait()
+
+
+def _describe_exit(status: int) -> str:
+    with contextlib.suppress(ValueError):
+        return signal.Signals(-status).name
+    return f"exit status {status:#x}" if status > 255 else f"exit status {status}"
+
+
+class Pool:
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._workers = [Worker(lane) for lane in range(size)]
+        self._idle = self._workers[::-1]  # a stack, so that a warm worker is used before another starts
+        self._free = threading.Semaphore(size)
+
+    @contextlib.contextmanager
+    def worker(self, is_cancelled: Callable[[], bool] = bool) -> Iterator[Worker]:
+        with self._free:
+            if is_cancelled():
+                raise CancelledError
+            worker = self._idle.pop()
+            try:
+                yield worker
+            finally:
+                self._idle.append(worker)
+
+    def kill(self) -> None:
+        """Ends the requests under way. Safe from any thread."""
+        for worker in self._workers:
+            worker.kill()
+
+    def stop(self) -> None:
+        """Workers start again on demand."""
+        self.kill()
+        for worker in self._workers:
+            worker.stop()

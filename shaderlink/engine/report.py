@@ -1,0 +1,68 @@
+"""What a build did. The fields are public: docs/cli.md describes them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Literal
+
+from msgspec import Struct
+
+from shaderlink.job import Shader, label_of
+
+Status = Literal["compiled", "cached", "unchanged", "failed"]
+
+
+class Outcome(Struct, gc=False):
+    name: str
+    defines: dict[str, str]
+    output: str | None
+    status: Status
+    reason: str
+    outputs: tuple[str, ...] = ()
+    written: tuple[str, ...] = ()
+    messages: str = ""
+    signed: bool = False
+    seconds: float = 0.0
+
+    @property
+    def label(self) -> str:
+        return label_of(self.name, self.defines.items())
+
+
+class Report(Struct, kw_only=True):
+    version: int = 1
+    compiles: int = 0
+    preprocesses: int = 0
+    shaders: list[Outcome] = []
+    bundles: list[Outcome] = []
+    not_attempted: int = 0
+    removed: list[str] = []
+    unused_axes: dict[str, list[str]] = {}
+    warnings: list[str] = []
+    errors: list[str] = []
+    seconds: float = 0.0
+    seconds_saved: float = 0.0
+
+    @property
+    def ok(self) -> bool:
+        failed = any(each.status == "failed" for outcomes in (self.shaders, self.bundles) for each in outcomes)
+        return not (failed or self.errors or self.not_attempted)
+
+
+def unused_axes(built: Iterable[tuple[Shader, bytes]]) -> dict[str, list[str]]:
+    """By shader, the axes along which no two permutations gave different bytes."""
+    by_name: dict[str, list[tuple[tuple[tuple[str, str], ...], bytes]]] = {}
+    for shader, binary in built:
+        by_name.setdefault(shader.name, []).append((shader.permutation, binary))
+    unused: dict[str, list[str]] = {}
+    for name, permutations in by_name.items():
+        for axis in (
+            dict.fromkeys(macro for values, _ in permutations for macro, _ in values) if permutations[1:] else ()
+        ):
+            seen: dict[object, bytes] = {}
+            others = ((tuple(pair for pair in values if pair[0] != axis), binary) for values, binary in permutations)
+            if all(seen.setdefault(rest, binary) == binary for rest, binary in others) and len(seen) < len(
+                permutations
+            ):
+                unused.setdefault(name, []).append(axis)
+    return unused

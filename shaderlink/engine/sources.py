@@ -1,0 +1,158 @@
+"""Source files as a build sees them: found as Windows would find them, read once, and remembered."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import posixpath
+import stat
+import sys
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from msgspec import Struct, structs
+
+from shaderlink.engine.protocol import Served
+from shaderlink.files import (
+    MAX_SOURCE_BYTES,
+    MISSING,
+    UNTRUSTED,
+    all_unchanged,
+    is_unchanged,
+    read_bytes,
+    signature,
+    to_utf8,
+)
+from shaderlink.hlsl.source_text import SourceText
+
+_CASE_SENSITIVE = sys.platform not in ("win32", "darwin")
+_BINARY_MAGICS = (b"DXBC", b"RIFF")  # a prebuilt library, and a precompiled Slang module
+_snapshot_ids = itertools.count(1)
+
+Evidence = dict[str, int]
+
+
+class Lookup(Struct, frozen=True, array_like=True, gc=False):
+    """What came of asking for one path. A failure matters too: a new file there would shadow the one in use."""
+
+    path: str
+    found: str = ""
+    digest: bytes = b""
+    same_as: str = ""  # an earlier path to the same file
+    problem: str = ""
+
+
+class File(NamedTuple):
+    lookup: Lookup
+    evidence: Evidence  # while these signatures hold, so does the look-up
+    text: SourceText | None = None
+    identity: str = ""
+
+
+class Sources:
+    """Lives across builds, and reads again only what changed."""
+
+    def __init__(self, root: str, redirect: Callable[[str], str | None] | None = None) -> None:
+        self.root = root
+        self._redirect = redirect  # to where a build system generates the file
+        self._files: dict[str, File] = {}
+        self._listings: dict[str, tuple[int, dict[str, list[str]]]] = {}
+
+    def look(self, path: str) -> File:
+        known = self._files.get(path)
+        if known is None or not all_unchanged(known.evidence, known.evidence.values()):
+            previous, known = known, self._read(path)
+            if previous and previous.text and previous.lookup == known.lookup:
+                known = known._replace(text=previous.text)
+            self._files[path] = known
+        return known
+
+    def _spellings(self, folder: str, name: str, evidence: Evidence) -> list[str]:
+        """The names in a folder that match but for letter case, or the exact one alone."""
+        listing = self._listings.get(folder)
+        if listing is None or not is_unchanged(folder, listing[0]):
+            listing = (signature(folder), {})
+            try:
+                for entry in os.listdir(folder):
+                    listing[1].setdefault(entry.casefold(), []).append(entry)
+            except (OSError, ValueError):
+                pass
+            self._listings[folder] = listing
+        spellings = listing[1].get(name.casefold(), [])
+        # The system may know a name that is not listed: `..`, or a short name on Windows.
+        if name in spellings or (not spellings and os.path.lexists(os.path.join(folder, name))):
+            return [name]
+        evidence[folder] = listing[0]
+        return sorted(spellings)
+
+    def _find(self, path: str, evidence: Evidence) -> list[str]:
+        """Every spelling of the path that exists."""
+        if _CASE_SENSITIVE and os.path.isfile(os.path.join(self.root, path)):
+            return [path]
+        drive, rest = os.path.splitdrive(posixpath.normpath(path) if sys.platform == "win32" else path)
+        found = [drive + ("/" if rest.startswith("/") else "")]
+        for name in filter(None, rest.split("/")):
+            found = [
+                posixpath.join(parent, spelling)
+                for parent in found
+                for spelling in self._spellings(os.path.join(self.root, parent), name, evidence)
+            ]
+        return found
+
+    def _read(self, path: str) -> File:
+        evidence: Evidence = {}
+        generated = self._redirect(path) if self._redirect else None
+        spellings = [path] if generated else self._find(path, evidence)
+        if len(spellings) > 1:
+            problem = f"'{path}' matches both '{spellings[0]}' and '{spellings[1]}', which differ only in letter case"
+            return File(Lookup(path, problem=problem), evidence)
+        if not spellings:
+            return File(Lookup(path), evidence)
+        location = generated or os.path.join(self.root, spellings[0])
+        evidence[location] = signature(location)
+        try:
+            if evidence[location] == MISSING or not stat.S_ISREG((status := os.stat(location)).st_mode):
+                return File(Lookup(path), evidence)
+            data = read_bytes(location, MAX_SOURCE_BYTES)
+        except OSError as error:
+            return File(Lookup(path, problem=f"cannot read '{spellings[0]}': {error.strerror}"), evidence)
+        text = SourceText(data if data.startswith(_BINARY_MAGICS) else to_utf8(data))
+        inode = f"{status.st_dev}:{status.st_ino}" if status.st_ino else os.path.realpath(location)
+        return File(Lookup(path, spellings[0], text.digest), evidence, text, f"{inode}:{text.digest[:8].hex()}")
+
+
+class Snapshot:
+    """The first answer for each path, kept for one build. A file edited meanwhile is seen by the next."""
+
+    def __init__(self, sources: Sources) -> None:
+        self.id = next(_snapshot_ids)
+        self.root = sources.root
+        self._sources = sources
+        self.files: dict[str, File] = {}
+
+    def look(self, path: str) -> File:
+        return self.files.get(path) or self.files.setdefault(path, self._sources.look(path))
+
+    def serve(self, path: str) -> Served:
+        file = self.look(path)
+        return Served(file.lookup.found, file.text.data if file.text else b"", file.identity, file.lookup.problem)
+
+    def record(self, paths: Iterable[str]) -> tuple[Lookup, ...]:
+        first_paths: dict[str, str] = {}
+        lookups = []
+        for path in paths:
+            file = self.look(path)
+            first = first_paths.setdefault(file.identity, path) if file.identity else path
+            lookups.append(file.lookup if first == path else structs.replace(file.lookup, same_as=first))
+        return tuple(lookups)
+
+    def texts(self, paths: Iterable[str]) -> dict[str, SourceText]:
+        return {path: text for path in paths if (text := self.look(path).text)}
+
+    def evidence(self) -> Evidence:
+        merged: Evidence = {}
+        for file in list(self.files.values()):
+            for location, seen in file.evidence.items():
+                # Two signatures for one path mean that it changed during the build; then neither holds for all.
+                merged[location] = seen if merged.get(location, seen) == seen else UNTRUSTED
+        return merged

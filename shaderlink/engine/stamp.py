@@ -1,0 +1,67 @@
+"""Proves that a whole build would do nothing, by signatures alone: no config is parsed and little is imported.
+
+    stamp = "shaderlink stamp 1" NUL crc32 NUL invocation NUL note NUL paths NUL NUL i64:signature{paths}
+
+A stamp is written after a complete build. It lists every file and folder that the build read, looked for or wrote.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+import zlib
+from array import array
+
+from shaderlink.compilers import discovery
+from shaderlink.diagnostics import ShaderlinkError
+from shaderlink.files import UNTRUSTED, all_unchanged, read_bytes, relative_path, remove_if_present, write_atomically
+
+STATE_FOLDER = ".shaderlink"
+_MAGIC = b"shaderlink stamp 1"
+
+
+def state_path(out: str, owner: str) -> str:
+    """Where, in an output folder, the config `owner` keeps its state. Configs that share a folder are kept apart."""
+    relative = os.path.normcase(relative_path(owner, out))
+    return os.path.join(out, STATE_FOLDER, f"{zlib.crc32(os.fsencode(relative)):08x}")
+
+
+class Stamp:
+    def __init__(self, state: str, *arguments: object) -> None:
+        """`arguments` are all that the caller was told, besides the environment."""
+        self._path = f"{state}.stamp"
+        compilers: list[object] = []
+        for find in (discovery.find_dxc, discovery.find_slang):
+            with contextlib.suppress(ShaderlinkError):
+                compilers.append(find().files)
+        environment = sorted(each for each in os.environ.items() if each[0].startswith("SHADERLINK_"))
+        described = repr((arguments, os.path.abspath(state), os.getcwd(), __file__, sys.path, compilers, environment))
+        # A digest, because a URL or a variable may hold a secret. This module loads much faster than hashlib.
+        from _blake2 import blake2b
+
+        self._invocation = blake2b(described.encode(errors="backslashreplace"), digest_size=16).hexdigest().encode()
+
+    def note_if_current(self) -> str | None:
+        """The note that was saved with it, if nothing has changed since."""
+        try:
+            magic, checksum, body = read_bytes(self._path).split(b"\0", 2)
+            invocation, note, rest = body.split(b"\0", 2)
+        except (OSError, ValueError):
+            return None
+        if (magic, checksum, invocation) != (_MAGIC, b"%d" % zlib.crc32(body), self._invocation):
+            return None
+        paths, _, signatures = rest.partition(b"\0\0")
+        return note.decode() if all_unchanged(os.fsdecode(paths).split("\0"), array("q", signatures)) else None
+
+    def save(self, evidence: dict[str, int], note: str) -> None:
+        if UNTRUSTED in evidence.values() or any("\0" in path for path in evidence):
+            self.discard()
+            return
+        paths, signatures = os.fsencode("\0".join(evidence)), array("q", evidence.values()).tobytes()
+        body = b"\0".join([self._invocation, note.replace("\0", "").encode(errors="replace"), paths, b"", signatures])
+        with contextlib.suppress(OSError):
+            write_atomically(self._path, b"\0".join([_MAGIC, b"%d" % zlib.crc32(body), body]))
+
+    def discard(self) -> None:
+        remove_if_present(self._path)

@@ -1,0 +1,49 @@
+"""Compares a container before and after its passes. DXC's validator accepts one that has lost all of these."""
+
+from __future__ import annotations
+
+from collections.abc import Set
+
+from shaderlink.diagnostics import BuildError
+from shaderlink.engine.worker.program import Program
+from shaderlink.ir import Module, dx_metadata
+from shaderlink.ir.names import display_name
+from shaderlink.ir.reflection import describe
+
+_CONSTRUCTORS = "llvm.global_ctors"
+_PARTS = {"RTS0": "root signature", "ISG1": "input signature", "OSG1": "output signature", "PSG1": "patch signature"}
+_WORDING = {
+    "subobject": "the subobject '{}'",
+    "resource": "the resource '{}' (its binding, names or layout)",
+    "entry": "the entry point '{}' (its stage, signatures or root signature)",
+    "part": "the container's {}",
+    "initializers": "the static initializers",
+}
+
+Facts = dict[tuple[str, str], object]
+
+
+def facts(program: Program, module: Module) -> Facts:
+    """What the host relies on, by the kind and name that a pass gives to `accept_loss`."""
+    described, reflection = describe(program.reflection), program.reflection
+    root_signatures = {
+        display_name(entry.name): reflection.operands(entry.properties.get(dx_metadata.ROOT_SIGNATURE, "null"))
+        for entry in dx_metadata.entries(reflection)
+    }
+    found: Facts = {("subobject", str(each[0])): each for each in program.subobjects}
+    found |= {("resource", each["name"]): each for each in described["resources"]}
+    found |= {("entry", each["name"]): (each, root_signatures[each["name"]]) for each in described["entries"]}
+    found |= {("part", wording): program.parts[name] for name, wording in _PARTS.items() if name in program.parts}
+    if constructors := module.symbols.get(_CONSTRUCTORS):
+        targets = [module.resolve(name) for name in constructors.symbols()[1:]]
+        found["initializers", ""] = (constructors.linkage, sum(bool(each and each.is_definition) for each in targets))
+    return found
+
+
+def check(before: Facts, after: Facts, accepted: Set[tuple[str, str]]) -> None:
+    if losses := [
+        f"{'changed' if (kind, name) in after else 'lost'}, though no pass asked for it: {_WORDING[kind].format(name)}"
+        for (kind, name), fact in before.items()
+        if after.get((kind, name)) != fact and (kind, name) not in accepted
+    ]:
+        raise BuildError("\n".join(losses))

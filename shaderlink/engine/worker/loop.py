@@ -1,0 +1,93 @@
+"""Answers requests until the build closes the pipe."""
+
+from __future__ import annotations
+
+import os
+import queue
+import signal
+import sys
+import threading
+from typing import IO
+
+import msgspec
+
+from shaderlink.diagnostics import ShaderlinkError, UsageError
+from shaderlink.engine import protocol
+from shaderlink.engine.protocol import Done, Failed, Need, Served, Task
+from shaderlink.engine.worker import compile as compiling
+from shaderlink.engine.worker.session import Session
+
+
+def _answer(session: Session, request: protocol.AnyRequest) -> object:
+    match request:
+        case protocol.LoadDxc():
+            return bool(session.dxc)
+        case protocol.Identify():
+            return compiling.identify(session)
+        case protocol.Analyze():
+            return compiling.analyze(session, request)
+        case protocol.Compile():
+            return compiling.compile_source(session, request)
+    # Most workers only compile, and need not pay for importing the IR model.
+    from shaderlink.engine.worker import describe, link, transform
+
+    match request:
+        case protocol.Transform():
+            return transform.transform(session, request)
+        case protocol.TransformText():
+            return transform.transform_text(session, request)
+        case protocol.LinkLibraries():
+            return link.link(session.dxc, request)
+        case protocol.Describe():
+            return describe.describe(session.dxc, request)
+
+
+def _read_frames(stream: IO[bytes], inbox: queue.SimpleQueue[bytes]) -> None:
+    """On a thread of its own, so that a worker stuck in DXC still ends when its build is killed."""
+    try:
+        while True:
+            inbox.put(protocol.receive(stream))
+    finally:
+        os._exit(0)
+
+
+def _take_pipes() -> tuple[IO[bytes], IO[bytes]]:
+    """Move the protocol off the standard streams, where a compiler or a pass might print."""
+    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nowhere, 0)
+    os.dup2(nowhere, 1)
+    return incoming, outgoing
+
+
+def main() -> None:
+    if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if sys.platform == "win32":
+        import ctypes
+
+        ctypes.windll.kernel32.SetErrorMode(0x8003)  # a crash must not wait on a dialog
+    incoming, outgoing = _take_pipes()
+    inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    threading.Thread(target=_read_frames, args=(incoming, inbox), daemon=True).start()
+
+    def ask(path: str) -> Served:
+        protocol.send(outgoing, Need(path))
+        return msgspec.msgpack.decode(inbox.get(), type=Served)
+
+    session = Session(ask)
+    while True:
+        task = msgspec.msgpack.decode(inbox.get(), type=Task)
+        session.begin(task)
+        try:
+            reply: Done | Failed = Done(msgspec.Raw(msgspec.msgpack.encode(_answer(session, task.request))))
+        except ShaderlinkError as error:
+            reply = Failed(str(error).encode(errors="replace").decode(), isinstance(error, UsageError))
+        except Exception as error:
+            reply = Failed(f"cannot process this input: {type(error).__name__}: {error!a}", False)
+            if isinstance(error, OSError) and sys.platform == "win32":
+                os._exit(3)  # ctypes reports a crash this way there, and the library's state is lost
+        try:
+            protocol.send(outgoing, reply)
+        except OSError:
+            os._exit(0)

@@ -1,0 +1,101 @@
+"""Runs a pipeline, on a container or on LLVM text, and checks what comes out."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Callable, Sequence
+
+from shaderlink.diagnostics import BuildError
+from shaderlink.dxil.container import write_parts
+from shaderlink.engine.protocol import Artifact, Derived, Transform, TransformText
+from shaderlink.engine.worker import guard
+from shaderlink.engine.worker.program import Program, assemble, repair_shader_flags
+from shaderlink.engine.worker.session import Session
+from shaderlink.ir import Module, written_name
+from shaderlink.ir.dx_metadata import is_dxil
+from shaderlink.ir.linkage import detect_convention, mark_exports, unmark_exports
+from shaderlink.ir.tokens import IrError
+from shaderlink.ir.verify import verify
+from shaderlink.passes.chain import Step, check_result, run_chain
+
+_RESULT = "the module after its passes"
+
+
+def _printed(steps: Sequence[Step], print_after_all: bool) -> str:
+    pieces = []
+    for step in steps:
+        pieces += [step.printed, f"; *** IR after {step.name} ***\n{step.text}\n" if print_after_all else ""]
+    return "".join(pieces).rstrip().encode(errors="replace").decode()
+
+
+def _without_marks(text: str) -> Module:
+    module = Module(text, _RESULT)
+    unmark_exports(module)
+    return module
+
+
+def _is_among(authored: tuple[str, ...] | None) -> Callable[[str], bool] | None:
+    if authored is None:
+        return None
+    names = frozenset(authored)
+    return lambda symbol: symbol in names or written_name(symbol) in names
+
+
+def transform(session: Session, request: Transform) -> Derived:
+    program = Program(session.dxc, request.artifact)
+    module = program.module()
+    original = str(module)
+    mark_exports(module, request.convention or "external", _is_among(request.authored_exports))
+    marked = str(module)
+    steps = run_chain(module, request.pipeline, session.root)
+
+    @functools.cache
+    def llvmlite_reads_the_original() -> bool:
+        try:
+            verify(original, _RESULT)
+        except IrError:
+            return False
+        return True
+
+    def rebuilt(text: str) -> Artifact:
+        changed = _without_marks(text)
+        if (text := str(changed)) == original:
+            return request.artifact
+        try:
+            verify(text, _RESULT)
+        except IrError:
+            if llvmlite_reads_the_original():  # otherwise DXC's own checks, below, are the only judge
+                raise
+        artifact = program.rebuild(text, validate=request.validate)
+        before, after = guard.facts(program, program.module()), guard.facts(Program(session.dxc, artifact), changed)
+        guard.check(before, after, module.accepted_losses)
+        return artifact
+
+    printed = _printed(steps, request.print_after_all)
+    return Derived(check_result(marked, steps, rebuilt, printed), printed)
+
+
+def transform_text(session: Session, request: TransformText) -> Derived:
+    original = request.text.decode(errors="surrogateescape")
+    module = Module(original, request.file_name)
+    verify(original, request.file_name)
+    convention = request.convention or detect_convention(module)
+    mark_exports(module, convention)
+    marked = str(module)
+    steps = run_chain(module, request.pipeline, session.root)
+
+    def checked(text: str) -> str:
+        # A producer that has no such attribute gets its own spelling back.
+        result = Module(text, _RESULT) if convention == "attribute" else _without_marks(text)
+        if str(result) != original:
+            verify(str(result), _RESULT)
+            if is_dxil(result) and session.has_dxc:
+                with contextlib.suppress(BuildError):  # text need not be complete enough to assemble
+                    container = write_parts(assemble(session.dxc, str(result)))
+                    repair_shader_flags(result, session.dxc.validate(container).messages)
+        return str(result)
+
+    printed = _printed(steps, request.print_after_all)
+    text = check_result(marked, steps, checked, printed) if steps else original
+    return Derived(Artifact(text.encode(errors="surrogateescape")), printed)

@@ -1,0 +1,130 @@
+"""File operations that several layers share. A no-op build imports this, so it imports little."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from collections.abc import Iterable
+
+MAX_SOURCE_BYTES = 64 * 2**20
+# A file system stamps changes with a clock that ticks at most this far apart.
+CLOCK_TICK_NS = 20_000_000
+_SECOND_NS = 10**9
+
+# Two values that are not signatures of a file.
+MISSING, UNTRUSTED = 0, 1
+
+if sys.platform == "win32":
+    import ctypes
+
+    _kernel = ctypes.WinDLL("kernel32")
+    _kernel.CreateFileW.restype = ctypes.c_void_p
+    _READ_ATTRIBUTES, _SHARE_ALL, _OPEN_EXISTING, _FOLDERS_TOO = 0x80, 7, 3, 0x02000000
+    _UNIX_EPOCH = 116444736000000000
+
+    def _change_time(path: str, status: os.stat_result) -> int:
+        """`st_ctime` is the creation time here; the time of the last change is in FILE_BASIC_INFO."""
+        opened = _kernel.CreateFileW(path, _READ_ATTRIBUTES, _SHARE_ALL, None, _OPEN_EXISTING, _FOLDERS_TOO, None)
+        handle, info = ctypes.c_void_p(opened), (ctypes.c_int64 * 5)()
+        _kernel.GetFileInformationByHandleEx(handle, 0, info, ctypes.sizeof(info))
+        _kernel.CloseHandle(handle)
+        return max(0, int(info[3]) - _UNIX_EPOCH) * 100
+
+else:
+
+    def _change_time(path: str, status: os.stat_result) -> int:
+        return status.st_ctime_ns
+
+
+def signature(path: str, *, just_written: bool = False) -> int:
+    """A number that differs once the file or folder changes, even if its size and mtime are put back.
+
+    Take it before reading. It is UNTRUSTED while a second change could still get the same time stamp, unless the
+    caller has `just_written` the file and waits out CLOCK_TICK_NS itself.
+    """
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return MISSING
+    changed = _change_time(path, status)
+    window = 2 * _SECOND_NS if changed % _SECOND_NS == 0 else 0 if just_written else CLOCK_TICK_NS
+    if not changed or (window and time.time_ns() - changed < window):
+        return UNTRUSTED
+    return hash((changed, status.st_mtime_ns, status.st_size, status.st_ino))
+
+
+def is_unchanged(path: str, earlier: int) -> bool:
+    return earlier != UNTRUSTED and signature(path, just_written=True) == earlier
+
+
+def all_unchanged(paths: Iterable[str], signatures: Iterable[int]) -> bool:
+    return all(map(is_unchanged, paths, signatures))
+
+
+def read_bytes(path: str, limit: int | None = None) -> bytes:
+    with open(path, "rb", buffering=0) as file:
+        if limit is not None and os.fstat(file.fileno()).st_size > limit:
+            raise OSError(0, f"it is larger than the limit of {limit // 2**20} MiB", path)
+        return file.readall()
+
+
+def to_utf8(data: bytes) -> bytes:
+    """Text as editors save it: UTF-8 or UTF-16 with a byte-order mark, UTF-8 without, or else Latin-1."""
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return data.decode("utf-32" if data.startswith(b"\xff\xfe\0\0") else "utf-16", errors="replace").encode()
+    if data.isascii():
+        return data
+    data = data.removeprefix(b"\xef\xbb\xbf")
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return data.decode("latin-1").encode()
+    return data
+
+
+def write_atomically(path: str, data: bytes) -> None:
+    """A reader sees the old file or the new one, never a part."""
+    folder = os.path.dirname(path) or "."
+    temporary = os.path.join(folder, f".shaderlink-{os.urandom(8).hex()}.tmp")
+    try:
+        try:
+            _write(temporary, data)
+        except FileNotFoundError:
+            os.makedirs(folder, exist_ok=True)
+            _write(temporary, data)
+        _replace(temporary, path)
+    except BaseException:
+        remove_if_present(temporary)
+        raise
+
+
+def _write(path: str, data: bytes) -> None:
+    with open(path, "xb") as file:
+        file.write(data)
+
+
+def _replace(source: str, destination: str) -> None:
+    # Windows refuses while a game or a virus scanner has the destination open, which is usually brief.
+    for delay in (0.01, 0.05, 0.1, 0.3, 0.5, 1.0) if sys.platform == "win32" else ():
+        try:
+            return os.replace(source, destination)
+        except PermissionError:
+            time.sleep(delay)
+    return os.replace(source, destination)
+
+
+def remove_if_present(path: str) -> bool:
+    try:
+        os.unlink(path)
+    except OSError:
+        return False
+    return True
+
+
+def relative_path(path: str, start: str) -> str:
+    """With forward slashes. A path on another drive stays absolute."""
+    try:
+        return os.path.relpath(path, start).replace(os.sep, "/")
+    except ValueError:
+        return os.path.abspath(path).replace(os.sep, "/")

@@ -1,0 +1,71 @@
+"""DXC's messages: where they point, and the same messages after their lines have moved."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from shaderlink.hlsl.source_text import SourceText
+
+_LINE_NUMBER = re.compile(r":(\d{1,10})(?=:)")
+_SEVERITY = re.compile(r":(?:\d+:)? (?:warning|note|error|fatal error|remark):")
+_LEAD_IN = re.compile(r"^In file included from |^.* at ")
+
+
+class Location(NamedTuple):
+    file: str  # empty if it is in no file that we know
+    line: int
+    start: int  # of the line number in the messages
+    end: int
+
+
+class Anchor(NamedTuple):
+    """A location that can be found again: by its number if the file is the same, else by its landmark."""
+
+    location: Location
+    file_digest: bytes
+    landmark: bytes | None
+
+
+def clean_path(path: str) -> str:
+    """Forward slashes and no `.` steps. `..` stays, because it is not lexical after a symbolic link."""
+    path = path.replace("\\", "/")
+    root = "//" if path.startswith("//") else "/" if path.startswith("/") else ""
+    return root + "/".join(part for part in path.split("/") if part not in ("", "."))
+
+
+def locations(messages: str, files: Mapping[str, SourceText]) -> Iterator[Location]:
+    for number in _LINE_NUMBER.finditer(messages):
+        prefix = messages[messages.rfind("\n", 0, number.start()) + 1 : number.start()]
+        paths = (clean_path(prefix), clean_path(_LEAD_IN.sub("", prefix)))
+        file = next((path for path in paths if path in files), "")
+        is_column = bool(re.search(r":\d+$", prefix))
+        if file or (_SEVERITY.match(messages, number.end()) and not is_column and not prefix.startswith("<")):
+            yield Location(file, int(number[1]), *number.span(1))
+
+
+def anchor(messages: str, files: Mapping[str, SourceText]) -> list[Anchor] | None:
+    """None if the messages cannot be moved."""
+    found = list(locations(messages, files))
+    if not all(each.file for each in found) or (messages and any(each.has_line_directive for each in files.values())):
+        return None
+    return [Anchor(each, files[each.file].digest, files[each.file].landmark(each.line)) for each in found]
+
+
+def replay(messages: str, anchors: list[Anchor] | None, files: Mapping[str, SourceText]) -> str | None:
+    """The messages as DXC would print them for `files`, or None if a line that they quote has changed."""
+    if anchors is None:
+        return None
+    for location, file_digest, landmark in reversed(anchors):
+        if (file := files.get(location.file)) is None or file.has_line_directive:
+            return None
+        if file.digest != file_digest:
+            if landmark is None or (line := file.line_of(landmark)) is None:
+                return None
+            messages = f"{messages[: location.start]}{line}{messages[location.end :]}"
+    return messages
+
+
+def without_line_numbers(messages: str) -> str:
+    return _LINE_NUMBER.sub("", messages)

@@ -1,0 +1,132 @@
+"""What to build. These are frozen and hold paths relative to a root, so they mean the same in every checkout."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Literal
+
+from msgspec import Struct
+
+Defines = tuple[tuple[str, str], ...]
+Format = Literal["binary", "llvm", "c-header", "cpp-header", "pdb", "reflection"]
+Convention = Literal["external", "attribute", "visibility"]
+
+_SUFFIXES = {"llvm": ".ll", "c-header": ".h", "cpp-header": ".hpp", "pdb": ".pdb", "reflection": ".json"}
+
+
+class PassSpec(Struct, frozen=True, gc=False):
+    name: str
+    options: bytes = b"{}"  # JSON
+    code_digest: str = ""  # of a user's pass
+    folder: str = "."  # where a user's pass is looked for
+
+
+class Shader(Struct, frozen=True, kw_only=True, gc=False, omit_defaults=True, tag=True):
+    """What a compile and a link have in common."""
+
+    name: str
+    stem: str  # of its outputs, relative to the output folder
+    profile: str
+    entry: str = "main"
+    permutation: Defines = ()
+    args: tuple[str, ...] = ()
+    pipeline: tuple[PassSpec, ...] = ()
+    formats: tuple[Format, ...] = ("binary",)
+    extension: str = ".dxil"
+
+    @property
+    def id(self) -> str:
+        return self.stem + self.extension
+
+    @property
+    def label(self) -> str:
+        return label_of(self.name, self.permutation)
+
+    @property
+    def outputs(self) -> dict[Format, str]:
+        return {each: self.stem + _SUFFIXES.get(each, self.extension) for each in self.formats}
+
+
+class Job(Shader, frozen=True, kw_only=True):
+    """One permutation of one shader."""
+
+    source: str
+    defines: Defines = ()  # the permutation's included
+    include_dirs: tuple[str, ...] = ()
+    slang_args: tuple[str, ...] = ()
+    convention: Convention | None = None
+
+    @property
+    def language(self) -> Literal["hlsl", "slang", "llvm"]:
+        return language_of(self.source)
+
+
+class LinkInput(Struct, frozen=True, gc=False):
+    name: str  # ends up in the linked output
+    unit: str = ""  # the id of a job or a link
+    file: str = ""  # or a prebuilt library
+
+
+class Link(Shader, frozen=True, kw_only=True):
+    inputs: tuple[LinkInput, ...]
+    allow_unresolved: tuple[str, ...] = ()
+
+    @property
+    def members(self) -> tuple[str, ...]:
+        return tuple(each.unit for each in self.inputs if each.unit)
+
+
+class Bundle(Struct, frozen=True, gc=False, tag=True):
+    """Many shaders in one file."""
+
+    path: str  # relative to the output folder
+    kind: Literal["pack", "blob"]
+    members: tuple[str, ...]
+
+    @property
+    def id(self) -> str:
+        return f"{self.path}:{self.kind}"
+
+    @property
+    def label(self) -> str:
+        return self.path
+
+    @property
+    def outputs(self) -> dict[Format, str]:
+        return {"binary": self.path}
+
+
+Unit = Job | Link | Bundle
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    """How to build. None of these changes an output's bytes."""
+
+    cache_dir: str | None = None
+    cache_size: int = 5 * 2**30
+    cache_level: int = 3
+    remote: str | None = None
+    remote_read_only: bool = False
+    remote_timeout: float = 5.0
+    cluster: str | None = None
+    jobs: int | None = None
+    timeout: float = 600.0
+    dxc_version: str | None = None
+    print_after_all: bool = False
+
+
+class Plan(Struct, frozen=True):
+    root: str  # absolute
+    units: tuple[Unit, ...]  # each after its members
+    settings: Settings = Settings()
+    evidence: dict[str, int] = {}  # the signatures of the files and folders that the plan came from
+
+
+def label_of(name: str, permutation: Iterable[tuple[str, str]]) -> str:
+    values = " ".join(f"{macro}={value}" for macro, value in permutation)
+    return f"{name} [{values}]" if values else name
+
+
+def language_of(source: str) -> Literal["hlsl", "slang", "llvm"]:
+    lowered = source.lower()
+    return "slang" if lowered.endswith(".slang") else "llvm" if lowered.endswith(".ll") else "hlsl"

@@ -1,0 +1,57 @@
+"""Finds a pass by the name that a config gives it."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any
+
+import msgspec
+
+from shaderlink.diagnostics import UsageError, did_you_mean
+from shaderlink.job import PassSpec
+from shaderlink.passes import user_code
+from shaderlink.passes.base import Pass, PassError
+from shaderlink.passes.expect_exports import ExpectExports
+from shaderlink.passes.internalize import Internalize, StripExport
+from shaderlink.passes.naming import Clone, Rename
+from shaderlink.passes.remove_dead import RemoveDead
+
+ENTRY_POINT_GROUP = "shaderlink.passes"
+BUILT_IN: dict[str, type[Any]] = {
+    "internalize": Internalize,
+    "strip-export": StripExport,
+    "remove-dead": RemoveDead,
+    "rename": Rename,
+    "clone": Clone,
+    "expect-exports": ExpectExports,
+}
+
+
+def find_pass(name: str, folder: str) -> user_code.Loaded:
+    """A built-in name, an entry point's name, `module:Class`, `file.py` or `file.py:Class`. Files are under `folder`."""
+    if name in BUILT_IN:
+        return user_code.Loaded(BUILT_IN[name], "", {})
+    reference = name
+    if ":" not in name and not name.endswith(".py"):
+        from importlib.metadata import entry_points
+
+        installed = {each.name: each.value for each in entry_points(group=ENTRY_POINT_GROUP)}
+        if name not in installed:
+            raise UsageError(f"unknown pass '{name}'{did_you_mean(name, [*BUILT_IN, *installed])}")
+        reference = installed[name]
+    loaded = user_code.load(reference, folder)
+    if not is_pass(loaded.pass_class):
+        raise UsageError(f"'{name}' is not a pass: a pass is a dataclass with a method run(self, module)")
+    return loaded
+
+
+def is_pass(candidate: object) -> bool:
+    return isinstance(candidate, type) and dataclasses.is_dataclass(candidate) and hasattr(candidate, "run")
+
+
+def create_pass(spec: PassSpec, root: str) -> Pass:
+    loaded = find_pass(spec.name, f"{root}/{spec.folder}")
+    if loaded.code_digest != spec.code_digest:
+        raise PassError("its code was edited during the build; build again")
+    instance: Pass = msgspec.json.decode(spec.options, type=loaded.pass_class)
+    return instance

@@ -1,0 +1,131 @@
+"""Loads a user's pass, and digests its code so that editing it invalidates its results."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import hashlib
+import importlib
+import importlib.machinery
+import os
+import sys
+import traceback
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from shaderlink.diagnostics import UsageError, did_you_mean
+from shaderlink.files import signature
+
+_loaded: dict[tuple[str, str, str], Any] = {}
+
+
+class Loaded(NamedTuple):
+    pass_class: Any
+    code_digest: str
+    evidence: dict[str, int]  # the signatures of its files
+
+
+def describe_exception(error: BaseException) -> str:
+    """The exception and the innermost line of user code, in place of a traceback."""
+    ours = os.path.dirname(os.path.dirname(__file__))
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [each for each in frames if not each.filename.startswith((ours, "<", os.path.dirname(os.__file__)))]
+    return f"{type(error).__name__}: {error}" + (f" ({theirs[-1].filename}:{theirs[-1].lineno})" if theirs else "")
+
+
+def _imported_names(source: bytes) -> Iterator[str]:
+    with contextlib.suppress(SyntaxError, ValueError):
+        for node in ast.walk(ast.parse(source)):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                yield node.module
+
+
+def _locate(name: str, search_path: list[str]) -> importlib.machinery.ModuleSpec | None:
+    found = importlib.machinery.PathFinder.find_spec(name, search_path)
+    # An editable install has a finder of its own.
+    return found or next(filter(None, (finder.find_spec(name, None) for finder in sys.meta_path)), None)
+
+
+def _code_of(top_level: str, search_path: list[str], evidence: dict[str, int]) -> tuple[dict[Path, bytes], set[str]]:
+    """The files of a module or package and of all the user's code that it imports, and those modules' names."""
+    files: dict[Path, bytes] = {}
+    own: set[str] = set()
+    seen, pending = {top_level}, [top_level]
+    while pending:
+        name = pending.pop(0)
+        if name == "shaderlink" or name in sys.stdlib_module_names or not (spec := _locate(name, search_path)):
+            continue
+        if name != top_level and {"site-packages", "dist-packages"} & set(Path(spec.origin or "").parts):
+            evidence[spec.origin or ""] = signature(spec.origin or "")
+            files[Path(spec.origin or "")] = _installed_version(name).encode()
+            continue
+        own.add(name)
+        folders = spec.submodule_search_locations or []
+        paths = [path for folder in folders for path in sorted(Path(folder).rglob("*.py"))] or [Path(spec.origin or "")]
+        for path in filter(Path.is_file, paths):
+            evidence[str(path)] = signature(str(path))
+            files[path] = path.read_bytes().replace(b"\r\n", b"\n")
+            imported = {each.partition(".")[0] for each in _imported_names(files[path])} - seen
+            seen |= imported
+            pending += sorted(imported)
+    return files, own
+
+
+def _installed_version(top_level: str) -> str:
+    from importlib import metadata
+
+    return " ".join(f"{name} {metadata.version(name)}" for name in metadata.packages_distributions().get(top_level, ()))
+
+
+@contextlib.contextmanager
+def importing_from(folder: str) -> Iterator[None]:
+    """Python trusts bytecode by size and mtime, so an edit could go unseen; none is read or written here."""
+    saved = sys.path[:], sys.pycache_prefix, sys.dont_write_bytecode
+    sys.path.insert(0, folder)
+    sys.pycache_prefix, sys.dont_write_bytecode = os.path.join(folder, ".no-bytecode"), True
+    try:
+        yield
+    finally:
+        sys.path[:], sys.pycache_prefix, sys.dont_write_bytecode = saved
+
+
+def split_reference(reference: str, folder: str) -> tuple[str, str, str]:
+    """The folder to import from, the module and the class."""
+    location, _, class_name = (reference, "", "") if reference.endswith(".py") else reference.rpartition(":")
+    if not location.endswith(".py"):
+        return os.path.abspath(folder), location, class_name
+    path = Path(os.path.abspath(os.path.join(folder, location.replace("\\", "/"))))
+    if not path.is_file():
+        raise UsageError(f"the pass file '{location}' does not exist")
+    if path.stem in sys.stdlib_module_names or path.stem == "shaderlink" or "." in path.stem:
+        raise UsageError(f"Python cannot import '{location}' as '{path.stem}'; give the file another name")
+    return str(path.parent), path.stem, class_name
+
+
+def load(reference: str, folder: str) -> Loaded:
+    folder, module_name, class_name = split_reference(reference, folder)
+    importlib.invalidate_caches()
+    evidence: dict[str, int] = {}
+    try:
+        files, own = _code_of(module_name.partition(".")[0], [folder, *sys.path], evidence)
+        digest = hashlib.sha256(repr([(path.name, code) for path, code in files.items()]).encode()).hexdigest()
+        if (folder, module_name, digest) not in _loaded:
+            for name in [name for name in sys.modules if name.partition(".")[0] in own]:
+                del sys.modules[name]
+            with importing_from(folder):
+                _loaded[folder, module_name, digest] = importlib.import_module(module_name)
+    except (Exception, SystemExit) as error:
+        raise UsageError(f"cannot load the pass '{reference}': {describe_exception(error)}") from None
+    module = _loaded[folder, module_name, digest]
+    classes = {name: each for name, each in vars(module).items() if isinstance(each, type) and hasattr(each, "run")}
+    if not class_name:
+        defined_here = [name for name, each in classes.items() if each.__module__ == module_name]
+        if len(defined_here) != 1:
+            raise UsageError(f"'{reference}' defines {len(defined_here)} passes; name one as '{reference}:Class'")
+        class_name = defined_here[0]
+    if class_name not in classes:
+        raise UsageError(f"'{module_name}' has no pass '{class_name}'{did_you_mean(class_name, classes)}")
+    return Loaded(classes[class_name], digest, evidence)

@@ -1,0 +1,176 @@
+"""`env.Shaders`, `env.ShaderPack`, `env.Shader` and `env.ShaderLink`."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import SCons.Errors
+import SCons.Node
+from msgspec import structs
+
+from shaderlink.compilers.discovery import find_dxc
+from shaderlink.config.planner import load_plan, plan_from_python
+from shaderlink.diagnostics import ShaderlinkError, as_error
+from shaderlink.engine.stamp import state_path
+from shaderlink.files import relative_path
+from shaderlink.job import Bundle, Job, Link, Plan, Unit
+from shaderlink.scons.generated import find_built, variant_dirs
+from shaderlink.scons.targets import PackTarget, UnitTarget, declare
+from shaderlink.scons.workspace import Workspace
+
+_workspaces: dict[str, Workspace] = {}
+
+
+def _source_side(node: Any) -> Any:
+    """Shaders compile from the source tree, since a VariantDir holds only the headers that SCons knows of."""
+    return node if node.has_builder() else node.srcnode()
+
+
+def _new_workspace(env: Any, root: str, out: Any, state: str, variant: tuple[str, str] | None, load: Any) -> Workspace:
+    if state in _workspaces:
+        raise SCons.Errors.UserError(
+            f"shaderlink: one config is built into {out} twice; give each variant its own folder"
+        )
+    _workspaces[state] = Workspace(env, root, out.abspath, state, variant, load)
+    return _workspaces[state]
+
+
+def _load_config(env: Any, config: Any, variant: str | None) -> Plan:
+    dirs = variant_dirs(config)
+    return load_plan(
+        relative_path(config.srcnode().abspath, os.getcwd())
+        if os.getcwd() == env.Dir("#").abspath
+        else config.srcnode().abspath,
+        variant,
+        exists=lambda path: os.path.isfile(path) or find_built(env.fs, path, dirs) is not None,
+    )
+
+
+def _declare_units(
+    env: Any, workspace: Workspace, units: tuple[Unit, ...], out: Any, root: Any, variant: tuple[str, str] | None
+) -> list[Any]:
+    files: dict[str, list[Any]] = {}
+    sources: dict[str, list[Any]] = {}
+    inputs: dict[str, Any] = {}
+
+    def input_node(path: str) -> Any:
+        if path not in inputs:
+            location = os.path.join(root.abspath, path)
+            inputs[path] = find_built(env.fs, location, variant) or root.File(location)
+        return inputs[path]
+
+    for unit in units:
+        own = (
+            [unit.source]
+            if isinstance(unit, Job)
+            else [each.file for each in unit.inputs if each.file]
+            if isinstance(unit, Link)
+            else []
+        )
+        members = () if isinstance(unit, Job) else unit.members
+        # A member that has no file of its own is built along with what holds it.
+        needed = [*map(input_node, own), *(node for each in members for node in files[each][:1] or sources[each])]
+        sources[unit.id] = list(dict.fromkeys(needed))
+        files[unit.id] = [out.File(f"./{path}") for path in unit.outputs.values()]
+        if files[unit.id]:
+            declare(env, files[unit.id], sources[unit.id], UnitTarget(workspace, unit))
+    return [node for nodes in files.values() for node in nodes]
+
+
+def _with_state_cleaned(env: Any, nodes: list[Any], state: str) -> Any:
+    env.Clean(nodes[:1], [env.fs.File(f"{state}.{kind}") for kind in ("ledger", "stamp")])
+    return SCons.Node.NodeList(nodes)
+
+
+def shaders(env: Any, out: Any, config: Any, variant: str | None = None) -> Any:
+    """Everything in a YAML config, with one node for each permutation."""
+    out, config = env.Dir(out), env.arg2nodes(config, env.fs.File)[0]
+    root, dirs, state = config.srcnode().dir, variant_dirs(config), state_path(out.abspath, config.srcnode().abspath)
+    workspace = _new_workspace(env, root.abspath, out, state, dirs, lambda: _load_config(env, config, variant))
+    return _with_state_cleaned(env, _declare_units(env, workspace, workspace.plan.units, out, root, dirs), state)
+
+
+def shader_pack(env: Any, target: Any, config: Any, variant: str | None = None) -> Any:
+    """Everything in a YAML config in one pack, as a single node."""
+    target, config = env.arg2nodes(target, env.fs.File)[0], env.arg2nodes(config, env.fs.File)[0]
+
+    def load() -> Plan:
+        plan = _load_config(env, config, variant)
+        members = [structs.replace(each, formats=()) for each in plan.units if not isinstance(each, Bundle)]
+        return structs.replace(plan, units=(*members, Bundle(target.name, "pack", tuple(each.id for each in members))))
+
+    source, state = config.srcnode(), state_path(target.dir.abspath, target.abspath)
+    workspace = _new_workspace(env, source.dir.abspath, target.dir, state, variant_dirs(config), load)
+    return _with_state_cleaned(
+        env, declare(env, [target], [], PackTarget(workspace, "pack", source.abspath, variant)), state
+    )
+
+
+def _one_entry(env: Any, section: str, target: Any, entry: dict[str, object], first_source: Any) -> Any:
+    """Builds an entry given as keywords just as if a config in the top folder had it."""
+    target, top, dirs = env.arg2nodes(target, env.fs.File)[0], env.Dir("#"), variant_dirs(first_source)
+    name, extension = os.path.splitext(target.name)
+    caller = sys._getframe()
+    while (
+        caller.f_back
+        and caller.f_globals.get("__name__", "").partition(".")[0] in ("shaderlink", "SCons")
+        and "SConscript" not in caller.f_globals
+    ):
+        caller = caller.f_back
+    file = os.path.join(env.Dir(".").srcnode().abspath, os.path.basename(caller.f_code.co_filename))
+    config = {section: {name: ({"extension": extension} if extension else {}) | entry}}
+    try:
+        units = plan_from_python(config, top.abspath, file, caller.f_lineno).units
+    except ShaderlinkError as error:
+        raise SCons.Errors.UserError(f"shaderlink\n{as_error(error)}") from None
+    state = state_path(target.dir.abspath, dirs[1] if dirs else top.abspath)
+    workspace = _workspaces.get(state) or _new_workspace(
+        env, top.abspath, target.dir, state, dirs, lambda: Plan(top.abspath, ())
+    )
+    workspace.added.update((unit.id, unit) for unit in units)
+    return _with_state_cleaned(env, _declare_units(env, workspace, units, target.dir, top, dirs), state)
+
+
+def shader(env: Any, target: Any, source: Any, **keys: Any) -> Any:
+    """One shader. The keywords are a config entry's keys."""
+    source = env.arg2nodes(source, env.fs.File)[0]
+    folders = [each.srcnode().abspath for each in env.arg2nodes(keys.pop("include_dirs", []), env.fs.Dir)]
+    entry: Mapping[str, object] = {"source": _source_side(source).abspath, "include_dirs": folders, **keys}
+    return _one_entry(env, "shaders", target, dict(entry), source)
+
+
+def shader_link(env: Any, target: Any, source: Any, **keys: Any) -> Any:
+    """Links libraries: the targets of other builders, or prebuilt files. The keywords are a link entry's keys."""
+    libraries = [
+        node
+        for node in env.arg2nodes(source, env.fs.File)
+        if not isinstance(made := getattr(node.attributes, "shaderlink", None), UnitTarget)
+        or node.abspath.replace(os.sep, "/").endswith(made.unit.id)
+    ]
+    if not libraries:
+        raise SCons.Errors.UserError(f"shaderlink: the link {target} has no inputs")
+    return _one_entry(
+        env, "links", target, {"inputs": [_source_side(each).abspath for each in libraries], **keys}, libraries[0]
+    )
+
+
+def generate(env: Any) -> None:
+    env.SetDefault(HLSLCOMSTR="")
+    for name, method in (
+        ("Shaders", shaders),
+        ("ShaderPack", shader_pack),
+        ("Shader", shader),
+        ("ShaderLink", shader_link),
+    ):
+        env.AddMethod(method, name)
+
+
+def exists(env: Any) -> bool:
+    try:
+        find_dxc()
+    except ShaderlinkError:
+        return False
+    return True

@@ -1,0 +1,152 @@
+"""The SCons nodes that shaders are built as.
+
+What a compile read, and what it failed to find, is known to the engine and judged by content. So a target asks the
+engine whether it is current, where a C object file would have a dependency node for each header. That is exact for
+`#include MACRO` and for shadowing, holds under any Decider, and costs SCons nothing per header.
+"""
+
+from __future__ import annotations
+
+import json
+from functools import cached_property
+from typing import Any, Protocol
+
+import SCons.Action
+import SCons.Builder
+import SCons.Errors
+import SCons.Node.FS
+import SCons.Scanner
+
+from shaderlink import driver
+from shaderlink.diagnostics import ShaderlinkError
+from shaderlink.engine.sources import Snapshot
+from shaderlink.engine.stamp import Stamp
+from shaderlink.job import Unit
+from shaderlink.scons.workspace import Workspace, is_building
+
+
+class Target(Protocol):
+    @property
+    def label(self) -> str: ...
+    def generated_inputs(self) -> list[Any]: ...
+    def why_stale(self) -> str | None: ...
+    def build(self) -> bool: ...
+
+
+class UnitTarget:
+    __slots__ = ("_workspace", "unit")
+
+    def __init__(self, workspace: Workspace, unit: Unit) -> None:
+        self._workspace, self.unit = workspace, unit
+
+    @property
+    def label(self) -> str:
+        return self.unit.label
+
+    def generated_inputs(self) -> list[Any]:
+        return self._workspace.generated_inputs(self.unit)
+
+    def why_stale(self) -> str | None:
+        return self._workspace.why_stale(self.unit)
+
+    def build(self) -> bool:
+        return self._workspace.build(self.unit)
+
+
+class PackTarget:
+    """A whole config as one node. While its stamp holds, the config is not even read."""
+
+    def __init__(self, workspace: Workspace, label: str, *arguments: object) -> None:
+        self._workspace, self.label, self._arguments = workspace, label, arguments
+        self._is_known_current = False
+
+    @cached_property
+    def _stamp(self) -> Stamp:
+        return Stamp(
+            self._workspace.state, self._arguments, self._workspace.options, sorted(self._workspace.generated.paths)
+        )
+
+    @property
+    def _pack(self) -> Unit:
+        return self._workspace.plan.units[-1]
+
+    def generated_inputs(self) -> list[Any]:
+        if (note := self._stamp.note_if_current()) is None:
+            return self._workspace.generated_inputs(self._pack)
+        paths = json.loads(note)
+        self._is_known_current = not paths  # or one of them may be about to change
+        return [self._workspace.generated.paths[path] for path in paths]
+
+    def why_stale(self) -> str | None:
+        is_known_current, self._is_known_current = self._is_known_current, False
+        if is_known_current or self._stamp.note_if_current() is not None:
+            return None
+        workspace = self._workspace
+        reason = workspace.why_stale(self._pack, snapshot := Snapshot(workspace.project.sources))
+        if reason is None and is_building():
+            evidence = (
+                driver.inputs_of(workspace.plan, workspace.project, snapshot) | workspace.project.output_evidence()
+            )
+            self._stamp.save(evidence, json.dumps([node.abspath for node in workspace.generated_inputs(self._pack)]))
+        return reason
+
+    def build(self) -> bool:
+        is_built = self._workspace.build(self._pack)
+        if is_built:
+            self.why_stale()  # which saves the stamp
+        return is_built
+
+
+def _ask(node: Any, question: str) -> Any:
+    try:
+        return getattr(node.attributes.shaderlink, question)()
+    except ShaderlinkError as error:
+        raise SCons.Errors.UserError(f"shaderlink: {error}") from None
+
+
+class _ShaderFile(SCons.Node.FS.File):  # type: ignore[misc]
+    __slots__ = ()
+
+    def is_up_to_date(self) -> bool:
+        return super().is_up_to_date() and not _ask(self, "why_stale")
+
+    def explain(self) -> Any:
+        reason = self.exists() and _ask(self, "why_stale")
+        return f"rebuilding `{self}' because {reason}\n" if reason else super().explain()
+
+
+class _BuildAction(SCons.Action.FunctionAction):  # type: ignore[misc]
+    def get_presig(self, target: Any, source: Any, env: Any) -> bytes:
+        """The default holds bytecode and absolute paths. What a target is built from is the engine's to compare."""
+        return b"shaderlink"
+
+
+def _build(target: list[Any], source: list[Any], env: Any) -> int:
+    return 0 if _ask(target[0], "build") else 1
+
+
+def _announce(target: list[Any], source: list[Any], env: Any) -> str:
+    return (
+        str(env.subst("$HLSLCOMSTR", target=target, source=source))
+        or f"Building shader {target[0].attributes.shaderlink.label}: {target[0]}"
+    )
+
+
+_BUILDER = SCons.Builder.Builder(
+    action=_BuildAction(_build, {"strfunction": _announce}),
+    target_scanner=SCons.Scanner.ScannerBase(lambda node, *_: _ask(node, "generated_inputs"), name="shaderlink"),
+    source_scanner=SCons.Scanner.ScannerBase(lambda *_: [], name="shaderlink sources"),
+    name="Shader",
+)
+
+
+def declare(env: Any, files: list[Any], sources: list[Any], target: Target) -> list[Any]:
+    for file in files:
+        if file.has_builder():
+            raise SCons.Errors.UserError(f"shaderlink: {target.label} and something else have the same output, {file}")
+        file.__class__ = _ShaderFile  # as SCons itself turns an Entry into a File
+        file.attributes.shaderlink = target
+        file.set_precious()  # so that an output whose bytes did not change is not rewritten
+        file.set_nocache()  # CacheDir knows too little of what a shader depends on
+    _BUILDER(env, files, sources)
+    return files
