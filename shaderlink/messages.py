@@ -11,7 +11,8 @@ from dataclasses import dataclass, field
 from shaderlink.files import relative_path
 
 _HEADLINE = re.compile(
-    r"(?:(?P<file>\S.*?)(?::(?P<line>\d+))?(?::(?P<column>\d+))?: )??(?:fatal )?(?P<severity>error|warning): (?P<text>.*)"
+    r"(?:(?P<file>\S.*?)(?::(?P<line>\d+))?(?::(?P<column>\d+))?: )??"
+    r"(?:fatal )?(?P<severity>error|warning): (?P<text>.*)"
 )
 _LOCATION = re.compile(r"^(In file included from )?([^\s<:][^:\n]*)(?=:\d+:|: warning: )", re.MULTILINE)
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")

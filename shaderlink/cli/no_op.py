@@ -1,4 +1,4 @@
-"""The start of `shaderlink build`: answers from the stamp when nothing has changed, before anything heavy is imported."""
+"""The start of `shaderlink build`: answers from the stamp if it can, before anything heavy is imported."""
 
 from __future__ import annotations
 

@@ -57,9 +57,8 @@ def cache(arguments: Namespace) -> int:
         print(f"removed  {len(removed)} entries, {_mebibytes(sum(each.size for each in removed))}")
     entries = store.entries()
     size = sum(each.size for each in entries)
-    print(
-        f"folder   {store.folder}\nentries  {len(entries)}\nsize     {_mebibytes(size)} of {_mebibytes(settings.cache_size)}"
-    )
+    print(f"folder   {store.folder}\nentries  {len(entries)}")
+    print(f"size     {_mebibytes(size)} of {_mebibytes(settings.cache_size)}")
     return 0
 
 

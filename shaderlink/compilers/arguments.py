@@ -1,4 +1,4 @@
-"""What DXC's arguments mean for caching and signing. An argument that is not listed here is assumed to see everything."""
+"""What DXC's arguments mean for caching and signing. One that is not listed is assumed to see everything."""
 
 from __future__ import annotations
 
@@ -7,8 +7,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+_READS_A_MACRO = ("rootsig-define", "binding-table-define")
 # Options whose effect is fully decided by the preprocessed tokens, and how many values each takes.
 _TOKENS_ONLY: dict[str, int] = {
+    **dict.fromkeys(_READS_A_MACRO, 1),
     **dict.fromkeys(
         [
             "O0",
@@ -101,8 +103,8 @@ _TOKENS_ONLY: dict[str, int] = {
     "fvk-bind-register": 4,
 }
 _TOKENS_ONLY_PREFIXES = ("Wno-", "fspv-extension=", "fspv-target-env=", "fspv-entrypoint-name=", "fvk-stage-io-order=")
-# Blind to comments and layout, but these read a macro, or warn about a function because nothing calls it.
-_NEEDS_WHOLE_TEXT = {"rootsig-define": 1, "binding-table-define": 1, "Wall": 0, "Wunused-function": 0}
+# Blind to comments and layout, but these warn about a function because nothing calls it.
+_NEEDS_WHOLE_TEXT = {"Wall": 0, "Wunused-function": 0}
 _DEBUG = {"Zi": 0, "Zs": 0, "Zss": 0, "Qembed_debug": 0, "Qsource_in_debug_module": 0}
 
 _OWN_OUTPUTS = "choose files with 'outputs'"
@@ -155,6 +157,7 @@ class Meaning(NamedTuple):
     is_validated: bool  # DXC is to validate the result
     is_understood: bool  # so nothing can have turned the validator off unseen
     exports_everything: bool  # a plain function is external too
+    macros_read: tuple[str, ...]  # at the end of the source, so the preprocessed text lacks them
     code_arguments: tuple[str, ...]  # all but those that only steer the preprocessor
 
 
@@ -178,5 +181,6 @@ def meaning(profile: str, arguments: tuple[str, ...]) -> Meaning:
         ),
         is_understood=other <= _NEEDS_WHOLE_TEXT.keys() | _DEBUG.keys(),
         exports_everything=is_library and linkage == ("external",) and "exports" not in last,
+        macros_read=tuple(value for option in parsed if option.name in _READS_A_MACRO for value in option.values),
         code_arguments=tuple(word for option in parsed if option.name not in ("D", "I") for word in option.words),
     )

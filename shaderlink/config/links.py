@@ -39,10 +39,8 @@ class LinkReader:
                 file = self._shaders.require_file(name, "library")
                 return {}, [_Row({}, (LinkInput(posixpath.splitext(posixpath.basename(file))[0], file=file),))]
             if name not in declared:  # else its own entry is wrong, and has been reported
-                self._problems.add(
-                    name,
-                    f"unknown input '{name}'{did_you_mean(name, built) or '; name a shader, an earlier link or a .dxil file'}",
-                )
+                hint = did_you_mean(name, built) or "; name a shader, an earlier link or a .dxil file"
+                self._problems.add(name, f"unknown input '{name}'{hint}")
             return {}, []
         family, shaders = built[name]
         if (

@@ -11,6 +11,7 @@ from shaderlink.job import Convention
 Output = Literal["binary", "llvm", "c-header", "cpp-header", "pdb", "reflection", "blob"]
 Values = dict[str, str | None]
 Strings = tuple[str, ...]
+Axis = tuple[str | None, ...] | dict[str, Values]
 
 
 @dataclass(kw_only=True, slots=True)
@@ -45,8 +46,8 @@ class ShaderEntry(Layer):
     ] = None
     entry: Annotated[str | Strings, "The entry point, or a list of them."] = "main"
     ignore: Annotated[Strings, "Patterns of files that the glob leaves out."] = ()
-    permutations: Annotated[dict[str, tuple[str | None, ...]], "Macros and the values that each takes."] = field(
-        default_factory=dict
+    permutations: Annotated[dict[str, Axis], "Macros and their values, or names and sets of macros to choose from."] = (
+        field(default_factory=dict)
     )
     exclude: Annotated[tuple[Values, ...], "Combinations to leave out."] = ()
     output: Annotated[str | None, "The output's path without extension."] = None

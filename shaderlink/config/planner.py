@@ -120,12 +120,12 @@ class _Planner:
             if (first := by_name.setdefault(name, family)) is not family:
                 self.problems.add(
                     family.key,
-                    f"two shaders are named '{name}', so they have the same output; the other is from {place_of(first.key)}",
+                    f"two shaders named '{name}' have the same output; the other is from {place_of(first.key)}",
                 )
             elif (total := total + family.size) > MAX_JOBS:
                 self.problems.add(
                     family.key,
-                    f"with the {family.size:,} permutations of '{name}' the config passes the limit of {MAX_JOBS:,} jobs",
+                    f"the {family.size:,} permutations of '{name}' pass the limit of {MAX_JOBS:,} jobs in all",
                 )
                 self.problems.raise_if_any()
         return list(by_name.values())

@@ -7,18 +7,18 @@ import math
 import os
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from msgspec import structs
 
 from shaderlink.config import globs, naming
-from shaderlink.config.model import ShaderEntry
+from shaderlink.config.model import ShaderEntry, Values
 from shaderlink.config.nodes import Problems, folder_of
 from shaderlink.config.options import OptionReader, Options
 from shaderlink.diagnostics import did_you_mean
 from shaderlink.files import relative_path
-from shaderlink.job import Job, Link, language_of
+from shaderlink.job import Defines, Job, Link, language_of
 
 _ENTRY_POINT = re.compile(r"[A-Za-z_]\w*")
 _NOT_FOR_SPIRV = ("llvm", "pdb", "reflection")
@@ -35,10 +35,26 @@ class Family(NamedTuple):
     exclusions: tuple[dict[str, str | None], ...]
     options: Options
     is_from_glob: bool = False
+    define_sets: Mapping[tuple[str, str | None], Defines] = {}  # by axis and value, where a value stands for macros
 
     @property
     def size(self) -> int:
         return math.prod(map(len, self.axes.values()))
+
+
+class _Choice(NamedTuple):
+    """One value of one axis. Its pairs are shared between jobs, which matters when there are very many."""
+
+    value: str | None
+    permutation: Defines
+    defines: Defines
+    word: str
+
+
+def _choices(family: Family, axis: str) -> Iterator[_Choice]:
+    for value, word in zip(family.axes[axis], naming.axis_words(axis, family.axes[axis]), strict=True):
+        pairs = () if value is None else ((axis, value),)
+        yield _Choice(value, pairs, family.define_sets.get((axis, value), pairs), word)
 
 
 def permutations(family: Family) -> Iterator[Job]:
@@ -47,26 +63,19 @@ def permutations(family: Family) -> Iterator[Job]:
     if not family.axes:
         yield base
         return
-    fixed = tuple(pair for pair in base.defines if pair[0] not in family.axes)
-    # The pairs are shared between jobs, which matters when there are very many.
-    choices = [
-        list(
-            zip(
-                values,
-                [((macro, each),) if each is not None else () for each in values],
-                naming.axis_words(macro, values),
-                strict=True,
-            )
-        )
-        for macro, values in family.axes.items()
-    ]
-    order = list(family.axes)
-    exclusions = [[(order.index(macro), value) for macro, value in each.items()] for each in family.exclusions]
-    for combination in itertools.product(*choices):
-        if not any(all(combination[index][0] == value for index, value in exclusion) for exclusion in exclusions):
-            permutation = tuple(pair for _, pairs, _ in combination for pair in pairs)
-            stem = naming.with_suffix(base.stem, "".join(word for _, _, word in combination))
-            yield structs.replace(base, stem=stem, permutation=permutation, defines=fixed + permutation)
+    choices, order = [list(_choices(family, axis)) for axis in family.axes], list(family.axes)
+    varying = {macro for axis in choices for choice in axis for macro, _ in choice.defines}.union(order)
+    fixed = tuple(pair for pair in base.defines if pair[0] not in varying)
+    exclusions = [[(order.index(axis), value) for axis, value in each.items()] for each in family.exclusions]
+    for chosen in itertools.product(*choices):
+        if not any(all(chosen[index].value == value for index, value in exclusion) for exclusion in exclusions):
+            _, permutation, defines, words = zip(*chosen, strict=True)
+            stem = naming.with_suffix(base.stem, "".join(words))
+            yield structs.replace(base, stem=stem, permutation=sum(permutation, ()), defines=sum(defines, fixed))
+
+
+def defined(values: Values) -> Defines:
+    return tuple((str(name), str(value)) for name, value in values.items() if value is not None)
 
 
 def output_stem(written: str, filled: str, extension: str, problems: Problems) -> str:
@@ -172,7 +181,13 @@ class ShaderReader:
             self._problems.add(key, f"'{key}' has an empty list of entry points")
         for name in (each for each in entry_points if not _ENTRY_POINT.fullmatch(each)):
             self._problems.add(name, f"'{name}' is not the name of a function")
-        defines = tuple((name, value) for name, value in options.defines.items() if value is not None)
+        defines = defined(options.defines)
+        define_sets: dict[tuple[str, str | None], Defines] = {
+            (axis, value): defined({self._reader.macro(name): each for name, each in macros.items()})
+            for axis, values in entry.permutations.items()
+            if isinstance(values, dict)
+            for value, macros in values.items()
+        }
         for (source, relative), entry_point in itertools.product(self._files(entry), entry_points):
             self._check_target(key, options, source)
             is_text = language_of(source) == "llvm"
@@ -205,4 +220,4 @@ class ShaderReader:
                 slang_args=options.slang_args if language_of(source) == "slang" else (),
                 convention=options.convention,
             )
-            yield Family(key, job, axes, exclusions, options, is_glob)
+            yield Family(key, job, axes, exclusions, options, is_glob, define_sets)

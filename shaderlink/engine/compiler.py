@@ -90,7 +90,14 @@ class CachedCompile:
         call, messages = self._call, dxc_messages.without_line_numbers(analysis.messages)
         # A static initializer is named after the source file.
         return key_of(
-            "slice", self._scope, call.tool, posixpath.basename(call.source), call.entry, sliced.digest, messages
+            "slice",
+            self._scope,
+            call.tool,
+            posixpath.basename(call.source),
+            call.entry,
+            sliced.digest,
+            analysis.macro_values,
+            messages,
         )
 
     def _unchecked(self, record: SliceRecord, sliced: Slice) -> list[Function] | None:

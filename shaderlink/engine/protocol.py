@@ -62,6 +62,7 @@ class Analysis(Struct):
     level: int = 1  # the highest at which the result may be reused; 0 if it depends on the clock
     uses_line_numbers: bool = False
     slice: Slice | None = None
+    macro_values: str = ""  # of the macros that arguments name
     messages: str = ""
 
 

@@ -28,7 +28,7 @@ BUILT_IN: dict[str, type[Any]] = {
 
 
 def find_pass(name: str, folder: str) -> user_code.Loaded:
-    """A built-in name, an entry point's name, `module:Class`, `file.py` or `file.py:Class`. Files are under `folder`."""
+    """A built-in name, an entry point's name, `module:Class`, `file.py` or `file.py:Class`."""
     if name in BUILT_IN:
         return user_code.Loaded(BUILT_IN[name], "", {})
     reference = name

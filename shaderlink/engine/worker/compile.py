@@ -22,6 +22,7 @@ from shaderlink.hlsl.source_text import SourceText
 # A macro defined as this cannot be used unseen, however its name is formed: pasting it or testing it is an error,
 # and otherwise it shows in the output.
 _TRIPWIRE = "@shaderlink_tripwire@"
+_APPENDIX = "@shaderlink_appendix@"  # opens what we add to a source to see the value of a macro
 _CLOCK_MACROS = ("__TIME__", "__DATE__", "__TIMESTAMP__")
 _ENABLES_A_WARNING = re.compile(r"#pragma \w+ diagnostic (?:warning|error|fatal)")
 
@@ -34,9 +35,9 @@ def _command_line(call: Call) -> list[str]:
     return [source, "-T", call.profile, *entry, *folders, *defines, *call.args]
 
 
-def _run(session: Session, call: Call, *extra: str) -> tuple[Result, Includes]:
+def _run(session: Session, call: Call, *extra: str, appendix: str = "") -> tuple[Result, Includes]:
     includes = Includes(session, call)
-    result = session.dxc.compile(includes.source, [*_command_line(call), *extra], includes.load)
+    result = session.dxc.compile(includes.source + appendix.encode(), [*_command_line(call), *extra], includes.load)
     return result._replace(
         ok=result.ok and not includes.problems, messages=includes.messages(result.messages)
     ), includes
@@ -45,7 +46,8 @@ def _run(session: Session, call: Call, *extra: str) -> tuple[Result, Includes]:
 def _preprocess_without(session: Session, call: Call, *macros: str) -> tuple[Result, Includes]:
     """It is `ok` only if the source uses none of these macros."""
     tripwires = [f"-D{macro}={_TRIPWIRE}" for macro in macros]
-    result, includes = _run(session, call, "-Wno-builtin-macro-redefined", *tripwires, "-P")
+    appendix = "".join(f"\n\n{_APPENDIX} {macro}\n" for macro in meaning(call.profile, call.args).macros_read)
+    result, includes = _run(session, call, "-Wno-builtin-macro-redefined", *tripwires, "-P", appendix=appendix)
     is_tripped = _TRIPWIRE.encode() in result.output or _TRIPWIRE in result.messages
     return result._replace(ok=result.ok and not is_tripped), includes
 
@@ -65,7 +67,7 @@ def analyze(session: Session, request: Analyze) -> Analysis:
     if uses_line_numbers:
         result, includes = _preprocess_without(session, call, *_CLOCK_MACROS)
     analysis = Analysis(list(includes.paths), 1 if result.ok else 0, uses_line_numbers, messages=result.messages)
-    text = result.output.rstrip(b"\0").decode("latin-1")
+    text, _, analysis.macro_values = result.output.rstrip(b"\0").decode("latin-1").partition(_APPENDIX)
     if not result.ok or request.level == 1 or _ENABLES_A_WARNING.search(text):
         return analysis
     texts, arguments = includes.texts, meaning(call.profile, call.args)
