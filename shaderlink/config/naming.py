@@ -57,7 +57,7 @@ def fill(template: str, values: Mapping[str, str], problems: Problems) -> str:
         if match[1] not in values:
             hint = did_you_mean(match[1], values) or f"; there are {', '.join(values)}"
             problems.add(template, f"unknown placeholder '{match[0]}'{hint}")
-        return values.get(match[1], "")
+        return values.get(match[1], match[0])
 
     return _PLACEHOLDER.sub(replace, template)
 

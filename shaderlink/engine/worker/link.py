@@ -103,19 +103,31 @@ def _unresolved(name: str, caller: str, library: _Library, libraries: list[_Libr
     return f"unresolved function '{name}', which '{caller}' in '{library.name}' calls, is exported by no input{hint}"
 
 
-def _check_bindings(libraries: list[_Library], linked: Program) -> None:
-    """The linker merges resources by name and keeps one register without a word."""
+def _check_bindings(libraries: list[_Library], linked: Program | None) -> None:
+    """The linker merges resources by name and keeps one register without a word.
+
+    Only the resources that the result uses matter. With no result, any of them may be why the link failed.
+    """
     declared: dict[str, dict[str, str]] = {}
     for library in libraries:
         for resource in describe(library.module)["resources"]:
-            declared.setdefault(resource["name"], {})[library.name] = binding_of(resource)
-    problems = []
-    for resource in describe(linked.reflection)["resources"]:
-        bindings = declared.get(resource["name"], {})
-        if set(bindings.values()) - {"no register", binding_of(resource)}:
-            places = " and ".join(f"{binding} in '{library}'" for library, binding in bindings.items())
-            problems.append(f"the resource '{resource['name']}' has two registers: {places}")
-    _fail_if_any(problems)
+            if resource["register"] is not None:
+                declared.setdefault(resource["name"], {})[f"'{library.name}'"] = binding_of(resource)
+    if linked:
+        used = {each["name"]: binding_of(each) for each in describe(linked.reflection)["resources"]}
+        declared = {
+            name: places if used[name] in places.values() else places | {"the result": used[name]}
+            for name, places in declared.items()
+            if name in used
+        }
+    _fail_if_any(
+        [
+            f"the resource '{name}' has two registers: "
+            + " and ".join(f"{at} in {where}" for where, at in places.items())
+            for name, places in declared.items()
+            if len(set(places.values())) > 1
+        ]
+    )
 
 
 def _subobjects(libraries: list[_Library]) -> list[Subobject]:
@@ -146,6 +158,7 @@ def link(dxc: Dxc, request: LinkLibraries) -> Derived:
     inputs = {library.name: library.program.for_linking() for library in libraries}
     result = dxc.link(inputs, "" if arguments.is_library else request.entry, request.profile, request.args)
     if not result.ok:
+        _check_bindings(libraries, None)
         raise BuildError(result.messages)
     artifact = Artifact(result.output, reflection=stripped_reflection(result))
     linked = Program(dxc, artifact)

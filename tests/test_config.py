@@ -1,0 +1,194 @@
+import json
+import re
+
+import jsonschema
+import pytest
+import yaml
+from support import ONE_SHADER, PIXEL, REPOSITORY
+
+from shaderlink import ConfigError
+from shaderlink.config.planner import load_plan
+
+A = "source: a.hlsl, profile: ps_6_0"
+LIBRARY = "source: a.hlsl, profile: lib_6_3"
+
+
+def plan(tree, text, variant=None):
+    return load_plan(str(tree.configure(text, a=PIXEL % 1).root / "shaderlink.yaml"), variant)
+
+
+def problems(tree, text, variant=None):
+    with pytest.raises(ConfigError) as caught:
+        plan(tree, text, variant)
+    return [each.removeprefix(f"{tree.root}/") for each in caught.value.problems]
+
+
+def test_errors_come_all_at_once_with_places_and_suggestions(tree):
+    config = """
+        include_dir: [x]
+        pipelines:
+          one: [internalise]
+          two: [strip-export, internalize: {export: [a]}]
+        shaders:
+          a: {source: aa.hlsl, profile: ps_6_0, profile: vs_6_0}
+          b: {source: a.hlsl, profile: px_6_0, pipeline: on, output: same}
+          c: {source: a.hlsl, profile: ps_6_0, output: SAME}
+          d: {source: a.hlsl, profile: ps_6_0, output: ../d}
+          e: {sorce: a.hlsl, profile: ps_6_0}
+        """
+    found = [re.sub(r" \(.*\)", "", each.removeprefix("shaderlink.yaml:")) for each in problems(tree, config)]
+    assert found == [
+        "1:1: error: unknown key 'include_dir' in the config; did you mean 'include_dirs' or 'include'?",
+        "3:9: error: unknown pass 'internalise'; did you mean 'internalize'?",
+        "4:9: error: 'strip-export' before 'internalize' would hide every export; put it after",
+        "4:37: error: unknown option 'export' in pass 'internalize'; did you mean 'exports'?",
+        "6:15: error: the source 'aa.hlsl' does not exist; did you mean 'a.hlsl'?",
+        "6:41: error: the key 'profile' is repeated; it first stands on line 6",
+        "7:32: error: unknown profile 'px_6_0'; did you mean 'ps_6_0' or 'vs_6_0' or 'ms_6_0'?",
+        "7:50: error: unknown pipeline 'on'; did you mean 'one'?",
+        "8:3: error: 'c' and 'b' have the same output, SAME.dxil",
+        "9:48: error: the output '../d' is outside the output folder",
+        "10:7: error: unknown key 'sorce' in 'e'; did you mean 'source'?",
+    ]
+    done = tree.cli("build", "--report", "report.json", status=2)
+    assert len(done.stderr.splitlines()) == len(json.loads((tree.root / "report.json").read_text())["errors"]) == 11
+
+
+BOMB = "x0: &x0 [a, a, a, a, a, a, a, a, a, a]\n" + "".join(
+    f"x{i + 1}: &x{i + 1} [{f'*x{i}, ' * 10}]\n" for i in range(12)
+)
+AXES = ", ".join(f"A{i}: [0, 1]" for i in range(40))
+
+
+@pytest.mark.parametrize(
+    ("config", "expected"),
+    [
+        ("", "the config is empty"),
+        ("[a]", "takes a mapping, not a list"),
+        ("version: 2", "'version' cannot be '2'"),
+        ("a: [", "not valid YAML"),
+        ("shaders:\n\ta: 1", "tabs"),
+        ("shaders: {a: {source: *.hlsl}}", "quote a pattern"),
+        ('include_dirs: ["C:\\shaders"]', "backslash"),
+        ("a: \0", "not valid YAML"),
+        ("version: 1\n---\nversion: 1", "a second starts here"),
+        ("defines: !!python/object:os.system {}", "not supported"),
+        ("defines: [A=1]", "takes a mapping"),
+        ("defines: {A=1: }", "write 'NAME: value'"),
+        ('defines: {A: "1\\n#error"}', "line break"),
+        ("args: [-Fo, x]", "choose files with 'outputs'"),
+        ("args: [-HV]", "lacks its value"),
+        ("outputs: [pbd]", "did you mean 'pdb'"),
+        ("timeout: soon", "seconds, not 'soon'"),
+        ("extension: ../x", "not a file extension"),
+        ("pack: /etc/x", "outside the output folder"),
+        ("include: [shaderlink.yaml]", "cycle"),
+        ("include: [other.yaml]", "does not exist"),
+        ("pipeline: [rename: {from: a, to: 'b c'}]", "must be an HLSL name"),
+        ("pipeline: [rename: {from: a}]", "lacks the option 'to'"),
+        ("pipeline: [clone: {from: a, to: b, export: maybe}]", "true or false"),
+        ("shaders: {a: {source: a.hlsl}}", "lacks the key 'profile'"),
+        ("shaders: {a: {source: '*.fx', profile: ps_6_0}}", "matches no file"),
+        ("shaders: {a: {source: '*.hlsl', profile: {'*PS*': ps_6_0}}}", "matches no pattern"),
+        (f"shaders: {{a: {{{A}, output: 'C:\\x'}}}}", "outside the output folder"),
+        (f"shaders: {{a: {{{A}, output: '{{nam}}'}}}}", "did you mean 'name'"),
+        (f"shaders: {{a: {{{A}, permutations: {{X: []}}}}}}", "has no values"),
+        (f"shaders: {{a: {{{A}, permutations: {{X: [1, 1]}}}}}}", "repeats a value"),
+        (f"shaders: {{a: {{{A}, permutations: {{FOG: [1]}}, exclude: [{{FOGG: 1}}]}}}}", "did you mean 'FOG'"),
+        (f"shaders: {{a: {{{A}, permutations: {{X: [LOW]}}, exclude: [{{X: LOWW}}]}}}}", "did you mean 'LOW'"),
+        (f"shaders: {{a: {{{A}, target: spirv, pipeline: [internalize]}}}}", "a pipeline works on DXIL only"),
+        (f"shaders: {{a: {{{A}, args: [-spirv], outputs: [llvm]}}}}", "no 'llvm' output"),
+        (f"shaders: {{a: {{{A}}}}}\nlinks: {{l: {{inputs: [a], profile: ps_6_0}}}}", "only a DXIL library"),
+        (f"shaders: {{brdf: {{{LIBRARY}}}}}\nlinks: {{l: {{inputs: [brfd], profile: ps_6_0}}}}", "did you mean 'brdf'"),
+        (f"shaders: {{a: {{{LIBRARY}}}}}\nlinks: {{l: {{inputs: [a, a], profile: ps_6_0}}}}", "the same name"),
+        pytest.param(BOMB, "aliases expand to more than the limit", id="aliases"),
+        pytest.param("[" * 500, "nested deeper than the limit", id="nesting"),
+        pytest.param(
+            f"shaders: {{a: {{{A}, permutations: {{{AXES}}}}}}}", "limit of 1,000,000 jobs", id="permutations"
+        ),
+    ],
+)
+def test_one_clear_error(tree, config, expected):
+    found = problems(tree, config)
+    assert len(found) == 1
+    assert re.match(r"shaderlink\.yaml:\d+:\d+: error: ", found[0])
+    assert expected in found[0]
+
+
+def test_an_unknown_variant_and_an_oversized_file(tree):
+    assert "did you mean 'debug'" in problems(tree, "variants: {debug: {}}", "debgu")[0]
+    assert "larger than the limit of 32 MiB" in problems(tree, "#" * (33 * 2**20))[0]
+
+
+def test_values_stay_as_typed(tree):
+    job = plan(
+        tree, f"defines: {{A: 010, B: ON, C: 1.10, D: 6_6, E: 'null', F: null, G: '', H: 1e3}}\n{ONE_SHADER}"
+    ).units[0]
+    assert dict(job.defines) == {"A": "010", "B": "ON", "C": "1.10", "D": "6_6", "E": "null", "G": "", "H": "1e3"}
+
+
+def test_layers_and_arguments(tree):
+    config = f"""
+        include_dirs: [top]
+        defines: {{A: 1, B: 1, C: 1}}
+        args: [-nologo, -HV 2018]
+        shaders: {{a: {{<<: {{{A}}}, include_dirs: own, defines: {{B: 2, C: null}}, args: [-I, 'x\\y', -O1]}}}}
+        variants: {{v: {{defines: {{A: 3}}, args: [-Od]}}}}
+        """
+    job = plan(tree, config, "v").units[0]
+    assert (job.include_dirs, job.args, job.defines) == (
+        ("top", "own", "x/y"),
+        ("-HV", "2018", "-O1", "-Od"),
+        (("A", "3"), ("B", "2")),
+    )
+
+
+def test_an_axis_of_define_sets(tree):
+    units = plan(
+        tree, f"shaders: {{a: {{{A}, permutations: {{KIND: {{plain: {{}}, cloth: {{SHEEN: 1, COAT: 2}}}}}}}}}}"
+    ).units
+    assert [(job.id, job.permutation, job.defines) for job in units] == [
+        ("a.KIND-plain.dxil", (("KIND", "plain"),), ()),
+        ("a.KIND-cloth.dxil", (("KIND", "cloth"),), (("SHEEN", "1"), ("COAT", "2"))),
+    ]
+
+
+def test_globs_entry_lists_and_includes(tree):
+    tree.write(
+        dict.fromkeys(
+            ["lib/src/skyPS.hlsl", "lib/src/post/blurCS.hlsl", "lib/src/oldPS.hlsl", "lib/src/ownPS.hlsl"], ""
+        )
+    )
+    included = """
+        include_dirs: [include]
+        shaders:
+          all: {source: 'src/**/*.hlsl', profile: {'*PS.hlsl': ps_6_0, '*CS.hlsl': cs_6_5}, ignore: ['old*']}
+        """
+    tree.write({"lib/base.yaml": included})
+    units = plan(tree, f"include: [lib/base.yaml]\nshaders: {{ownPS: {{{A}}}, two: {{{A}, entry: [x, y]}}}}").units
+    assert [(job.name, job.source, job.profile, job.entry) for job in units] == [
+        ("post/blurCS", "lib/src/post/blurCS.hlsl", "cs_6_5", "main"),
+        ("skyPS", "lib/src/skyPS.hlsl", "ps_6_0", "main"),
+        ("ownPS", "a.hlsl", "ps_6_0", "main"),
+        ("two_x", "a.hlsl", "ps_6_0", "x"),
+        ("two_y", "a.hlsl", "ps_6_0", "y"),
+    ]
+    assert {job.include_dirs for job in units} == {("lib/include",)}
+
+
+def test_output_names_are_distinct_and_safe_on_windows(tree):
+    values = ["a", "A", "a/b", "a_b", "../..", "", "x" * 300, "y" * 300, 'q"*']
+    names = [
+        job.id for job in plan(tree, f"shaders: {{'nul': {{{A}, permutations: {{V: {json.dumps(values)}}}}}}}").units
+    ]
+    assert len({name.lower() for name in names}) == len(values)
+    assert all(re.fullmatch(r"nul_[\w.-]{1,140}", name) for name in names)
+
+
+def test_the_schema_accepts_the_examples_and_rejects_a_typo(tree):
+    validator = jsonschema.Draft202012Validator(schema := json.loads(tree.cli("schema").stdout))
+    validator.check_schema(schema)
+    for config in (REPOSITORY / "configs").glob("*.yaml"):
+        validator.validate(yaml.safe_load(config.read_text()))
+    assert not validator.is_valid({"shaders": {"a": {"source": "a", "profil": "ps_6_0"}}})
+    assert not validator.is_valid({"pipeline": [{"internalize": {"export": []}}]})

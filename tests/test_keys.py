@@ -1,0 +1,241 @@
+"""Never the same compile twice: each key level, and what must defeat it."""
+
+import json
+
+import pytest
+from support import ONE_SHADER, PIXEL, compile_directly, compiled, permuted, statuses, without_digest
+
+HEADER = """
+// Shared by all.
+#define SCALE 2
+struct Light
+{
+    float power;
+    float bright() { return power * 2; }
+    float dim() { return only_from_dim(); }
+};
+float leaf() { return 1; }
+float first() { return leaf() * SCALE; }
+namespace n { float second() { return 5; } }
+float unused(float x) { return x; }
+"""
+HEADER = "float only_from_dim() { return 7; }" + HEADER
+BODIES = {"a": "first()", "b": "n::second()", "c": "light.bright()", "d": "4"}
+
+
+@pytest.fixture
+def shared(tree):
+    sources = {
+        name: '#include "h.hlsli"\nstatic Light light = { 3 };\n' + PIXEL % body for name, body in BODIES.items()
+    }
+    tree.configure("shaders: {all: {source: '*.hlsl', profile: ps_6_0}}", **sources).write({"h.hlsli": HEADER}).build()
+    return tree
+
+
+def assert_as_dxc(tree, *arguments):
+    """Builds, and expects DXC's own verdict, bytes and messages."""
+    report, expected = tree.try_build(), compile_directly(tree.root, "a.hlsl", "-T", "ps_6_0", "-E", "main", *arguments)
+    assert (report.ok, report.shaders[0].messages) == (expected.ok, expected.messages)
+    assert not expected.ok or without_digest(tree.output()) == without_digest(expected.output)
+    return report
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("// Shared by all.", "// Shared.\n\n/* by\n all */"),
+        ("\n", "\r\n"),
+        ("{ return 1; }", "\n{\n\treturn   1; // one\n}"),
+        ("#define SCALE 2", "  #define  SCALE \\\n 2 // twice"),
+    ],
+)
+def test_comments_and_layout_cost_no_compile_no_preprocessing_and_no_write(shared, old, new):
+    before = (shared.out / "a.dxil").stat().st_mtime_ns
+    shared.edit("h.hlsli", old, new)
+    report = shared.build()
+    assert (report.compiles, report.preprocesses, set(statuses(report).values())) == (0, 0, {"unchanged"})
+    assert (shared.out / "a.dxil").stat().st_mtime_ns == before
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected", "reason"),
+    [
+        ("return 1", "return 9", ["a"], "h.hlsli changed (function leaf)"),
+        ("SCALE 2", "SCALE 3", ["a"], "h.hlsli changed (function first)"),
+        ("return 5", "return 6", ["b"], "h.hlsli changed (function second)"),
+        ("power * 2", "power * 4", ["c"], "h.hlsli changed (function bright)"),
+        ("float power;", "half power;", list("abcd"), "h.hlsli changed (a declaration outside functions)"),
+        ("leaf() * SCALE", "leaf()*SCALE", [], None),
+        ("#define SCALE 2", "#define SCALE 2\n#define NEW 1\n#if 0\nanything\n#endif", [], None),
+        ("float unused(float x) { return x; }", "", [], None),
+    ],
+)
+def test_only_the_shaders_that_reach_an_edit_compile(shared, old, new, expected, reason):
+    shared.edit("h.hlsli", old, new)
+    explained = shared.cli("explain").stdout
+    report = shared.build()
+    assert (compiled(report), report.compiles) == (expected, len(expected))
+    assert {each.reason for each in report.shaders if each.status == "compiled"} <= {reason}
+    assert [line for line in explained.splitlines() if line.startswith("build")] == [
+        f"build   {name}: {reason}" for name in expected
+    ]
+    shared.assert_as_fresh()
+
+
+@pytest.mark.parametrize(("old", "name"), [("return x;", "unused"), ("return 7;", "only_from_dim")])
+def test_unreached_code_is_checked_by_one_compile_and_its_errors_fail_every_shader(shared, old, name):
+    shared.edit("h.hlsli", old, "return 8;")
+    report = shared.build()
+    assert report.compiles == 1
+    assert f"h.hlsli changed (to check function {name}, which it does not call)" in [
+        each.reason for each in report.shaders
+    ]
+    shared.edit("h.hlsli", "return 8;", "return nowhere;")
+    assert set(statuses(shared.try_build()).values()) == {"failed"}
+    shared.edit("h.hlsli", "return nowhere;", old)
+    assert shared.build().compiles == 0
+
+
+def test_a_function_that_compiles_for_one_shader_may_not_for_another(tree):
+    config = "shaders: {all: {source: '*.hlsl', profile: ps_6_0}}"
+    use = '#include "h.hlsli"\n' + PIXEL % 1
+    tree.configure(config, a="struct S { float x; float y; };\n" + use, b="struct S { float x; };\n" + use)
+    tree.write({"h.hlsli": "float f(S s) { return s.x; }"}).build()
+    tree.edit("h.hlsli", "s.x", "s.y")
+    assert statuses(tree.try_build()) == {"a": "compiled", "b": "failed"}
+
+
+TRUNCATES = "float t(float4 v) { float2 w = v; return w.x; }\n"
+TRAPS = {
+    "line": ("\n" + PIXEL % "__LINE__", "\nfloat4", "\n\nfloat4"),
+    "pasted line": ("#define CAT(a, b) a##b\n" + PIXEL % "CAT(__LI, NE__)", "\nfloat4", "\n\nfloat4"),
+    "line in a condition": ("// a\n#if __LINE__ > 2\n#define V 1\n#else\n#define V 2\n#endif\n" + PIXEL % "V", "// a", "// a\n"),
+    "line in a name": (
+        "#define J(a, b) a##b\n#define K(a, b) J(a, b)\n#define V_4 1\n#if K(V_, __LINE__)\n#define V 1\n#else\n#define V 2\n#endif\n" + PIXEL % "V",
+        "#if K", "\n#if K",
+    ),
+    "comment swallows a line": ("static float v = 1 // a\n + 1\n;" + PIXEL % "v", "// a", "// a \\"),
+    "directive ends": ("static float v = 1\n#define X + 1\n;" + PIXEL % "v", "X + 1", "X\n+ 1"),
+    "function-like macro": ("static float x = 3;\n#define F (x)\n" + PIXEL % "F", "F (x)", "F(x)"),
+    "comment in a string": ('#define S(x) #x\n[RootSignature("CBV(b1)")] ' + PIXEL % 1, "(b1)", "(b1)//"),
+    "quote in a comment": ("// don't\nstatic float v = 1; // '\n" + PIXEL % "v", "= 1", "= 2"),
+    "nested comment warns": ("/* a */" + PIXEL % 1, "/* a", "/* /* a"),
+    "unclosed comment": (PIXEL % 1 + "/* a */", "a */", "a"),
+    "warning directive": ("#warning a // b\n" + PIXEL % 1, "// b", "// c"),
+    "empty body warns": ("float4 main(float x : X) : SV_Target { if (x > 0)\n; return x; }", "\n;", " ;"),
+    "sign typo warns": ("float4 main(float x : X) : SV_Target { x = - 1; return x; }", "= - 1", "=- 1"),
+    "warning moves": (TRUNCATES + PIXEL % 1, "float t", "// a\n\nfloat t"),
+    "warning's line is edited": (TRUNCATES + PIXEL % 1, "float t", "/* a */ float t"),
+    "warning appears unreached": (PIXEL % 1, "float4 main", TRUNCATES + "float4 main"),
+    "warning goes unreached": (TRUNCATES + PIXEL % 1, TRUNCATES, ""),
+    "overload": ("float f(float x) { return 1; }\n" + PIXEL % "f(1u)", "float4 main", "float f(uint x) { return 2; }\nfloat4 main"),
+    "shadowed intrinsic": (PIXEL % "abs(1.5f)", "float4 main", "float abs(float x) { return 2; }\nfloat4 main"),
+    "redefinition": ("float f() { return 1; }\n" + PIXEL % 1, "float4 main", "float f() { return 1; }\nfloat4 main"),
+    "use before declaration": ("float g() { return 1; }\nfloat f() { return g(); }\n" + PIXEL % 1, "float g() { return 1; }\nfloat f() { return g(); }", "float f() { return g(); }\nfloat g() { return 1; }"),
+    "callee removed": ("float g() { return 1; }\nfloat f() { return g(); }\n" + PIXEL % 1, "float g() { return 1; }", ""),
+    "moved into a namespace": ("namespace n { }\nfloat g() { return 1; }\nfloat f() { return g(); }\n" + PIXEL % 1, "}\nfloat g() { return 1; }", "float g() { return 1; } }"),
+    "operator": ("float g() { return 1; }\nstruct S { float operator+(float x) { return g(); } };\nstatic S s;" + PIXEL % "s + 1", "return 1", "return 2"),
+    "template": ("float g(float x) { return 1; }\ntemplate <typename T> T f(T x) { return g(x); }\n" + PIXEL % "f(1.0f)", "return 1", "return 2"),
+    "initializer": ("float g() { return 1; }\nstatic float v = g();\n" + PIXEL % "v", "return 1", "return 2"),
+    "default argument": ("float g() { return 1; }\nfloat f(float x = g()) { return x; }\n" + PIXEL % "f()", "return 1", "return 2"),
+    "pragma in a function": ("void f() {\n#pragma pack_matrix(row_major)\n}\nfloat4x4 m;\n" + PIXEL % "m[1]", "row_major", "column_major"),
+    "counter": ("float f() { return 1; }\n" + PIXEL % "__COUNTER__", "return 1;", "return __COUNTER__;"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("arguments", [[], ["-WX"]], ids=["", "WX"])
+@pytest.mark.parametrize(("source", "old", "new"), TRAPS.values(), ids=TRAPS)
+def test_an_edit_that_only_looks_harmless(tree, source, old, new, arguments):
+    tree.configure(f"args: {arguments}\n{ONE_SHADER}").write({"a.hlsl": source.encode()})
+    assert_as_dxc(tree, *arguments)
+    tree.edit("a.hlsl", old, new)
+    assert_as_dxc(tree, *arguments)
+
+
+def test_a_warning_that_a_macro_hid_fails_a_strict_build(tree):
+    tree.configure(
+        f"args: [-WX]\n{ONE_SHADER}",
+        a="#define SAME (x == 1)\nfloat4 main(int x : X) : SV_Target { if (SAME) x++; return x; }",
+    ).build()
+    tree.edit("a.hlsl", "if (SAME)", "if ((x == 1))")
+    assert not assert_as_dxc(tree, "-WX").ok
+
+
+def test_a_moved_warning_is_replayed_without_a_compile(tree):
+    tree.configure(ONE_SHADER, a='#include "h.hlsli"\n' + PIXEL % "t(1)").write({"h.hlsli": TRUNCATES}).build()
+    for file in ("h.hlsli", "a.hlsl"):
+        tree.write({file: b"// one\n// two\n" + (tree.root / file).read_bytes()})
+    report = assert_as_dxc(tree)
+    assert (report.compiles, report.preprocesses) == (0, 0)
+    assert report.shaders[0].messages.startswith("In file included from a.hlsl:3:\n./h.hlsli:3:")
+
+
+def test_an_argument_that_reads_a_macro(tree):
+    arguments = ["-rootsig-define", "ROOT"]
+    tree.configure(
+        f"args: {arguments}\n{ONE_SHADER}", a='#define ROOT "CBV(b1)"\n#define OTHER 1\n' + PIXEL % 1
+    ).build()
+    for old, new, compiles in (("b1", "b2", 1), ("OTHER 1", "OTHER 2", 0)):
+        tree.edit("a.hlsl", old, new)
+        assert assert_as_dxc(tree, *arguments).compiles == compiles
+
+
+@pytest.mark.parametrize("arguments", [["-Zi", "-Qembed_debug"], ["-Zi", "-Zss"]])
+def test_debug_information_sees_comments(tree, arguments):
+    tree.configure(f"args: {arguments}\n{ONE_SHADER}", a="// a\n" + PIXEL % 1).build()
+    tree.edit("a.hlsl", "// a", "// b\n")
+    assert assert_as_dxc(tree, *arguments).compiles == 1
+
+
+def test_a_name_in_an_attribute_string_is_reached(tree):
+    from test_passes import HULL
+
+    tree.configure(ONE_SHADER.replace("ps_", "hs_"), a=HULL).build()
+    tree.edit("a.hlsl", "(F)1", "(F)2")
+    assert tree.build().compiles == 1
+    tree.assert_as_fresh()
+
+
+def test_an_unused_function_leaves_traces_in_a_library_so_it_stays_in_the_key(tree):
+    source = (
+        "Texture2D t; float u() { return 1; } export float e(float x) { return cos(x) + sin(x) + t[uint2(0, 0)].x; }"
+    )
+    tree.configure(ONE_SHADER.replace("ps_6_0", "lib_6_3"), a=source).build()
+    before = tree.output()
+    tree.edit("a.hlsl", "return 1;", "return t[uint2(1, 1)].x;")
+    tree.build()
+    assert tree.output() != before
+    tree.assert_as_fresh()
+
+
+def test_an_unused_axis_compiles_once_and_is_named(tree):
+    tree.configure(
+        "shaders: {a: {source: a.hlsl, profile: ps_6_0, permutations: {N: [1, 2], IDLE: [null, 1, 2]}}}", a=PIXEL % "N"
+    )
+    report = tree.build(jobs=4)
+    assert (report.compiles, len(report.shaders), report.unused_axes) == (2, 6, {"a": ["IDLE"]})
+    tree.assert_as_fresh()
+
+
+def test_one_switch_limits_the_cache_to_level_one(tree):
+    permuted(tree, 2, "cache_level: 1").build()
+    tree.edit("h.hlsli", "float used", "// note\nfloat used")
+    assert tree.build().compiles == 2
+    tree.edit("h.hlsli", "// note\n", "")
+    assert tree.build().compiles == 0
+
+
+def test_explain_names_an_argument_and_changes_nothing(tree):
+    permuted(tree, 1).build()
+    before = tree.outputs()
+    tree.edit("shaderlink.yaml", "profile:", "args: [-O1], profile:")
+    assert "build   a [N=0]: argument -O1 added" in tree.cli("explain", "--report", "r.json").stdout
+    assert (json.loads((tree.root / "r.json").read_text())["compiles"], tree.outputs()) == (0, before)
+
+
+def test_verify_finds_what_differs(tree):
+    permuted(tree, 3, "pack: all.pack").build()
+    assert tree.cli("verify").stdout == "verified 4: 0 differences\n"
+    assert tree.cli("verify", "--sample", "2").stdout == "verified 2: 0 differences\n"
+    (tree.out / "a.N-1.dxil").write_bytes(tree.output("a.N-2.dxil"))
+    assert "a.N-1.dxil (a [N=1]) differs" in tree.cli("verify", status=1).stderr

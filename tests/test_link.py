@@ -1,0 +1,126 @@
+import json
+
+import pytest
+from support import CHAIN, PIXEL, compile_directly, compiled, inspect, statuses
+from test_passes import HULL, RAYS
+
+from shaderlink.dxil.container import read_parts
+
+HELPER = "float helper(float x) { return x + 1; }\n"
+PROVIDER = (
+    HELPER + "cbuffer Frame : register(b1) { float gain; };\nexport float Blend(float x) { return helper(x) * gain; }\n"
+)
+USER = HELPER + 'float Blend(float x);\n[shader("pixel")] [RootSignature("CBV(b1)")] ' + PIXEL % "Blend(helper(1))"
+
+
+def linked(tree, link="profile: ps_6_6", pipeline=CHAIN, a=PROVIDER, b=USER, keys=""):
+    shaders = ", ".join(f"{name}: {{source: {name}.hlsl, profile: lib_6_x, {keys}}}" for name in "ab")
+    return tree.configure(
+        f"pipeline: {pipeline}\nshaders: {{{shaders}}}\nlinks: {{l: {{inputs: [a, b], {link}}}}}", a=a, b=b
+    )
+
+
+@pytest.mark.parametrize("keys", ["", "args: [-Zi, -Qembed_debug]"])
+def test_a_stage_is_signed_and_keeps_its_root_signature_and_member_names(tree, keys):
+    assert linked(tree, keys=keys).build().compiles == 2
+    facts = inspect(tree.output("l.dxil"))
+    assert (facts["profile"], facts["digest"]) == ("ps_6_6", "valid")
+    assert facts["resources"][0]["members"] == [{"name": "gain", "offset": 0, "type": "float"}]
+    whole = tree.write({"whole.hlsl": PROVIDER + USER.removeprefix(HELPER)})
+    assert (
+        read_parts(tree.output("l.dxil"))["RTS0"]
+        == read_parts(compile_directly(whole.root, "whole.hlsl", "-T", "ps_6_6").output)["RTS0"]
+    )
+
+
+def test_an_unchanged_input_does_not_relink(tree, tmp_path):
+    linked(tree).build()
+    tree.edit("a.hlsl", "helper(x) * gain", "(helper(x) * gain)")
+    assert statuses(tree.build()) == {"a": "compiled", "b": "unchanged", "l": "unchanged"}
+    tree.edit("a.hlsl", "x + 1", "x + 2")
+    assert compiled(tree.build()) == ["a", "l"]
+    assert set(statuses(tree.copy_to(tmp_path / "copy").build()).values()) == {"cached"}
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        ({"pipeline": "[]"}, "'helper' is defined in both 'a' and 'b'"),
+        (
+            {"a": "export float Blnd(float x) { return x; }"},
+            "unresolved function 'Blend', which 'main' in 'b' calls, is exported by no input; did you mean 'Blnd'?",
+        ),
+        ({"a": "export float Blend(int x) { return x; }"}, "the one in 'a' has other parameter types"),
+        ({"a": "export void f() {}", "link": "profile: lib_6_6"}, "unresolved function 'Blend'"),
+        ({"link": "profile: ps_6_6, entry: mian"}, "no entry point 'mian' in 'a', 'b'; did you mean 'main'?"),
+        (
+            {"b": "cbuffer Frame : register(b2) { float gain; };" + USER.replace("helper(1)", "gain")},
+            "the resource 'Frame' has two registers: b1, space0 in 'a' and b2, space0 in 'b'",
+        ),
+        ({"b": "broken"}, "its input b failed"),
+    ],
+)
+def test_errors_are_in_hlsl_names(tree, changes, expected):
+    assert expected in linked(tree, **changes).failure()
+
+
+def test_a_library_keeps_subobjects_may_leave_imports_and_links_again(tree):
+    linked(tree, "profile: lib_6_6, allow_unresolved: ['Bl*']", a=RAYS, keys="").edit(
+        "shaderlink.yaml", "lib_6_x", "lib_6_6"
+    )
+    tree.build()
+    facts = inspect(tree.output("l.dxil"))
+    assert (facts["digest"], facts["imports"], len(facts["subobjects"])) == ("valid", ["Blend"], 7)
+    tree.write({"prebuilt/l.dxil": tree.output("l.dxil")})
+    config = (
+        "shaders: {a: {source: a.hlsl, profile: lib_6_6}}\nlinks: {m: {inputs: [prebuilt/l.dxil, a], profile: ps_6_6}}"
+    )
+    tree.configure(config, a=PROVIDER.replace("Frame", "Other")).build()
+    assert "RTS0" in read_parts(tree.output("m.dxil"))
+    tree.write({"prebuilt/l.dxil": tree.output("m.dxil")})
+    assert "cannot link 'l': it is a ps_6_6 shader" in tree.failure()
+
+
+def test_rename_binds_an_import_over_matching_and_pinned_permutations(tree):
+    config = """
+        shaders:
+          a: {source: a.hlsl, profile: lib_6_6, permutations: {Q: [1, 2], K: [5, 6]}}
+          b:
+            source: b.hlsl
+            profile: lib_6_6
+            permutations: {Q: [1, 2, 3]}
+            pipeline: [rename: {from: Blend, to: modes::Blend_Add}]
+        links:
+          l: {inputs: [{shader: a, defines: {K: 6}}, b], profile: ps_6_6, outputs: [binary, llvm]}
+        """
+    a = "namespace modes { export float4 Blend_Add(float4 x, float4 y) { return x + y + Q * K; } }"
+    report = tree.configure(
+        config, a=a, b='float4 Blend(float4 x, float4 y);\n[shader("pixel")] ' + PIXEL % "Blend(Q, 100)"
+    ).build()
+    assert [each.output for each in report.shaders if each.name == "l"] == ["l.Q-1.dxil", "l.Q-2.dxil"]
+    assert b"float 1.140000e+02" in tree.output("l.Q-2.ll")
+
+
+def test_a_linker_abort_fails_that_link_alone(tree):
+    config = """
+        shaders: {h: {source: h.hlsl, profile: lib_6_6}}
+        links: {bad: {inputs: [h], profile: lib_6_6}, good: {inputs: [h], profile: hs_6_6}}
+        """
+    report = tree.configure(config, h=HULL).try_build(jobs=1)
+    assert statuses(report) == {"h": "compiled", "bad": "failed", "good": "compiled"}
+    assert "crashed" in report.shaders[1].messages
+
+
+def test_inspect_as_table_json_and_graph(tree):
+    linked(tree, pipeline="[internalize]").build()
+    table = tree.cli("inspect", "out/a.dxil").stdout
+    assert all(word in table for word in ("unsigned", "RDAT", "exports     Blend", "b1, space0"))
+    facts = json.loads(tree.cli("inspect", "out/b.dxil", "--json").stdout)
+    assert (facts["imports"], [each["name"] for each in facts["entries"]]) == (["Blend"], ["main"])
+    graph = tree.cli("inspect", "out/b.dxil", "--dot").stdout
+    assert '"main" -> "?Blend@@YAMM@Z";' in graph
+    assert all(colour in graph for colour in ("gold", "lightblue", "lightgrey"))
+    signed = tree.output("l.dxil")
+    tree.write({"cut.dxil": signed[:-9], "forged.dxil": signed[:4] + b"\7" * 16 + signed[20:]})
+    assert "cut.dxil: error: damaged container" in tree.cli("inspect", "cut.dxil", status=1).stderr
+    assert "invalid" in tree.cli("inspect", "forged.dxil").stdout

@@ -1,0 +1,153 @@
+"""Changes that a build by time stamps misses. Each goes through the command line twice first, to arm the no-op path."""
+
+import os
+import shutil
+import threading
+import time
+
+import pytest
+from support import ONE_SHADER, PIXEL, another_dxc, permuted, without_digest
+
+from shaderlink.engine import sources
+
+INCLUDING = '#include "h.hlsli"\n' + PIXEL % "V"
+
+
+def settle(tree, **options):
+    for _ in range(3):
+        done = tree.cli("build", **options)
+    assert " unchanged; saved" in done.stdout, "the stamp should answer by now"
+
+
+def overwrite_unseen(path, old, new):
+    before = path.stat()
+    path.write_bytes(path.read_bytes().replace(old, new))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert path.stat().st_size == before.st_size
+
+
+@pytest.fixture
+def built(tree):
+    tree.configure(f"include_dirs: [first, second]\ndefines: {{K: 1}}\n{ONE_SHADER}", a=INCLUDING)
+    settle(
+        tree.write(
+            {"second/h.hlsli": '#if __has_include("extra.hlsli")\n#define V 9\n#else\n#define V (1 + K)\n#endif\n'}
+        )
+    )
+    return tree
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda tree: overwrite_unseen(tree.root / "second/h.hlsli", b"1 +", b"2 +"), "second/h.hlsli changed"),
+        (lambda tree: overwrite_unseen(tree.root / "shaderlink.yaml", b"K: 1", b"K: 2"), "define K=2 added"),
+        (lambda tree: tree.write({"first/h.hlsli": "#define V 3"}), "first/h.hlsli appeared"),
+        (lambda tree: tree.write({"H.hlsli": "#define V 3", "second/h.hlsli": "#define V 4"}), "H.hlsli appeared"),
+        (lambda tree: tree.write({"second/extra.hlsli": ""}), "second/extra.hlsli appeared"),
+        (lambda tree: overwrite_unseen(tree.out / "a.dxil", b"DXBC", b"XXXX"), "the output a.dxil was edited"),
+        (lambda tree: (tree.out / "a.dxil").unlink(), "the output a.dxil was deleted"),
+    ],
+    ids=["same size and mtime", "config", "shadow", "other case", "has_include", "edited output", "deleted output"],
+)
+def test_it_is_seen_and_named(built, change, reason):
+    change(built)
+    assert f" a: {reason}" in built.cli("build").stdout
+    built.assert_as_fresh()
+
+
+def test_a_retargeted_link_and_a_new_glob_match(tree):
+    tree.configure("shaders: {all: {source: 'src/**/*.hlsl', profile: ps_6_0, include_dirs: [chosen]}}")
+    tree.write({"src/deep/a.hlsl": INCLUDING, "one/h.hlsli": "#define V 1", "two/h.hlsli": "#define V 2"})
+    (tree.root / "chosen").symlink_to("one")
+    settle(tree)
+    (tree.root / "chosen").unlink()
+    (tree.root / "chosen").symlink_to("two")
+    assert "1 compiled" in tree.cli("build").stdout
+    settle(tree)
+    tree.write({"src/deep/b.hlsl": PIXEL % 1}).cli("build")
+    tree.assert_as_fresh()
+
+
+def test_another_compiler_or_validator(built, tmp_path):
+    library = another_dxc(tmp_path / "dxc")
+    environment = {"SHADERLINK_DXC": str(library)}
+    assert "compiled a: the compiler changed" in built.cli("build", env=environment).stdout
+    settle(built, env=environment)
+    with library.open("ab") as file:
+        file.write(b"\0")
+    assert "compiled a: the compiler changed" in built.cli("build", env=environment).stdout
+    settle(built, env=environment)
+    shutil.copy(library, library.with_name("libdxil.so"))
+    assert "a: the compiler changed" in built.cli("explain", env=environment).stdout
+
+
+@pytest.mark.parametrize("use", ["__TIME__", "__DATE__", "CAT(__TI, ME__)"])
+def test_the_clock_is_never_cached(tree, use):
+    tree.configure(ONE_SHADER, a=f"#define CAT(a, b) a##b\nstring built = {use};\n" + PIXEL % 1)
+    assert ["1 compiled" in tree.cli("build").stdout for _ in range(3)] == [True] * 3
+
+
+def test_a_mere_mention_of_the_clock_is_cached(tree):
+    tree.configure(ONE_SHADER, a="#define UNUSED __TIME__ __LINE__\n" + PIXEL % 1).build()
+    tree.edit("a.hlsl", "float4", "\nfloat4")
+    assert tree.build().preprocesses == 0
+
+
+def test_a_file_edited_during_its_compile(tree, monkeypatch):
+    tree.configure(ONE_SHADER, a=INCLUDING).write({"h.hlsli": "#define V 1"})
+    serve = sources.Snapshot.serve
+
+    def serve_then_edit(snapshot, path):
+        served = serve(snapshot, path)
+        if path == "h.hlsli":
+            overwrite_unseen(tree.root / path, b"1", b"2")
+        return served
+
+    with monkeypatch.context() as patched:
+        patched.setattr(sources.Snapshot, "serve", serve_then_edit)
+        tree.build()
+    for value in (2, 1):
+        tree.write({"h.hlsli": f"#define V {value}"}).build()
+        assert without_digest(tree.output()) == tree.directly("a.hlsl", "-T", "ps_6_0")
+
+
+def test_edits_throughout_builds_poison_nothing(tree):
+    permuted(tree, 6)
+    versions, stop = [f"float used() {{ return {n}; }}\n" for n in (2, 3)], threading.Event()
+
+    def churn():
+        while not stop.is_set():
+            versions.reverse()
+            tree.write({"next": versions[0]})
+            os.replace(tree.root / "next", tree.root / "h.hlsli")
+            time.sleep(0.003)
+
+    thread = threading.Thread(target=churn)
+    thread.start()
+    try:
+        for _ in range(3):
+            tree.cli("build")
+    finally:
+        stop.set()
+        thread.join()
+    for version in versions:
+        tree.write({"h.hlsli": version}).cli("build")
+        tree.assert_as_fresh()
+
+
+def test_only_our_own_outputs_of_removed_shaders_are_deleted(tree):
+    entries = [f"{name}: {{source: a.hlsl, profile: ps_6_0, outputs: [binary, llvm]}}" for name in ("a", "deep/b", "c")]
+    tree.configure(f"shaders: {{{', '.join(entries)}}}", a=PIXEL % 1).build()
+    tree.write({"out/theirs.dxil": "not ours", "out/c.dxil": "taken over"})
+    report = tree.configure(ONE_SHADER).build()
+    assert sorted(report.removed) == ["a.ll", "c.ll", "deep/b.dxil", "deep/b.ll"]
+    assert sorted(tree.outputs()) == ["a.dxil", "c.dxil", "theirs.dxil"]
+    assert not (tree.out / "deep").exists()
+
+
+@pytest.mark.parametrize("damage", [b"", b"garbage\0" * 20])
+def test_damaged_state_in_the_output_folder_costs_no_compile(built, damage):
+    for path in (built.out / ".shaderlink").iterdir():
+        path.write_bytes(damage)
+    assert "0 compiled, 0 cached, 1 unchanged" in built.cli("build").stdout

@@ -1,0 +1,196 @@
+"""Pipelines on real DXC output."""
+
+import ctypes
+import re
+
+import pytest
+from support import CHAIN, compile_directly, dxc, inspect, linkages, reflection_text, without_digest
+
+from shaderlink.compilers.com import guid, take_bytes
+from shaderlink.dxil.container import read_parts
+from shaderlink.dxil.pdb import read_pdb
+from shaderlink.dxil.subobjects import read_subobjects
+from shaderlink.ir import Module, written_name
+from shaderlink.ir.names import with_name
+
+HELPER = "float helper(float x) { return x + 1; }\nexport float api(float x) { return helper(x); }\n"
+RAYS = """
+struct Material { float3 albedo; float roughness; };
+cbuffer Secret : register(b0) { float secretMember; };
+cbuffer Frame : register(b3) { Material material; };
+RWStructuredBuffer<double> counters : register(u0);
+RWTexture2D<float4> image : register(u5, space2);
+static float scale = material.roughness * 2;
+struct Payload { float4 colour; };
+struct Hit { float2 uv; };
+GlobalRootSignature global = { "CBV(b3)" };
+LocalRootSignature local = { "SRV(t1)" };
+ProceduralPrimitiveHitGroup group = { "AnyHit", "Closest", "Intersect" };
+SubobjectToExportsAssociation association = { "local", "group;Generate" };
+RaytracingShaderConfig sizes = { 16, 8 };
+RaytracingPipelineConfig1 depth = { 2, RAYTRACING_PIPELINE_FLAG_SKIP_TRIANGLES };
+StateObjectConfig flags = { STATE_OBJECT_FLAGS_ALLOW_LOCAL_DEPENDENCIES_ON_EXTERNAL_DEFINITONS };
+[shader("raygeneration")] void Generate() { image[DispatchRaysIndex().xy] = scale; }
+[shader("anyhit")] void AnyHit(inout Payload p, Hit h) { p.colour = 1; }
+[shader("closesthit")] void Closest(inout Payload p, Hit h) { p.colour.rgb = material.albedo; }
+[shader("intersection")] void Intersect() { Hit h = { 0.0.xx }; ReportHit(1, 0, h); }
+[shader("miss")] void Debug(inout Payload p) { counters[0] /= secretMember; }
+export float Scaled(float x) { return x * scale; }
+"""
+CUT_DEBUG = "[internalize: {entries: [Generate, AnyHit, Closest, Intersect]}, remove-dead, strip-export]"
+HULL = """
+struct V { float4 p : SV_Position; };
+struct F { float e[3] : SV_TessFactor; float i : SV_InsideTessFactor; };
+F Factors(InputPatch<V, 3> p) { return (F)1; }
+[shader("hull")] [domain("tri")] [partitioning("integer")] [outputtopology("triangle_cw")]
+[outputcontrolpoints(3)] [patchconstantfunc("Factors")]
+V main(InputPatch<V, 3> p, uint i : SV_OutputControlPointID) { return p[i]; }
+"""
+
+
+def library(tree, source, pipeline, profile="lib_6_6", keys=""):
+    return tree.configure(
+        f"shaders: {{a: {{source: a.hlsl, profile: {profile}, pipeline: {pipeline}, {keys}}}}}", a=source
+    )
+
+
+@pytest.mark.parametrize(("profile", "keys"), [("lib_6_x", ""), ("lib_6_3", "args: [-default-linkage, external]")])
+def test_a_plain_helper_is_external_before_and_internal_after(tree, profile, keys):
+    library(tree, HELPER, "[]", profile, keys).build()
+    before = tree.output()
+    report = library(tree, HELPER, "[internalize, strip-export]", profile, keys).build()
+    assert linkages(before) == {"helper": "export", "api": "export"}
+    assert linkages(tree.output()) == {"helper": "internal", "api": "export"}
+    assert list(read_parts(tree.output())) == list(read_parts(before))
+    assert (report.compiles, report.shaders[0].reason) == (0, "pipeline changed to [internalize, strip-export]")
+
+
+@pytest.mark.parametrize("pipeline", [CHAIN, "[internalize]", "[clone: {from: api, to: api}]"])
+def test_a_chain_that_changes_nothing_returns_dxcs_own_bytes(tree, pipeline):
+    library(tree, HELPER, pipeline).build()
+    assert without_digest(tree.output()) == tree.directly("a.hlsl", "-T", "lib_6_6")
+
+
+def test_no_container_holds_the_attribute(tree):
+    library(tree, HELPER, "[internalize]", "lib_6_x").build()
+    assert "hlsl.export" not in dxc().disassemble(tree.output()) + reflection_text(tree.output())
+
+
+def test_a_patch_constant_function_is_a_root(tree):
+    library(tree, HULL + HELPER, CHAIN, "lib_6_x").build()
+    assert linkages(tree.output()) == {"Factors": "patch-constant", "main": "entry", "api": "export"}
+
+
+@pytest.mark.parametrize(
+    "args", ["", "-Od", "-Zi", "-Zi, -Qembed_debug", "-Zs", "-Qstrip_reflect", "-enable-16bit-types"]
+)
+@pytest.mark.parametrize("profile", ["lib_6_5", "lib_6_6"])
+def test_cutting_an_entry_loses_nothing_else(tree, profile, args):
+    assert library(tree, RAYS, CUT_DEBUG, profile, f"args: [{args}]").build().compiles == 1
+    original = compile_directly(tree.root, "a.hlsl", "-T", profile, *args.replace(",", "").split()).output
+    before, after, parts = inspect(original), inspect(tree.output()), read_parts(tree.output())
+    assert after["digest"] == "valid"
+    assert list(parts) == list(read_parts(original))
+    assert read_subobjects(parts) == read_subobjects(read_parts(original))
+    assert ("group", 11, 1, "Intersect", "AnyHit", "Closest") in read_subobjects(parts)
+    assert after["entries"] == [each for each in before["entries"] if each["name"] != "Debug"]
+    assert after["resources"] == [each for each in before["resources"] if each["name"] in ("Frame", "image")]
+    assert "llvm.global_ctors" in dxc().disassemble(parts["DXIL"])
+    assert parts["SFI0"] != read_parts(original)["SFI0"], "the doubles went with the entry"
+    if "STAT" in parts and not args:
+        assert '!"roughness"' in reflection_text(tree.output())
+        assert "secretMember" not in reflection_text(tree.output())
+
+
+def test_the_pdb_matches_the_final_container(tree):
+    library(tree, RAYS, CUT_DEBUG, keys="outputs: [binary, pdb]").build()
+    parts, pdb = read_parts(tree.output()), tree.output(inspect(tree.output())["pdb"])
+    program = dxc().disassemble(read_pdb(pdb)["ILDB"])
+    assert "?Generate@" in program
+    assert not re.search(r"define .*\?Debug@", program)
+    ids = guid("54621dfb-f2ce-457e-ae8c-ec355faeec7c"), guid("4315d938-f369-4f93-95a2-252017cc3807")
+    with dxc()._create(ids) as reader, dxc()._blob(pdb) as blob:  # IDxcPdbUtils2, through which PIX reads
+        sources = ctypes.c_uint32()
+        assert (reader.call(3, blob), reader.call(4, ctypes.byref(sources)), sources.value) == (0, 0, 1)
+        assert take_bytes(reader.get(20)) == parts["HASH"]
+    assert parts["HASH"][4:] in pdb[512:]
+
+
+@pytest.mark.parametrize(
+    ("pipeline", "expected"),
+    [
+        ("[internalize: {entries: [Generate]}]", "cannot cut 'Intersect': the subobject 'group' still names it"),
+        ("[internalize: {entries: [AnyHit, Closest, Intersect]}]", "the subobject 'association' still names it"),
+        ("[internalize: {exports: [Scalled]}]", "'Scalled' matches no export; did you mean 'Scaled'?"),
+        ("[internalize: {keep: ['Nothing*']}]", "'Nothing*' matches no defined function"),
+        ("[rename: {from: Closest, to: AnyHit}]", "'AnyHit' is already defined"),
+        ("[clone: {from: Scaled, to: X, entry: true}]", "'Scaled' is not one"),
+        (
+            "[expect-exports: [Generate, AnyHit, Closest, Intersect, Debug, Gone]]",
+            "- Gone (missing)\n+ Scaled (not expected)",
+        ),
+    ],
+)
+def test_a_wrong_request_is_an_error(tree, pipeline, expected):
+    assert expected in library(tree, RAYS, pipeline).failure()
+
+
+def test_globs_use_hlsl_names_and_cover_overloads(tree):
+    source = """
+        namespace a { namespace b {
+            export float Shade(float x) { return x; }
+            export float3 Shade(float3 x) { return x; }
+            export half2x2 Shade(half2x2 x, min16float y, uint8_t4_packed z) { return x; }
+        } }
+        export float Shade(float x) { return 2; }
+        """
+    library(tree, source, "[internalize: {exports: ['a::b::Sh*']}, remove-dead]").build()
+    assert inspect(tree.output())["exports"] == ["a::b::Shade"] * 3
+
+
+def test_rename_and_clone_of_entries_and_exports(tree):
+    pipeline = """[rename: {from: Closest, to: Nearest}, clone: {from: Debug, to: Debug2, entry: true},
+        clone: {from: Scaled, to: Hidden}, clone: {from: Scaled, to: n::Public, export: true}, internalize]"""
+    library(tree, RAYS, pipeline, keys="args: [-Zi]").build()
+    found = linkages(tree.output())
+    assert [found.get(name) for name in ("Closest", "Nearest", "Debug2", "Hidden", "n::Public", "Scaled")] == [
+        None,
+        "entry",
+        "entry",
+        "internal",
+        "export",
+        "export",
+    ]
+    assert ("group", 11, 1, "Intersect", "AnyHit", "Nearest") in read_subobjects(read_parts(tree.output()))
+
+
+@pytest.mark.parametrize(
+    "signature",
+    [
+        "float3 NAME(float3 a, float3 b)",
+        "S NAME(S a, inout S b, n::T c, out n::T d)",
+        "half4x4 NAME(half a, min16int2 b, uint8_t4_packed c, float d[20], E e)",
+        "void NAME(Texture2D<float4> t, RWStructuredBuffer<S> b, uint64_t i)",
+    ],
+)
+def test_renamed_symbols_are_those_that_dxc_would_write(tree, signature):
+    def symbol(name):
+        *scopes, last = name.split("::")
+        function = (
+            "export "
+            + signature.replace("NAME", last)
+            + " { "
+            + ("" if signature[0] == "v" else f"return ({signature.split()[0]})0;")
+            + " }"
+        )
+        opening = "struct S { float a; }; namespace n { struct T { float a; }; } enum E { A };" + "".join(
+            f"namespace {each} {{" for each in scopes
+        )
+        tree.write({"a.hlsl": opening + function + "}" * len(scopes)})
+        result = compile_directly(tree.root, "a.hlsl", "-T", "lib_6_x", "-enable-16bit-types")
+        return next(each.name for each in Module(dxc().disassemble(result.output)).functions if each.is_visible)
+
+    symbols = {name: symbol(name) for name in ("f", "n::g", "x::y::h")}
+    for name, expected in symbols.items():
+        assert written_name(expected) == name
+        assert {with_name(other, name) for other in symbols.values()} == {expected}
