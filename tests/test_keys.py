@@ -105,6 +105,42 @@ def test_a_function_that_compiles_for_one_shader_may_not_for_another(tree):
     assert statuses(tree.try_build()) == {"a": "compiled", "b": "failed"}
 
 
+def test_stages_share_their_checks_because_dxc_accepts_any_stages_code_while_it_is_uncalled(tree):
+    header = """
+        groupshared float shared_value;
+        float f(float x) { discard; GroupMemoryBarrierWithGroupSync(); return ddx(x) + RayTCurrent() + shared_value; }
+        """
+    entries = {
+        "ps": PIXEL % 1,
+        "vs": PIXEL.replace("Target", "Position") % 1,
+        "cs": "[numthreads(1, 1, 1)] void main() {}",
+    }
+    config = "shaders: {all: {source: '*.hlsl', profile: {ps*: ps_6_3, vs*: vs_6_3, cs*: cs_6_3}}}"
+    tree.configure(config, **{stage: '#include "h.hlsli"\n' + main for stage, main in entries.items()})
+    assert tree.write({"h.hlsli": header}).build().compiles == 3
+    tree.edit("h.hlsli", "ddx", "ddy")
+    assert tree.build().compiles == 1
+    tree.assert_as_fresh()
+
+
+def test_a_template_makes_its_users_depend_on_later_overloads(tree):
+    header = """
+        struct S { float v; };
+        template <typename T> float call(T x) { return late(x); }
+        float user() { return 1; }
+        """
+    use = '#include "h.hlsli"\n%s\n' + PIXEL % 1
+    sources = {"a": use % "float late(S s) { return 1; }", "b": use % ""}
+    tree.configure("shaders: {all: {source: '*.hlsl', profile: ps_6_0}}", **sources).write({"h.hlsli": header}).build()
+    tree.edit("h.hlsli", "return 1;", "return call((S)0);")
+    assert statuses(tree.try_build(jobs=1)) == {"a": "compiled", "b": "failed"}
+    # Only calls are bound late.
+    tree.write(
+        {"late.hlsl": "template <typename T> float f(T x) { return later; } static float later;" + PIXEL % "f(1)"}
+    )
+    assert not compile_directly(tree.root, "late.hlsl", "-T", "ps_6_0").ok
+
+
 TRUNCATES = "float t(float4 v) { float2 w = v; return w.x; }\n"
 TRAPS = {
     "line": ("\n" + PIXEL % "__LINE__", "\nfloat4", "\n\nfloat4"),

@@ -32,8 +32,9 @@ class CachedCompile:
         self._level = 1 if call.tool == "slang" else min(engine.settings.cache_level, arguments.cache_level)
         tool = engine.toolchain.get("slang" if call.tool == "slang" else "dxc").digests
         self._key = key_of("manifest", KEY_SCHEME, tool, self._level, call)
-        # All that decides whether preprocessed code compiles.
-        self._scope = key_of(KEY_SCHEME, tool, call.profile, arguments.code_arguments)
+        # All that decides whether an uncalled function compiles. DXC checks the stage only from the entry point down.
+        model = call.profile if arguments.is_library else call.profile.partition("_")[2]
+        self._scope = key_of(KEY_SCHEME, tool, model, arguments.code_arguments)
         self._manifest: Manifest = []
 
     def run(self) -> Artifact:
@@ -92,6 +93,7 @@ class CachedCompile:
         return key_of(
             "slice",
             self._scope,
+            call.profile,
             call.tool,
             posixpath.basename(call.source),
             call.entry,

@@ -42,13 +42,14 @@ class Declaration(NamedTuple):
     digest: bytes  # of the tokens
     mentions: tuple[str, ...]  # every name in it, sorted
     declares: tuple[str, ...]  # a superset of the names that it brings into scope
+    overloads: tuple[str, ...]  # those of them that may be functions
     roots: tuple[str, ...] = ()  # the names that it keeps reachable by being there
     function: str = ""  # set on a plain function or method, the only things that may be left out
     signature: Declaration | None = None  # all that later code can see of a function
     methods: tuple[tuple[Declaration, int, int], ...] = ()  # with their offsets; the rest has only their signatures
     nesting: int = 0  # 1 where a namespace opens, -1 where it closes
     is_template: bool = False
-    is_ambient: bool = False  # can change the meaning of later code that does not name it
+    is_ambient: bool = False  # can decide whether later code compiles, without being named in it
     has_empty_body: bool = False  # `if (x);` draws a warning or not, depending on its layout
     has_unnamed_type: bool = False  # whose position can end up in a template instance's name
 
@@ -58,12 +59,12 @@ def tokenize(text: str) -> list[str]:
     return [token for token in tokens if not _MARKER.match(token)] if "#line " in text else tokens
 
 
-def line_markers(text: str) -> Iterator[tuple[int, int, str]]:
-    """The offset at which each marker takes effect, its line number and its file."""
+def line_markers(text: str) -> Iterator[re.Match[str]]:
+    """The groups are the number of the next line, and its file."""
     position = 0
     while (position := text.find("#line ", position)) >= 0:
         if marker := _MARKER.match(text, position):
-            yield marker.end() + 1, int(marker[1]), marker[2]
+            yield marker
         position += 1
 
 
@@ -184,15 +185,18 @@ def _has_empty_body(tokens: list[str]) -> bool:
 def _declaration(tokens: list[str], unrooted: frozenset[str] = frozenset()) -> Declaration:
     names, following = _names(tokens), set(itertools.pairwise(tokens))
     has_pragma = any(token[0] == "#" or token in ("<%", "%>") for token in tokens)
-    outer = _outer(tokens)
+    # On its own, this pragma changes where matrices go but not whether code compiles.
+    is_only_layout = len(tokens) == 1 and tokens[0].startswith("#pragma pack_matrix")
+    outer, declares = _outer(tokens), tuple(sorted(_declared(tokens)))
     return Declaration(
         digest=hashlib.sha256("\n".join(tokens).encode("latin-1")).digest(),
         mentions=tuple(sorted(names)),
-        declares=tuple(sorted(_declared(tokens))),
+        declares=declares,
+        overloads=tuple(name for name in declares if (name, "(") in following or "template" in names),
         roots=tuple(names - unrooted),
         nesting=tokens.count("{") - tokens.count("}"),
         is_template="template" in names,
-        is_ambient=has_pragma or "using" in outer or "operator" in outer,
+        is_ambient=(has_pragma and not is_only_layout) or "using" in outer or "operator" in outer,
         has_empty_body=_has_empty_body(tokens),
         has_unnamed_type=any(
             (each, "{") in following and ("typedef", each) not in following for each in ("struct", "class")
@@ -204,7 +208,7 @@ def _function(text: str, brace: int, name: str) -> Declaration:
     whole = _declaration(tokenize(text))
     if whole.is_ambient:
         return whole
-    signature = _declaration(tokenize(text[:brace]))._replace(declares=(name,))
+    signature = _declaration(tokenize(text[:brace]))._replace(declares=(name,), overloads=(name,))
     return whole._replace(function=name, signature=signature, roots=(), is_template=False)
 
 

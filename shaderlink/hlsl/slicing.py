@@ -9,25 +9,19 @@ key only once some compile has accepted its witness.
 
 from __future__ import annotations
 
-import bisect
+import copy
 import functools
 import hashlib
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from shaderlink.hlsl import declarations
 from shaderlink.hlsl.declarations import Declaration
-from shaderlink.hlsl.messages import clean_path
+from shaderlink.hlsl.segments import Placed, Segment, Span, segments_of
+from shaderlink.hlsl.source_text import SourceText
 
 WITNESS_SIZE = 16
 _TESSELLATION_FACTOR = re.compile(r"sv_(?:inside)?tessfactor", re.IGNORECASE)
-
-
-class Span(NamedTuple):
-    file: str  # empty if it runs through more than one
-    first: int
-    last: int
 
 
 class Function(NamedTuple):
@@ -46,127 +40,45 @@ class Slice(NamedTuple):
     has_positions: bool  # line numbers can reach the output
 
 
-# The source behind a span: exact when layout matters, else only its tokens.
-SourceOf = Callable[[Span, bool], bytes]
-
-
-class _Placed(NamedTuple):
-    declaration: Declaration
-    digest: bytes
-    span: Span
-    is_method: bool
-
-
-@functools.lru_cache(maxsize=4096)
-def _file_of(marker_name: str) -> str:
-    """A marker spells its file as a C string of UTF-8."""
-    spelled = re.sub(r"\\([0-3][0-7]{2}|.)", lambda each: chr(int(each[1], 8)) if each[1][1:] else each[1], marker_name)
-    return clean_path(spelled.encode("latin-1").decode(errors="replace"))
-
-
-class _Positions:
-    """Maps rising offsets to files and lines."""
-
-    def __init__(self, text: str) -> None:
-        self._text = text
-        self._markers = [
-            (0, 1, ""),
-            *((at, line, _file_of(name)) for at, line, name in declarations.line_markers(text)),
-        ]
-        self._starts = [start for start, _, _ in self._markers]
-        self._offset, self._line = 0, 1
-
-    def _locate(self, offset: int) -> tuple[int, int]:
-        index = bisect.bisect_right(self._starts, offset) - 1
-        if not self._starts[index] < self._offset <= offset:
-            self._offset, self._line, _ = self._markers[index]
-        self._line += self._text.count("\n", self._offset, offset)
-        self._offset = offset
-        return index, self._line
-
-    def span(self, start: int, end: int) -> Span:
-        (first_marker, first), (last_marker, last) = self._locate(start), self._locate(end - 1)
-        file = self._markers[first_marker][2]
-        is_one_file = all(marker[2] == file for marker in self._markers[first_marker + 1 : last_marker + 1])
-        return Span(file if is_one_file else "", first, last)
-
-
 def _hash(parts: Iterable[bytes]) -> bytes:
     return hashlib.sha256(b"".join(parts)).digest()
 
 
-def _place(text: str, source_of: SourceOf, is_strict: bool) -> list[_Placed]:
-    positions = _Positions(text)
-    placed = []
-
-    def add(declaration: Declaration, start: int, end: int, is_method: bool) -> None:
-        span, digest = positions.span(start, end), declaration.digest
-        # Some warnings are dropped for code that comes from a macro, which the preprocessed text does not show.
-        if is_strict or declaration.has_empty_body:
-            digest = _hash((digest, source_of(span, declaration.has_empty_body)))
-        placed.append(_Placed(declaration, digest, span, is_method))
-
-    for start, brace, end, name in declarations.split(text):
-        declaration = declarations.read(text[start:end], brace - start, name)
-        add(declaration, start, end, False)
-        for method, method_start, method_end in declaration.methods:
-            add(method, start + method_start, start + method_end, True)
-    return placed
-
-
-def _reached_names(placed: list[_Placed], entry: str, has_tessellation: bool) -> set[str]:
-    mentions_by_function: dict[str, list[tuple[str, ...]]] = {}
-    reached = {entry, entry.rpartition("::")[2]}
-    factors: set[str] = set()
-    for declaration, _, span, _ in placed:
-        reached.update(declaration.roots)
-        if declaration.function:
-            mentions_by_function.setdefault(declaration.function, []).append(declaration.mentions)
-            if not span.file:
-                reached.add(declaration.function)
-        # DXC emits whatever could be a patch-constant function, called or not.
-        if has_tessellation and any(
-            each in factors or _TESSELLATION_FACTOR.match(each) for each in declaration.mentions
-        ):
-            (reached if declaration.function else factors).update(declaration.declares)
-    pending = list(reached & mentions_by_function.keys())
-    while pending:
-        for mentions in mentions_by_function[pending.pop()]:
-            new = [name for name in mentions if name not in reached]
-            reached.update(new)
-            pending += [name for name in new if name in mentions_by_function]
-    return reached
-
-
 class _Scope:
-    """What the declarations so far have made of each name."""
+    """All that the declarations so far add up to. Shaders that open with the same headers share these."""
 
     def __init__(self) -> None:
-        self._digests: dict[str, bytes] = {}
-        self._ambient = b""
-        self._namespaces: list[bytes] = []
-        # Names inside a template are bound when it is used, so later declarations matter to its users too.
-        self._templates: list[tuple[str, ...]] = []
+        self.digests: list[tuple[str, bytes]] = []  # of each declaration, with its name if it is a plain function
+        self.functions: list[tuple[Function, int]] = []  # as if unreached, with a bit for each template it may use
+        self.roots: set[str] = set()
+        self.mentions: dict[str, tuple[str, ...]] = {}  # by the name of a function, over all its overloads
+        self.templates: list[tuple[str, ...]] = []  # the names in each
+        self.has_unnamed_type = False
+        self._meanings: dict[str, bytes] = {}
+        self._overloads: dict[str, bytes] = {}
         self._template_bits: dict[str, int] = {}
-        self._late: dict[int, bytes] = {}
+        self._tessellation_types: set[str] = set()
+        self._namespaces: list[bytes] = []
+        self._ambient = b""
+        self._owner = (b"", 0)  # of the methods that follow
 
-    def see(self, digest: bytes, declaration: Declaration) -> tuple[bytes, int]:
-        """A digest of the declaration with what it names, and a bit for each template that it may use."""
-        known, names = self._digests, declaration.mentions
-        bits = 0
+    def _see(self, digest: bytes, declaration: Declaration) -> tuple[bytes, int]:
+        """A digest of the declaration with the meaning of each name in it, and the templates that it may use."""
+        meanings, names, bits = self._meanings, declaration.mentions, 0
         for name in self._template_bits.keys() & names:
             bits |= self._template_bits[name]
-        return _hash([self._ambient, *self._namespaces, digest, *[known.get(name, b".") for name in names]]), bits
+        return _hash([self._ambient, *self._namespaces, digest, *[meanings.get(name, b".") for name in names]]), bits
 
-    def declare(self, digest: bytes, declaration: Declaration) -> tuple[bytes, int]:
-        seen, bits = self.see(digest, declaration)
+    def _declare(self, digest: bytes, declaration: Declaration) -> tuple[bytes, int]:
+        seen, bits = self._see(digest, declaration)
         if declaration.is_template:
-            bits |= 1 << len(self._templates)
-            self._templates.append(declaration.mentions)
+            bits |= 1 << len(self.templates)
+            self.templates.append(declaration.mentions)
         for name in declaration.declares:
-            self._digests[name] = _hash((self._digests.get(name, b""), seen))
+            self._meanings[name] = _hash((self._meanings.get(name, b""), seen))
             if bits:
                 self._template_bits[name] = self._template_bits.get(name, 0) | bits
+        self._overloads.update((name, self._meanings[name]) for name in declaration.overloads)
         if declaration.is_ambient:
             self._ambient = _hash((self._ambient, seen))
         if declaration.nesting < 0 and self._namespaces:
@@ -175,50 +87,76 @@ class _Scope:
             self._namespaces.append(declaration.digest)
         return seen, bits
 
-    def late_bindings(self, bits: int) -> bytes:
-        if bits not in self._late:
-            names = {name for index, mentions in enumerate(self._templates) if bits >> index & 1 for name in mentions}
-            self._late[bits] = _hash([self._ambient, *(self._digests.get(name, b".") for name in sorted(names))])
-        return self._late[bits]
-
-
-def slice_text(text: str, entry: str | None, source_of: SourceOf, *, is_strict: bool) -> Slice:
-    """With no entry, every function is reached. `is_strict` says that a warning fails the compile."""
-    placed = _place(text, source_of, is_strict)
-    reached = None if entry is None else _reached_names(placed, entry, "tessfactor" in text.lower())
-    scope = _Scope()
-    kept: list[bytes] = []
-    outline: dict[str, bytes] = {}
-    functions: list[tuple[str, bytes, Span, bool, int]] = []
-    owner, owner_bits = b"", 0
-    for declaration, digest, span, is_method in placed:
-        name = declaration.function
-        is_reached = not name or reached is None or name in reached
-        if is_reached:
-            kept.append(digest)
+    def add(self, placed: Placed) -> None:
+        declaration, digest, span, is_method = placed
+        name, mentions = declaration.function, declaration.mentions
+        self.digests.append((name, digest))
+        self.roots.update(declaration.roots)
+        self.has_unnamed_type |= declaration.has_unnamed_type
+        # DXC emits whatever could be a patch-constant function, called or not.
+        if not self._tessellation_types.isdisjoint(mentions) or _TESSELLATION_FACTOR.search(" ".join(mentions)):
+            (self.roots if name else self._tessellation_types).update([name] if name else declaration.declares)
         if not name:
-            owner, owner_bits = scope.declare(digest, declaration)
-            continue
-        if is_reached:
-            outline[name] = _hash((outline.get(name, b""), digest))[:4]
-        seen, bits = scope.see(owner + digest if is_method else digest, declaration)
-        functions.append((name, seen, span, is_reached, bits | owner_bits if is_method else bits))
+            self._owner = self._declare(digest, declaration)
+            return
+        if not span.file:
+            self.roots.add(name)
+        self.mentions[name] = self.mentions.get(name, ()) + mentions
+        owner, owner_bits = self._owner if is_method else (b"", 0)
+        seen, bits = self._see(owner + digest, declaration)
+        self.functions.append(
+            (Function(name, seen[:WITNESS_SIZE], span, False, bool(bits | owner_bits)), bits | owner_bits)
+        )
         if declaration.signature:
-            scope.declare(declaration.signature.digest, declaration.signature)
-    has_templates = any(each.declaration.is_template for each in placed)
-    return Slice(
-        _hash(kept),
-        [
-            Function(
-                name,
-                (_hash((seen, scope.late_bindings(bits))) if bits else seen)[:WITNESS_SIZE],
-                span,
-                used,
-                bool(bits),
-            )
-            for name, seen, span, used, bits in functions
-        ],
-        outline,
-        {each.span.file for each in placed if each.declaration.has_empty_body},
-        has_templates and any(each.declaration.has_unnamed_type for each in placed),
-    )
+            self._declare(declaration.signature.digest, declaration.signature)
+
+    def late_bindings(self, bits: int) -> bytes:
+        """A call inside a template is resolved when that is used, so later overloads matter to its users too."""
+        names = {name for index, mentions in enumerate(self.templates) if bits >> index & 1 for name in mentions}
+        return _hash([self._ambient, *(self._overloads[name] for name in sorted(self._overloads.keys() & names))])
+
+    def reached_from(self, entry: str) -> set[str]:
+        reached = self.mentions.keys() & {*self.roots, entry}
+        pending = list(reached)
+        while pending:
+            new = (self.mentions.keys() & self.mentions[pending.pop()]) - reached
+            reached |= new
+            pending += new
+        return reached
+
+
+_EMPTY = _Scope()
+
+
+@functools.lru_cache(maxsize=512)
+def _extended(scope: _Scope, segment: Segment) -> _Scope:
+    extended = _Scope()
+    vars(extended).update({name: copy.copy(value) for name, value in vars(scope).items()})
+    for placed in segment.placed:
+        extended.add(placed)
+    return extended
+
+
+def slice_text(text: str, entry: str | None, sources: Mapping[str, SourceText], *, is_strict: bool) -> Slice:
+    """With no entry, every function is reached. `is_strict` says that a warning fails the compile."""
+    scope, layout_files = _EMPTY, set[str]()
+    for segment in segments_of(text, sources, is_strict=is_strict):
+        scope = _extended(scope, segment)
+        layout_files |= segment.layout_files
+    if layout_files and (layout_files - sources.keys() or any(each.has_line_directive for each in sources.values())):
+        layout_files = set(sources)
+    reached = set(scope.mentions) if entry is None else scope.reached_from(entry)
+    kept = [pair for pair in scope.digests if not pair[0] or pair[0] in reached]
+    outline: dict[str, bytes] = {}
+    for name, digest in kept:
+        if name:
+            outline[name] = (_hash((outline[name], digest)) if name in outline else digest)[:4]
+    late_bindings = functools.cache(scope.late_bindings)
+    functions = []
+    for function, bits in scope.functions:
+        if bits or function.name in reached:
+            witness = _hash((function.witness, late_bindings(bits)))[:WITNESS_SIZE] if bits else function.witness
+            function = Function(function.name, witness, function.span, function.name in reached, bool(bits))
+        functions.append(function)
+    has_positions = bool(scope.templates) and scope.has_unnamed_type
+    return Slice(_hash([digest for _, digest in kept]), functions, outline, layout_files, has_positions)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import functools
-import hashlib
+import contextlib
 import re
 import time
 
@@ -15,9 +14,8 @@ from shaderlink.dxil.digest import is_signed, sign
 from shaderlink.engine.protocol import Analysis, Analyze, Artifact, Call, Compile, Compiled, Identity
 from shaderlink.engine.worker.includes import Includes
 from shaderlink.engine.worker.session import Session
-from shaderlink.hlsl import declarations
-from shaderlink.hlsl.slicing import Span, slice_text
-from shaderlink.hlsl.source_text import SourceText
+from shaderlink.hlsl.declarations import UnreadableError
+from shaderlink.hlsl.slicing import slice_text
 
 # A macro defined as this cannot be used unseen, however its name is formed: pasting it or testing it is an error,
 # and otherwise it shows in the output.
@@ -52,14 +50,6 @@ def _preprocess_without(session: Session, call: Call, *macros: str) -> tuple[Res
     return result._replace(ok=result.ok and not is_tripped), includes
 
 
-@functools.lru_cache(maxsize=1 << 15)
-def _source_digest(text: SourceText, first: int, last: int, is_exact: bool) -> bytes:
-    if is_exact:
-        return hashlib.sha256(b"\n".join(text.lines[first - 1 : last])).digest()
-    tokens = declarations.tokenize(b"\n".join(text.code_lines[first - 1 : last]).decode("latin-1"))
-    return hashlib.sha256(" ".join(token.rstrip() for token in tokens).encode("latin-1")).digest()
-
-
 def analyze(session: Session, request: Analyze) -> Analysis:
     call = request.call
     result, includes = _preprocess_without(session, call, "__LINE__", *_CLOCK_MACROS)
@@ -70,24 +60,12 @@ def analyze(session: Session, request: Analyze) -> Analysis:
     text, _, analysis.macro_values = result.output.rstrip(b"\0").decode("latin-1").partition(_APPENDIX)
     if not result.ok or request.level == 1 or _ENABLES_A_WARNING.search(text):
         return analysis
-    texts, arguments = includes.texts, meaning(call.profile, call.args)
-    spans_are_true = not any(each.has_line_directive for each in texts.values())
-
-    def source_of(span: Span, is_exact: bool) -> bytes:
-        if spans_are_true and (source := texts.get(span.file)):
-            return _source_digest(source, span.first, span.last, is_exact)
-        return b"".join(each.digest if is_exact else each.shape for each in texts.values())
-
+    arguments = meaning(call.profile, call.args)
     # DXC generates code for every function of a library, and unused ones leave traces in the output.
     entry = None if arguments.is_library else call.entry
-    try:
-        analysis.slice = slice_text(text, entry, source_of, is_strict=arguments.is_strict)
-    except declarations.UnreadableError:
-        return analysis
-    if not analysis.slice.has_positions:
-        analysis.level = request.level
-    if analysis.slice.layout_files and not (spans_are_true and analysis.slice.layout_files <= texts.keys()):
-        analysis.slice.layout_files.update(texts)
+    with contextlib.suppress(UnreadableError):
+        analysis.slice = slice_text(text, entry, includes.texts, is_strict=arguments.is_strict)
+        analysis.level = 1 if analysis.slice.has_positions else request.level
     return analysis
 
 

@@ -1,0 +1,134 @@
+"""Cuts preprocessed text where it moves to another file, and places each declaration in its source.
+
+Shaders share headers, so most segments have been seen before and cost one look-up.
+"""
+
+from __future__ import annotations
+
+import bisect
+import functools
+import hashlib
+import re
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from shaderlink.hlsl import declarations
+from shaderlink.hlsl.declarations import Declaration, UnreadableError
+from shaderlink.hlsl.messages import clean_path
+from shaderlink.hlsl.source_text import SourceText
+
+
+class Span(NamedTuple):
+    file: str  # empty if it runs through more than one
+    first: int
+    last: int
+
+
+class Placed(NamedTuple):
+    declaration: Declaration
+    digest: bytes
+    span: Span
+    is_method: bool
+
+
+class Segment:
+    """Compared by identity, so that it is a cheap key."""
+
+    def __init__(self, placed: list[Placed]) -> None:
+        self.placed = placed
+        self.files = tuple(dict.fromkeys(each.span.file for each in placed))
+        self.layout_files = {each.span.file for each in placed if each.declaration.has_empty_body}
+
+
+@functools.lru_cache(maxsize=4096)
+def _file_of(marker_name: str) -> str:
+    """A marker spells its file as a C string of UTF-8."""
+    spelled = re.sub(r"\\([0-3][0-7]{2}|.)", lambda each: chr(int(each[1], 8)) if each[1][1:] else each[1], marker_name)
+    return clean_path(spelled.encode("latin-1").decode(errors="replace"))
+
+
+class _Positions:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        markers = declarations.line_markers(text)
+        self._markers = [(0, 1, ""), *((each.end() + 1, int(each[1]), _file_of(each[2])) for each in markers)]
+        self._starts = [start for start, _, _ in self._markers]
+        self._offset, self._line = 0, 1
+
+    def _locate(self, offset: int) -> tuple[int, int]:
+        """Offsets mostly rise, so counting goes on from the last one."""
+        index = bisect.bisect_right(self._starts, offset) - 1
+        if not self._starts[index] < self._offset <= offset:
+            self._offset, self._line, _ = self._markers[index]
+        self._line += self._text.count("\n", self._offset, offset)
+        self._offset = offset
+        return index, self._line
+
+    def span(self, start: int, end: int) -> Span:
+        (first_marker, first), (last_marker, last) = self._locate(start), self._locate(end - 1)
+        file = self._markers[first_marker][2]
+        is_one_file = all(marker[2] == file for marker in self._markers[first_marker + 1 : last_marker + 1])
+        return Span(file if is_one_file else "", first, last)
+
+
+@functools.lru_cache(maxsize=2048)
+def _read(text: str) -> Segment | None:
+    """None if the text ends inside a declaration."""
+    positions, placed = _Positions(text), []
+    try:
+        for start, brace, end, name in declarations.split(text):
+            whole = declarations.read(text[start:end], brace - start, name)
+            placed.append(Placed(whole, whole.digest, positions.span(start, end), False))
+            for method, first, last in whole.methods:
+                placed.append(Placed(method, method.digest, positions.span(start + first, start + last), True))
+    except UnreadableError:
+        return None
+    return Segment(placed)
+
+
+def _source_digest(source: SourceText, span: Span, is_exact: bool) -> bytes:
+    lines = b"\n".join((source.lines if is_exact else source.code_lines)[span.first - 1 : span.last])
+    return lines if is_exact else " ".join(map(str.rstrip, declarations.tokenize(lines.decode("latin-1")))).encode()
+
+
+@functools.lru_cache(maxsize=2048)
+def _with_sources(segment: Segment, sources: tuple[SourceText, ...], spans_are_true: bool, is_strict: bool) -> Segment:
+    """Folds in what decides a warning but is not in the preprocessed text.
+
+    That is layout, for an empty body, and whether code came from a macro, where a warning would fail the build.
+    """
+    placed = []
+    for each in segment.placed:
+        if (is_exact := each.declaration.has_empty_body) or is_strict:
+            if spans_are_true:
+                source = _source_digest(sources[segment.files.index(each.span.file)], each.span, is_exact)
+            else:
+                source = b"".join(text.digest if is_exact else text.shape for text in sources)
+            each = each._replace(digest=hashlib.sha256(each.digest + source).digest())
+        placed.append(each)
+    return Segment(placed)
+
+
+def segments_of(text: str, sources: Mapping[str, SourceText], *, is_strict: bool) -> Iterator[Segment]:
+    cuts, file = [0], None
+    for marker in declarations.line_markers(text):
+        if marker[2] != file:
+            cuts.append(marker.start())
+            file = marker[2]
+    cuts.append(len(text))
+    first, last = 0, len(cuts) - 1
+    while first < last:
+        length = 1
+        while (segment := _read(text[cuts[first] : cuts[stop := min(first + length, last)]])) is None:
+            if stop == last:
+                raise UnreadableError
+            length *= 2
+        first = stop
+        if segment.placed and (is_strict or segment.layout_files):
+            are_true = all(file in sources for file in segment.files) and not any(
+                each.has_line_directive for each in sources.values()
+            )
+            relevant = [sources[file] for file in segment.files] if are_true else sources.values()
+            segment = _with_sources(segment, tuple(relevant), are_true, is_strict)
+        if segment.placed:
+            yield segment
