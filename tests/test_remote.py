@@ -1,0 +1,257 @@
+"""The shared cache, against nginx and MinIO on loopback, and against servers that misbehave."""
+
+import base64
+import contextlib
+import http.server
+import os
+import shutil
+import subprocess
+import threading
+import time
+import urllib.request
+
+import pytest
+from msgspec import structs
+from support import CHAIN, PIXEL, compiled, free_port, is_listening, permuted, tool, wait_until
+
+from shaderlink.cache.entry import seal, unseal
+from shaderlink.engine import sources
+from shaderlink.engine.manifest import Manifest
+
+SECRET = "s3cr3t-for-tests"
+NGINX = """
+daemon off; master_process off; pid nginx.pid; error_log error.log; user root;
+events {}
+http {
+    access_log off; client_body_temp_path body; proxy_temp_path body; fastcgi_temp_path body; uwsgi_temp_path body; scgi_temp_path body;
+    server {
+        listen 127.0.0.1:%(port)d; root store; dav_methods PUT; create_full_put_path on; client_max_body_size 0;
+        location /token { if ($http_authorization != "Bearer %(secret)s") { return 401; } }
+        location /basic { if ($http_authorization != "Basic %(basic)s") { return 401; } }
+    }
+}
+"""
+
+
+@contextlib.contextmanager
+def running(port, *command, **options):
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options) as server:
+        try:
+            wait_until(lambda: is_listening(port))
+            yield
+        finally:
+            server.kill()
+
+
+@pytest.fixture
+def nginx(tmp_path):
+    port, basic = free_port(), base64.b64encode(f"ci:{SECRET}/@".encode()).decode()
+    (tmp_path / "nginx.conf").write_text(NGINX % {"port": port, "secret": SECRET, "basic": basic})
+    with running(port, tool("nginx"), "-p", tmp_path, "-c", "nginx.conf", "-e", "error.log"):
+        yield f"127.0.0.1:{port}"
+
+
+@pytest.fixture
+def minio(tmp_path, monkeypatch):
+    port = free_port()
+    (tmp_path / "minio/shaders").mkdir(parents=True)
+    settings = {"MINIO_ROOT_USER": "tester", "MINIO_ROOT_PASSWORD": SECRET, "MINIO_UPDATE": "off", "MINIO_BROWSER": "off", "HOME": str(tmp_path)}
+    credentials = {"ACCESS_KEY_ID": "tester", "SECRET_ACCESS_KEY": SECRET, "ENDPOINT": f"http://127.0.0.1:{port}", "REGION": "us-east-1"}
+    for name, value in credentials.items():
+        monkeypatch.setenv(f"AWS_{name}", value)
+
+    def is_ready():
+        with contextlib.suppress(OSError), urllib.request.urlopen(f"http://127.0.0.1:{port}/minio/health/cluster"):
+            return True
+
+    with running(port, tool("minio"), "server", "--address", f"127.0.0.1:{port}", tmp_path / "minio", env=settings):
+        wait_until(is_ready)
+        yield "s3://shaders/team"
+
+
+@pytest.fixture
+def machine(tree, tmp_path):
+    """Builds the tree as a machine that has never seen it."""
+
+    def build(remote, **options):
+        for folder in (tree.out, tmp_path / "cache"):
+            shutil.rmtree(folder, ignore_errors=True)
+        return tree.build(remote=remote, **options)
+
+    return build
+
+
+@pytest.mark.parametrize("kind", ["token", "basic", "s3", "folder"])
+def test_every_key_level_works_through_every_back_end(tree, machine, kind, request, monkeypatch, tmp_path):
+    if kind == "token":
+        monkeypatch.setenv("SHADERLINK_REMOTE_TOKEN", SECRET)
+    remote = {
+        "token": lambda: f"http://{request.getfixturevalue('nginx')}/token",
+        "basic": lambda: f"http://ci:{SECRET}%2F%40@{request.getfixturevalue('nginx')}/basic/",
+        "s3": lambda: request.getfixturevalue("minio"),
+        "folder": lambda: str(tmp_path / "team"),
+    }[kind]()
+    permuted(tree, 4)
+    edits = [("", "", 4, 4), ("", "", 0, 0), ("float used", "// note\nfloat used", 0, 0), ("return 3", "return 4", 1, None), ("{ return 2", "{return 2", 0, 4)]
+    for old, new, compiles, preprocesses in edits:
+        tree.edit("h.hlsli", old, new)
+        report = machine(remote)
+        assert (report.compiles, report.warnings) == (compiles, [])
+        assert preprocesses in (None, report.preprocesses)
+    tree.edit("h.hlsli", "return 4", "return 5")
+    machine(remote, shard=(1, 4))
+    assert machine(remote).compiles == 0, "a colleague's compile has checked the edited function"
+    tree.assert_as_fresh()
+
+
+def test_read_only_uploads_nothing_and_a_new_remote_is_filled(tree, machine, tmp_path):
+    permuted(tree, 2, "remote: ../team\nremote_read_only: true").build()
+    assert not (tmp_path / "team").exists()
+    tree.cli("build", env={"SHADERLINK_REMOTE_READ_ONLY": "0"})
+    assert machine(None).compiles == 0
+
+
+def test_two_writers_of_one_manifest(tree, machine, tmp_path):
+    other = permuted(tree, 2).copy_to(tmp_path / "other")
+    other.edit("h.hlsli", "return 2", "return 7")
+    remote, reports = str(tmp_path / "team"), []
+    threads = [threading.Thread(target=lambda each=each: reports.append(each.build(remote=remote, cache_dir=each.root / "c"))) for each in (tree, other)]
+    for step in (threading.Thread.start, threading.Thread.join):
+        list(map(step, threads))
+    assert [each.compiles for each in reports] == [2, 2]
+    for header in ((tree.root / "h.hlsli").read_bytes(), (other.root / "h.hlsli").read_bytes()):
+        tree.write({"h.hlsli": header})
+        assert machine(remote).compiles == 0
+        tree.assert_as_fresh()
+
+
+@pytest.mark.parametrize("fault", ["damaged", "swapped", "oversized", "wrong type"])
+def test_a_bad_entry_is_a_miss(tree, machine, tmp_path, fault):
+    permuted(tree, 2)
+    machine(str(tmp_path / "team"))
+    expected, paths = tree.outputs(), sorted((tmp_path / "team").glob("v1/??/*"))
+    contents = [path.read_bytes() for path in paths]
+    for path, own, other in zip(paths, contents, contents[1:] + contents[:1], strict=True):
+        path.write_bytes({"damaged": own[:-1] + b"?", "swapped": other, "oversized": own, "wrong type": seal(path.name, {"a": 1.5})}[fault])
+        if fault == "oversized":
+            os.truncate(path, 2**29)
+    assert (machine(str(tmp_path / "team")).compiles, tree.outputs()) == (2, expected)
+
+
+def test_a_manifest_cannot_have_a_file_outside_the_search_read(tree, machine, tmp_path, monkeypatch):
+    tree.configure("shaders: {a: {source: src/a.hlsl, profile: ps_6_0}}")
+    tree.write({"src/a.hlsl": '#include "../common/h.hlsli"\n' + PIXEL % 1, "common/h.hlsli": "", "private.txt": "private"})
+    machine(str(tmp_path / "team"))
+    assert machine(str(tmp_path / "team")).preprocesses == 0, "an include that a source spells out is within the search"
+    for path in (tmp_path / "team").glob("v1/??/*"):
+        if manifest := unseal(path.name, path.read_bytes(), Manifest):
+            lures = ("private.txt", "src/../private.txt", "src/..\\private.txt", str(tree.root / "private.txt"))
+            hostile = [structs.replace(manifest[0], lookups=(sources.Lookup(each),), shapes=(b"",)) for each in lures]
+            path.write_bytes(seal(path.name, hostile))
+    looked_up, look = [], sources.Sources.look
+    monkeypatch.setattr(sources.Sources, "look", lambda self, path: looked_up.append(path) or look(self, path))
+    assert machine(str(tmp_path / "team")).preprocesses == 1
+    assert set(looked_up) == {"src/a.hlsl", "src/../common/h.hlsli"}
+
+
+@contextlib.contextmanager
+def serving(answer):
+    requests = []
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
+        def respond(self):
+            self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            requests.append((self.command, self.client_address[1]))
+            with contextlib.suppress(OSError):
+                answer(self)
+
+        do_GET = do_PUT = do_HEAD = respond  # noqa: N815
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"127.0.0.1:{server.server_port}", requests
+        server.shutdown()
+
+
+def status(code, headers=""):
+    return lambda handler: handler.wfile.write(f"HTTP/1.1 {code} X\r\nContent-Length: 0\r\n{headers}\r\n".encode())
+
+
+def drip(handler):
+    handler.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 1000\r\n\r\n")
+    for _ in range(1000):
+        time.sleep(0.1)
+        handler.wfile.write(b"x")
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        (None, "Connection refused"),
+        (status(401), "status 401"),
+        (status(500), "status 500"),
+        (lambda handler: time.sleep(100), "no answer within 1 s"),
+        (drip, "no answer within 1 s"),
+        (lambda handler: handler.wfile.write(b"nonsense\r\n\r\n"), "not HTTP"),
+        (lambda handler: status(403 if handler.command == "PUT" else 404)(handler), "going on without uploads"),
+    ],
+    ids=["dead", "refusing", "failing", "silent", "dripping", "garbled", "no uploads"],
+)
+def test_a_bad_server_costs_one_warning_and_leaks_no_secret(tree, answer, expected):
+    with serving(answer) as (address, _):
+        remote = f"http://ci:{SECRET}@{address if answer else f'127.0.0.1:{free_port()}'}/cache"
+        done = permuted(tree, 10, "remote_timeout: 1").cli("build", "--remote", remote, "--report", "report.json")
+    assert len(done.stderr.splitlines()) == 1
+    assert expected in done.stderr
+    assert "10 compiled" in done.stdout
+    files = [path.read_bytes() for path in tree.root.rglob("*") if path.is_file()]
+    assert not any(SECRET.encode() in each for each in [*files, (done.stdout + done.stderr).encode()])
+
+
+def test_a_redirect_is_not_followed(tree, monkeypatch):
+    monkeypatch.setenv("SHADERLINK_REMOTE_TOKEN", SECRET)
+    with serving(status(404)) as (elsewhere, strayed), serving(status(307, f"Location: http://{elsewhere}/\r\n")) as (address, _):
+        assert "redirect" in permuted(tree, 1).build(remote=f"http://{address}").warnings[0]
+    assert strayed == []
+
+
+def test_look_ups_overlap_on_kept_connections(tree):
+    together = threading.Barrier(4)
+
+    def answer(handler):
+        with contextlib.suppress(threading.BrokenBarrierError):
+            if len(requests) <= 4:
+                together.wait(4)
+        status(201 if handler.command == "PUT" else 404)(handler)
+
+    with serving(answer) as (address, requests):
+        assert permuted(tree, 40).build(remote=f"http://{address}").warnings == []
+    assert not together.broken
+    assert len({port for _, port in requests}) < len(requests) / 3
+
+
+@pytest.mark.parametrize("remote", [f"ftp://ci:{SECRET}@127.0.0.1/x", f"http://ci:{SECRET}/x@127.0.0.1/", f"http://ci:1/{SECRET}@127.0.0.1/"])
+def test_a_wrong_url_is_refused_without_being_quoted(tree, remote):
+    assert SECRET not in permuted(tree, 1).cli("build", "--remote", remote, status=2).stderr
+
+
+def test_shards_split_evenly_and_the_last_build_only_gathers(tree, machine, tmp_path):
+    config = f"""
+        pack: all.pack
+        shaders:
+          a: {{source: a.hlsl, profile: lib_6_x, permutations: {{N: [1, 2, 3, 4, 5, 6]}}, pipeline: {CHAIN}}}
+          b: {{source: b.hlsl, profile: lib_6_x}}
+        links: {{l: {{inputs: [a, b], profile: ps_6_6}}}}
+        """
+    tree.configure(config, a="export float f() { return N; }", b='float f(); [shader("pixel")] ' + PIXEL % "f()")
+    shards = [compiled(machine(str(tmp_path / "team"), shard=(index, 3))) for index in (1, 2, 3)]
+    assert sorted(map(len, shards)) == [2, 2, 3]
+    assert len({label for shard in shards for label in shard}) == 7
+    assert machine(str(tmp_path / "team")).compiles == 0
+    tree.assert_as_fresh()
+    assert "counted from 1" in tree.cli("build", "--shard", "0/3", status=2).stderr

@@ -1,0 +1,111 @@
+import pytest
+from cpu import callable_from
+from support import CHAIN, PIXEL, dxc, inspect, statuses
+
+CUBE = "[Differentiable] export float cube(float x) { return x * x * x; }\n"
+
+
+def backward(function, extra=""):
+    return f"export float slope(float x) {{ var p = diffPair(x); bwd_diff({function})(p, {extra}1); return p.d; }}\n"
+
+
+INTERFACE = """
+interface Curve : IDifferentiable { [Differentiable] float at(float x); }
+struct Square : Curve { float k; [Differentiable] float at(float x) { return k * x * x; } }
+struct Line : Curve { float k; [Differentiable] float at(float x) { return k * x; } }
+[Differentiable] float through(Curve curve, float x) { return curve.at(x); }
+[Differentiable] float chosen(float x) { Curve curve; if (x > 0) curve = Square(2); else curve = Line(3); return through(curve, x); }
+""" + backward("chosen")
+DERIVATIVES = {
+    "forward": (CUBE + "export float slope(float x) { return fwd_diff(cube)(diffPair(x, 1)).d; }", ["cube"], lambda x: 3 * x * x),
+    "backward": (CUBE + backward("cube"), ["cube"], lambda x: 3 * x * x),
+    "out parameter": ("[Differentiable] void f(float x, out float y) { y = 5 * x * x; }\n" + backward("f"), [], lambda x: 10 * x),
+    "loop and call": (
+        "[Differentiable] public float step(float a, float x) { return a * x; }\n"
+        "[Differentiable] float f(float x) { float a = 1; [MaxIters(4)] for (int i = 0; i < 4; i++) a = step(a, x); return a; }\n" + backward("f"),
+        [],
+        lambda x: 4 * x**3,
+    ),
+    "generic": ("[Differentiable] T f<T : __BuiltinFloatingPointType>(T x) { return x * x + x; }\n" + backward("f<float>"), [], lambda x: 2 * x + 1),
+    "interface": (INTERFACE, [], lambda x: 4 * x if x > 0 else 3),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("source", "other_exports", "analytic"), DERIVATIVES.values(), ids=DERIVATIVES)
+def test_derivatives_through_the_whole_pipeline(tree, source, other_exports, analytic):
+    tree.configure(f"shaders: {{a: {{source: a.slang, profile: lib_6_6, pipeline: {CHAIN}}}}}").write({"a.slang": source}).build()
+    facts = inspect(tree.output())
+    assert (sorted(facts["exports"]), facts["digest"]) == ([*other_exports, "slope"], "valid")
+    assert dxc().validate(tree.output()).ok
+    slope = callable_from(tree.output(), "slope", float, float)
+    assert [slope(x) for x in (-1.5, 0.5, 2)] == pytest.approx([analytic(x) for x in (-1.5, 0.5, 2)])
+
+
+def test_two_differentiated_libraries_link_once_internalized(tree):
+    config = "pipeline: %s\nshaders: {all: {source: '*.slang', profile: lib_6_6}}\nlinks: {both: {inputs: [a, b], profile: lib_6_6}}"
+    tree.write({"a.slang": INTERFACE, "b.slang": INTERFACE.replace("slope", "other")})
+    assert "'NullDifferential" in tree.configure(config % "[]").failure()
+    tree.configure(config % CHAIN).build()
+    assert sorted(inspect(tree.output("both.dxil"))["exports"]) == ["other", "slope"]
+
+
+def test_hlsl_links_against_exports_as_written(tree):
+    slang = """
+        import part;
+        struct Sample { float3 at; float weight; }
+        namespace fit { export float Cost(Sample s) { return s.weight * Version_2(); } export float Cost(float x) { return x; } }
+        export float Both(float x) { return fit::Cost(x); }
+        """
+    hlsl = """
+        struct Sample { float3 at; float weight; };
+        namespace fit { float Cost(Sample s); float Cost(float x); }
+        RWStructuredBuffer<Sample> samples : register(u0);
+        [shader("compute")] [numthreads(1, 1, 1)] void main() { samples[0].weight = fit::Cost(samples[1]) + fit::Cost(2.0f); }
+        """
+    config = f"""
+        pipeline: {CHAIN}
+        shaders: {{a: {{source: a.slang, profile: lib_6_x}}, b: {{source: b.hlsl, profile: lib_6_x}}}}
+        links: {{l: {{inputs: [a, b], profile: cs_6_6}}}}
+        """
+    tree.configure(config, b=hlsl).write({"a.slang": slang, "part.slang": "export float Version_2() { return 2; }"}).build()
+    assert sorted(inspect(tree.output())["exports"]) == ["Both", "Version_2", "fit::Cost", "fit::Cost"]
+    assert inspect(tree.output("l.dxil"))["digest"] == "valid"
+
+
+def test_stages_permutations_imports_and_the_cache(tree, tmp_path):
+    config = """
+        include_dirs: [first, second]
+        shaders: {a: {source: a.slang, profile: ps_6_6, entry: Shade, permutations: {N: [1, 2]}, outputs: [binary, llvm]}}
+        """
+    source = 'import tint;\n#include "scale.h"\n' + PIXEL.replace("main", "Shade") % "tint() * SCALE * N"
+    tree.configure(config).write({"a.slang": source, "second/tint.slang": "float tint() { return 3; }", "scale.h": "#define SCALE 5"})
+    assert tree.build().compiles == 2
+    assert b"float 3.000000e+01" in tree.output("a.N-2.ll")
+    assert tree.copy_to(tmp_path / "copy").build().compiles == 0
+    tree.edit("a.slang", "import", "// note\n\nimport")
+    assert tree.build().compiles == 0
+    report = tree.write({"first/tint.slang": "float tint() { return 4; }"}).build()
+    assert (report.compiles, report.shaders[0].reason[:25]) == (2, "first/tint.slang appeared")
+    assert b"float 4.000000e+01" in tree.output("a.N-2.ll")
+    tree.edit("a.slang", "tint()", "tnit()")
+    assert "a.slang:5:37: error:" in tree.failure()
+
+
+def test_spirv_and_scons(tree):
+    tree.configure("shaders: {a: {source: a.slang, profile: ps_6_0, target: spirv}}").write({"a.slang": PIXEL % 1})
+    tree.write({"SConstruct": 'import shaderlink\nEnvironment(tools=[shaderlink.scons.generate]).Shaders("out", "shaderlink.yaml")'}).scons()
+    assert tree.output("a.spv").startswith(b"\x03\x02\x23\x07")
+
+
+def test_without_slang_only_its_shaders_fail(tree, monkeypatch):
+    from shaderlink.compilers import discovery
+
+    real = discovery._package_folder
+    monkeypatch.delenv("SHADERLINK_SLANG", raising=False)
+    monkeypatch.setattr(discovery, "_package_folder", lambda name: None if name == "slangpy" else real(name))
+    tree.configure("shaders: {a: {source: a.slang, profile: ps_6_0}, b: {source: b.hlsl, profile: ps_6_0}}", b=PIXEL % 1)
+    report = tree.write({"a.slang": PIXEL % 1}).try_build()
+    assert statuses(report) == {"a": "failed", "b": "compiled"}
+    assert "extra 'slang'" in report.shaders[0].messages
+    monkeypatch.setenv("SHADERLINK_SLANG", real("slangpy"))
+    assert statuses(tree.build()) == {"a": "compiled", "b": "unchanged"}

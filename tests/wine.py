@@ -1,0 +1,113 @@
+"""The main job on Windows Python with Microsoft's DXC. `.ci/wine` runs this under Wine; it runs on Windows as it is."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import unittest
+from pathlib import Path
+
+from shaderlink.compilers.discovery import find_dxc
+from shaderlink.compilers.dxc import Dxc
+from shaderlink.dxil.digest import digest_state
+
+REPOSITORY = Path(__file__).parent.parent
+
+
+class Windows(unittest.TestCase):
+    def setUp(self):
+        self.assertEqual(sys.platform, "win32")
+        self.scratch = Path(self.enterContext(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
+        self.root = self.scratch / "mon jeu é 游戏"
+        for name in ("configs", "examples", "site_scons"):
+            shutil.copytree(REPOSITORY / name, self.root / name)
+        self.header = self.root / "examples/shaders/include/fog.hlsli"
+
+    def python(self, *arguments, status=0):
+        environment = {**os.environ, "SHADERLINK_CACHE_DIR": str(self.scratch / "cache"), "PYTHONIOENCODING": "utf-8"}
+        done = subprocess.run(
+            [sys.executable, "-m", *arguments], cwd=self.root, env=environment, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8"
+        )
+        self.assertEqual(done.returncode, status, done.stdout + done.stderr)
+        return done.stdout + done.stderr
+
+    def build(self, *arguments, config="configs\\game.yaml", status=0):
+        self.printed = self.python("shaderlink", "build", config, "--report", "report.json", *arguments, status=status)
+        return json.loads((self.root / "report.json").read_bytes())
+
+    def inspect(self, name):
+        return json.loads(self.python("shaderlink", "inspect", "--json", f"build/shaders/{name}.dxil"))
+
+    def edit(self, path, old, new):
+        self.assertIn(old, path.read_bytes())
+        path.write_bytes(path.read_bytes().replace(old, new))
+
+    def test_the_main_job_the_chain_a_link_the_cache_and_scons(self):
+        self.assertRegex(self.python("shaderlink", "doctor"), r"version +1\.9\.(.|\n)*signs +yes")
+        self.assertEqual(self.build()["compiles"], 11)
+        for name in ("mesh_vs", "terrain", "reflections", "shade"):
+            self.assertEqual(digest_state((self.root / f"build/shaders/{name}.dxil").read_bytes()), "valid")
+        self.assertEqual(self.inspect("brdf")["exports"], ["ShadeMatte", "ShadeGlossy"])
+        rays = self.inspect("reflections")
+        self.assertEqual((len(rays["entries"]), len(rays["subobjects"]), len(rays["resources"])), (3, 3, 3))
+
+        def include(name):
+            return (self.root / name).read_bytes() if (self.root / name).is_file() else None
+
+        source = "examples/shaders/terrain.hlsl"
+        direct = Dxc(*find_dxc().files).compile(include(source), [source, "-T", "hs_6_6", "-I", "examples/shaders/include"], include)
+        self.assertEqual(direct.output, (self.root / "build/shaders/terrain.dxil").read_bytes())
+
+        self.edit(self.header, b"\n", b" // note\r\n")
+        report = self.build()
+        self.assertEqual((report["compiles"], report["preprocesses"]), (0, 0))
+        self.edit(self.header, b"0.02", b"0.03")
+        self.assertEqual(self.build()["compiles"], 4)
+
+        script = 'env = Environment(tools=["hlsl"])\nenv.Shaders("by scons", "configs/game.yaml")\n'
+        script += 'env.Shader("one/terrain.dxil", "examples/shaders/terrain.hlsl", profile="hs_6_6", include_dirs="examples/shaders/include")'
+        (self.root / "SConstruct").write_text(script)
+        self.python("SCons", "-Q", "-j2")
+        self.python("SCons", "-q")
+        self.assertEqual((self.root / "by scons/shaders.pack").read_bytes(), (self.root / "build/shaders/shaders.pack").read_bytes())
+        self.assertEqual((self.root / "one/terrain.dxil").read_bytes(), direct.output)
+        self.assertEqual(self.build("--variant", "debug")["compiles"], 11)
+        self.assertEqual(self.build(config="configs/slang.yaml")["compiles"], 2)
+
+    def test_letter_case_drives_time_stamps_crashes_and_open_files(self):
+        config, source, output = self.root / "one.yaml", self.root / "a.hlsl", self.root / "build/shaders/a.dxil"
+        header = self.scratch / "Elsewhere/Value.hlsli"
+        header.parent.mkdir()
+        header.write_bytes("#pragma once\r\nstatic const float V = 1;\r\n".encode("utf-16"))
+        config.write_text(f"include_dirs: ['{header.parent}']\nshaders: {{a: {{source: a.hlsl, profile: ps_6_0}}}}", "utf-8-sig")
+        source.write_text('#include "VALUE.hlsli"\n#include "Value.hlsli"\nfloat4 main() : SV_Target { return V; }')
+        self.build(config="one.yaml")
+        self.assertEqual(self.printed.count("differs in letter case"), 1)
+        for _ in range(2):
+            self.python("shaderlink", "build", "one.yaml")
+
+        before, first = header.stat(), output.read_bytes()
+        self.edit(header, b"1\0", b"2\0")
+        os.utime(header, ns=(before.st_atime_ns, before.st_mtime_ns))
+        with output.open("rb") as held:  # as a running game would
+            threading.Thread(target=lambda: self.close_once_replacement_waits(held), daemon=True).start()
+            self.assertIn("1 compiled", self.python("shaderlink", "build", "one.yaml"))
+        self.assertNotEqual(output.read_bytes(), first)
+
+        source.write_text("float4 main() : SV_Target { return %s; }" % "+".join(["1.0"] * 200_000))
+        self.build(config="one.yaml", status=1)
+        self.assertRegex(self.printed, "crashed|Internal compiler error|DXC failed")
+
+    def close_once_replacement_waits(self, file):
+        while not file.closed and not list(Path(file.name).parent.glob("*.tmp")):
+            time.sleep(0.01)
+        time.sleep(0.1)
+        file.close()
+
+
+if __name__ == "__main__":
+    unittest.main()
