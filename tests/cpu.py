@@ -21,6 +21,8 @@ def callable_from(container, name, result, *parameters):
     parsed.triple = llvm.get_process_triple()
     engine = llvm.create_mcjit_compiler(parsed, llvm.Target.from_default_triple().create_target_machine())
     engine.finalize_object()
-    compiled = ctypes.CFUNCTYPE(C_TYPES[result], *map(C_TYPES.get, parameters))(engine.get_function_address("under_test"))
+    compiled = ctypes.CFUNCTYPE(C_TYPES[result], *map(C_TYPES.get, parameters))(
+        engine.get_function_address("under_test")
+    )
     compiled.engine = engine
     return compiled

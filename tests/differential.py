@@ -123,7 +123,7 @@ class Generator:
         elif kind == "layout":
             self.substitute(items, r"\s", ["  ", "\n", "\t", " /* c */ ", " \\\n", "", " // c\n"])
         elif kind == "body":
-            self.substitute(items, r"(?<=return )\w+\b(?![(:.\[])", ["x", "K", "gain", *"12345"])
+            self.substitute(items, r"(?<=return )\w+\b(?![(:.\[])|(?<=\+ )x\b", ["x", "K", "gain", *"12345"])
         elif kind == "add":
             items.insert(choose([len(items)] * 3 + [index]), self.declaration(file))
         elif kind in ("remove", "move"):

@@ -32,8 +32,21 @@ class Cluster:
         wait_until(lambda: is_listening(port))
 
     def _start(self, prefix, module, *arguments, env=None):
-        command = [*prefix, sys.executable, "-m", f"distributed.cli.{module}", "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0", *arguments]
-        process = subprocess.Popen(list(map(str, command)), cwd=self._folder, env={**os.environ, **(env or {})}, stderr=subprocess.DEVNULL)
+        command = [
+            *prefix,
+            sys.executable,
+            "-m",
+            f"distributed.cli.{module}",
+            "--host",
+            "127.0.0.1",
+            "--no-dashboard",
+            "--dashboard-address",
+            "127.0.0.1:0",
+            *arguments,
+        ]
+        process = subprocess.Popen(
+            list(map(str, command)), cwd=self._folder, env={**os.environ, **(env or {})}, stderr=subprocess.DEVNULL
+        )
         self._stack.callback(process.wait)
         self._stack.callback(process.kill)
         return process
@@ -42,11 +55,21 @@ class Cluster:
         import distributed
 
         # In its own mount namespace, where the source folder is empty.
-        blind = ["unshare", "--map-root-user", "--mount", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', self._hidden]
+        blind = [
+            "unshare",
+            "--map-root-user",
+            "--mount",
+            "sh",
+            "-c",
+            'mount -t tmpfs none "$0" && exec "$@"',
+            self._hidden,
+        ]
         if run(*blind, "true", status=None).returncode:
             missing("a working `unshare`")
         for name, env in named.items():
-            self.workers.append(self._start(blind, "dask_worker", self.address, "--name", name, "--nthreads", 1, "--no-nanny", env=env))
+            self.workers.append(
+                self._start(blind, "dask_worker", self.address, "--name", name, "--nthreads", 1, "--no-nanny", env=env)
+            )
         with distributed.Client(self.address) as client:
             client.wait_for_workers(len(self.workers), timeout=60)
 
@@ -58,7 +81,9 @@ def cluster(tree, tmp_path):
 
 
 def local_compiles(tree):
-    return sum(each.get("cat") == "Compile" for each in json.loads((tree.root / "trace.json").read_text())["traceEvents"])
+    return sum(
+        each.get("cat") == "Compile" for each in json.loads((tree.root / "trace.json").read_text())["traceEvents"]
+    )
 
 
 def test_remote_compiles_give_local_bytes_through_a_crash_and_a_lost_worker(tree, cluster):

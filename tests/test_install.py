@@ -19,7 +19,11 @@ def test_an_installed_copy_builds_the_example(tmp_path, how):
         run(venv / "bin/pip", "wheel", "--no-deps", "-w", tmp_path, checkout)
         requirement = f"{next(tmp_path.glob('shaderlink-*.whl'))}[dxc]"
     else:
-        for arguments in (["init"], ["add", "."], ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "commit", "-m", "all"]):
+        for arguments in (
+            ["init"],
+            ["add", "."],
+            ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "commit", "-m", "all"],
+        ):
             run(tool("git"), *arguments, cwd=checkout)
         requirement = f"shaderlink[dxc] @ git+{checkout.as_uri()}"
     run(venv / "bin/pip", "install", "--no-compile", requirement)
@@ -29,7 +33,19 @@ def test_an_installed_copy_builds_the_example(tmp_path, how):
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     run(venv / "bin/scons", "-j2", cwd=project.root, env=environment)
     assert "bytes of DXBC" in run(project.root / "build/find_shader", cwd=project.root).stdout
-    done = run(venv / "bin/shaderlink", "build", "configs/game.yaml", "--variant", "release", "--out", "out", cwd=project.root, env=environment)
+    done = run(
+        venv / "bin/shaderlink",
+        "build",
+        "configs/game.yaml",
+        "--variant",
+        "release",
+        "--out",
+        "out",
+        cwd=project.root,
+        env=environment,
+    )
     assert "0 compiled, 12 cached" in done.stdout
-    shaderlink.build(REPOSITORY / "configs/game.yaml", variant="release", out=tmp_path / "ours", cache_dir=tmp_path / "another")
+    shaderlink.build(
+        REPOSITORY / "configs/game.yaml", variant="release", out=tmp_path / "ours", cache_dir=tmp_path / "another"
+    )
     assert project.outputs() == project.outputs(project.root / "build/shaders") == project.outputs(tmp_path / "ours")

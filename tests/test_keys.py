@@ -17,10 +17,11 @@ struct Light
 float leaf() { return 1; }
 float first() { return leaf() * SCALE; }
 namespace n { float second() { return 5; } }
+template <typename T> T generic(T x) { return x * 11; }
 float unused(float x) { return x; }
 """
 HEADER = "float only_from_dim() { return 7; }" + HEADER
-BODIES = {"a": "first()", "b": "n::second()", "c": "light.bright()", "d": "4"}
+BODIES = {"a": "first()", "b": "n::second()", "c": "light.bright()", "d": "generic(4)"}
 
 
 @pytest.fixture
@@ -63,6 +64,7 @@ def test_comments_and_layout_cost_no_compile_no_preprocessing_and_no_write(share
         ("return 1", "return 9", ["a"], "h.hlsli changed (function leaf)"),
         ("SCALE 2", "SCALE 3", ["a"], "h.hlsli changed (function first)"),
         ("return 5", "return 6", ["b"], "h.hlsli changed (function second)"),
+        ("x * 11", "x * 12", ["d"], "h.hlsli changed (function generic)"),
         ("power * 2", "power * 4", ["c"], "h.hlsli changed (function bright)"),
         ("float power;", "half power;", list("abcd"), "h.hlsli changed (a declaration outside functions)"),
         ("leaf() * SCALE", "leaf()*SCALE", [], None),

@@ -38,9 +38,15 @@ def test_every_format_is_deterministic_and_cached(tree, tmp_path):
 @pytest.mark.parametrize(("compiler", "standard", "suffix"), [("cc", "c99", "h"), ("c++", "c++17", "hpp")])
 def test_headers_compile_whatever_the_names(tree, compiler, standard, suffix):
     names = ["3d/sky-box", 'x"; */ #error é\\']
-    entries = {name: {"source": "a.hlsl", "profile": "ps_6_0", "outputs": ["binary", "c-header", "cpp-header"]} for name in names}
+    entries = {
+        name: {"source": "a.hlsl", "profile": "ps_6_0", "outputs": ["binary", "c-header", "cpp-header"]}
+        for name in names
+    }
     report = tree.configure(json.dumps({"shaders": entries}), a=PIXEL % 1).build()
-    headers = [tree.output(each.output.removesuffix("dxil") + suffix).decode().replace("#pragma once", "") for each in report.shaders]
+    headers = [
+        tree.output(each.output.removesuffix("dxil") + suffix).decode().replace("#pragma once", "")
+        for each in report.shaders
+    ]
     arrays = [re.search(r"(\w+)\[\d+\] =", header)[1] for header in headers]
     assert arrays[0] == "g_3d_sky_box_dxil"
     writes = "".join(f"fwrite({each}, 1, sizeof {each}, f);" for each in arrays)
@@ -116,10 +122,27 @@ def test_the_c_reader_finds_every_shader_in_a_pack(tree):
           a2: {source: a.hlsl, profile: ps_6_0, defines: {Z: 1}}
         """
     report = tree.configure(config, a=PIXEL % "Z").write({"find.c": FINDER}).build()
-    run(tool("cc"), "-std=c99", "-fsanitize=address,undefined", "-fno-sanitize-recover", *STRICT, "find.c", "-o", "find", cwd=tree.root)
+    run(
+        tool("cc"),
+        "-std=c99",
+        "-fsanitize=address,undefined",
+        "-fno-sanitize-recover",
+        *STRICT,
+        "find.c",
+        "-o",
+        "find",
+        cwd=tree.root,
+    )
 
     def find(*words, status=0):
-        run(tree.root / "find", "out/all.pack", *words, cwd=tree.root, status=status, env={"ASAN_OPTIONS": "detect_leaks=0:exitcode=9"})
+        run(
+            tree.root / "find",
+            "out/all.pack",
+            *words,
+            cwd=tree.root,
+            status=status,
+            env={"ASAN_OPTIONS": "detect_leaks=0:exitcode=9"},
+        )
 
     for outcome in report.shaders:
         find(outcome.name, *(word for pair in outcome.defines.items() for word in pair))
@@ -138,7 +161,10 @@ def test_a_pack_alone_needs_no_loose_files(tree):
 
 
 def test_shadermakes_blob(tree):
-    tree.configure("outputs: [binary, blob]\nshaders: {a: {source: a.hlsl, profile: ps_6_0, permutations: {B: [1, 2], A: [x]}}}", a=PIXEL % "B").build()
+    tree.configure(
+        "outputs: [binary, blob]\nshaders: {a: {source: a.hlsl, profile: ps_6_0, permutations: {B: [1, 2], A: [x]}}}",
+        a=PIXEL % "B",
+    ).build()
     expected = b"NVSP"
     for value in "12":
         binary = tree.output(f"a.B-{value}.A-x.dxil")
@@ -155,10 +181,17 @@ def test_the_depfile_drives_a_build(tree, generator):
     })  # fmt: skip
     if generator == "ninja":
         command = f"{shlex.join(COMMAND)} build ../src/shaderlink.yaml --out shaders --depfile s.d --stamp s.stamp"
-        tree.write({"out/build.ninja": f"rule shaders\n  command = {command}\n  depfile = s.d\nbuild s.stamp: shaders\n"})
+        tree.write(
+            {"out/build.ninja": f"rule shaders\n  command = {command}\n  depfile = s.d\nbuild s.stamp: shaders\n"}
+        )
     else:
         lines = re.search(r"```cmake\n(.*?)```", (REPOSITORY / "docs/outputs.md").read_text(), re.DOTALL)[1]
-        tree.write({"src/CMakeLists.txt": "cmake_minimum_required(VERSION 3.21)\nproject(game NONE)\n" + lines.replace("COMMAND shaderlink", f"COMMAND {shlex.join(COMMAND)}")})
+        tree.write(
+            {
+                "src/CMakeLists.txt": "cmake_minimum_required(VERSION 3.21)\nproject(game NONE)\n"
+                + lines.replace("COMMAND shaderlink", f"COMMAND {shlex.join(COMMAND)}")
+            }
+        )
         run(tool("cmake"), "-G", "Ninja", "-S", "src", "-B", "out", cwd=tree.root)
 
     def compiles():
@@ -166,14 +199,19 @@ def test_the_depfile_drives_a_build(tree, generator):
         return None if "no work to do" in output else int(re.search(r"(\d+) compiled,", output)[1])
 
     assert [compiles(), compiles()] == [1, None]
-    for change in ({"src/second dir/h.hlsli": "#define V 2"}, {f"src/first{' $#' * (generator == 'ninja')}/h.hlsli": "#define V 3"}):
+    for change in (
+        {"src/second dir/h.hlsli": "#define V 2"},
+        {f"src/first{' $#' * (generator == 'ninja')}/h.hlsli": "#define V 3"},
+    ):
         tree.write(change)
         assert [compiles(), compiles()] == [1, None]
 
 
 def test_one_error_in_200_permutations_is_printed_once_and_reported_to_ci(tree):
-    permuted(tree, 200).edit("h.hlsli", "return 3;", 'return\n::nowhere; // 100% <b> \x1b[0m')
-    done = tree.cli("build", "-k", "--junit", "junit.xml", "--trace", "trace.json", status=1, env={"GITHUB_ACTIONS": "true"})
+    permuted(tree, 200).edit("h.hlsli", "return 3;", "return\n::nowhere; /* 100% <b> \x1b[0m */")
+    done = tree.cli(
+        "build", "-k", "--junit", "junit.xml", "--trace", "trace.json", status=1, env={"GITHUB_ACTIONS": "true"}
+    )
     assert done.stderr.count("error:") == 1
     assert "in 200 shaders: a [N=0], a [N=1], a [N=2], ..." in done.stderr
     assert not re.search(r"^::|\x1b", done.stderr, re.MULTILINE)
@@ -201,4 +239,6 @@ def test_a_terminal_gets_a_bar_and_a_log_gets_lines(tree):
     assert all(piece in b"".join(shown) for piece in (b"/30", b" left ", b"30 compiled, 0 cached"))
     log = tree.cli("build").stdout
     assert "\x1b" not in log
-    assert re.fullmatch(r"0 compiled, 30 cached, 0 unchanged in [\d.]+ s; saved [\d.]+ s of compiling", log.splitlines()[-1])
+    assert re.fullmatch(
+        r"0 compiled, 30 cached, 0 unchanged in [\d.]+ s; saved [\d.]+ s of compiling", log.splitlines()[-1]
+    )

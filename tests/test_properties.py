@@ -58,8 +58,14 @@ def test_cutting_a_call_graph_keeps_what_each_export_computes(tree):
         assert dxc().validate(result).ok
         assert inspect(result)["digest"] == "valid"
         for index in kept:
-            before, after = (callable_from(tree.output(name), f"f{index}", int, int) for name in ("whole.dxil", "cut.dxil"))
-            assert [before(x) for x in (-3, 0, 11)] == [after(x) for x in (-3, 0, 11)] == [value(index, x) for x in (-3, 0, 11)]
+            before, after = (
+                callable_from(tree.output(name), f"f{index}", int, int) for name in ("whole.dxil", "cut.dxil")
+            )
+            assert (
+                [before(x) for x in (-3, 0, 11)]
+                == [after(x) for x in (-3, 0, 11)]
+                == [value(index, x) for x in (-3, 0, 11)]
+            )
 
     check()
 
@@ -71,7 +77,10 @@ def container():
 
 @functools.cache
 def modules():
-    return [dxc().disassemble(container()), *(path.read_text() for path in sorted((REPOSITORY / "tests/filecheck").iterdir()))]
+    return [
+        dxc().disassemble(container()),
+        *(path.read_text() for path in sorted((REPOSITORY / "tests/filecheck").iterdir())),
+    ]
 
 
 def damage(alphabet):
@@ -86,7 +95,9 @@ def damaged(whole, edits):
     return whole
 
 
-TEXT = st.sampled_from(["", *"{}()[]<>\"';:,=@!#%&*-\\\n\r\t\0é", "/*", "*/", "//", "define ", "#if 1\n", "struct ", "namespace "])
+TEXT = st.sampled_from(
+    ["", *"{}()[]<>\"';:,=@!#%&*-\\\n\r\t\0é", "/*", "*/", "//", "define ", "#if 1\n", "struct ", "namespace "]
+)
 
 
 @given(st.integers(0, 6), st.randoms())
@@ -115,13 +126,19 @@ def test_an_alias_cycle_resolves_to_nothing():
     assert Module("@a = alias i8* bitcast (i32* @b to i8*)\n@b = alias i8* @a").resolve("a") is None
 
 
-@given(damage(st.sampled_from(["", *"?@$0159UVW_EN", "?$"])), st.sampled_from(["\x01?f@n@@YAMV?$vector@M$02@@U1@@Z", "_ZN1n6helperEi"]))
+@given(
+    damage(st.sampled_from(["", *"?@$0159UVW_EN", "?$"])),
+    st.sampled_from(["\x01?f@n@@YAMV?$vector@M$02@@U1@@Z", "_ZN1n6helperEi"]),
+)
 @settings(max_examples=300)
 def test_any_symbol_has_a_name_or_none(edits, symbol):
     assert isinstance(written_name(damaged(symbol, edits)), str | None)
 
 
-@given(st.lists(st.tuples(st.integers(0, 1600), st.binary(min_size=1, max_size=4)), max_size=4), st.sampled_from([None, None, 20, 900]))
+@given(
+    st.lists(st.tuples(st.integers(0, 1600), st.binary(min_size=1, max_size=4)), max_size=4),
+    st.sampled_from([None, None, 20, 900]),
+)
 @settings(max_examples=400)
 def test_a_damaged_container_is_read_or_refused(edits, length):
     data = bytearray(container())
@@ -144,11 +161,21 @@ def test_the_slicer_takes_any_text(edits):
     assert len(source.shape) == 32
     assert len(source.code_lines) == len(source.lines)
     with contextlib.suppress(UnreadableError):
-        assert len(slice_text(text.encode().decode("latin-1"), "Generate", {"a.hlsl": source}, is_strict=True).digest) == 32
+        assert (
+            len(slice_text(text.encode().decode("latin-1"), "Generate", {"a.hlsl": source}, is_strict=True).digest)
+            == 32
+        )
 
 
 def test_the_slicer_gives_up_on_deep_nesting_and_is_not_stalled_by_long_input():
-    for text in ("void f() " + "{" * 10**4 + "}" * 10**4, "{" * 10**5, '"' * 10**5, "/*" * 10**5, "\\\n" * 10**5, "(" * 10**5 + ";"):
+    for text in (
+        "void f() " + "{" * 10**4 + "}" * 10**4,
+        "{" * 10**5,
+        '"' * 10**5,
+        "/*" * 10**5,
+        "\\\n" * 10**5,
+        "(" * 10**5 + ";",
+    ):
         assert len(SourceText(text.encode()).shape) == 32
         with contextlib.suppress(UnreadableError):
             assert slice_text(text, "main", {}, is_strict=False).functions == []

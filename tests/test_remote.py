@@ -35,7 +35,9 @@ http {
 
 @contextlib.contextmanager
 def running(port, *command, **options):
-    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options) as server:
+    with subprocess.Popen(
+        list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options
+    ) as server:
         try:
             wait_until(lambda: is_listening(port))
             yield
@@ -55,8 +57,19 @@ def nginx(tmp_path):
 def minio(tmp_path, monkeypatch):
     port = free_port()
     (tmp_path / "minio/shaders").mkdir(parents=True)
-    settings = {"MINIO_ROOT_USER": "tester", "MINIO_ROOT_PASSWORD": SECRET, "MINIO_UPDATE": "off", "MINIO_BROWSER": "off", "HOME": str(tmp_path)}
-    credentials = {"ACCESS_KEY_ID": "tester", "SECRET_ACCESS_KEY": SECRET, "ENDPOINT": f"http://127.0.0.1:{port}", "REGION": "us-east-1"}
+    settings = {
+        "MINIO_ROOT_USER": "tester",
+        "MINIO_ROOT_PASSWORD": SECRET,
+        "MINIO_UPDATE": "off",
+        "MINIO_BROWSER": "off",
+        "HOME": str(tmp_path),
+    }
+    credentials = {
+        "ACCESS_KEY_ID": "tester",
+        "SECRET_ACCESS_KEY": SECRET,
+        "ENDPOINT": f"http://127.0.0.1:{port}",
+        "REGION": "us-east-1",
+    }
     for name, value in credentials.items():
         monkeypatch.setenv(f"AWS_{name}", value)
 
@@ -92,7 +105,13 @@ def test_every_key_level_works_through_every_back_end(tree, machine, kind, reque
         "folder": lambda: str(tmp_path / "team"),
     }[kind]()
     permuted(tree, 4)
-    edits = [("", "", 4, 4), ("", "", 0, 0), ("float used", "// note\nfloat used", 0, 0), ("return 3", "return 4", 1, None), ("{ return 2", "{return 2", 0, 4)]
+    edits = [
+        ("", "", 4, 4),
+        ("", "", 0, 0),
+        ("float used", "// note\nfloat used", 0, 0),
+        ("return 3", "return 4", 1, None),
+        ("{ return 2", "{return 2", 0, 4),
+    ]
     for old, new, compiles, preprocesses in edits:
         tree.edit("h.hlsli", old, new)
         report = machine(remote)
@@ -115,7 +134,10 @@ def test_two_writers_of_one_manifest(tree, machine, tmp_path):
     other = permuted(tree, 2).copy_to(tmp_path / "other")
     other.edit("h.hlsli", "return 2", "return 7")
     remote, reports = str(tmp_path / "team"), []
-    threads = [threading.Thread(target=lambda each=each: reports.append(each.build(remote=remote, cache_dir=each.root / "c"))) for each in (tree, other)]
+    threads = [
+        threading.Thread(target=lambda each=each: reports.append(each.build(remote=remote, cache_dir=each.root / "c")))
+        for each in (tree, other)
+    ]
     for step in (threading.Thread.start, threading.Thread.join):
         list(map(step, threads))
     assert [each.compiles for each in reports] == [2, 2]
@@ -132,7 +154,11 @@ def test_a_bad_entry_is_a_miss(tree, machine, tmp_path, fault):
     expected, paths = tree.outputs(), sorted((tmp_path / "team").glob("v1/??/*"))
     contents = [path.read_bytes() for path in paths]
     for path, own, other in zip(paths, contents, contents[1:] + contents[:1], strict=True):
-        path.write_bytes({"damaged": own[:-1] + b"?", "swapped": other, "oversized": own, "wrong type": seal(path.name, {"a": 1.5})}[fault])
+        path.write_bytes(
+            {"damaged": own[:-1] + b"?", "swapped": other, "oversized": own, "wrong type": seal(path.name, {"a": 1.5})}[
+                fault
+            ]
+        )
         if fault == "oversized":
             os.truncate(path, 2**29)
     assert (machine(str(tmp_path / "team")).compiles, tree.outputs()) == (2, expected)
@@ -140,7 +166,9 @@ def test_a_bad_entry_is_a_miss(tree, machine, tmp_path, fault):
 
 def test_a_manifest_cannot_have_a_file_outside_the_search_read(tree, machine, tmp_path, monkeypatch):
     tree.configure("shaders: {a: {source: src/a.hlsl, profile: ps_6_0}}")
-    tree.write({"src/a.hlsl": '#include "../common/h.hlsli"\n' + PIXEL % 1, "common/h.hlsli": "", "private.txt": "private"})
+    tree.write(
+        {"src/a.hlsl": '#include "../common/h.hlsli"\n' + PIXEL % 1, "common/h.hlsli": "", "private.txt": "private"}
+    )
     machine(str(tmp_path / "team"))
     assert machine(str(tmp_path / "team")).preprocesses == 0, "an include that a source spells out is within the search"
     for path in (tmp_path / "team").glob("v1/??/*"):
@@ -215,7 +243,10 @@ def test_a_bad_server_costs_one_warning_and_leaks_no_secret(tree, answer, expect
 
 def test_a_redirect_is_not_followed(tree, monkeypatch):
     monkeypatch.setenv("SHADERLINK_REMOTE_TOKEN", SECRET)
-    with serving(status(404)) as (elsewhere, strayed), serving(status(307, f"Location: http://{elsewhere}/\r\n")) as (address, _):
+    with (
+        serving(status(404)) as (elsewhere, strayed),
+        serving(status(307, f"Location: http://{elsewhere}/\r\n")) as (address, _),
+    ):
         assert "redirect" in permuted(tree, 1).build(remote=f"http://{address}").warnings[0]
     assert strayed == []
 
@@ -235,7 +266,9 @@ def test_look_ups_overlap_on_kept_connections(tree):
     assert len({port for _, port in requests}) < len(requests) / 3
 
 
-@pytest.mark.parametrize("remote", [f"ftp://ci:{SECRET}@127.0.0.1/x", f"http://ci:{SECRET}/x@127.0.0.1/", f"http://ci:1/{SECRET}@127.0.0.1/"])
+@pytest.mark.parametrize(
+    "remote", [f"ftp://ci:{SECRET}@127.0.0.1/x", f"http://ci:{SECRET}/x@127.0.0.1/", f"http://ci:1/{SECRET}@127.0.0.1/"]
+)
 def test_a_wrong_url_is_refused_without_being_quoted(tree, remote):
     assert SECRET not in permuted(tree, 1).cli("build", "--remote", remote, status=2).stderr
 

@@ -33,7 +33,9 @@ DERIVATIVES = {
 
 @pytest.mark.parametrize(("source", "other_exports", "analytic"), DERIVATIVES.values(), ids=DERIVATIVES)
 def test_derivatives_through_the_whole_pipeline(tree, source, other_exports, analytic):
-    tree.configure(f"shaders: {{a: {{source: a.slang, profile: lib_6_6, pipeline: {CHAIN}}}}}").write({"a.slang": source}).build()
+    tree.configure(f"shaders: {{a: {{source: a.slang, profile: lib_6_6, pipeline: {CHAIN}}}}}").write(
+        {"a.slang": source}
+    ).build()
     facts = inspect(tree.output())
     assert (sorted(facts["exports"]), facts["digest"]) == ([*other_exports, "slope"], "valid")
     assert dxc().validate(tree.output()).ok
@@ -67,7 +69,9 @@ def test_hlsl_links_against_exports_as_written(tree):
         shaders: {{a: {{source: a.slang, profile: lib_6_x}}, b: {{source: b.hlsl, profile: lib_6_x}}}}
         links: {{l: {{inputs: [a, b], profile: cs_6_6}}}}
         """
-    tree.configure(config, b=hlsl).write({"a.slang": slang, "part.slang": "export float Version_2() { return 2; }"}).build()
+    tree.configure(config, b=hlsl).write(
+        {"a.slang": slang, "part.slang": "export float Version_2() { return 2; }"}
+    ).build()
     assert sorted(inspect(tree.output())["exports"]) == ["Both", "Version_2", "fit::Cost", "fit::Cost"]
     assert inspect(tree.output("l.dxil"))["digest"] == "valid"
 
@@ -78,7 +82,9 @@ def test_stages_permutations_imports_and_the_cache(tree, tmp_path):
         shaders: {a: {source: a.slang, profile: ps_6_6, entry: Shade, permutations: {N: [1, 2]}, outputs: [binary, llvm]}}
         """
     source = 'import tint;\n#include "scale.h"\n' + PIXEL.replace("main", "Shade") % "tint() * SCALE * N"
-    tree.configure(config).write({"a.slang": source, "second/tint.slang": "float tint() { return 3; }", "scale.h": "#define SCALE 5"})
+    tree.configure(config).write(
+        {"a.slang": source, "second/tint.slang": "float tint() { return 3; }", "scale.h": "#define SCALE 5"}
+    )
     assert tree.build().compiles == 2
     assert b"float 3.000000e+01" in tree.output("a.N-2.ll")
     assert tree.copy_to(tmp_path / "copy").build().compiles == 0
@@ -93,7 +99,11 @@ def test_stages_permutations_imports_and_the_cache(tree, tmp_path):
 
 def test_spirv_and_scons(tree):
     tree.configure("shaders: {a: {source: a.slang, profile: ps_6_0, target: spirv}}").write({"a.slang": PIXEL % 1})
-    tree.write({"SConstruct": 'import shaderlink\nEnvironment(tools=[shaderlink.scons.generate]).Shaders("out", "shaderlink.yaml")'}).scons()
+    tree.write(
+        {
+            "SConstruct": 'import shaderlink\nEnvironment(tools=[shaderlink.scons.generate]).Shaders("out", "shaderlink.yaml")'
+        }
+    ).scons()
     assert tree.output("a.spv").startswith(b"\x03\x02\x23\x07")
 
 
@@ -103,7 +113,9 @@ def test_without_slang_only_its_shaders_fail(tree, monkeypatch):
     real = discovery._package_folder
     monkeypatch.delenv("SHADERLINK_SLANG", raising=False)
     monkeypatch.setattr(discovery, "_package_folder", lambda name: None if name == "slangpy" else real(name))
-    tree.configure("shaders: {a: {source: a.slang, profile: ps_6_0}, b: {source: b.hlsl, profile: ps_6_0}}", b=PIXEL % 1)
+    tree.configure(
+        "shaders: {a: {source: a.slang, profile: ps_6_0}, b: {source: b.hlsl, profile: ps_6_0}}", b=PIXEL % 1
+    )
     report = tree.write({"a.slang": PIXEL % 1}).try_build()
     assert statuses(report) == {"a": "failed", "b": "compiled"}
     assert "extra 'slang'" in report.shaders[0].messages

@@ -57,7 +57,9 @@ def test_the_right_case_further_on_beats_the_wrong_case_nearby(tree, clean):
     assert without_digest(tree.output()) == clean
 
 
-@pytest.mark.parametrize("spelling", ["./inc/h.hlsli", "inc/../inc/h.hlsli", "alias.hlsli", "linked/h.hlsli", "H.HLSLI"])
+@pytest.mark.parametrize(
+    "spelling", ["./inc/h.hlsli", "inc/../inc/h.hlsli", "alias.hlsli", "linked/h.hlsli", "H.HLSLI"]
+)
 def test_pragma_once_holds_across_spellings(tree, clean, spelling):
     tree.write(FILES).edit("a.hlsl", "float4", f'#include "{spelling}"\nfloat4')
     (tree.root / "alias.hlsli").symlink_to("inc/h.hlsli")
@@ -108,7 +110,13 @@ blit.hlsl --profile=ps --define ARRAY=2 -D TYPE=float4 --compilerOptionsDXIL "-Z
 
 def test_a_shadermake_config_imports_and_builds_under_shadermakes_names(tree):
     vertex = PIXEL.replace("Target", "Position")
-    tree.write({"src/a.cfg": CFG, "src/blit.hlsl": PIXEL % "(TYPE)ARRAY", "src/two.hlsl": vertex % "TOOLS" + vertex.replace("main", "Other") % 2})
+    tree.write(
+        {
+            "src/a.cfg": CFG,
+            "src/blit.hlsl": PIXEL % "(TYPE)ARRAY",
+            "src/two.hlsl": vertex % "TOOLS" + vertex.replace("main", "Other") % 2,
+        }
+    )
     text = tree.cli("import", "src/a.cfg", "-D", "TOOLS").stdout
     assert "my tools/two_Other_x: {source: ../src/two.hlsl, profile: vs_6_2, entry: Other, args: [-O1]}" in text
     assert "dxil_args: [-Zpr, -WX]" in text
@@ -119,8 +127,17 @@ def test_a_shadermake_config_imports_and_builds_under_shadermakes_names(tree):
 
 
 def test_shadermake_errors_come_all_at_once(tree):
-    tree.write({"a.cfg": "a.hlsl\na.hlsl -T ps -D X={0,1\na.hlsl -T ps -Z\n#endif\n#if X\n" + "#endif\na.hlsl -T ps -s " + "{a,b}" * 40})
+    tree.write(
+        {
+            "a.cfg": "a.hlsl\na.hlsl -T ps -D X={0,1\na.hlsl -T ps -Z\n#endif\n#if X\n"
+            + "#endif\na.hlsl -T ps -s "
+            + "{a,b}" * 40
+        }
+    )
     errors = tree.cli("import", "a.cfg", status=2).stderr.splitlines()
     expected = {1: "no profile", 2: "braces", 3: "unknown option '-Z'", 4: "has no #if", 5: "cannot read", 7: "limit"}
     assert len(errors) == len(expected)
-    assert all(error.startswith(f"a.cfg:{line}:1: error:") and words in error for error, (line, words) in zip(errors, expected.items(), strict=True))
+    assert all(
+        error.startswith(f"a.cfg:{line}:1: error:") and words in error
+        for error, (line, words) in zip(errors, expected.items(), strict=True)
+    )

@@ -7,10 +7,14 @@ from support import COMMAND, ONE_SHADER, PIXEL, wait_until, without_digest
 
 
 def test_an_editing_session(tree, tmp_path):
-    tree.configure(f"include_dirs: [inc]\n{ONE_SHADER}", a='#include "h.hlsli"\n' + PIXEL % "V").write({"inc/h.hlsli": "#define V 1"})
+    tree.configure(f"include_dirs: [inc]\n{ONE_SHADER}", a='#include "h.hlsli"\n' + PIXEL % "V").write(
+        {"inc/h.hlsli": "#define V 1"}
+    )
     lines, log = tmp_path / "lines", tmp_path / "log"
     with lines.open("w") as output, log.open("w") as errors:
-        watch = subprocess.Popen([*COMMAND, "watch", "--out", "out", "--json"], cwd=tree.root, stdout=output, stderr=errors)
+        watch = subprocess.Popen(
+            [*COMMAND, "watch", "--out", "out", "--json"], cwd=tree.root, stdout=output, stderr=errors
+        )
     seen = 0
 
     def next_output(name="a"):

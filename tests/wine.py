@@ -30,7 +30,12 @@ class Windows(unittest.TestCase):
     def python(self, *arguments, status=0):
         environment = {**os.environ, "SHADERLINK_CACHE_DIR": str(self.scratch / "cache"), "PYTHONIOENCODING": "utf-8"}
         done = subprocess.run(
-            [sys.executable, "-m", *arguments], cwd=self.root, env=environment, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8"
+            [sys.executable, "-m", *arguments],
+            cwd=self.root,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
         )
         self.assertEqual(done.returncode, status, done.stdout + done.stderr)
         return done.stdout + done.stderr
@@ -59,7 +64,9 @@ class Windows(unittest.TestCase):
             return (self.root / name).read_bytes() if (self.root / name).is_file() else None
 
         source = "examples/shaders/terrain.hlsl"
-        direct = Dxc(*find_dxc().files).compile(include(source), [source, "-T", "hs_6_6", "-I", "examples/shaders/include"], include)
+        direct = Dxc(*find_dxc().files).compile(
+            include(source), [source, "-T", "hs_6_6", "-I", "examples/shaders/include"], include
+        )
         self.assertEqual(direct.output, (self.root / "build/shaders/terrain.dxil").read_bytes())
 
         self.edit(self.header, b"\n", b" // note\r\n")
@@ -73,17 +80,21 @@ class Windows(unittest.TestCase):
         (self.root / "SConstruct").write_text(script)
         self.python("SCons", "-Q", "-j2")
         self.python("SCons", "-q")
-        self.assertEqual((self.root / "by scons/shaders.pack").read_bytes(), (self.root / "build/shaders/shaders.pack").read_bytes())
+        self.assertEqual(
+            (self.root / "by scons/shaders.pack").read_bytes(), (self.root / "build/shaders/shaders.pack").read_bytes()
+        )
         self.assertEqual((self.root / "one/terrain.dxil").read_bytes(), direct.output)
         self.assertEqual(self.build("--variant", "debug")["compiles"], 11)
         self.assertEqual(self.build(config="configs/slang.yaml")["compiles"], 2)
 
-    def test_letter_case_drives_time_stamps_crashes_and_open_files(self):
+    def test_letter_case_drives_time_stamps_a_stuck_compiler_and_open_files(self):
         config, source, output = self.root / "one.yaml", self.root / "a.hlsl", self.root / "build/shaders/a.dxil"
         header = self.scratch / "Elsewhere/Value.hlsli"
         header.parent.mkdir()
         header.write_bytes("#pragma once\r\nstatic const float V = 1;\r\n".encode("utf-16"))
-        config.write_text(f"include_dirs: ['{header.parent}']\nshaders: {{a: {{source: a.hlsl, profile: ps_6_0}}}}", "utf-8-sig")
+        config.write_text(
+            f"include_dirs: ['{header.parent}']\nshaders: {{a: {{source: a.hlsl, profile: ps_6_0}}}}", "utf-8-sig"
+        )
         source.write_text('#include "VALUE.hlsli"\n#include "Value.hlsli"\nfloat4 main() : SV_Target { return V; }')
         self.build(config="one.yaml")
         self.assertEqual(self.printed.count("differs in letter case"), 1)
@@ -99,8 +110,8 @@ class Windows(unittest.TestCase):
         self.assertNotEqual(output.read_bytes(), first)
 
         source.write_text("float4 main() : SV_Target { return %s; }" % "+".join(["1.0"] * 200_000))
-        self.build(config="one.yaml", status=1)
-        self.assertRegex(self.printed, "crashed|Internal compiler error|DXC failed")
+        self.build("--timeout", "3", config="one.yaml", status=1)
+        self.assertRegex(self.printed, "crashed|timed out")
 
     def close_once_replacement_waits(self, file):
         while not file.closed and not list(Path(file.name).parent.glob("*.tmp")):

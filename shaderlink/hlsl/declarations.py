@@ -100,8 +100,8 @@ def _kind_of_head(head: str) -> tuple[Literal["namespace", "complete", "continue
         return "complete", ""
     if ")" not in declarator or "=" in declarator or not _RECORDS.isdisjoint(declarator):
         return "continues", ""
-    opener = outer.index("(") if "(" in outer else 0
-    before, after = outer[:opener], outer[opener + 2 :]
+    opener = declarator.index("(") if "(" in declarator else 0
+    before, after = declarator[:opener], declarator[opener + 2 :]
     is_plain = (
         len(before) >= 2
         and _NAME.fullmatch(before[-1])
@@ -208,7 +208,9 @@ def _function(text: str, brace: int, name: str) -> Declaration:
     whole = _declaration(tokenize(text))
     if whole.is_ambient:
         return whole
-    signature = _declaration(tokenize(text[:brace]))._replace(declares=(name,), overloads=(name,))
+    # A template's body is compiled anew for each of its users.
+    visible = whole if text.startswith("template") else _declaration(tokenize(text[:brace]))
+    signature = visible._replace(declares=(name,), overloads=(name,))
     return whole._replace(function=name, signature=signature, roots=(), is_template=False)
 
 
@@ -218,7 +220,8 @@ def _record(text: str, brace: int) -> Declaration:
     assert body
     methods, pieces, kept_from = [], [], 0
     for start, inner_brace, end, name in split(text, brace + 1, body.end() - 1):
-        if name and (method := _function(text[start:end], inner_brace - start, name)).function:
+        is_plain = name and not text.startswith("template", start)
+        if is_plain and (method := _function(text[start:end], inner_brace - start, name)).function:
             methods.append((method._replace(signature=None), start, end))
             pieces.append(text[kept_from:inner_brace] + "{}")
             kept_from = end

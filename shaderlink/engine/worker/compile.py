@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
+import sys
 import time
 
 from shaderlink.compilers.arguments import meaning
@@ -25,20 +26,29 @@ _CLOCK_MACROS = ("__TIME__", "__DATE__", "__TIMESTAMP__")
 _ENABLES_A_WARNING = re.compile(r"#pragma \w+ diagnostic (?:warning|error|fatal)")
 
 
+def _in_ascii(folder: str) -> str:
+    """DXC on Linux silently drops most include folders whose names are not ASCII, so it is given another spelling."""
+    return folder if sys.platform == "win32" else re.sub(r"[^\0-\x7f]", lambda each: f"~u{ord(each[0]):x}~", folder)
+
+
+def _as_on_disk(text: str) -> str:
+    return re.sub(r"~u([0-9a-f]{2,5})~", lambda each: chr(int(each[1], 16)), text) if "~u" in text else text
+
+
 def _command_line(call: Call) -> list[str]:
     source = f"./{call.source}" if call.source.startswith("-") else call.source
     entry = [] if call.profile.startswith("lib_") else ["-E", call.entry]
-    folders = [word for folder in call.include_dirs for word in ("-I", folder)]
+    folders = [word for folder in call.include_dirs for word in ("-I", _in_ascii(folder))]
     defines = [word for name, value in call.defines for word in ("-D", f"{name}={value}")]
     return [source, "-T", call.profile, *entry, *folders, *defines, *call.args]
 
 
 def _run(session: Session, call: Call, *extra: str, appendix: str = "") -> tuple[Result, Includes]:
     includes = Includes(session, call)
-    result = session.dxc.compile(includes.source + appendix.encode(), [*_command_line(call), *extra], includes.load)
-    return result._replace(
-        ok=result.ok and not includes.problems, messages=includes.messages(result.messages)
-    ), includes
+    source, arguments = includes.source + appendix.encode(), [*_command_line(call), *extra]
+    result = session.dxc.compile(source, arguments, lambda name: includes.load(_as_on_disk(name)))
+    messages = includes.messages(_as_on_disk(result.messages))
+    return result._replace(ok=result.ok and not includes.problems, messages=messages), includes
 
 
 def _preprocess_without(session: Session, call: Call, *macros: str) -> tuple[Result, Includes]:
@@ -57,7 +67,10 @@ def analyze(session: Session, request: Analyze) -> Analysis:
     if uses_line_numbers:
         result, includes = _preprocess_without(session, call, *_CLOCK_MACROS)
     analysis = Analysis(list(includes.paths), 1 if result.ok else 0, uses_line_numbers, messages=result.messages)
-    text, _, analysis.macro_values = result.output.rstrip(b"\0").decode("latin-1").partition(_APPENDIX)
+    output = result.output.rstrip(b"\0")
+    if b"~u" in output:
+        output = _as_on_disk(output.decode(errors="replace")).encode()
+    text, _, analysis.macro_values = output.decode("latin-1").partition(_APPENDIX)
     if not result.ok or request.level == 1 or _ENABLES_A_WARNING.search(text):
         return analysis
     arguments = meaning(call.profile, call.args)
