@@ -71,6 +71,13 @@ def test_a_chain_that_changes_nothing_returns_dxcs_own_bytes(tree, pipeline):
     assert without_digest(tree.output()) == tree.directly("a.hlsl", "-T", "lib_6_6")
 
 
+def test_exports_are_found_when_a_function_takes_a_resource(tree):
+    source = "float helper(Buffer<float> b) { return b[0]; } export float api(Buffer<float> b) { return helper(b); }"
+    library(tree, source, CHAIN, "lib_6_x").build()
+    assert linkages(tree.output()) == {"api": "export"}
+    assert library(tree, source, "[internalize]", "lib_6_x").build().compiles == 0
+
+
 def test_no_container_holds_the_attribute(tree):
     library(tree, HELPER, "[internalize]", "lib_6_x").build()
     assert "hlsl.export" not in dxc().disassemble(tree.output()) + reflection_text(tree.output())

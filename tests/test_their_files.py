@@ -95,6 +95,7 @@ def test_an_oversized_source_and_a_folder_are_refused(tree):
 
 CFG = """
 // A comment.
+# Another.
 blit.hlsl -T ps -D ARRAY={0,1} -D TYPE={float4,int4} -D FLAG   // and another
 #ifdef TOOLS
 ..\\src\\two.hlsl -Tvs -E {main,Other} -O1 -o "my tools" -s _x -m 6_2

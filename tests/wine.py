@@ -73,7 +73,7 @@ class Windows(unittest.TestCase):
         report = self.build()
         self.assertEqual((report["compiles"], report["preprocesses"]), (0, 0))
         self.edit(self.header, b"0.02", b"0.03")
-        self.assertEqual(self.build()["compiles"], 4)
+        self.assertEqual(self.build()["compiles"], 3)
 
         script = 'env = Environment(tools=["hlsl"])\nenv.Shaders("by scons", "configs/game.yaml")\n'
         script += 'env.Shader("one/terrain.dxil", "examples/shaders/terrain.hlsl", profile="hs_6_6", include_dirs="examples/shaders/include")'

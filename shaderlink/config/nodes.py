@@ -167,7 +167,9 @@ def parse(text: str, file: str, problems: Problems) -> Node:
         line, column = (mark.line, mark.column) if mark else (0, 0)
         at = "".join(text.split("\n")[line : line + 1])[column : column + 1]
         hint = {"\t": "; YAML does not allow tabs here", "*": "; quote a pattern that starts with '*'"}.get(at, "")
-        if "alias" in (error.context or ""):
+        if "\xa0" in text:
+            hint = "; the file has a no-break space, which YAML does not take for a space"
+        elif "alias" in (error.context or ""):
             hint = "; quote a pattern that starts with '*'"
         elif "escape" in (error.problem or "") or "hexdecimal" in (error.problem or ""):
             hint = "; in double quotes a backslash starts an escape, so use single quotes or '/'"

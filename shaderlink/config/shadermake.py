@@ -130,6 +130,8 @@ def _active_lines(file: str, defines: Sequence[str], problems: Problems) -> Iter
                 blocks.pop()
             case ["else" | "endif"]:
                 problems.add(line, f"'{line}' has no #if")
+            case words if line.startswith("# ") and not re.match(r"if|el|end|def|inc|pragma", words[0]):
+                pass  # a comment, as other formats write one
             case _:
                 problems.add(
                     line, f"cannot read '{line}'; ShaderMake knows #ifdef NAME, #if 0, #if 1, #else and #endif"

@@ -96,7 +96,7 @@ class Engine:
         attempt = attempt or Attempt("", Snapshot(Sources(os.getcwd())))
         dxc = self._dxc_for(request)
         with self.pool.worker(attempt.stop.is_set) as worker:
-            attempt.compiles += isinstance(request, Compile) and request.call.tool == "dxc"
+            attempt.compiles += isinstance(request, Compile) and request.call.is_full_compile
             started = time.perf_counter()
             try:
                 return worker.call(request, kind, attempt.snapshot, dxc, self.settings.timeout)

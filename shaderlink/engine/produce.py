@@ -58,10 +58,16 @@ class Producer:
             authored_exports = translated.exports
         artifact = self._run(call)
         if job.pipeline and authored_exports is None and meaning(job.profile, args).exports_everything:
-            # Plain functions are external too, so ask the front end which would be without that.
-            front_end = (*job.args, "-fcgl", "-default-linkage", "internal")
-            authored_exports = self._run(structs.replace(call, tool="exports", args=front_end)).exports
+            authored_exports = self._exports(structs.replace(call, tool="exports", args=job.args))
         return self._run_pipeline(job, artifact, authored_exports)
+
+    def _exports(self, call: Call) -> tuple[str, ...]:
+        """Plain functions are external too, so ask DXC which would be without that."""
+        args = (*call.args, "-default-linkage", "internal")
+        try:
+            return self._run(structs.replace(call, args=(*args, "-fcgl"))).exports
+        except BuildError:  # the front end alone crashes on a function that takes a resource
+            return self._run(structs.replace(call, args=args)).exports
 
     def _run_pipeline(
         self, shader: Job | Link, artifact: Artifact, authored_exports: tuple[str, ...] | None

@@ -12,7 +12,7 @@ from shaderlink.job import Convention, Defines, PassSpec
 
 
 class Call(Struct, frozen=True):
-    """One run of a compiler over one source. `exports` runs DXC's front end to list a library's exports."""
+    """One run of a compiler over one source. `exports` runs DXC to list a library's exports."""
 
     tool: Literal["dxc", "exports", "slang"]
     source: str
@@ -22,6 +22,10 @@ class Call(Struct, frozen=True):
     include_dirs: tuple[str, ...]
     args: tuple[str, ...]
     text: bytes | None = None  # a generated source, which is no file
+
+    @property
+    def is_full_compile(self) -> bool:
+        return self.tool != "slang" and "-fcgl" not in self.args
 
 
 class Artifact(Struct, frozen=True):

@@ -1,0 +1,61 @@
+"""The commands and configs in the docs work."""
+
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from support import PIXEL, REPOSITORY, run
+
+from shaderlink.config import model
+from shaderlink.config.typed import fields_of
+
+PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+BLOCKS = [
+    pytest.param(language, text, id=f"{page.stem}-{index}")
+    for page in PAGES
+    for index, (language, text) in enumerate(re.findall(r"```(sh|yaml|python)\n(.*?)```", page.read_text(), re.DOTALL))
+    if not re.search(
+        r"^(python3 -m venv|pip install|python (benchmarks|tests)/)", text, re.MULTILINE
+    )  # see test_install.py
+]
+
+
+@pytest.mark.parametrize(("language", "text"), BLOCKS)
+def test_a_block(tree, language, text):
+    for folder in ("configs", "examples", "tests/filecheck"):
+        shutil.copytree(REPOSITORY / folder, tree.root / folder)
+    if text.startswith("# .github"):
+        tree.configure("shaders: {a: {source: a.hlsl, profile: ps_6_0}}", a=PIXEL % 1)
+        steps = [step.get("run", "") for job in yaml.safe_load(text)["jobs"].values() for step in job["steps"]]
+        language, text = (
+            "sh",
+            "\n".join(each.replace("${{ matrix.shard }}", "1") for each in steps if each.startswith("shaderlink")),
+        )
+    if language == "sh":
+        environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+        assert run("sh", "-ec", text, cwd=tree.root, env=environment).stdout
+    elif language == "yaml":
+        for folder in ("examples/shaders", "examples/shaders/include"):
+            shutil.copytree(tree.root / folder, tree.root, dirs_exist_ok=True)
+        assert tree.write({"effects/glowPS.hlsl": PIXEL % 1}).configure(text).build().compiles
+    elif text.startswith("# SConstruct"):
+        assert "Building shader" in tree.write({"SConstruct": text}).scons("-j2").stdout
+    else:
+        assert ".dxil" in run(sys.executable, "-c", text, cwd=tree.root).stdout
+
+
+def test_every_key_is_documented_and_every_link_leads_somewhere():
+    everything = "".join(page.read_text() for page in PAGES)
+    assert [
+        key
+        for owner in (model.Config, model.ShaderEntry, model.LinkEntry)
+        for key in fields_of(owner)
+        if f"`{key}`" not in everything
+    ] == []
+    for page in PAGES:
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), target
