@@ -57,11 +57,14 @@ class Benchmark:
             f"cold, {name}", tools, self.options.rounds, lambda: [each.reset() for each in tools.values()]
         )
         del tools["BareDxc"]
-        ours = tools["Shaderlink"]
+        ours, jobs = tools["Shaderlink"], jobs_of(config)
+        pairs = ((ours.folder / "out" / job.id, tools["Ninja"].folder / job.id) for job in jobs)
+        equal = sum(mine.read_bytes()[20:] == theirs.read_bytes()[20:] for mine, theirs in pairs)
+        print(f"  {equal} of {len(jobs)} outputs are DXC's own bytes, digest aside")
         warm = self.compare(
             f"fresh checkout, {name}", {"Shaderlink": ours}, 3, lambda: shutil.rmtree(ours.folder / "out")
         )
-        print(f"  {cold / warm:.1f}x faster than cold; {len(jobs_of(config))} shaders")
+        print(f"  {cold / warm:.1f}x faster than cold")
         return tools, cold
 
     def config(self) -> None:

@@ -6,6 +6,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -115,21 +116,26 @@ def processes_in(group):
     return found
 
 
-@pytest.mark.parametrize("how", ["terminal", "interrupt", "kill"])
+@pytest.mark.parametrize("how", ["terminal", "interrupt", "kill", "scons"])
 def test_stopping_leaves_no_process_and_no_partial_file(tree, how):
-    tree.configure(TWO, bad=HANGING, good=PIXEL % 1)
+    script = 'import shaderlink\nEnvironment(tools=[shaderlink.scons.generate]).Shaders("out", "shaderlink.yaml")'
+    tree.configure(TWO, bad=HANGING, good=PIXEL % 1).write({"SConstruct": script})
+    ours = [*COMMAND, "build", "--out", "out", "-j2", "--report", "report.json"]
     build = subprocess.Popen(
-        [*COMMAND, "build", "--out", "out", "-j2", "--report", "report.json"],
+        [sys.executable, "-m", "SCons", "-j2"] if how == "scons" else ours,
         cwd=tree.root,
         start_new_session=True,
         stderr=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     wait_until((tree.out / "good.dxil").exists)
-    (os.killpg if how == "terminal" else os.kill)(build.pid, signal.SIGKILL if how == "kill" else signal.SIGINT)
+    (os.killpg if how in ("terminal", "scons") else os.kill)(
+        build.pid, signal.SIGKILL if how == "kill" else signal.SIGINT
+    )
     errors = build.communicate(timeout=30)[1]
     wait_until(lambda: not processes_in(build.pid), 30)
     assert list(tree.outputs()) == ["good.dxil"]
-    if how != "kill":
+    assert b"Traceback" not in errors
+    if how in ("terminal", "interrupt"):
         assert (build.returncode, errors) == (130, b"shaderlink: interrupted\n")
         assert json.loads((tree.root / "report.json").read_text())["errors"] == ["error: interrupted"]

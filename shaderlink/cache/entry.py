@@ -8,6 +8,7 @@ payload = one Zstandard frame of MessagePack
 from __future__ import annotations
 
 import hashlib
+import threading
 from typing import TypeVar
 
 import msgspec
@@ -21,6 +22,17 @@ _PAYLOAD = len(_MAGIC) + 32
 T = TypeVar("T")
 
 
+class _Codecs(threading.local):
+    """Making one costs more than a small entry does, and one cannot serve two threads."""
+
+    def __init__(self) -> None:
+        self.compressor = zstandard.ZstdCompressor(level=1)
+        self.decompressor = zstandard.ZstdDecompressor()
+
+
+_codecs = _Codecs()
+
+
 def key_of(*parts: object) -> str:
     return hashlib.sha256(msgspec.msgpack.encode((FORMAT_VERSION, parts))).hexdigest()
 
@@ -30,7 +42,7 @@ def _header(key: str, payload: bytes) -> bytes:
 
 
 def seal(key: str, value: object) -> bytes:
-    payload = zstandard.compress(msgspec.msgpack.encode(value), 1)
+    payload = _codecs.compressor.compress(msgspec.msgpack.encode(value))
     return _header(key, payload) + payload
 
 
@@ -41,6 +53,6 @@ def unseal(key: str, entry: bytes | None, kind: type[T]) -> T | None:
     try:
         if not 0 < zstandard.frame_content_size(payload) <= MAX_ENTRY_BYTES:
             return None
-        return msgspec.msgpack.decode(zstandard.decompress(payload), type=kind)
+        return msgspec.msgpack.decode(_codecs.decompressor.decompress(payload), type=kind)
     except (zstandard.ZstdError, msgspec.MsgspecError, ValueError, RecursionError):
         return None

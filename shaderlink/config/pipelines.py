@@ -9,7 +9,6 @@ from shaderlink.config.typed import Converter, InvalidError, fields_of
 from shaderlink.diagnostics import UsageError, did_you_mean
 from shaderlink.files import relative_path
 from shaderlink.job import PassSpec
-from shaderlink.passes.registry import find_pass
 
 Pipeline = tuple[PassSpec, ...]
 
@@ -50,6 +49,8 @@ class Pipelines:
         return tuple(filter(None, (self._spec(name, options) for name, options in steps)))
 
     def _spec(self, name: Text, options: Node) -> PassSpec | None:
+        from shaderlink.passes.registry import find_pass  # which brings in the IR model; many configs have no pass
+
         folder, problems_before = folder_of(name), len(self._problems)
         try:
             loaded = find_pass(name, folder)

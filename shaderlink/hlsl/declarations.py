@@ -25,8 +25,6 @@ _MARKER = re.compile(r'^#line (\d{1,10}) "(.*)"\r?$', re.MULTILINE)
 _BLANK = re.compile(rf"(?:\s++|{_MARKER.pattern})*+", re.MULTILINE | re.ASCII)
 _OPAQUE = rf"""{_STRING}|{_DIRECTIVE}|["'#]"""
 _HEAD = re.compile(rf"""(?:[^{{}};"'#]++|{_OPAQUE})*+""", re.MULTILINE)
-# Nesting is spelled out so that one match, in C, steps over a whole body.
-_BODY = re.compile(rf"""\{{(?:[^{{}}"'#]++|{_OPAQUE}|""" * MAX_NESTING + r"(?!)" + r")*+\}" * MAX_NESTING, re.MULTILINE)
 
 _RECORDS = frozenset({"struct", "class", "enum", "union", "interface"})
 _BUFFERS = frozenset({"cbuffer", "tbuffer"})
@@ -52,6 +50,13 @@ class Declaration(NamedTuple):
     is_ambient: bool = False  # can decide whether later code compiles, without being named in it
     has_empty_body: bool = False  # `if (x);` draws a warning or not, depending on its layout
     has_unnamed_type: bool = False  # whose position can end up in a template instance's name
+
+
+@functools.cache
+def _body() -> re.Pattern[str]:
+    """Nesting is spelled out so that one match, in C, steps over a whole body. It is slow to compile."""
+    opening = rf"""\{{(?:[^{{}}"'#]++|{_OPAQUE}|"""
+    return re.compile(opening * MAX_NESTING + r"(?!)" + r")*+\}" * MAX_NESTING, re.MULTILINE)
 
 
 def tokenize(text: str) -> list[str]:
@@ -138,7 +143,7 @@ def split(text: str, start: int = 0, stop: int | None = None) -> Iterator[tuple[
                 if text[position] == ";" or kind == "namespace":
                     position += 1
                     break
-                if not (body := _BODY.match(text, position, stop)):
+                if not (body := _body().match(text, position, stop)):
                     raise UnreadableError
                 position = body.end()
                 if kind == "complete":
@@ -216,7 +221,7 @@ def _function(text: str, brace: int, name: str) -> Declaration:
 
 def _record(text: str, brace: int) -> Declaration:
     """A struct, with the bodies of its plain methods taken out to be judged like functions."""
-    body = _BODY.match(text, brace)
+    body = _body().match(text, brace)
     assert body
     methods, pieces, kept_from = [], [], 0
     for start, inner_brace, end, name in split(text, brace + 1, body.end() - 1):

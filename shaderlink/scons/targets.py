@@ -19,7 +19,6 @@ import SCons.Scanner
 
 from shaderlink import driver
 from shaderlink.diagnostics import ShaderlinkError
-from shaderlink.engine.sources import Snapshot
 from shaderlink.engine.stamp import Stamp
 from shaderlink.job import Unit
 from shaderlink.scons.workspace import Workspace, is_building
@@ -29,7 +28,7 @@ class Target(Protocol):
     @property
     def label(self) -> str: ...
     def generated_inputs(self) -> list[Any]: ...
-    def why_stale(self) -> str | None: ...
+    def why_stale(self, has_built_inputs: bool) -> str | None: ...
     def build(self) -> bool: ...
 
 
@@ -46,8 +45,8 @@ class UnitTarget:
     def generated_inputs(self) -> list[Any]:
         return self._workspace.generated_inputs(self.unit)
 
-    def why_stale(self) -> str | None:
-        return self._workspace.why_stale(self.unit)
+    def why_stale(self, has_built_inputs: bool) -> str | None:
+        return self._workspace.why_stale(self.unit, self._workspace.snapshot(has_built_inputs=has_built_inputs))
 
     def build(self) -> bool:
         return self._workspace.build(self.unit)
@@ -77,12 +76,12 @@ class PackTarget:
         self._is_known_current = not paths  # or one of them may be about to change
         return [self._workspace.generated.paths[path] for path in paths]
 
-    def why_stale(self) -> str | None:
+    def why_stale(self, has_built_inputs: bool) -> str | None:
         is_known_current, self._is_known_current = self._is_known_current, False
         if is_known_current or self._stamp.note_if_current() is not None:
             return None
         workspace = self._workspace
-        reason = workspace.why_stale(self._pack, snapshot := Snapshot(workspace.project.sources))
+        reason = workspace.why_stale(self._pack, snapshot := workspace.snapshot(has_built_inputs=has_built_inputs))
         if reason is None and is_building():
             evidence = (
                 driver.inputs_of(workspace.plan, workspace.project, snapshot) | workspace.project.output_evidence()
@@ -93,13 +92,13 @@ class PackTarget:
     def build(self) -> bool:
         is_built = self._workspace.build(self._pack)
         if is_built:
-            self.why_stale()  # which saves the stamp
+            self.why_stale(has_built_inputs=True)  # which saves the stamp
         return is_built
 
 
-def _ask(node: Any, question: str) -> Any:
+def _ask(node: Any, question: str, *arguments: object) -> Any:
     try:
-        return getattr(node.attributes.shaderlink, question)()
+        return getattr(node.attributes.shaderlink, question)(*arguments)
     except ShaderlinkError as error:
         raise SCons.Errors.UserError(f"shaderlink: {error}") from None
 
@@ -107,11 +106,15 @@ def _ask(node: Any, question: str) -> Any:
 class _ShaderFile(SCons.Node.FS.File):  # type: ignore[misc]
     __slots__ = ()
 
+    def _why_stale(self) -> Any:
+        waits = self.implicit or self.depends or self.prerequisites or any(each.has_builder() for each in self.sources)
+        return _ask(self, "why_stale", bool(waits))
+
     def is_up_to_date(self) -> bool:
-        return super().is_up_to_date() and not _ask(self, "why_stale")
+        return super().is_up_to_date() and not self._why_stale()
 
     def explain(self) -> Any:
-        reason = self.exists() and _ask(self, "why_stale")
+        reason = self.exists() and self._why_stale()
         return f"rebuilding `{self}' because {reason}\n" if reason else super().explain()
 
 

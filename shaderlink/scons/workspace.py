@@ -91,10 +91,16 @@ class Workspace:
                 nodes.update(dict.fromkeys(self.generated.needed_by(job, project.sources, before)))
         return list(nodes)
 
-    def why_stale(self, unit: Unit, snapshot: Snapshot | None = None) -> str | None:
+    @cached_property
+    def _shared_snapshot(self) -> Snapshot | None:
+        return None if SCons.Script.GetOption("interactive") else Snapshot(self.project.sources)
+
+    def snapshot(self, *, has_built_inputs: bool) -> Snapshot:
+        """What reads only plain sources can share one view of them. A built file may be newer than that view."""
+        return (None if has_built_inputs else self._shared_snapshot) or Snapshot(self.project.sources)
+
+    def why_stale(self, unit: Unit, snapshot: Snapshot) -> str | None:
         project = self.project
-        # A snapshot of its own, since SCons may have generated a file since the last one.
-        snapshot = snapshot or Snapshot(project.sources)
         return next(filter(None, (project.why_stale(each, snapshot) for each in project.with_members([unit]))), None)
 
     def build(self, unit: Unit) -> bool:
