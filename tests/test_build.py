@@ -116,6 +116,12 @@ def test_errors_keep_dxcs_form_name_the_permutation_and_leave_no_old_output(tree
     assert sorted(tree.outputs()) == ["a.N-0.dxil", "a.N-2.dxil"]
 
 
+def test_a_report_is_written_through_a_link(tree):
+    (tree.configure(ONE_SHADER, a=PIXEL % 1).root / "link").symlink_to("report.json")
+    tree.cli("build", "--report", "link")
+    assert json.loads((tree.root / "report.json").read_text())["compiles"] == 1
+
+
 def test_without_keep_going_the_build_stops(tree):
     permuted(tree, 40).edit("a.hlsl", "used()", "nowhere()")
     report = tree.try_build(keep_going=False, jobs=1)

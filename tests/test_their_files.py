@@ -93,6 +93,11 @@ def test_an_oversized_source_and_a_folder_are_refused(tree):
     assert "a.hlsl:2:10: fatal error: 'inc' file not found" in tree.failure()
 
 
+def test_a_file_name_that_is_not_utf8_is_named(tree):
+    tree.configure("shaders: {all: {source: '*.hlsl', profile: ps_6_0}}").write({"caf\udce9.hlsl": PIXEL % 1})
+    assert "caf\\xe9.hlsl' is not UTF-8" in tree.cli("build", status=2).stderr
+
+
 CFG = """
 // A comment.
 # Another.

@@ -19,7 +19,7 @@ from shaderlink.engine.build import UP_TO_DATE, Build
 from shaderlink.engine.engine import Engine
 from shaderlink.engine.report import Report
 from shaderlink.engine.stamp import Stamp
-from shaderlink.files import remove_if_present, write_atomically
+from shaderlink.files import remove_if_present
 from shaderlink.job import Plan, Settings
 from shaderlink.messages import format_messages, gather
 
@@ -31,11 +31,11 @@ def load(arguments: Namespace) -> tuple[Plan, Settings]:
 
 def _write_reports(arguments: Namespace, report: Report, engine: Engine | None) -> None:
     if arguments.report:
-        write_atomically(arguments.report, reports.json_report(report))
+        reports.write(arguments.report, reports.json_report(report))
     if arguments.junit:
-        write_atomically(arguments.junit, reports.junit(report))
+        reports.write(arguments.junit, reports.junit(report))
     if arguments.trace:
-        write_atomically(arguments.trace, reports.trace((engine and engine.spans) or []))
+        reports.write(arguments.trace, reports.trace((engine and engine.spans) or []))
 
 
 def build_in_full(arguments: Namespace, stamp: Stamp | None) -> int:
@@ -73,9 +73,9 @@ def build_in_full(arguments: Namespace, stamp: Stamp | None) -> int:
         depfile = reports.depfile(
             [arguments.stamp] if arguments.stamp else outputs, inputs, is_always_stale=not is_repeatable
         )
-        write_atomically(arguments.depfile, depfile)
+        reports.write(arguments.depfile, depfile)
     if arguments.stamp and report.ok:
-        write_atomically(arguments.stamp, b"")
+        reports.write(arguments.stamp, b"")
     return 0 if report.ok else FAILED
 
 
@@ -95,7 +95,7 @@ def explain(arguments: Namespace) -> int:
     counts = [sum(each.status == status for each in report.shaders) for status in ("compiled", "cached", "unchanged")]
     print("{} to build, {} to restore from the cache, {} up to date".format(*counts))
     if arguments.report:
-        write_atomically(arguments.report, reports.json_report(report))
+        reports.write(arguments.report, reports.json_report(report))
     return 0
 
 

@@ -10,10 +10,19 @@ import msgspec
 
 from shaderlink.engine.engine import Span
 from shaderlink.engine.report import Report
-from shaderlink.files import MISSING, relative_path
+from shaderlink.files import MISSING, relative_path, write_atomically
 from shaderlink.messages import Message, shaders_of
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def write(path: str, data: bytes) -> None:
+    """A link, a pipe or a device, such as /dev/stdout, is written through and not replaced."""
+    if os.path.islink(path) or (os.path.exists(path) and not os.path.isfile(path)):
+        with open(path, "wb") as file:
+            file.write(data)
+    else:
+        write_atomically(path, data)
 
 
 def json_report(report: Report) -> bytes:

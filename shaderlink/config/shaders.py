@@ -119,7 +119,9 @@ class ShaderReader:
         if not found:
             self._problems.add(entry.source, f"the glob '{entry.source}' matches no file")
         folder = relative_path(os.path.join(self._root, self._reader.path(entry.source, base)), self._root)
-        kept = (each for each in found if not any(globs.matches(each, pattern) for pattern in entry.ignore))
+        kept = [each for each in found if not any(globs.matches(each, pattern) for pattern in entry.ignore)]
+        for name in (each for each in kept if re.search("[\ud800-\udfff]", each)):
+            self._problems.add(entry.source, f"the file name {os.fsencode(name)!r} is not UTF-8; rename the file")
         return [(posixpath.normpath(f"{folder}/{each}"), each) for each in kept]
 
     def _profile(self, key: str, entry: ShaderEntry, relative: str) -> str:
