@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import sys
 import time
@@ -11,6 +12,9 @@ MAX_SOURCE_BYTES = 64 * 2**20
 # A file system stamps changes with a clock that ticks at most this far apart.
 CLOCK_TICK_NS = 20_000_000
 _SECOND_NS = 10**9
+_BINARY = getattr(os, "O_BINARY", 0)
+_READ_SIZE = 2**16
+_temporary_names = itertools.count(int.from_bytes(os.urandom(12)))
 
 # Two values that are not signatures of a file.
 MISSING, UNTRUSTED = 0, 1
@@ -63,10 +67,17 @@ def all_unchanged(paths: Iterable[str], signatures: Iterable[int]) -> bool:
 
 
 def read_bytes(path: str, limit: int | None = None) -> bytes:
-    with open(path, "rb", buffering=0) as file:
-        if limit is not None and os.fstat(file.fileno()).st_size > limit:
+    """Through bare descriptors, like `_write`: each call to the system hands the interpreter to another thread."""
+    descriptor = os.open(path, os.O_RDONLY | _BINARY)
+    try:
+        chunks = [os.read(descriptor, _READ_SIZE)]
+        if len(chunks[0]) == _READ_SIZE and limit is not None and os.fstat(descriptor).st_size > limit:
             raise OSError(0, f"it is larger than the limit of {limit // 2**20} MiB", path)
-        return file.readall()
+        while chunk := os.read(descriptor, _READ_SIZE):
+            chunks.append(chunk)
+        return b"".join(chunks)
+    finally:
+        os.close(descriptor)
 
 
 def to_utf8(data: bytes) -> bytes:
@@ -86,7 +97,7 @@ def to_utf8(data: bytes) -> bytes:
 def write_atomically(path: str, data: bytes) -> None:
     """A reader sees the old file or the new one, never a part."""
     folder = os.path.dirname(path) or "."
-    temporary = os.path.join(folder, f".shaderlink-{os.urandom(8).hex()}.tmp")
+    temporary = os.path.join(folder, f".shaderlink-{next(_temporary_names):x}.tmp")
     try:
         try:
             _write(temporary, data)
@@ -100,8 +111,12 @@ def write_atomically(path: str, data: bytes) -> None:
 
 
 def _write(path: str, data: bytes) -> None:
-    with open(path, "xb") as file:
-        file.write(data)
+    descriptor, rest = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY, 0o666), memoryview(data)
+    try:
+        while rest:
+            rest = rest[os.write(descriptor, rest) :]
+    finally:
+        os.close(descriptor)
 
 
 def _replace(source: str, destination: str) -> None:

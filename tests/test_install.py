@@ -25,7 +25,7 @@ def test_an_installed_copy_builds_the_example(tmp_path, how):
             ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "commit", "-m", "all"],
         ):
             run(tool("git"), *arguments, cwd=checkout)
-        requirement = f"shaderlink[dxc] @ git+{checkout.as_uri()}"
+        requirement = f"shaderlink[dxc] @ git+file://localhost{checkout}"
     run(venv / "bin/pip", "install", "--no-compile", requirement)
     for name in ("configs", "examples", "site_scons", "SConstruct"):
         shutil.move(checkout / name, project.root)

@@ -23,7 +23,7 @@ from shaderlink.files import all_unchanged
 from shaderlink.job import Job, Plan, Settings, Unit
 from shaderlink.messages import format_messages, gather
 
-_QUIET_MS = 5  # an editor's save is a burst of events
+_QUIET_MS = 3  # an editor's save is a burst of events
 _RECHECK_MS = 1000  # for file systems that send none
 
 

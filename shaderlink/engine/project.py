@@ -46,10 +46,12 @@ class Project:
         self.ledger = Ledger(f"{state}.ledger")
         self._tools: dict[str, bytes] = {}
         self._last_write = 0
+        self._is_swept = False
 
     def set_units(self, units: Iterable[Unit]) -> None:
         self.units = {unit.id: unit for unit in units}
         self._tools.clear()
+        self._is_swept = False
 
     def path(self, relative: str) -> str:
         return os.path.join(self.out, relative)
@@ -194,6 +196,9 @@ class Project:
 
     def remove_unplanned(self) -> list[str]:
         """Delete what we wrote for shaders and formats that are gone, unless someone has changed it since."""
+        if self._is_swept:
+            return []
+        self._is_swept = True
         suspects = [
             (name, record)
             for name, record in self.ledger.records.items()

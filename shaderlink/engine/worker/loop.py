@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import queue
 import signal
@@ -67,6 +68,7 @@ def main() -> None:
         import ctypes
 
         ctypes.windll.kernel32.SetErrorMode(0x8003)  # a crash must not wait on a dialog
+    gc.set_threshold(100_000)  # a module is very many objects and no cycles
     incoming, outgoing = _take_pipes()
     inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_read_frames, args=(incoming, inbox), daemon=True).start()
