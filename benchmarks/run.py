@@ -145,7 +145,7 @@ class Benchmark:
         self.row("no-op under SCons, 10,000", runs, 3)
 
     def scale(self) -> None:
-        """Nine tenths of the larger tree differ only on an unused axis, so that its first build is short."""
+        """Most jobs differ only on an unused axis, so that the first build need not compile them all."""
         for copies in (1, 10):
             config = trees.generate(self.scratch / f"scale{copies}", sources=10, permutations=10, functions=2, steps=0)
             config.write_text(config.read_text().replace("{VARIANT", f"{{IDLE: {list(range(100 * copies))}, VARIANT"))
