@@ -60,6 +60,10 @@ class Job(Shader, frozen=True, kw_only=True):
     def language(self) -> Literal["hlsl", "slang", "llvm"]:
         return language_of(self.source)
 
+    @property
+    def members(self) -> tuple[str, ...]:
+        return ()
+
 
 class LinkInput(Struct, frozen=True, gc=False):
     name: str  # ends up in the linked output
@@ -120,6 +124,11 @@ class Plan(Struct, frozen=True):
     units: tuple[Unit, ...]  # each after its members
     settings: Settings = Settings()
     evidence: dict[str, int] = {}  # the signatures of the files and folders that the plan came from
+
+
+def members_of(units: Iterable[Unit]) -> set[str]:
+    """The ids of what their links and bundles are made of."""
+    return {member for unit in units for member in unit.members}
 
 
 def label_of(name: str, permutation: Iterable[tuple[str, str]]) -> str:

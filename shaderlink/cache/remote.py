@@ -11,6 +11,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Protocol, TypeVar
 from urllib.parse import urlsplit
 
+from shaderlink import turns
 from shaderlink.cache.folder import FolderStore
 from shaderlink.diagnostics import UsageError
 
@@ -117,7 +118,8 @@ class Remote:
             self._warn(f"remote cache {self.name}: {cause}; going on without {'uploads' if writes_only else 'it'}")
 
     def get(self, key: str) -> bytes | None:
-        return self._call(lambda: self._store.get(key), is_write=False)
+        with turns.paused():
+            return self._call(lambda: self._store.get(key), is_write=False)
 
     def upload(self, key: str, entry: bytes, *, only_if_missing: bool = False) -> None:
         """In the background."""

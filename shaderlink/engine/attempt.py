@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
 import threading
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from shaderlink.engine.protocol import Analysis
@@ -37,27 +35,3 @@ class Attempt:
     files_changed: str = ""  # since the newest result in the cache
     detail: str = ""  # what the keys say about why it compiled
     deferred: Analysis | None = None
-
-
-class Claims:
-    """Makes the second of two equal pieces of work wait for the first, and then find it in the cache."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._held: dict[str, threading.Event] = {}
-
-    @contextlib.contextmanager
-    def hold(self, key: str) -> Iterator[None]:
-        released = threading.Event()
-        while True:
-            with self._lock:
-                holder = self._held.setdefault(key, released)
-            if holder is released:
-                break
-            holder.wait()
-        try:
-            yield
-        finally:
-            with self._lock:
-                del self._held[key]
-            released.set()

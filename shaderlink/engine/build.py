@@ -1,8 +1,8 @@
-"""One run over a project: which units need work, in what order, on how many threads, and what came of each."""
+"""One run over a project: which units need work, and what came of each."""
 
 from __future__ import annotations
 
-import collections
+import functools
 import threading
 import time
 from collections.abc import Iterable, Sequence
@@ -15,11 +15,11 @@ from shaderlink.engine.pool import CancelledError
 from shaderlink.engine.produce import Producer, Product
 from shaderlink.engine.project import NOT_BUILT_BEFORE, Project
 from shaderlink.engine.report import Outcome, Report, Status, unused_axes
+from shaderlink.engine.schedule import Threads, stages
 from shaderlink.engine.sources import Snapshot
-from shaderlink.job import Bundle, Job, Unit
+from shaderlink.job import Bundle, Unit, members_of
 
 UP_TO_DATE = "up to date"
-_PATIENCE_AFTER_INTERRUPT = 0.5
 
 
 class Listener(Protocol):
@@ -33,19 +33,6 @@ class _Work:
     def __init__(self, unit: Unit, reason: str) -> None:
         self.unit, self.reason = unit, reason
         self.attempt: Attempt | None = None  # kept while it is deferred
-
-
-def _stages(units: Iterable[Unit]) -> list[list[Unit]]:
-    """Each unit is in a later stage than its members."""
-    depths: dict[str, int] = {}
-    stages: list[list[Unit]] = [[]]
-    for unit in units:
-        depth = 0
-        if not isinstance(unit, Job):
-            depth = depths[unit.id] = 1 + max((depths.get(member, 0) for member in unit.members), default=0)
-            stages += [[] for _ in range(depth + 1 - len(stages))]
-        stages[depth].append(unit)
-    return stages
 
 
 class Build:
@@ -66,27 +53,27 @@ class Build:
         self._outcomes: dict[str, Outcome] = {}
         self._members: set[str] = set()
         self._binaries: dict[str, bytes] = {}
-        self._stop = threading.Event()
+        self._threads = Threads(self._engine)
+        self._stop = self._threads.stop
         self._lock = threading.Lock()
-        self._fatal: BaseException | None = None
         self._compiles = self._preprocesses = 0
         self._started = time.perf_counter()
 
     def run(self, units: Iterable[Unit]) -> None:
         self._units = self._project.with_members(units)
-        self._members = {member for unit in self._units if not isinstance(unit, Job) for member in unit.members}
+        self._members = members_of(self._units)
         records = self._project.ledger.records
-        for stage in _stages(self._units):
+        for stage in stages(self._units):
             pending = [] if self._stop.is_set() else [work for unit in stage if (work := self._triage(unit))]
             # The longest first, as far as the last build knows, so that none is left running alone at the end.
             pending.sort(key=lambda work: -records[work.unit.id].seconds if work.unit.id in records else 0)
             if self._listener and pending:
                 self._listener.expect(len(pending))
-            self._execute(pending, may_defer=len(pending) > 1)
-            self._execute([work for work in pending if work.attempt], may_defer=False)
+            self._threads.run(functools.partial(self._attempt, may_defer=len(pending) > 1), pending)
+            self._threads.run(self._attempt, [work for work in pending if work.attempt])
 
     def _triage(self, unit: Unit) -> _Work | None:
-        members = () if isinstance(unit, Job) else [self._outcomes.get(member) for member in unit.members]
+        members = [self._outcomes.get(member) for member in unit.members]
         if failed := [each.label for each in members if each and each.status == "failed"]:
             self._fail(unit, f"{failed[0]} failed", f"error: its input {failed[0]} failed")
         elif self._is_dry_run and (changed := [each.label for each in members if each and each.status != "unchanged"]):
@@ -99,55 +86,21 @@ class Build:
             self._finish(unit, "unchanged", UP_TO_DATE, is_news=False)
         return None
 
-    def _execute(self, pending: list[_Work], *, may_defer: bool) -> None:
-        queue = collections.deque(pending)
-
-        def drain() -> None:
-            try:
-                while queue and not self._stop.is_set():
-                    try:
-                        work = queue.popleft()
-                    except IndexError:
-                        return
-                    self._attempt(work, may_defer)
-            except BaseException as error:
-                self._fatal = self._fatal or error
-                self._stop.set()
-
-        count = min(len(pending), self._engine.thread_count()) if pending else 0
-        threads = [threading.Thread(target=drain, daemon=True) for _ in range(count)]
-        try:
-            for thread in threads:
-                thread.start()
-            for thread in threads:
-                while thread.is_alive():
-                    thread.join(0.2)  # an endless wait would not see Ctrl-C on Windows
-        except BaseException:
-            self._keeps_last_good = True  # the workers that we kill are no shader's fault
-            self._listener = None
-            self._stop.set()
-            self._engine.pool.kill()
-            deadline = time.monotonic() + _PATIENCE_AFTER_INTERRUPT
-            while any(thread.is_alive() for thread in threads) and time.monotonic() < deadline:
-                time.sleep(0.005)
-            raise
-        if self._fatal:
-            raise self._fatal
-
     def _produce(self, unit: Unit, attempt: Attempt) -> Product:
+        members = [(shader, self._binary_of(shader)) for shader in map(self._project.shader, unit.members)]
         try:
-            return Producer(self._engine, self._project.units, self._binary_of, attempt).produce(unit)
+            return Producer(self._engine, attempt).produce(unit, members)
         finally:
             with self._lock:
                 self._compiles += attempt.compiles
                 self._preprocesses += attempt.preprocesses
 
-    def _binary_of(self, unit_id: str) -> bytes:
-        unit = self._project.units[unit_id]
-        binary = self._binaries.get(unit_id) or self._project.stored_binary(unit)
+    def _binary_of(self, unit: Unit) -> bytes:
+        """A member that was current and has no binary output is fetched from the cache again."""
+        binary = self._binaries.get(unit.id) or self._project.stored_binary(unit)
         return binary or self._produce(unit, Attempt(unit.label, self.snapshot, self._stop, self._is_dry_run)).binary
 
-    def _attempt(self, work: _Work, may_defer: bool) -> None:
+    def _attempt(self, work: _Work, may_defer: bool = False) -> None:
         unit, earlier, work.attempt = work.unit, work.attempt, None
         attempt = Attempt(unit.label, self.snapshot, self._stop, self._is_dry_run, may_defer)
         attempt.deferred = earlier.deferred if earlier else None
@@ -159,7 +112,7 @@ class Build:
         try:
             product = self._produce(unit, attempt)
             if self._is_dry_run:
-                written = [path for path, data in product.files.items() if not self._project.holds(path, data)]
+                written = self._project.folder.differing(product.files)
                 is_new = bool(written)
             else:
                 before = self._project.ledger.records.get(unit.id)
@@ -183,7 +136,8 @@ class Build:
     def _fail(self, unit: Unit, reason: str, messages: str) -> None:
         if not self._keep_going:
             self._stop.set()
-        if not (self._is_dry_run or self._keeps_last_good):
+        # The workers that an interrupt kills are no shader's fault.
+        if not (self._is_dry_run or self._keeps_last_good or self._threads.is_interrupted):
             self._project.discard(unit)
         self._finish(unit, "failed", reason, messages=messages)
 
@@ -204,9 +158,9 @@ class Build:
         if status != "failed" and (record := self._project.ledger.records.get(unit.id)):
             outcome.messages, outcome.signed, outcome.seconds = record.messages, record.is_signed, record.seconds
         self._outcomes[unit.id] = outcome
-        if is_news and (listener := self._listener):
+        if is_news and self._listener and not self._threads.is_interrupted:
             with self._lock:
-                listener.finished(outcome)
+                self._listener.finished(outcome)
 
     def failed_units(self) -> set[str]:
         return {name for name, outcome in self._outcomes.items() if outcome.status == "failed"}

@@ -9,11 +9,13 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 
+from shaderlink import turns
 from shaderlink.cache.entry import key_of
 from shaderlink.cache.folder import FolderStore, default_folder
 from shaderlink.cache.tiers import Cache
 from shaderlink.diagnostics import UsageError
-from shaderlink.engine.attempt import Attempt, Claims, WouldRunError
+from shaderlink.engine.attempt import Attempt, WouldRunError
+from shaderlink.engine.claims import Claims
 from shaderlink.engine.pool import CancelledError, Pool, cpu_count
 from shaderlink.engine.proofs import Proofs
 from shaderlink.engine.protocol import AnyRequest, Call, Compile, Compiled, Derived, Identify, Identity, TransformText
@@ -95,6 +97,7 @@ class Engine:
     def call(self, request: AnyRequest, kind: type[T], attempt: Attempt | None = None) -> T:
         attempt = attempt or Attempt("", Snapshot(Sources(os.getcwd())))
         dxc = self._dxc_for(request)
+        turns.give_up()
         with self.pool.worker(attempt.stop.is_set) as worker:
             attempt.compiles += isinstance(request, Compile) and request.call.is_full_compile
             started = time.perf_counter()
@@ -112,6 +115,7 @@ class Engine:
         if self._cluster and call.tool == "dxc":
             if attempt.stop.is_set():
                 raise CancelledError
+            turns.give_up()
             if compiled := self._cluster.compile(call, paths, attempt):
                 return compiled
         return self.call(Compile(call), Compiled, attempt)

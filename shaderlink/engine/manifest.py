@@ -6,6 +6,7 @@ writers can lose one but never make one wrong.
 
 from __future__ import annotations
 
+import functools
 import posixpath
 from collections.abc import Collection
 
@@ -58,31 +59,33 @@ def with_candidate(manifest: Manifest, newest: Candidate) -> Manifest:
     return list(by_lookups.values())[:_MAX_CANDIDATES]
 
 
+@functools.lru_cache(maxsize=1 << 14)
+def _is_below(folders: tuple[str, ...], path: str) -> bool:
+    prefixes = (f"{folder}/" if folder else "" for folder in map(clean_path, folders))
+    below = (path[len(prefix) :] for prefix in prefixes if path.startswith(prefix))
+    return any(
+        ".." not in rest.split("/") and rest[:1] != "/" and ":" not in rest and "\\" not in rest for rest in below
+    )
+
+
 class _Search:
     """Where a call's includes can lead. A manifest may come from a shared cache, and is believed no further."""
 
     def __init__(self, call: Call, snapshot: Snapshot, known_paths: Collection[str]) -> None:
         self._snapshot, self._known = snapshot, known_paths
-        self._folders = [clean_path(each) for each in (posixpath.dirname(call.source), *call.include_dirs)]
-        self._prefixes = tuple(f"{folder}/" if folder else "" for folder in self._folders)
+        self._folders = (posixpath.dirname(call.source), *call.include_dirs)
         self._read: list[str] = []
 
     def allows(self, path: str) -> bool:
-        allowed = path in self._known or self._is_below_a_folder(path) or self._is_spelled_out(path)
+        allowed = path in self._known or _is_below(self._folders, path) or self._is_spelled_out(path)
         if allowed:
             self._read.append(path)
         return allowed
 
-    def _is_below_a_folder(self, path: str) -> bool:
-        below = (path[len(prefix) :] for prefix in self._prefixes if path.startswith(prefix))
-        return any(
-            ".." not in rest.split("/") and rest[:1] != "/" and ":" not in rest and "\\" not in rest for rest in below
-        )
-
     def _is_spelled_out(self, path: str) -> bool:
         """Whether a file that was read names it, as `#include "../x.h"` does."""
         texts = self._snapshot.texts(self._read)
-        folders = {"", *self._folders, *map(posixpath.dirname, texts)}
+        folders = {"", *map(clean_path, self._folders), *map(posixpath.dirname, texts)}
         file_name = posixpath.basename(path)
         names = {name for text in texts.values() for name in text.mentioned_files if name.endswith(file_name)}
         return any(clean_path(posixpath.join(folder, name)) == path for name in names for folder in folders)

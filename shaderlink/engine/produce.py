@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from msgspec import structs
@@ -10,9 +9,10 @@ from msgspec import structs
 from shaderlink.compilers.arguments import meaning
 from shaderlink.diagnostics import BuildError
 from shaderlink.engine.attempt import Attempt
-from shaderlink.engine.compiler import CachedCompile
+from shaderlink.engine.cached_compile import CachedCompile
 from shaderlink.engine.engine import Engine
 from shaderlink.engine.formats import bundles, headers
+from shaderlink.engine.formats.bundles import Members
 from shaderlink.engine.protocol import Artifact, Call, Describe, LinkLibraries, Transform, TransformText
 from shaderlink.job import Bundle, Format, Job, Link, Shader, Unit
 
@@ -23,17 +23,15 @@ class Product(NamedTuple):
 
 
 class Producer:
-    def __init__(
-        self, engine: Engine, units: Mapping[str, Unit], binary_of: Callable[[str], bytes], attempt: Attempt
-    ) -> None:
-        self._engine, self._units, self._binary_of, self._attempt = engine, units, binary_of, attempt
+    def __init__(self, engine: Engine, attempt: Attempt) -> None:
+        self._engine, self._attempt = engine, attempt
 
-    def produce(self, unit: Unit) -> Product:
+    def produce(self, unit: Unit, members: Members) -> Product:
         if isinstance(unit, Bundle):
-            binary = self._bundle(unit)
+            binary = bundles.pack(members) if unit.kind == "pack" else bundles.shadermake_blob(members)
             return Product(binary, {unit.path: binary})
         if isinstance(unit, Link):
-            artifact = self._run_pipeline(unit, self._link(unit), None)
+            artifact = self._run_pipeline(unit, self._link(unit, members), None)
         elif unit.language == "llvm":
             artifact = self._transform_text(unit)
         else:
@@ -97,17 +95,11 @@ class Producer:
         request = TransformText(text, job.source, job.pipeline, job.convention, print_after_all)
         return self._engine.derive(request, self._attempt, is_main_work=True).artifact
 
-    def _link(self, link: Link) -> Artifact:
-        libraries = tuple(
-            (each.name, self._binary_of(each.unit) if each.unit else self._read(each.file)) for each in link.inputs
-        )
+    def _link(self, link: Link, members: Members) -> Artifact:
+        built = {shader.id: binary for shader, binary in members}
+        libraries = tuple((each.name, built[each.unit] if each.unit else self._read(each.file)) for each in link.inputs)
         request = LinkLibraries(libraries, link.profile, link.entry, link.args, link.allow_unresolved)
         return self._engine.derive(request, self._attempt, is_main_work=True).artifact
-
-    def _bundle(self, bundle: Bundle) -> bytes:
-        shaders = [shader for member in bundle.members if isinstance(shader := self._units[member], Shader)]
-        members = [(shader, self._binary_of(shader.id)) for shader in shaders]
-        return bundles.pack(members) if bundle.kind == "pack" else bundles.shadermake_blob(members)
 
     def _render(self, shader: Shader, form: Format, artifact: Artifact) -> bytes:
         match form:

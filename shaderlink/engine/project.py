@@ -1,10 +1,8 @@
-"""A plan and its output folder: whether an output is current, and writing and removing outputs."""
+"""The units of a plan, held against the ledger of their output folder: which are current, and from what."""
 
 from __future__ import annotations
 
-import contextlib
 import os
-import time
 from collections.abc import Callable, Iterable
 
 import msgspec
@@ -14,21 +12,13 @@ from shaderlink.diagnostics import BuildError
 from shaderlink.dxil.digest import is_signed
 from shaderlink.engine.attempt import Attempt
 from shaderlink.engine.engine import Engine
-from shaderlink.engine.ledger import Ledger, Output, Record, digest
+from shaderlink.engine.ledger import Ledger, Record, digest
+from shaderlink.engine.output_folder import OutputFolder
 from shaderlink.engine.produce import Product
 from shaderlink.engine.reasons import changed_files, changed_settings
 from shaderlink.engine.sources import Snapshot, Sources
 from shaderlink.engine.toolchain import own_code
-from shaderlink.files import (
-    CLOCK_TICK_NS,
-    MISSING,
-    is_unchanged,
-    read_bytes,
-    remove_if_present,
-    signature,
-    write_atomically,
-)
-from shaderlink.job import Job, Unit
+from shaderlink.job import Bundle, Job, Link, Unit
 
 NOT_BUILT_BEFORE = "not built before"
 _TOOL_CHANGES = ("the compiler changed", "shaderlink changed", "the build's settings changed")
@@ -40,12 +30,12 @@ class Project:
         self, engine: Engine, root: str, out: str, state: str, redirect: Callable[[str], str | None] | None = None
     ) -> None:
         """`state` is the path, without extension, of this project's files in the output folder."""
-        self.engine, self.out = engine, out
+        self.engine = engine
         self.sources = Sources(root, redirect)
         self.units: dict[str, Unit] = {}
         self.ledger = Ledger(f"{state}.ledger")
+        self.folder = OutputFolder(out, self.ledger)
         self._tools: dict[str, bytes] = {}
-        self._last_write = 0
         self._is_swept = False
 
     def set_units(self, units: Iterable[Unit]) -> None:
@@ -53,14 +43,16 @@ class Project:
         self._tools.clear()
         self._is_swept = False
 
-    def path(self, relative: str) -> str:
-        return os.path.join(self.out, relative)
+    def shader(self, member: str) -> Job | Link:
+        shader = self.units[member]
+        assert not isinstance(shader, Bundle)
+        return shader
 
     def with_members(self, units: Iterable[Unit]) -> list[Unit]:
         """Those units and all that they are made of, each after its members."""
         ordered: dict[str, Unit] = {}
         for unit in units:
-            if not isinstance(unit, Job):
+            if unit.members:
                 members = self.with_members(self.units[member] for member in unit.members if member not in ordered)
                 ordered.update((member.id, member) for member in members)
             ordered[unit.id] = unit
@@ -92,17 +84,6 @@ class Project:
             b"".join(records[each].binary + records[each].unit if each in records else b"?" for each in unit.members)
         )
 
-    def _is_intact(self, output: Output) -> bool:
-        path = self.path(output.path)
-        if is_unchanged(path, output.signature):
-            return True
-        seen = signature(path)
-        with contextlib.suppress(OSError):
-            if seen != MISSING and digest(read_bytes(path)) == output.digest:
-                output.signature, self.ledger.is_dirty = seen, True
-                return True
-        return False
-
     def why_stale(self, unit: Unit, snapshot: Snapshot) -> str | None:
         if (record := self.ledger.records.get(unit.id)) is None:
             return NOT_BUILT_BEFORE
@@ -126,72 +107,42 @@ class Project:
         if record.is_volatile:
             return "it uses __TIME__ or __DATE__"
         for output in record.outputs:
-            if not self._is_intact(output):
-                return (
-                    f"the output {output.path} was {'edited' if os.path.exists(self.path(output.path)) else 'deleted'}"
-                )
+            if not self.folder.is_intact(output):
+                fate = "edited" if os.path.exists(self.folder.path(output.path)) else "deleted"
+                return f"the output {output.path} was {fate}"
         return None
 
     def stored_binary(self, unit: Unit) -> bytes | None:
         """Its binary, if an intact output holds that."""
         record = self.ledger.records.get(unit.id)
-        with contextlib.suppress(OSError):
-            if record and digest(binary := read_bytes(self.path(unit.id))) == record.binary:
-                return binary
-        return None
+        binary = self.folder.read(unit.id) if record else None
+        return binary if record and binary and digest(binary) == record.binary else None
 
-    # Writing and removing.
-
-    def holds(self, relative: str, data: bytes) -> bool:
-        try:
-            return os.path.getsize(path := self.path(relative)) == len(data) and read_bytes(path) == data
-        except OSError:
-            return False
+    # Keeping the ledger and the folder in step.
 
     def commit(self, unit: Unit, product: Product, attempt: Attempt) -> list[str]:
-        """Returns the files whose bytes changed. The others are not touched, so nothing downstream rebuilds."""
-        outputs, written = [], []
-        for relative, data in product.files.items():
-            path = self.path(relative)
-            seen = signature(path)
-            if seen == MISSING or not self.holds(relative, data):
-                try:
-                    write_atomically(path, data)
-                except OSError as error:
-                    raise BuildError(f"cannot write {path}: {error.strerror}") from None
-                seen, self._last_write = signature(path, just_written=True), time.monotonic_ns()
-                written.append(relative)
-            outputs.append(Output(relative, digest(data), seen))
+        """Returns the files whose bytes changed."""
+        outputs = [self.folder.write(relative, data) for relative, data in product.files.items()]
         record = Record(
             msgspec.msgpack.encode(unit),
             self._tools_of(unit),
             self.ledger.intern(attempt.snapshot.record(attempt.paths)),
             self._members_digest(unit),
             digest(product.binary),
-            outputs,
+            [output for output, _ in outputs],
             "\n".join(filter(None, attempt.messages)),
             attempt.seconds,
             product.binary.startswith(b"DXBC") and is_signed(product.binary),
             attempt.is_volatile,
         )
         self.ledger.set(unit.id, record)
-        return written
-
-    def _remove(self, output: Output) -> bool:
-        path, out = os.path.abspath(self.path(output.path)), os.path.abspath(self.out)
-        if not (path.startswith(os.path.join(out, "")) and self._is_intact(output) and remove_if_present(path)):
-            return False
-        with contextlib.suppress(OSError):
-            while (path := os.path.dirname(path)) != out:
-                os.rmdir(path)
-        return True
+        return [output.path for output, is_new in outputs if is_new]
 
     def discard(self, unit: Unit) -> None:
         """Remove the outputs of a shader that no longer builds, so that they cannot ship."""
         if record := self.ledger.records.get(unit.id):
             for output in record.outputs:
-                if self._is_intact(output):
-                    remove_if_present(self.path(output.path))
+                self.folder.remove(output)
             self.ledger.set(unit.id, None)
 
     def remove_unplanned(self) -> list[str]:
@@ -210,20 +161,20 @@ class Project:
         removed = []
         for name, record in suspects:
             unplanned = [each for each in record.outputs if os.path.normcase(each.path) not in planned]
-            removed += [each.path for each in unplanned if self._remove(each)]
+            removed += [each.path for each in unplanned if self.folder.remove(each)]
             if name not in self.units:
                 self.ledger.set(name, None)
+        for path in removed:
+            self.folder.remove_empty_folders_above(path)
         return removed
 
     def save(self) -> None:
         try:
             self.ledger.save()
         except OSError as error:
-            self.engine.warn(f"cannot record this build in {self.out}: {error.strerror}")
-        # An output's signature was taken as it was written, so no edit may follow within the same tick of the clock.
-        time.sleep(max(0, self._last_write + CLOCK_TICK_NS - time.monotonic_ns()) / 1e9)
+            self.engine.warn(f"cannot record this build in {self.folder.location}: {error.strerror}")
+        self.folder.settle()
 
     def output_evidence(self) -> dict[str, int]:
-        return {
-            self.path(each.path): each.signature for record in self.ledger.records.values() for each in record.outputs
-        }
+        outputs = (output for record in self.ledger.records.values() for output in record.outputs)
+        return {self.folder.path(output.path): output.signature for output in outputs}

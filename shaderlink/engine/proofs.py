@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from shaderlink import turns
 from shaderlink.cache.entry import key_of
 from shaderlink.cache.tiers import Cache
 from shaderlink.engine.manifest import Result
@@ -100,6 +101,7 @@ class Proofs:
                 witnesses = frozenset(each.witness for each in sliced.functions)
                 self._running.append(mine := _Running(scope, witnesses, threading.Event()))
                 return mine.finished
+        turns.give_up()
         other.finished.wait()
         return None
 

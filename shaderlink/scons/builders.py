@@ -70,9 +70,8 @@ def _declare_units(
             if isinstance(unit, Link)
             else []
         )
-        members = () if isinstance(unit, Job) else unit.members
         # A member that has no file of its own is built along with what holds it.
-        needed = [*map(input_node, own), *(node for each in members for node in files[each][:1] or sources[each])]
+        needed = [*map(input_node, own), *(node for each in unit.members for node in files[each][:1] or sources[each])]
         sources[unit.id] = list(dict.fromkeys(needed))
         files[unit.id] = [out.File(f"./{path}") for path in unit.outputs.values()]
         if files[unit.id]:
