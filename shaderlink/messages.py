@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from shaderlink.engine.report import Report, outcomes_of
 from shaderlink.files import relative_path
 
 _HEADLINE = re.compile(
@@ -64,6 +65,10 @@ def gather(by_shader: Iterable[tuple[str, str]], root: str) -> list[Message]:
     for message in distinct.values():
         message.shaders = list(dict.fromkeys(message.shaders))
     return sorted(distinct.values(), key=lambda each: bool(each.headline and each.headline["severity"] == "error"))
+
+
+def messages_of(report: Report, root: str) -> list[Message]:
+    return gather([(each.label, each.messages) for each in outcomes_of(report) if each.messages], root)
 
 
 def shaders_of(message: Message) -> str:

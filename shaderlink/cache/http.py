@@ -9,7 +9,7 @@ import os
 import ssl
 import threading
 from collections.abc import Callable
-from urllib.parse import SplitResult, unquote, urlsplit
+from urllib.parse import SplitResult, unquote
 
 from shaderlink.cache.entry import MAX_ENTRY_BYTES
 from shaderlink.diagnostics import UsageError
@@ -99,37 +99,3 @@ def open_http(url: SplitResult, timeout: float) -> HttpStore:
         credentials = f"{unquote(url.username)}:{unquote(url.password or '')}"
         authorization = f"Basic {base64.b64encode(credentials.encode()).decode()}"
     return HttpStore(lambda _method, key: url._replace(path=f"{url.path.rstrip('/')}/{key}"), timeout, authorization)
-
-
-def open_s3(url: SplitResult, timeout: float) -> HttpStore:
-    """obstore finds the credentials and signs each request. We send it, because obstore would follow a redirect."""
-    try:
-        import obstore
-    except ImportError:
-        raise UsageError(
-            "an s3:// cache needs the extra 's3': pip install \".[s3]\" in shaderlink's checkout"
-        ) from None
-    from datetime import timedelta
-
-    store = None
-    sources = (
-        "AWS_ACCESS_KEY_ID",
-        "AWS_WEB_IDENTITY_TOKEN_FILE",
-        "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
-        "AWS_CONTAINER_CREDENTIALS_FULL_URI",
-        "AWS_METADATA_ENDPOINT",
-    )
-    # With none of these obstore would ask the instance metadata service, which nobody told it to do.
-    if any(map(os.environ.get, sources)):
-        try:
-            store = obstore.store.S3Store(url.hostname)
-        except Exception:
-            raise UsageError("the AWS_* variables do not describe a usable S3 store") from None
-
-    def locate(method: str, key: str) -> SplitResult:
-        if store is None:
-            raise OSError("no credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
-        path = f"{url.path.strip('/')}/{key}".lstrip("/")
-        return urlsplit(obstore.sign(store, method, path, timedelta(minutes=15)))  # type: ignore[call-overload]
-
-    return HttpStore(locate, timeout)

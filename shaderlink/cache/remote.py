@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import os
-import queue
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar
 from urllib.parse import urlsplit
 
 from shaderlink import turns
+from shaderlink.cache.bounded import BoundedCalls
 from shaderlink.cache.folder import FolderStore
 from shaderlink.diagnostics import UsageError
 
@@ -42,39 +42,12 @@ def _open(location: str, timeout: float) -> tuple[Store, str]:
         from urllib.request import url2pathname
 
         return FolderStore(url2pathname((f"//{url.hostname}" if url.hostname else "") + url.path)), name
-    from shaderlink.cache import http
+    from shaderlink.cache.http import open_http
+    from shaderlink.cache.s3 import open_s3
 
-    if opener := {"http": http.open_http, "https": http.open_http, "s3": http.open_s3}.get(url.scheme):
+    if opener := {"http": open_http, "https": open_http, "s3": open_s3}.get(url.scheme):
         return opener(url, timeout), name
     raise UsageError(f"the remote cache {name} is not an http://, https://, s3:// or file:// URL, or a folder")
-
-
-class _DaemonThreads:
-    """A call that hangs in DNS or on a network drive must not keep the process alive, as an executor's would."""
-
-    def __init__(self) -> None:
-        self._calls: queue.SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = queue.SimpleQueue()
-        self._idle = threading.Semaphore(0)
-
-    def submit(self, function: Callable[[], T]) -> Future[T]:
-        future: Future[T] = Future()
-        self._calls.put((future, function))
-        if not self._idle.acquire(blocking=False):
-            threading.Thread(target=self._serve, daemon=True).start()
-        return future
-
-    def _serve(self) -> None:
-        while call := self._calls.get():
-            future, function = call
-            try:
-                future.set_result(function())
-            except Exception as error:
-                future.set_exception(error)
-            self._idle.release()
-        self._calls.put(None)
-
-    def close(self) -> None:
-        self._calls.put(None)
 
 
 class Remote:
@@ -84,19 +57,21 @@ class Remote:
         self._store, self.name = _open(location, timeout)
         self._timeout, self._warn = timeout, warn
         self._can_read, self._can_write = True, not read_only
-        self.has_failed = False
+        self._has_failed = self._has_answered = False
         self._slow_answers = 0
         self._lock = threading.Lock()
-        self._threads = _DaemonThreads()
+        self._calls = BoundedCalls(timeout)
         self._uploader = ThreadPoolExecutor(_UPLOADERS)
         self._uploads: dict[str, Future[None]] = {}
+        self._unsent: set[str] = set()
+        self._is_read_only = read_only
 
     def _call(self, function: Callable[[], T], *, is_write: bool) -> T | None:
         if not (self._can_write if is_write else self._can_read):
             return None
         started = time.monotonic()
         try:
-            result = self._threads.submit(function).result(self._timeout)
+            result = self._calls.call(function)
         except TimeoutError:
             self._give_up(f"no answer within {self._timeout:g} s", writes_only=False)
         except Exception as error:
@@ -104,6 +79,7 @@ class Remote:
             cause = (error.strerror or str(error)) if isinstance(error, OSError) else type(error).__name__
             self._give_up(cause, writes_only=is_write)
         else:
+            self._has_answered = True
             self._slow_answers += time.monotonic() - started > self._timeout / 2
             if self._slow_answers >= _SLOW_ANSWERS_ALLOWED:
                 self._give_up("it answers too slowly", writes_only=False)
@@ -112,7 +88,7 @@ class Remote:
 
     def _give_up(self, cause: str, *, writes_only: bool) -> None:
         with self._lock:
-            is_first, self.has_failed = not self.has_failed, True
+            is_first, self._has_failed = not self._has_failed, True
             self._can_write, self._can_read = False, self._can_read and writes_only
         if is_first:
             self._warn(f"remote cache {self.name}: {cause}; going on without {'uploads' if writes_only else 'it'}")
@@ -121,26 +97,43 @@ class Remote:
         with turns.paused():
             return self._call(lambda: self._store.get(key), is_write=False)
 
+    @property
+    def is_taking_uploads(self) -> bool:
+        """Known without asking, so that a build which needs no remote does not wait for a dead one."""
+        return self._has_answered and self._can_write
+
     def upload(self, key: str, entry: bytes, *, only_if_missing: bool = False) -> None:
         """In the background."""
+
+        def put() -> bool:
+            self._store.put(key, entry)
+            return True
 
         def send(earlier: Future[None] | None) -> None:
             if earlier:
                 earlier.exception()  # two versions of one key must arrive in order
-            if not (only_if_missing and self._call(lambda: self._store.has(key), is_write=True)):
-                self._call(lambda: self._store.put(key, entry), is_write=True)
+            is_there = only_if_missing and self._call(lambda: self._store.has(key), is_write=True)
+            if not (is_there or self._call(put, is_write=True)):
+                self._unsent.add(key)
 
         with self._lock:
-            if self._can_write and not (only_if_missing and key in self._uploads):
-                self._uploads[key] = self._uploader.submit(send, self._uploads.get(key))
+            if self._can_write:
+                if not (only_if_missing and key in self._uploads):
+                    self._uploads[key] = self._uploader.submit(send, self._uploads.get(key))
+            elif not self._is_read_only:
+                self._unsent.add(key)
 
-    def flush(self) -> None:
+    def flush(self) -> set[str]:
+        """Waits for the uploads, and returns the keys of those that did not arrive."""
         with self._lock:
             uploads, self._uploads = self._uploads, {}
         for upload in uploads.values():
             upload.exception()
+        with self._lock:
+            unsent, self._unsent = self._unsent, set()
+        return unsent
 
     def close(self) -> None:
         self._can_read = self._can_write = False
         self._uploader.shutdown(wait=False)
-        self._threads.close()
+        self._calls.close()

@@ -6,13 +6,15 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, TypeVar
 
-from shaderlink.cache.entry import seal, unseal
+from shaderlink.cache.entry import key_of, seal, unseal
 from shaderlink.cache.folder import FolderStore
 
 if TYPE_CHECKING:
     from shaderlink.cache.remote import Remote
 
 _MEMORY_LIMIT = 256 * 2**20
+_MAX_OWED = 100_000
+_CATCH_UP_BATCH = 256  # entries held in memory at once
 
 T = TypeVar("T")
 
@@ -77,10 +79,26 @@ class Cache:
         if self.remote:
             self.remote.upload(key, entry)
 
+    def _finish_uploads(self, remote: Remote) -> None:
+        """What a failing remote did not take is noted, and sent by the next build that it answers."""
+        unsent, note = remote.flush(), key_of("owed", remote.name)
+        if not (unsent or remote.is_taking_uploads):
+            return
+        before = self.get_local(note, list[str]) or []
+        owed = list(before)
+        while owed and remote.is_taking_uploads:
+            batch, owed = owed[:_CATCH_UP_BATCH], owed[_CATCH_UP_BATCH:]
+            for key in batch:
+                if entry := self._read(key):
+                    remote.upload(key, entry)
+            unsent |= remote.flush()
+        if (owed := list(dict.fromkeys([*owed, *unsent]))[-_MAX_OWED:]) != before:
+            self.put_local(note, owed)
+
     def flush(self) -> None:
         """Wait for uploads and keep to the size limit."""
         if self.remote:
-            self.remote.flush()
+            self._finish_uploads(self.remote)
         with self._lock:
             written, self._written = self._written, 0
         if self.local and written:

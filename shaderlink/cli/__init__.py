@@ -9,9 +9,8 @@ import signal
 import sys
 
 from shaderlink.cli.arguments import parse
+from shaderlink.cli.status import FAILED, INTERRUPTED, WRONG_CALL
 from shaderlink.diagnostics import ShaderlinkError, UsageError, as_error
-
-FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
 
 
 def main(argv: list[str] | None = None) -> int:

@@ -86,16 +86,16 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     _add_project_options(watch)
     watch.add_argument("--json", action="store_true", help="print one JSON line for each changed output")
 
-    explain = command("explain", "build:explain", "say what a build would do and why, without doing it")
+    explain = command("explain", "explain:explain", "say what a build would do and why, without doing it")
     _add_project_options(explain)
     explain.add_argument("--report", metavar="FILE", help="write it as a JSON report")
 
-    verify = command("verify", "build:verify", "compile without the cache and compare with the outputs")
+    verify = command("verify", "verify:verify", "compile without the cache and compare with the outputs")
     _add_project_options(verify)
     verify.add_argument("--sample", type=_positive, metavar="N", help="check N shaders chosen at random")
     verify.add_argument("--seed", type=int, help="for --sample")
 
-    opt = command("opt", "tools:opt", "run passes on LLVM text and print the result")
+    opt = command("opt", "opt:opt", "run passes on LLVM text and print the result")
     opt.add_argument("file", metavar="FILE", help="a .ll file, or - for standard input")
     opt.add_argument("--passes", default="", metavar="LIST", help="such as 'internalize: {keep: [f]}, strip-export'")
     opt.add_argument(
@@ -109,11 +109,11 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     form.add_argument("--json", action="store_true")
     form.add_argument("--dot", action="store_true", help="the call graph, for Graphviz")
 
-    cache = command("cache", "tools:cache", "show, prune or clear the local cache")
+    cache = command("cache", "cache:cache", "show, prune or clear the local cache")
     cache.add_argument("action", choices=("stats", "prune", "clear"))
     _add_cache_options(cache)
 
-    importer = command("import", "tools:import_shadermake", "print the YAML for a ShaderMake config")
+    importer = command("import", "importer:import_shadermake", "print the YAML for a ShaderMake config")
     importer.add_argument("file", metavar="FILE.cfg")
     importer.add_argument(
         "-D", dest="defines", action="append", default=[], metavar="NAME[=VALUE]", help="as for ShaderMake"
@@ -125,8 +125,8 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         "-m", dest="shader_model", default="6_5", metavar="MODEL", help="the shader model (default: 6_5)"
     )
 
-    command("schema", "tools:schema", "print the config's JSON Schema")
-    command("doctor", "tools:doctor", "show which compilers were found and what they can do")
+    command("schema", "schema:schema", "print the config's JSON Schema")
+    command("doctor", "doctor:doctor", "show which compilers were found and what they can do")
     return parser.parse_args(argv)
 
 

@@ -7,7 +7,8 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
-from shaderlink.cli.tools import read_input
+from shaderlink.cli.inputs import read_input
+from shaderlink.cli.status import DONE
 from shaderlink.diagnostics import BuildError
 from shaderlink.engine.engine import Engine
 from shaderlink.engine.protocol import Artifact, Derived, Describe
@@ -57,4 +58,4 @@ def inspect(arguments: Namespace) -> int:
         except BuildError as error:
             raise BuildError(f"{arguments.file}: error: {error}") from None
     print(text.rstrip() if arguments.json else "\n".join((_graph if arguments.dot else _table)(json.loads(text))))
-    return 0
+    return DONE

@@ -6,29 +6,22 @@ import os
 import sys
 from argparse import Namespace
 
+from shaderlink.cli.status import DONE
 from shaderlink.engine.stamp import Stamp, state_path
 
-NOTE_SEPARATOR = "\f"  # between what a no-op prints on standard error and on standard output
+_OPTIONS_THAT_NEED_A_PLAN = ("report", "junit", "trace", "depfile", "stamp", "shard")
 
 
 def build(arguments: Namespace) -> int:
     arguments.github |= os.environ.get("GITHUB_ACTIONS") == "true"
     stamp = None
-    if not (
-        arguments.report
-        or arguments.junit
-        or arguments.trace
-        or arguments.depfile
-        or arguments.stamp
-        or arguments.shard
-    ):
+    if not any(getattr(arguments, name) for name in _OPTIONS_THAT_NEED_A_PLAN):
         told = {name: value for name, value in vars(arguments).items() if name not in ("jobs", "keep_going")}
         stamp = Stamp(state_path(arguments.out, arguments.config), told)
-        if (note := stamp.note_if_current()) is not None:
-            errors, _, output = note.partition(NOTE_SEPARATOR)
-            sys.stderr.write(errors)
-            sys.stdout.write(output)
-            return 0
+        if (notes := stamp.notes_if_current()) is not None:
+            for stream, note in zip((sys.stderr, sys.stdout), notes, strict=False):
+                stream.write(note)
+            return DONE
     from shaderlink.cli.build import build_in_full
 
     return build_in_full(arguments, stamp)

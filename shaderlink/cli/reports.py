@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import msgspec
 
 from shaderlink.engine.engine import Span
-from shaderlink.engine.report import Report
+from shaderlink.engine.report import Report, outcomes_of
 from shaderlink.files import MISSING, relative_path, write_atomically
 from shaderlink.messages import Message, shaders_of
 
@@ -34,7 +34,7 @@ def junit(report: Report) -> bytes:
 
     cases = [
         (each.label, each.seconds * (each.status == "compiled"), each.status == "failed", each.messages)
-        for each in (*report.shaders, *report.bundles)
+        for each in outcomes_of(report)
     ]
     cases += [("the build", 0, True, "\n".join(report.errors))] if report.errors else []
     totals = {

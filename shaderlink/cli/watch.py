@@ -12,7 +12,7 @@ from collections.abc import Iterable
 
 from shaderlink import driver
 from shaderlink.cli import console
-from shaderlink.cli.build import load
+from shaderlink.cli.inputs import load
 from shaderlink.diagnostics import UsageError, as_error
 from shaderlink.engine.build import Build
 from shaderlink.engine.engine import Engine
@@ -21,7 +21,7 @@ from shaderlink.engine.report import Outcome
 from shaderlink.engine.sources import Lookup
 from shaderlink.files import all_unchanged
 from shaderlink.job import Job, Plan, Settings, Unit
-from shaderlink.messages import format_messages, gather
+from shaderlink.messages import format_messages, messages_of
 
 _QUIET_MS = 3  # an editor's save is a burst of events
 _RECHECK_MS = 1000  # for file systems that send none
@@ -102,8 +102,7 @@ class _Watcher:
             if record := project.ledger.records.get(unit.id):
                 for lookup in project.ledger.lookups_of(record):
                     self._readers.setdefault(lookup.path, set()).add(unit.id)
-        news = [(each.label, each.messages) for each in (*report.shaders, *report.bundles) if each.messages]
-        print(format_messages(gather(news, project.sources.root)), end="", file=sys.stderr, flush=True)
+        print(format_messages(messages_of(report, project.sources.root)), end="", file=sys.stderr, flush=True)
         print(console.closing_line(report), end="", file=self._log, flush=True)
 
     def refresh(self, names: set[str] | None) -> None:

@@ -6,6 +6,7 @@ They are plain children on pipes. `multiprocessing` misbehaves under SCons, and 
 from __future__ import annotations
 
 import contextlib
+import math
 import os
 import signal
 import subprocess
@@ -27,6 +28,7 @@ T = TypeVar("T")
 
 _FROM_WORKER = msgspec.msgpack.Decoder(Need | Done | Failed)
 _ENDED_BY_CTRL_C = (-signal.SIGINT, 0xC000013A)
+_DEADLINE_CHECK_SECONDS = 0.25
 
 
 class Files(Protocol):
@@ -53,6 +55,7 @@ class Worker:
         self.lane = lane
         self._process: subprocess.Popen[bytes] | None = None
         self._loaded: tuple[str, ...] = ()
+        self._deadline = math.inf
 
     def _start(self) -> subprocess.Popen[bytes]:
         package_home = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
@@ -64,13 +67,17 @@ class Worker:
         command = [sys.executable, "-P", script]
         return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
 
+    def _enforce_deadlines(self, process: subprocess.Popen[bytes], timeout: float) -> None:
+        """One thread for the life of the process. A timer for each request would start a thread before each compile."""
+        while self._process is process:
+            if time.monotonic() >= self._deadline:
+                process.kill()
+            time.sleep(min(timeout, _DEADLINE_CHECK_SECONDS))
+
     def _exchange(self, task: Task, files: Files, timeout: float) -> msgspec.Raw:
         process = self._process
         assert process and process.stdin and process.stdout
-        timer = threading.Timer(timeout, process.kill)
-        timer.daemon = True
-        started = time.monotonic()
-        timer.start()
+        self._deadline = deadline = time.monotonic() + timeout
         try:
             protocol.send(process.stdin, task)
             while isinstance(message := _FROM_WORKER.decode(protocol.receive(process.stdout)), Need):
@@ -79,14 +86,14 @@ class Worker:
             status = self.stop(patience=1)
             if status in _ENDED_BY_CTRL_C:
                 raise CancelledError from None
-            if time.monotonic() - started >= timeout:
+            if time.monotonic() >= deadline:
                 raise _CrashError(f"the compiler timed out after {timeout:g} s and was stopped") from None
             raise _CrashError(f"the compiler crashed ({_describe_exit(status)})") from None
         except BaseException:
             self.stop()
             raise
         finally:
-            timer.cancel()
+            self._deadline = math.inf
         if isinstance(message, Failed):
             raise UsageError(message.message) if message.is_usage_error else BuildError(message.message)
         assert isinstance(message, Done)
@@ -96,6 +103,7 @@ class Worker:
         if self._process is None or self._process.poll() is not None:
             self.stop()
             self._process = self._start()
+            threading.Thread(target=self._enforce_deadlines, args=(self._process, timeout), daemon=True).start()
         where = (files.root, files.id, *((dxc.files, dxc.digests) if dxc else ((), ())))
         if dxc and self._loaded != dxc.digests:
             try:

@@ -45,8 +45,12 @@ class Report(Struct, kw_only=True):
 
     @property
     def ok(self) -> bool:
-        failed = any(each.status == "failed" for outcomes in (self.shaders, self.bundles) for each in outcomes)
+        failed = any(each.status == "failed" for each in outcomes_of(self))
         return not (failed or self.errors or self.not_attempted)
+
+
+def outcomes_of(report: Report) -> list[Outcome]:
+    return [*report.shaders, *report.bundles]
 
 
 def unused_axes(built: Iterable[tuple[Shader, bytes]]) -> dict[str, list[str]]:

@@ -1,6 +1,7 @@
 """Proves that a whole build would do nothing, by signatures alone: no config is parsed and little is imported.
 
-    stamp = "shaderlink stamp 1" NUL crc32 NUL invocation NUL note NUL paths NUL NUL i64:signature{paths}
+    stamp = "shaderlink stamp 1" NUL crc32 NUL invocation NUL notes NUL paths NUL NUL i64:signature{paths}
+    notes = text, with a form feed between two
 
 A stamp is written after a complete build. It lists every file and folder that the build read, looked for or wrote.
 """
@@ -42,26 +43,25 @@ class Stamp:
 
         self._invocation = blake2b(described.encode(errors="backslashreplace"), digest_size=16).hexdigest().encode()
 
-    def note_if_current(self) -> str | None:
-        """The note that was saved with it, if nothing has changed since."""
+    def notes_if_current(self) -> list[str] | None:
+        """The notes that were saved with it, if nothing has changed since."""
         try:
             magic, checksum, body = read_bytes(self._path).split(b"\0", 2)
-            invocation, note, rest = body.split(b"\0", 2)
+            invocation, notes, rest = body.split(b"\0", 2)
         except (OSError, ValueError):
             return None
         if (magic, checksum, invocation) != (_MAGIC, b"%d" % zlib.crc32(body), self._invocation):
             return None
         paths, _, signatures = rest.partition(b"\0\0")
-        return note.decode() if all_unchanged(os.fsdecode(paths).split("\0"), array("q", signatures)) else None
+        is_current = all_unchanged(os.fsdecode(paths).split("\0"), array("q", signatures))
+        return notes.decode().split("\f") if is_current else None
 
-    def save(self, evidence: dict[str, int], note: str) -> None:
+    def save(self, evidence: dict[str, int], *notes: str) -> None:
         if UNTRUSTED in evidence.values() or any("\0" in path for path in evidence):
-            self.discard()
+            remove_if_present(self._path)
             return
         paths, signatures = os.fsencode("\0".join(evidence)), array("q", evidence.values()).tobytes()
-        body = b"\0".join([self._invocation, note.replace("\0", "").encode(errors="replace"), paths, b"", signatures])
+        text = "\f".join(note.replace("\0", "").replace("\f", "") for note in notes)
+        body = b"\0".join([self._invocation, text.encode(errors="replace"), paths, b"", signatures])
         with contextlib.suppress(OSError):
             write_atomically(self._path, b"\0".join([_MAGIC, b"%d" % zlib.crc32(body), body]))
-
-    def discard(self) -> None:
-        remove_if_present(self._path)

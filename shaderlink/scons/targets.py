@@ -70,15 +70,15 @@ class PackTarget:
         return self._workspace.plan.units[-1]
 
     def generated_inputs(self) -> list[Any]:
-        if (note := self._stamp.note_if_current()) is None:
+        if (notes := self._stamp.notes_if_current()) is None:
             return self._workspace.generated_inputs(self._pack)
-        paths = json.loads(note)
+        paths = json.loads(notes[0])
         self._is_known_current = not paths  # or one of them may be about to change
         return [self._workspace.generated.paths[path] for path in paths]
 
     def why_stale(self, has_built_inputs: bool) -> str | None:
         is_known_current, self._is_known_current = self._is_known_current, False
-        if is_known_current or self._stamp.note_if_current() is not None:
+        if is_known_current or self._stamp.notes_if_current() is not None:
             return None
         workspace = self._workspace
         reason = workspace.why_stale(self._pack, snapshot := workspace.snapshot(has_built_inputs=has_built_inputs))

@@ -19,7 +19,7 @@ from shaderlink.engine.engine import Engine
 from shaderlink.engine.project import Project
 from shaderlink.engine.sources import Snapshot
 from shaderlink.job import Job, Plan, Settings, Unit
-from shaderlink.messages import format_messages, gather
+from shaderlink.messages import format_messages, messages_of
 from shaderlink.scons.generated import GeneratedFiles
 
 _lock = threading.RLock()
@@ -109,9 +109,7 @@ class Workspace:
         build.run([unit])
         project.engine.proofs.save()
         report = build.report()
-        found = gather(
-            [(each.label, each.messages) for each in (*report.shaders, *report.bundles) if each.messages], self._root
-        )
+        found = messages_of(report, self._root)
         with _lock:
             # One message shared by many permutations is printed for the first; SCons names the others that fail.
             sys.stderr.write(format_messages(each for each in found if each.text not in _printed))

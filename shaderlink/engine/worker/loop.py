@@ -15,7 +15,9 @@ import msgspec
 from shaderlink.diagnostics import ShaderlinkError, UsageError
 from shaderlink.engine import protocol
 from shaderlink.engine.protocol import Done, Failed, Need, Served, Task
-from shaderlink.engine.worker import compile as compiling
+from shaderlink.engine.worker.analyze import analyze
+from shaderlink.engine.worker.compile import compile_source
+from shaderlink.engine.worker.identify import identify
 from shaderlink.engine.worker.session import Session
 
 
@@ -24,15 +26,17 @@ def _answer(session: Session, request: protocol.AnyRequest) -> object:
         case protocol.LoadDxc():
             return bool(session.dxc)
         case protocol.Identify():
-            return compiling.identify(session)
+            return identify(session)
         case protocol.Analyze():
-            return compiling.analyze(session, request)
-        case protocol.Compile():
-            return compiling.compile_source(session, request)
-    # Most workers only compile, and need not pay for importing the IR model.
-    from shaderlink.engine.worker import describe, link, transform
+            return analyze(session, request)
+        case protocol.Compile() if request.call.tool != "slang":
+            return compile_source(session, request)
+    # Most workers only compile, and need not pay for importing the IR model or Slang.
+    from shaderlink.engine.worker import describe, link, transform, translate
 
     match request:
+        case protocol.Compile():
+            return translate.translate(session, request)
         case protocol.Transform():
             return transform.transform(session, request)
         case protocol.TransformText():

@@ -1,0 +1,55 @@
+"""Calls that are waited for only so long, even if they hang in DNS or on a network drive.
+
+They run on daemon threads. An executor's threads would keep the process alive.
+"""
+
+from __future__ import annotations
+
+import queue
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class _Helper:
+    def __init__(self) -> None:
+        self.calls: queue.SimpleQueue[Callable[[], Any] | None] = queue.SimpleQueue()
+        self.answers: queue.SimpleQueue[tuple[Any, Exception | None]] = queue.SimpleQueue()
+        threading.Thread(target=self._serve, daemon=True).start()
+
+    def _serve(self) -> None:
+        while function := self.calls.get():
+            try:
+                self.answers.put((function(), None))
+            except Exception as error:
+                self.answers.put((None, error))
+
+
+class BoundedCalls:
+    def __init__(self, timeout: float) -> None:
+        self._timeout = timeout
+        self._idle: list[_Helper] = []
+        self._all: list[_Helper] = []
+
+    def call(self, function: Callable[[], T]) -> T:
+        """Raises TimeoutError, or what the function raises."""
+        try:
+            helper = self._idle.pop()
+        except IndexError:
+            self._all.append(helper := _Helper())
+        helper.calls.put(function)
+        result: T
+        try:
+            result, error = helper.answers.get(timeout=self._timeout)
+        except queue.Empty:
+            raise TimeoutError from None
+        self._idle.append(helper)
+        if error:
+            raise error
+        return result
+
+    def close(self) -> None:
+        for helper in self._all:
+            helper.calls.put(None)

@@ -1,0 +1,43 @@
+"""S3-compatible storage, as HTTP requests with signed URLs."""
+
+from __future__ import annotations
+
+import os
+from datetime import timedelta
+from urllib.parse import SplitResult, urlsplit
+
+from shaderlink.cache.http import HttpStore
+from shaderlink.diagnostics import UsageError
+
+
+def open_s3(url: SplitResult, timeout: float) -> HttpStore:
+    """obstore finds the credentials and signs each request. We send it, because obstore would follow a redirect."""
+    try:
+        import obstore
+    except ImportError:
+        raise UsageError(
+            "an s3:// cache needs the extra 's3': pip install \".[s3]\" in shaderlink's checkout"
+        ) from None
+
+    store = None
+    sources = (
+        "AWS_ACCESS_KEY_ID",
+        "AWS_WEB_IDENTITY_TOKEN_FILE",
+        "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
+        "AWS_CONTAINER_CREDENTIALS_FULL_URI",
+        "AWS_METADATA_ENDPOINT",
+    )
+    # With none of these obstore would ask the instance metadata service, which nobody told it to do.
+    if any(map(os.environ.get, sources)):
+        try:
+            store = obstore.store.S3Store(url.hostname)
+        except Exception:
+            raise UsageError("the AWS_* variables do not describe a usable S3 store") from None
+
+    def locate(method: str, key: str) -> SplitResult:
+        if store is None:
+            raise OSError("no credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
+        path = f"{url.path.strip('/')}/{key}".lstrip("/")
+        return urlsplit(obstore.sign(store, method, path, timedelta(minutes=15)))  # type: ignore[call-overload]
+
+    return HttpStore(locate, timeout)

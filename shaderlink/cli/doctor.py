@@ -1,0 +1,42 @@
+"""`shaderlink doctor`."""
+
+from __future__ import annotations
+
+import os
+import sys
+from argparse import Namespace
+
+from shaderlink import __version__, include_dir
+from shaderlink.cache.folder import default_folder
+from shaderlink.cli.status import DONE
+from shaderlink.compilers.discovery import find_slang
+from shaderlink.config.settings import resolve_settings
+from shaderlink.diagnostics import BuildError
+from shaderlink.engine.engine import Engine
+from shaderlink.job import Settings
+
+
+def doctor(_: Namespace) -> int:
+    settings = resolve_settings(Settings(), {})
+    try:
+        slang = "{0.files[0]} (from {0.origin})".format(find_slang())
+    except BuildError as error:
+        slang = str(error)
+
+    def show(name: str, value: str) -> None:
+        print(f"{name:13}{value}", flush=True)
+
+    show("shaderlink", f"{__version__} on Python {sys.version.split()[0]}")
+    show("cache", settings.cache_dir or default_folder())
+    show("pack reader", os.path.join(include_dir(), "shaderlink_pack.h"))
+    show("Slang", slang)
+    with Engine(Settings(jobs=1), use_cache=False) as engine:
+        dxc = engine.toolchain.get("dxc")
+        show("DXC", f"{dxc.files[0]} (from {dxc.origin})")
+        show("  sha256", dxc.digests[0])
+        identity = engine.identity()
+    show("  version", identity.version)
+    show("  validator", dxc.files[1] if dxc.files[1:] else "built in")
+    show("  signs", "yes" if identity.signs else "no; shaderlink signs what passes validation")
+    show("  links", "yes" if identity.links else "no")
+    return DONE

@@ -1,0 +1,35 @@
+"""`shaderlink explain`."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+from msgspec import structs
+
+from shaderlink import driver
+from shaderlink.cli import reports
+from shaderlink.cli.inputs import load
+from shaderlink.cli.status import DONE
+from shaderlink.engine.build import UP_TO_DATE, Build
+from shaderlink.engine.engine import Engine
+from shaderlink.engine.report import outcomes_of
+
+
+def explain(arguments: Namespace) -> int:
+    plan, settings = load(arguments)
+    with Engine(structs.replace(settings, remote_read_only=True, cluster=None)) as engine:
+        build = Build(
+            driver.open_project(engine, plan, arguments.config, arguments.out), keep_going=True, is_dry_run=True
+        )
+        build.run(plan.units)
+        report = build.report()
+    verbs = {"compiled": "build", "cached": "restore", "unchanged": "keep", "failed": "fail"}
+    outcomes = outcomes_of(report)
+    for outcome in outcomes:
+        if outcome.reason != UP_TO_DATE:
+            print(f"{verbs[outcome.status]:8}{outcome.label}: {outcome.reason}")
+    counts = [sum(each.status == status for each in report.shaders) for status in ("compiled", "cached", "unchanged")]
+    print("{} to build, {} to restore from the cache, {} up to date".format(*counts))
+    if arguments.report:
+        reports.write(arguments.report, reports.json_report(report))
+    return DONE

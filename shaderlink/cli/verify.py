@@ -1,0 +1,30 @@
+"""`shaderlink verify`."""
+
+from __future__ import annotations
+
+import random
+import sys
+from argparse import Namespace
+
+from msgspec import structs
+
+from shaderlink import driver
+from shaderlink.cli.inputs import load
+from shaderlink.cli.status import DONE, FAILED
+from shaderlink.diagnostics import counted
+from shaderlink.engine.engine import Engine
+from shaderlink.engine.verify import differences
+
+
+def verify(arguments: Namespace) -> int:
+    plan, settings = load(arguments)
+    units = [unit for unit in plan.units if unit.outputs]
+    if arguments.sample and arguments.sample < len(units):
+        units = random.Random(arguments.seed).sample(units, arguments.sample)
+    with Engine(structs.replace(settings, cache_level=1, cluster=None), use_cache=False) as engine:
+        engine.require_version(settings.dxc_version)
+        found = differences(driver.open_project(engine, plan, arguments.config, arguments.out), units)
+    for difference in found:
+        print(f"error: {difference}", file=sys.stderr)
+    print(f"verified {len(units)}: {counted(len(found), 'difference')}")
+    return FAILED if found else DONE
