@@ -1,166 +1,152 @@
 """Measures shaderlink beside its peers and prints medians and ratios. docs/performance.md explains the rows."""
 
 import argparse
+import compileall
+import functools
 import itertools
 import json
+import multiprocessing
 import os
 import resource
-import shutil
 import statistics
 import subprocess
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
 import team
 import trees
-from tools import SCRIPTS, BareDxc, Ninja, Shaderlink, ShaderMake, Tool, jobs_of, timed
+from measure import row, timed
+from tools import SCRIPTS, BareDxc, Ninja, Shaderlink, ShaderMake, Tool, jobs_of, set_aside
+from watching import watch
 
 import shaderlink
+from shaderlink.compilers.discovery import find_dxc
 from shaderlink.engine.pool import cpu_count
 
-_counter = itertools.count(2)
+SUITES = ["heavy", "light", "no_op", "scale", "cluster", "passes"]
+_QUICK_ROUNDS = 9
+
+_edit_numbers = itertools.count(2)
+
+
+def editor(path: Path, old: str, new: str) -> Callable[[], None]:
+    """Each call saves the file as it is now with `old` replaced once. `{}` in `new` is a number never used before."""
+    original = path.read_bytes()
+    if old.encode() not in original:
+        raise SystemExit(f"{path} does not contain {old!r}")
+
+    def save() -> None:
+        path.write_bytes(original.replace(old.encode(), new.replace("{}", str(next(_edit_numbers))).encode(), 1))
+
+    return save
+
+
+def compare(title: str, tools: list[Tool], rounds: int, before: Callable[[], object] = bool) -> float:
+    return row(title, {tool.name: tool.build for tool in tools}, rounds, before)
 
 
 class Benchmark:
     def __init__(self, scratch: Path, options: argparse.Namespace) -> None:
         self.scratch, self.options = scratch, options
-        self.peers = [Ninja, *([ShaderMake] if options.shadermake else [])]
 
-    def tools(self, config: Path, *kinds: type[Tool]) -> dict[str, Tool]:
-        return {kind.__name__: kind(config, self.scratch / f"{config.parent.name}-{kind.__name__}") for kind in kinds}
+    def contestants(self, config: Path) -> tuple[Shaderlink, list[Tool]]:
+        def made(kind: type[Tool]) -> Tool:
+            return kind(config, self.scratch / f"{config.parent.name}-{kind.name}")
 
-    def row(
-        self, title: str, runs: dict[str, Callable[[], float]], rounds: int, before: Callable[[], object] = bool
-    ) -> float:
-        """Each contestant in turn, `rounds` times. Ratios are to the first. Returns its median."""
-        times: dict[str, list[float]] = {name: [] for name in runs}
-        for _ in range(rounds):
-            before()
-            for name, run in runs.items():
-                times[name].append(run())
-        ours, *_ = medians = [statistics.median(each) for each in times.values()]
-        cells = (
-            f"{name} {each:.3f} s" + (f" ({each / ours:.2f}x)" * (each is not ours))
-            for name, each in zip(runs, medians, strict=True)
-        )
-        print(f"{title} [{rounds}]: {', '.join(cells)}", flush=True)
-        return ours
+        return made(Shaderlink), [made(kind) for kind in (Ninja, *([ShaderMake] if self.options.shadermake else []))]
 
-    def compare(self, title: str, tools: dict[str, Tool], rounds: int, before: Callable[[], object] = bool) -> float:
-        return self.row(title, {name: tool.build for name, tool in tools.items()}, rounds, before)
+    def cold_and_warm(self, name: str, ours: Shaderlink, peers: list[Tool]) -> float:
+        jobs, bare, shares = jobs_of(ours.config), BareDxc(ours.config, self.scratch / "bare"), []
 
-    def cold_and_warm(self, config: Path) -> tuple[dict[str, Tool], float]:
-        tools, name = self.tools(config, Shaderlink, BareDxc, *self.peers), config.parent.name
-        cold = self.compare(
-            f"cold, {name}", tools, self.options.rounds, lambda: [each.reset() for each in tools.values()]
-        )
-        del tools["BareDxc"]
-        ours, jobs = tools["Shaderlink"], jobs_of(config)
-        pairs = ((ours.folder / "out" / job.id, tools["Ninja"].folder / job.id) for job in jobs)
+        def build_cold() -> float:
+            seconds = ours.build()
+            shares.append(sum(ours.compile_seconds().values()) / cpu_count() / seconds)
+            return seconds
+
+        runs = {ours.name: build_cold} | {tool.name: tool.build for tool in (bare, *peers)}
+        cold = row(f"cold, {name}", runs, self.options.rounds, lambda: [each.reset() for each in (ours, *peers)])
+        pairs = ((ours.out / job.id, peers[0].folder / job.id) for job in jobs)
         equal = sum(mine.read_bytes()[20:] == theirs.read_bytes()[20:] for mine, theirs in pairs)
         print(f"  {equal} of {len(jobs)} outputs are DXC's own bytes, digest aside")
-        warm = self.compare(
-            f"fresh checkout, {name}", {"Shaderlink": ours}, 3, lambda: shutil.rmtree(ours.folder / "out")
-        )
+        if ours.compiles == len(jobs):  # else some share one compile, whose time each of them reports
+            print(f"  shaderlink's cores spent {statistics.median(shares):.1%} of the wall time inside compiles")
+        warm = compare(f"fresh checkout, {name}", [ours], _QUICK_ROUNDS, lambda: set_aside(ours.out))
         print(f"  {cold / warm:.1f}x faster than cold")
-        return tools, cold
+        return cold
+
+    def edited(self, title: str, ours: Shaderlink, peers: list[Tool], edit: Callable[[], None]) -> None:
+        compare(title, [ours, *peers], self.options.rounds, edit)
+        print(f"  shaderlink compiled {ours.compiles}")
 
     def config(self) -> None:
-        self.compare("no-op", self.cold_and_warm(self.options.config.resolve())[0], 5)
+        ours, peers = self.contestants(self.options.config.resolve())
+        self.cold_and_warm(ours.root.name, ours, peers)
+        compare("no-op", [ours, *peers], _QUICK_ROUNDS)
+        originals = {Path(file): Path(file).read_bytes() for file, _, _ in self.options.edit}
+        try:
+            for file, old, new in self.options.edit:
+                self.edited(f"{file}: {new!r}", ours, peers, editor(Path(file), old, new))
+        finally:
+            for path, content in originals.items():
+                path.write_bytes(content)
 
     def heavy(self) -> None:
-        config = trees.heavy(self.scratch / "heavy")
-        tools, _ = self.cold_and_warm(config)
-
-        def edit(name: str, old: str, new: str) -> None:
-            path = config.parent / name
-            path.write_text(path.read_text().replace(old, new.format(next(_counter)), 1))
-
-        self.compare("comment, heavy", tools, self.options.rounds, lambda: edit(trees.COMMON, "\n", "\n// {}\n"))
-        addition = trees.EDITED_TEXT.replace("{", "{{") + "{} + "
-        self.compare(
-            "one function, heavy", tools, self.options.rounds, lambda: edit(trees.EDITED, trees.EDITED_TEXT, addition)
-        )
+        ours, peers = self.contestants(trees.heavy(self.scratch / "heavy"))
+        self.cold_and_warm("heavy", ours, peers)
+        self.edited("comment, heavy", ours, peers, editor(ours.root / trees.COMMON, *trees.COMMENT_EDIT))
+        edit_function = editor(ours.root / trees.SHARED, *trees.FUNCTION_EDIT)
+        self.edited("one function, heavy", ours, peers, edit_function)
+        watch("a source, heavy", ours, editor(ours.root / trees.SOURCE, *trees.SOURCE_EDIT), 15)
+        watch("a shared function, heavy", ours, edit_function, 3)
 
     def light(self) -> None:
-        config = trees.light(self.scratch / "light")
-        tools, cold = self.cold_and_warm(config)
-        ours = tools["Shaderlink"]
-        assert isinstance(ours, Shaderlink)
-        self.watch(ours)
+        ours, peers = self.contestants(trees.light(self.scratch / "light"))
+        cold = self.cold_and_warm("light", ours, peers)
+        watch("a source, light", ours, editor(ours.root / trees.SOURCE, *trees.SOURCE_EDIT), 15)
         with team.slow_cache() as url:
-            ours.build("--remote", url)
-            restored = self.row(
-                "restore through 20 ms, light", {"Shaderlink": lambda: ours.build("--remote", url)}, 3, ours.reset
-            )
+            build = functools.partial(ours.build, "--remote", url)
+            build()
+            restored = row("restore through 20 ms, light", {ours.name: build}, 5, ours.reset)
         print(f"  {restored / cold:.3f} of the cold time")
 
-    def watch(self, ours: Shaderlink) -> None:
-        """One source of the tree is saved, and the first of its four permutations is waited for."""
-        source, waits = ours.root / "shaders/s0.hlsl", []
-        original, command = source.read_text(), list(map(str, ours.command("--json", verb="watch")))
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as watch:
-            assert watch.stdout and watch.stderr
-            for _ in range(12):
-                watch.stderr.readline()
-                time.sleep(0.2)
-                started = time.perf_counter()
-                source.write_text(original.replace("return v", f"return v + {next(_counter)}"))
-                watch.stdout.readline()
-                waits.append(time.perf_counter() - started)
-                for _ in range(3):
-                    watch.stdout.readline()
-            watch.terminate()
-        report = shaderlink.build(ours.config, out=ours.folder / "out", cache_dir=ours.folder / "cache")
-        compile_time = min(each.seconds for each in report.shaders if each.name == "s0")
-        print(
-            f"watch, light: {statistics.median(waits):.3f} s from save to output; the compile is {compile_time:.3f} s"
-        )
-
     def no_op(self) -> None:
-        config = trees.trivial(self.scratch / "many", 10_000)
-        ours, ninja = tools = self.tools(config, Shaderlink, Ninja).values()
-        for tool in (*tools, ours):
+        ours, peers = self.contestants(trees.trivial(self.scratch / "many", 10_000))
+        for tool in (ours, *peers):
             tool.build()
-        self.compare("no-op, 10,000", {"Shaderlink": ours, "Ninja": ninja}, 9)
+        compare("no-op, 10,000", [ours, *peers], _QUICK_ROUNDS)
         opening = "import shaderlink\nenv = Environment(tools=[shaderlink.scons.generate])\n"
         opening += f"env['SHADERLINK_CACHE_DIR'] = '{ours.folder}/cache'\n"
-        pairs = [(job.id, str(config.parent / job.source)) for job in jobs_of(config)]
+        pairs = [(job.id, str(ours.root / job.source)) for job in jobs_of(ours.config)]
         scripts = {
-            "env.Shaders": f"env.Shaders('out', '{config}')",
+            "env.Shaders": f"env.Shaders('out', '{ours.config}')",
             "empty action": "def touch(target, source, env): open(str(target[0]), 'w').close()\n"
             "touch = Builder(action=Action(touch, None))\n"
             "import json\nfor name, source in json.load(open('pairs.json')):\n    touch(env, 'out/' + name, source)",
-            "env.ShaderPack": f"env.ShaderPack('out/all.pack', '{config}')",
+            "env.ShaderPack": f"env.ShaderPack('out/all.pack', '{ours.config}')",
         }
         runs = {}
         for name, script in scripts.items():
             (folder := self.scratch / name).mkdir()
             (folder / "SConstruct").write_text(opening + script)
             (folder / "pairs.json").write_text(json.dumps(pairs))
-            runs[name] = lambda folder=folder: timed(SCRIPTS / "scons", "-Q", cwd=folder)[0]
+            runs[name] = lambda folder=folder: timed(SCRIPTS / "scons", "-Q", cwd=folder).seconds
             runs[name]()
-        self.row("no-op under SCons, 10,000", runs, 3)
+        row("no-op under SCons, 10,000", runs, 5)
 
     def scale(self) -> None:
         """Most jobs differ only on an unused axis, so that the first build need not compile them all."""
-        for copies in (1, 10):
-            config = trees.generate(self.scratch / f"scale{copies}", sources=10, permutations=10, functions=2, steps=0)
-            config.write_text(config.read_text().replace("{VARIANT", f"{{IDLE: {list(range(100 * copies))}, VARIANT"))
-            ours = Shaderlink(config, self.scratch / f"scale{copies}-out")
-            first = timed(*ours.command(), cwd=ours.root)
-            planned = timed(*ours.command("--report", ours.folder / "report.json"), cwd=ours.root)
+        tools = {}
+        for count in (100_000, 10_000):
+            config = trees.trivial(self.scratch / f"scale{count}", 100)
+            config.write_text(config.read_text().replace("{VARIANT", f"{{IDLE: {list(range(count // 100))}, VARIANT"))
+            ours = tools[f"{count:,}"] = Shaderlink(config, self.scratch / f"scale{count}-out")
             ours.build()
-            stamped = min(timed(*ours.command(), cwd=ours.root) for _ in range(3))
-            cells = (
-                f"{name} {seconds:.2f} s, {memory:.0f} MB"
-                for name, (seconds, memory) in zip(
-                    ("first build", "planned no-op", "no-op"), (first, planned, stamped), strict=True
-                )
-            )
-            print(f"{len(jobs_of(config)):,} shaders: {'; '.join(cells)}", flush=True)
+            print(f"first build of {count:,}: {ours.last.seconds:.1f} s, {ours.last.megabytes:.0f} MB")
+        # A report needs the plan, so the stamp cannot answer.
+        for title, extra in (("planning and checking", ["--report", self.scratch / "report.json"]), ("no-op", [])):
+            row(title, {name: functools.partial(ours.build, *extra) for name, ours in tools.items()}, 5)
+            print(f"  {' and '.join(f'{ours.last.megabytes:.0f} MB' for ours in tools.values())}")
 
     def cluster(self) -> None:
         config = trees.light(self.scratch / "farmed", 400)
@@ -175,33 +161,49 @@ class Benchmark:
         print(f"  a client keeps {500 / main:.0f} workers busy with compiles of 0.5 s, {30 / main:.0f} with 30 ms")
 
     def passes(self) -> None:
-        """Four cuts of one library on one worker. The first, which also warms it up, is left out."""
-        entry = "{source: a.hlsl, profile: lib_6_6, pipeline: [internalize: {exports: ['*%d']}, remove-dead]}"
-        for count in (200, 2000):
-            (folder := self.scratch / f"library{count}").mkdir()
-            functions = (f"export float f{n}(float x) {{ return x * {n + 2}; }}\n" for n in range(count))
-            (folder / "a.hlsl").write_text("".join(functions))
-            (folder / "a.yaml").write_text("shaders:\n" + "".join(f"  s{n}: {entry % n}\n" for n in range(4)))
-            timed(SCRIPTS / "shaderlink", "build", "a.yaml", "-j1", "--cache-dir=c", "--trace=t.json", cwd=folder)
-            events = json.loads((folder / "t.json").read_text())["traceEvents"]
-            seconds = [each["dur"] / 1e6 for each in events if each.get("cat") == "Transform"]
-            print(f"passes and checks over {count} functions: {statistics.median(seconds[1:]):.3f} s", flush=True)
+        def second_cut(config: Path) -> float:
+            """The first warms the worker up."""
+            set_aside(config.parent / "built")
+            places = ["--cache-dir=built/cache", "--out=built/out", "--trace=trace.json"]
+            timed(SCRIPTS / "shaderlink", "build", "-j1", *places, cwd=config.parent)
+            events = json.loads((config.parent / "trace.json").read_text())["traceEvents"]
+            return [each["dur"] / 1e6 for each in events if each.get("cat") == "Transform"][1]
+
+        configs = {f"{count:,} functions": trees.library(self.scratch / f"lib{count}", count) for count in (200, 2000)}
+        row("passes and their checks", {name: functools.partial(second_cut, each) for name, each in configs.items()}, 9)
 
 
-SUITES = ["heavy", "light", "no_op", "scale", "cluster", "passes"]
-
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=SUITES, default=SUITES)
     parser.add_argument("--config", type=Path, help="measure this config instead of the generated trees")
+    parser.add_argument(
+        "--edit",
+        nargs=3,
+        action="append",
+        default=[],
+        metavar=("FILE", "OLD", "NEW"),
+        help="with --config, also time this edit; {} in NEW is a new number each round. FILE is put back at the end",
+    )
     parser.add_argument("--shadermake", type=Path, help="the ShaderMake program")
     parser.add_argument("--rounds", type=int, default=3, help="of the rows that compile (default: 3)")
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as temporary:
-        Ninja.runner, ShaderMake.program = Path(temporary, "runner"), arguments.shadermake
-        subprocess.run(
-            ["cc", "-O2", "-std=gnu11", Path(__file__).with_name("runner.c"), "-o", Ninja.runner, "-ldl"], check=True
-        )
-        print(f"{cpu_count()} cores; [n] is the number of rounds; (x) is a peer's time over the first column's")
-        for suite in ["config"] if arguments.config else arguments.only:
-            getattr(Benchmark(Path(temporary), arguments), suite)()
+    options = parser.parse_args()
+    # As `pip install` does. An editable install may have no bytecode, and would compile itself at every start.
+    compileall.compile_dir(Path(shaderlink.__file__).parent, quiet=1)
+    os.environ["DXC_LIBRARY"] = find_dxc().files[0]
+    with tempfile.TemporaryDirectory() as scratch:
+        Ninja.runner, ShaderMake.program = Path(scratch, "runner"), options.shadermake and options.shadermake.resolve()
+        source = Path(__file__).with_name("runner.c")
+        subprocess.run(["cc", "-O2", "-std=gnu11", source, "-o", Ninja.runner, "-ldl"], check=True)
+        print(f"{cpu_count()} cores. Each line has the median, the range, and the median over that of the first line.")
+        for suite in ["config"] if options.config else options.only:
+            # A process of its own, because a child's peak memory starts at its parent's.
+            run = getattr(Benchmark(Path(scratch), options), suite)
+            (process := multiprocessing.get_context("fork").Process(target=run)).start()
+            process.join()
+            if process.exitcode:
+                raise SystemExit(process.exitcode)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,32 +1,30 @@
 """The contestants. Each builds one config into a folder of its own; `build` returns the wall time."""
 
 import multiprocessing
-import os
+import re
 import shlex
-import shutil
-import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
+
+from measure import Run, timed
 
 from shaderlink.compilers.discovery import find_dxc
 from shaderlink.compilers.dxc import Dxc
 from shaderlink.config.planner import load_plan
+from shaderlink.engine.ledger import Ledger
 from shaderlink.engine.pool import cpu_count
+from shaderlink.engine.stamp import state_path
 from shaderlink.job import Job
 
 SCRIPTS = Path(sys.executable).parent
 
 
-def timed(*command: object, cwd: Path) -> tuple[float, float]:
-    """Seconds, and the peak memory of its largest process in MB."""
-    started = time.perf_counter()
-    environment = {**os.environ, "DXC_LIBRARY": find_dxc().files[0]}
-    process = subprocess.Popen(list(map(str, command)), cwd=cwd, env=environment, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"failed: {shlex.join(map(str, command))}")
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
+def set_aside(folder: Path) -> None:
+    """In place of deleting it, after which some file systems create files slowly for a while."""
+    if folder.exists():
+        folder.rename(Path(tempfile.mkdtemp(dir=folder.parent), "old"))
 
 
 def jobs_of(config: Path) -> list[Job]:
@@ -40,12 +38,14 @@ def arguments_of(job: Job) -> list[str]:
 
 
 class Tool:
+    name: str
+
     def __init__(self, config: Path, folder: Path) -> None:
         self.config, self.root, self.folder = config, config.parent, folder
         self.reset()
 
     def reset(self) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)
+        set_aside(self.folder)
         self.folder.mkdir(parents=True)
 
     def build(self) -> float:
@@ -53,20 +53,29 @@ class Tool:
 
 
 class Shaderlink(Tool):
+    name = "shaderlink"
+    last: Run
+
+    @property
+    def out(self) -> Path:
+        return self.folder / "out"
+
     def command(self, *extra: object, verb: str = "build") -> list[object]:
-        return [
-            SCRIPTS / "shaderlink",
-            verb,
-            self.config,
-            "--out",
-            self.folder / "out",
-            "--cache-dir",
-            self.folder / "cache",
-            *extra,
-        ]
+        places = ["--out", self.out, "--cache-dir", self.folder / "cache"]
+        return [SCRIPTS / "shaderlink", verb, self.config, *places, *extra]
 
     def build(self, *extra: object) -> float:
-        return timed(*self.command(*extra), cwd=self.root)[0]
+        self.last = timed(*self.command(*extra), cwd=self.root)
+        return self.last.seconds
+
+    @property
+    def compiles(self) -> int:
+        return int(re.findall(r"^(\d+) compiled, ", self.last.output, re.MULTILINE)[-1])
+
+    def compile_seconds(self) -> dict[str, float]:
+        """By output, how long its compile took inside the worker."""
+        ledger = Ledger(state_path(str(self.out), str(self.config)) + ".ledger")
+        return {output: record.seconds for output, record in ledger.records.items()}
 
 
 def _compile_share(root: Path, jobs: list[Job], position: "multiprocessing.sharedctypes.Synchronized[int]") -> None:
@@ -86,6 +95,8 @@ def _compile_share(root: Path, jobs: list[Job], position: "multiprocessing.share
 class BareDxc(Tool):
     """The library calls alone, in forked processes: no start-up, keys, signing or writing."""
 
+    name = "bare DXC"
+
     def build(self) -> float:
         context = multiprocessing.get_context("fork")
         arguments = (self.root, jobs_of(self.config), context.Value("i", 0))
@@ -100,6 +111,7 @@ class BareDxc(Tool):
 
 
 class Ninja(Tool):
+    name = "ninja"
     runner: Path
 
     def reset(self) -> None:
@@ -114,10 +126,11 @@ class Ninja(Tool):
         (self.folder / "build.ninja").write_text("\n".join(lines) + "\n")
 
     def build(self) -> float:
-        return timed("ninja", "-f", self.folder / "build.ninja", f"-j{cpu_count()}", cwd=self.root)[0]
+        return timed("ninja", "-f", self.folder / "build.ninja", f"-j{cpu_count()}", cwd=self.root).seconds
 
 
 class ShaderMake(Tool):
+    name = "ShaderMake"
     program: Path
 
     def reset(self) -> None:
@@ -135,4 +148,4 @@ class ShaderMake(Tool):
         places = ["-c", self.folder / "shaders.cfg", "-o", self.folder / "out", "--sourceDir", self.root]
         return timed(
             self.program, "-p", "DXIL", "-b", "--compiler", Ninja.runner, *places, *self._options, cwd=self.root
-        )[0]
+        ).seconds

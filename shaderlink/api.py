@@ -11,15 +11,15 @@ from shaderlink.engine.build import Build
 from shaderlink.engine.engine import Engine
 from shaderlink.engine.report import Report
 
-Path = str | os.PathLike[str]
+_Path = str | os.PathLike[str]
 
 
 def build(
-    config: Path = "shaderlink.yaml",
+    config: _Path = "shaderlink.yaml",
     *,
-    out: Path = "build/shaders",
+    out: _Path = "build/shaders",
     variant: str | None = None,
-    cache_dir: Path | None = None,
+    cache_dir: _Path | None = None,
     remote: str | None = None,
     jobs: int | None = None,
     keep_going: bool = False,

@@ -8,97 +8,27 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 _READS_A_MACRO = ("rootsig-define", "binding-table-define")
+_SWITCHES = """
+    O0 O1 O2 O3 Od Vd WX Werror w no-warnings Zpr Zpc Zsb Gfa Gfp Gec Ges Gis spirv enable-16bit-types
+    all-resources-bound all_resources_bound res-may-alias res_may_alias pack-optimized pack_optimized
+    pack-prefix-stable pack_prefix_stable flegacy-macro-expansion flegacy-resource-reservation no-legacy-cbuf-layout
+    not_use_legacy_cbuf_load export-shaders-only enable-payload-qualifiers disable-payload-qualifiers
+    enable-lifetime-markers disable-lifetime-markers force-zero-store-lifetimes ffinite-math-only fno-finite-math-only
+    fnew-inlining-behavior fdisable-loc-tracking Qunused-arguments Qstrip_reflect Qstrip_debug Qstrip_priv
+    Qstrip_rootsignature Qkeep_reflect_in_dxil Qstrip_reflect_from_dxil enable_unbounded_descriptor_tables
+    fvk-invert-y fvk-use-dx-position-w fvk-use-gl-layout fvk-use-dx-layout fvk-use-scalar-layout
+    fvk-support-nonzero-base-instance fvk-support-nonzero-base-vertex fvk-auto-shift-bindings fspv-reflect
+    fspv-flatten-resource-arrays fspv-reduce-load-size fspv-use-legacy-buffer-matrix-order
+    fspv-use-vulkan-memory-model fspv-preserve-bindings fspv-preserve-interface Wconversion fcgl
+"""
+_WITH_ONE_VALUE = """
+    D I HV auto-binding-space exports default-linkage validator-version denorm force-rootsig-ver force_rootsig_ver Fd
+"""
 # Options whose effect is fully decided by the preprocessed tokens, and how many values each takes.
 _TOKENS_ONLY: dict[str, int] = {
     **dict.fromkeys(_READS_A_MACRO, 1),
-    **dict.fromkeys(
-        [
-            "O0",
-            "O1",
-            "O2",
-            "O3",
-            "Od",
-            "Vd",
-            "WX",
-            "Werror",
-            "w",
-            "no-warnings",
-            "Zpr",
-            "Zpc",
-            "Zsb",
-            "Gfa",
-            "Gfp",
-            "Gec",
-            "Ges",
-            "Gis",
-            "spirv",
-            "enable-16bit-types",
-            "all-resources-bound",
-            "all_resources_bound",
-            "res-may-alias",
-            "res_may_alias",
-            "pack-optimized",
-            "pack_optimized",
-            "pack-prefix-stable",
-            "pack_prefix_stable",
-            "flegacy-macro-expansion",
-            "flegacy-resource-reservation",
-            "no-legacy-cbuf-layout",
-            "not_use_legacy_cbuf_load",
-            "export-shaders-only",
-            "enable-payload-qualifiers",
-            "disable-payload-qualifiers",
-            "enable-lifetime-markers",
-            "disable-lifetime-markers",
-            "force-zero-store-lifetimes",
-            "ffinite-math-only",
-            "fno-finite-math-only",
-            "fnew-inlining-behavior",
-            "fdisable-loc-tracking",
-            "Qunused-arguments",
-            "Qstrip_reflect",
-            "Qstrip_debug",
-            "Qstrip_priv",
-            "Qstrip_rootsignature",
-            "Qkeep_reflect_in_dxil",
-            "Qstrip_reflect_from_dxil",
-            "enable_unbounded_descriptor_tables",
-            "fvk-invert-y",
-            "fvk-use-dx-position-w",
-            "fvk-use-gl-layout",
-            "fvk-use-dx-layout",
-            "fvk-use-scalar-layout",
-            "fvk-support-nonzero-base-instance",
-            "fvk-support-nonzero-base-vertex",
-            "fvk-auto-shift-bindings",
-            "fspv-reflect",
-            "fspv-flatten-resource-arrays",
-            "fspv-reduce-load-size",
-            "fspv-use-legacy-buffer-matrix-order",
-            "fspv-use-vulkan-memory-model",
-            "fspv-preserve-bindings",
-            "fspv-preserve-interface",
-            "Wconversion",
-            "fcgl",
-        ],
-        0,
-    ),
-    **dict.fromkeys(
-        [
-            "D",
-            "I",
-            "HV",
-            "auto-binding-space",
-            "exports",
-            "default-linkage",
-            "validator-version",
-            "denorm",
-            "force-rootsig-ver",
-            "force_rootsig_ver",
-            "Fd",
-        ],
-        1,
-    ),
+    **dict.fromkeys(_SWITCHES.split(), 0),
+    **dict.fromkeys(_WITH_ONE_VALUE.split(), 1),
     **dict.fromkeys(("fvk-b-shift", "fvk-t-shift", "fvk-s-shift", "fvk-u-shift", "fvk-bind-globals"), 2),
     "fvk-bind-register": 4,
 }

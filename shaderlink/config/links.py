@@ -10,10 +10,10 @@ from msgspec import structs
 
 from shaderlink.compilers import arguments
 from shaderlink.config import naming
+from shaderlink.config.family import Axes, Family, names_known_values
 from shaderlink.config.model import LinkEntry, PinnedInput
 from shaderlink.config.nodes import Problems
 from shaderlink.config.options import OptionReader, Options
-from shaderlink.config.shaders import Axes, Family, ShaderReader, output_stem
 from shaderlink.diagnostics import did_you_mean
 from shaderlink.job import Job, Link, LinkInput
 
@@ -29,14 +29,14 @@ class _Row(NamedTuple):
 
 
 class LinkReader:
-    def __init__(self, reader: OptionReader, shaders: ShaderReader, problems: Problems, limit: int) -> None:
-        self._reader, self._shaders, self._problems, self._limit = reader, shaders, problems, limit
+    def __init__(self, reader: OptionReader, problems: Problems, limit: int) -> None:
+        self._reader, self._problems, self._limit = reader, problems, limit
 
     def _rows(self, written: str | PinnedInput, built: Built, declared: set[str]) -> tuple[Axes, list[_Row]]:
         name, pinned = (written, {}) if isinstance(written, str) else (written.shader, written.defines)
         if name not in built:
             if isinstance(written, str) and name not in declared and "." in name:
-                file = self._shaders.require_file(name, "library")
+                file = self._reader.require_file(name, "library")
                 return {}, [_Row({}, (LinkInput(posixpath.splitext(posixpath.basename(file))[0], file=file),))]
             if name not in declared:  # else its own entry is wrong, and has been reported
                 hint = did_you_mean(name, built) or "; name a shader, an earlier link or a .dxil file"
@@ -49,7 +49,7 @@ class LinkReader:
             or family.base.extension == ".ll"
         ):
             self._problems.add(name, f"'{name}' cannot be linked: only a DXIL library (a lib_ profile) can")
-        if not self._shaders.names_known_values(pinned, family.axes):
+        if not names_known_values(pinned, family.axes, self._problems):
             return {}, []
         free = {macro: values for macro, values in family.axes.items() if macro not in pinned}
         rows = []
@@ -115,7 +115,7 @@ class LinkReader:
         extension = options.extension or ".dxil"
         base = Link(
             name=str(key),
-            stem=output_stem(entry.output or key, str(entry.output or key), extension, self._problems),
+            stem=naming.output_stem(entry.output or key, str(entry.output or key), extension, self._problems),
             profile=self._reader.profile(entry.profile),
             entry=str(entry.entry),
             args=options.args,

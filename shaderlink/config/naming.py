@@ -21,16 +21,22 @@ def _short_digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
 
 
-def escapes_folder(path: str) -> bool:
+def _escapes_folder(path: str) -> bool:
     normal = posixpath.normpath(path.replace("\\", "/"))
     return normal.partition("/")[0].lower() in ("", ".", "..", ".shaderlink") or bool(re.match(r"[A-Za-z]:", normal))
 
 
-def safe_path(path: str) -> str:
+def _safe_path(path: str) -> str:
     """A name that Windows forbids is respelled, with a digest to keep it distinct."""
     normal = posixpath.normpath(path.replace("\\", "/"))
     safe = _DEVICE_NAME.sub(r"\g<0>_", _UNSAFE_ON_WINDOWS.sub("_", normal))
     return safe if safe == normal else f"{safe}-{_short_digest(normal)}"
+
+
+def output_stem(written: str, filled: str, extension: str, problems: Problems) -> str:
+    if _escapes_folder(filled):
+        problems.add(written, f"the output '{filled}' is outside the output folder")
+    return _safe_path(filled.removesuffix(extension))
 
 
 @functools.lru_cache(maxsize=4096)

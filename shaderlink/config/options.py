@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import posixpath
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import cast
 
@@ -65,8 +66,8 @@ _NOTHING = Options()
 
 
 class OptionReader:
-    def __init__(self, root: str, problems: Problems, pipelines: Pipelines) -> None:
-        self._root, self._problems, self._pipelines = root, problems, pipelines
+    def __init__(self, root: str, problems: Problems, pipelines: Pipelines, exists: Callable[[str], bool]) -> None:
+        self._root, self._problems, self._pipelines, self._exists = root, problems, pipelines, exists
         self._prefixes: dict[str, str] = {}
 
     def path(self, written: str, text: str | None = None) -> str:
@@ -79,6 +80,15 @@ class OptionReader:
         if file not in self._prefixes:
             self._prefixes[file] = relative_path(folder_of(written), self._root)
         return posixpath.normpath(f"{self._prefixes[file]}/{path}")
+
+    def require_file(self, written: str, what: str) -> str:
+        path = self.path(written)
+        if not self._exists(location := os.path.join(self._root, path)):
+            folder, name = os.path.split(location)
+            nearby = os.listdir(folder) if os.path.isdir(folder) else []
+            self._problems.add(written, f"the {what} '{written}' does not exist{did_you_mean(name, nearby[:5000])}")
+        # DXC would take `/Data/x.hlsl` for the option /D.
+        return relative_path(path, self._root) if path.startswith("/") else path
 
     def macro(self, name: str) -> str:
         if not _MACRO.fullmatch(name):

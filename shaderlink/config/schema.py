@@ -2,16 +2,44 @@
 
 from __future__ import annotations
 
-from typing import Any
+import typing
+from typing import Annotated, Any, Literal
 
 from shaderlink.config.model import Config
-from shaderlink.config.typed import schema_of
+from shaderlink.config.nodes import Items, Pairs
+from shaderlink.config.typed import MAPPINGS, Unconverted, analyse, fields_of
 from shaderlink.passes.registry import BUILT_IN
+
+
+def _schema_of(annotation: Any, unconverted: dict[str, Any]) -> dict[str, Any]:
+    origin, arguments, kind = analyse(annotation)
+    described = {"description": typing.get_args(annotation)[1]} if typing.get_origin(annotation) is Annotated else {}
+    inner = [_schema_of(each, unconverted) for each in arguments if each is not Ellipsis and origin is not Literal]
+    if origin is typing.Union:
+        return described | {"anyOf": inner}
+    if origin is Literal:
+        return described | {"enum": list(arguments)}
+    if kind is Items:
+        return described | {"anyOf": [{"type": ["array", "null"], "items": inner[0]}, inner[0]]}
+    if origin in MAPPINGS:
+        return described | {"type": ["object", "null"], "additionalProperties": inner[1]}
+    if kind is Pairs:
+        fields = fields_of(origin)
+        return described | {
+            "type": ["object", "null"],
+            "properties": {key: _schema_of(field.annotation, unconverted) for key, field in fields.items()},
+            "required": [key for key, field in fields.items() if field.is_required],
+            "additionalProperties": False,
+        }
+    if origin is Unconverted:
+        return described | unconverted
+    names = {bool: "boolean", int: "integer", float: "number", type(None): "null"}
+    return described | {"type": names.get(origin, ["string", "number", "boolean"])}
 
 
 def json_schema() -> dict[str, Any]:
     options = {
-        name: {"description": each.__doc__, "anyOf": [schema_of(each, {}), {"type": ["array", "string"]}]}
+        name: {"description": each.__doc__, "anyOf": [_schema_of(each, {}), {"type": ["array", "string"]}]}
         for name, each in BUILT_IN.items()
     }
     with_options = {"type": "object", "minProperties": 1, "maxProperties": 1, "properties": options}
@@ -20,6 +48,6 @@ def json_schema() -> dict[str, Any]:
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "shaderlink config",
-        **schema_of(Config, {"$ref": "#/$defs/pipeline"}),
+        **_schema_of(Config, {"$ref": "#/$defs/pipeline"}),
         "$defs": {"pipeline": pipeline},
     }

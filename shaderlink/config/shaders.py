@@ -1,119 +1,37 @@
-"""Expands a shader entry over its files, entry points and permutations."""
+"""Expands a shader entry over its files and entry points."""
 
 from __future__ import annotations
 
 import itertools
-import math
 import os
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Mapping
-from typing import NamedTuple
-
-from msgspec import structs
+from collections.abc import Iterator
 
 from shaderlink.config import globs, naming
+from shaderlink.config.family import Axes, Family, names_known_values
 from shaderlink.config.model import ShaderEntry, Values
 from shaderlink.config.nodes import Problems, folder_of
 from shaderlink.config.options import OptionReader, Options
-from shaderlink.diagnostics import did_you_mean
 from shaderlink.files import relative_path
-from shaderlink.job import Defines, Job, Link, language_of
+from shaderlink.job import Defines, Job, language_of
 
 _ENTRY_POINT = re.compile(r"[A-Za-z_]\w*")
 _NOT_FOR_SPIRV = ("llvm", "pdb", "reflection")
-
-Axes = dict[str, tuple[str | None, ...]]
-
-
-class Family(NamedTuple):
-    """One named shader or link, before and after its permutations are counted out."""
-
-    key: str  # of its entry, for messages
-    base: Job | Link  # with no permutation
-    axes: Axes
-    exclusions: tuple[dict[str, str | None], ...]
-    options: Options
-    is_from_glob: bool = False
-    define_sets: Mapping[tuple[str, str | None], Defines] = {}  # by axis and value, where a value stands for macros
-
-    @property
-    def size(self) -> int:
-        return math.prod(map(len, self.axes.values()))
-
-
-class _Choice(NamedTuple):
-    """One value of one axis. Its pairs are shared between jobs, which matters when there are very many."""
-
-    value: str | None
-    permutation: Defines
-    defines: Defines
-    word: str
-
-
-def _choices(family: Family, axis: str) -> Iterator[_Choice]:
-    for value, word in zip(family.axes[axis], naming.axis_words(axis, family.axes[axis]), strict=True):
-        pairs = () if value is None else ((axis, value),)
-        yield _Choice(value, pairs, family.define_sets.get((axis, value), pairs), word)
-
-
-def permutations(family: Family) -> Iterator[Job]:
-    base = family.base
-    assert isinstance(base, Job)
-    if not family.axes:
-        yield base
-        return
-    choices, order = [list(_choices(family, axis)) for axis in family.axes], list(family.axes)
-    varying = {macro for axis in choices for choice in axis for macro, _ in choice.defines}.union(order)
-    fixed = tuple(pair for pair in base.defines if pair[0] not in varying)
-    exclusions = [[(order.index(axis), value) for axis, value in each.items()] for each in family.exclusions]
-    for chosen in itertools.product(*choices):
-        if not any(all(chosen[index].value == value for index, value in exclusion) for exclusion in exclusions):
-            _, permutation, defines, words = zip(*chosen, strict=True)
-            stem = naming.with_suffix(base.stem, "".join(words))
-            yield structs.replace(base, stem=stem, permutation=sum(permutation, ()), defines=sum(defines, fixed))
 
 
 def defined(values: Values) -> Defines:
     return tuple((str(name), str(value)) for name, value in values.items() if value is not None)
 
 
-def output_stem(written: str, filled: str, extension: str, problems: Problems) -> str:
-    if naming.escapes_folder(filled):
-        problems.add(written, f"the output '{filled}' is outside the output folder")
-    return naming.safe_path(filled.removesuffix(extension))
-
-
 class ShaderReader:
-    def __init__(
-        self,
-        root: str,
-        reader: OptionReader,
-        problems: Problems,
-        evidence: dict[str, int],
-        exists: Callable[[str], bool],
-    ) -> None:
-        self._root, self._reader, self._problems, self._evidence, self._exists = (
-            root,
-            reader,
-            problems,
-            evidence,
-            exists,
-        )
-
-    def require_file(self, written: str, what: str) -> str:
-        path = self._reader.path(written)
-        if not self._exists(location := os.path.join(self._root, path)):
-            folder, name = os.path.split(location)
-            nearby = os.listdir(folder) if os.path.isdir(folder) else []
-            self._problems.add(written, f"the {what} '{written}' does not exist{did_you_mean(name, nearby[:5000])}")
-        # DXC would take `/Data/x.hlsl` for the option /D.
-        return relative_path(path, self._root) if path.startswith("/") else path
+    def __init__(self, root: str, reader: OptionReader, problems: Problems, evidence: dict[str, int]) -> None:
+        self._root, self._reader, self._problems, self._evidence = root, reader, problems, evidence
 
     def _files(self, entry: ShaderEntry) -> list[tuple[str, str]]:
         """Each source, relative to the root and relative to where the glob starts."""
         if not globs.is_glob(entry.source):
-            source = self.require_file(entry.source, "source")
+            source = self._reader.require_file(entry.source, "source")
             return [(source, posixpath.basename(source))]
         base, found = globs.expand(folder_of(entry.source), entry.source, self._evidence)
         if not found:
@@ -148,20 +66,8 @@ class ShaderReader:
                 self._problems.add(macro, f"'{macro}' has no values; write [null] to leave it undefined")
             elif len(axes[macro]) < len(values):
                 self._problems.add(macro, f"'{macro}' repeats a value, so two jobs would have the same output")
-        valid = tuple(each for each in entry.exclude if each and self.names_known_values(each, axes))
+        valid = tuple(each for each in entry.exclude if each and names_known_values(each, axes, self._problems))
         return axes, valid
-
-    def names_known_values(self, chosen: dict[str, str | None], axes: Axes) -> bool:
-        problems_before = len(self._problems)
-        for macro, value in chosen.items():
-            if macro not in axes:
-                self._problems.add(
-                    macro, f"'{macro}' is not one of the shader's permutations{did_you_mean(macro, axes)}"
-                )
-            elif value not in axes[macro]:
-                hint = did_you_mean(value or "null", filter(None, axes[macro]))
-                self._problems.add(value or macro, f"'{macro}' never has the value '{value or 'null'}'{hint}")
-        return len(self._problems) == problems_before
 
     def _check_target(self, key: str, options: Options, source: str) -> None:
         if language_of(source) == "llvm":
@@ -209,7 +115,7 @@ class ShaderReader:
                 name = posixpath.normpath(output) if is_glob or has_entry_list else name
             job = Job(
                 name=name,
-                stem=output_stem(entry.output or key, output, extension, self._problems),
+                stem=naming.output_stem(entry.output or key, output, extension, self._problems),
                 profile=profile,
                 entry=str(entry_point),
                 args=options.all_args,

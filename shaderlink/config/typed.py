@@ -1,4 +1,4 @@
-"""Converts nodes by Python type annotations, and describes the same types as JSON Schema.
+"""Converts nodes by Python type annotations.
 
 A dataclass is a mapping of its fields. Wherever a list is expected, one value alone will do.
 """
@@ -17,7 +17,7 @@ from shaderlink.diagnostics import did_you_mean
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 _LISTS = (list, tuple, set, frozenset, abc.Sequence)
-_MAPPINGS = (dict, abc.Mapping)
+MAPPINGS = (dict, abc.Mapping)
 _EXPECTED = {Text: "one value", Items: "a list", Pairs: "a mapping"}
 
 
@@ -47,14 +47,14 @@ def fields_of(owner: Any) -> dict[str, Field]:
 
 
 @functools.cache
-def _analyse(annotation: Any) -> tuple[Any, tuple[Any, ...], type[Node] | None]:
+def analyse(annotation: Any) -> tuple[Any, tuple[Any, ...], type[Node] | None]:
     """The origin, the arguments, and the kind of node that it is written as."""
     if typing.get_origin(annotation) is Annotated:
-        return _analyse(typing.get_args(annotation)[0])
+        return analyse(typing.get_args(annotation)[0])
     origin, arguments = typing.get_origin(annotation) or annotation, typing.get_args(annotation)
     if origin in (typing.Union, types.UnionType):
         return typing.Union, arguments, None
-    if origin in _MAPPINGS or dataclasses.is_dataclass(origin):
+    if origin in MAPPINGS or dataclasses.is_dataclass(origin):
         return origin, arguments, Pairs
     return origin, arguments, None if origin in (Any, object, Unconverted) else Items if origin in _LISTS else Text
 
@@ -74,14 +74,14 @@ class Converter:
         return InvalidError()
 
     def convert(self, node: Node, annotation: Any, what: str) -> Any:
-        origin, arguments, kind = _analyse(annotation)
+        origin, arguments, kind = analyse(annotation)
         if origin is Unconverted:
             return node
         if origin is typing.Union:
             if isinstance(node, Null) and type(None) in arguments:
                 return None
             choices = [each for each in arguments if each is not type(None)]
-            fitting = (each for each in choices if isinstance(node, _analyse(each)[2] or object))
+            fitting = (each for each in choices if isinstance(node, analyse(each)[2] or object))
             return self.convert(node, next(fitting, choices[0]), what)
         if kind is None:
             return self.convert(node, str | list[Any] | dict[str, Any] | None, what)
@@ -89,7 +89,7 @@ class Converter:
             return self._list(node, arguments, what)
         if kind is Pairs and isinstance(node, Pairs | Null):
             pairs = node if isinstance(node, Pairs) else []
-            if origin in _MAPPINGS:
+            if origin in MAPPINGS:
                 return self._each([(key, value, arguments[1] if arguments else Any) for key, value in pairs])
             return self._record(node, pairs, origin, what)
         if kind is Text and type(node) is Text:
@@ -156,29 +156,3 @@ class Converter:
         if not text.isprintable() and any(each < " " and each != "\t" for each in text):
             raise self._invalid(text, f"{what} holds a line break or another control character")
         return str(text) if self._as_plain_data else text
-
-
-def schema_of(annotation: Any, unconverted: dict[str, Any]) -> dict[str, Any]:
-    origin, arguments, kind = _analyse(annotation)
-    described = {"description": typing.get_args(annotation)[1]} if typing.get_origin(annotation) is Annotated else {}
-    inner = [schema_of(each, unconverted) for each in arguments if each is not Ellipsis and origin is not Literal]
-    if origin is typing.Union:
-        return described | {"anyOf": inner}
-    if origin is Literal:
-        return described | {"enum": list(arguments)}
-    if kind is Items:
-        return described | {"anyOf": [{"type": ["array", "null"], "items": inner[0]}, inner[0]]}
-    if origin in _MAPPINGS:
-        return described | {"type": ["object", "null"], "additionalProperties": inner[1]}
-    if kind is Pairs:
-        fields = fields_of(origin)
-        return described | {
-            "type": ["object", "null"],
-            "properties": {key: schema_of(field.annotation, unconverted) for key, field in fields.items()},
-            "required": [key for key, field in fields.items() if field.is_required],
-            "additionalProperties": False,
-        }
-    if origin is Unconverted:
-        return described | unconverted
-    names = {bool: "boolean", int: "integer", float: "number", type(None): "null"}
-    return described | {"type": names.get(origin, ["string", "number", "boolean"])}

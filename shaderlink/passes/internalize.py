@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from shaderlink.ir import Function, Module, dx_metadata, entry_points, written_name
-from shaderlink.ir.linkage import EXPORT, SHADER, function_symbols, unmark_exports
+from shaderlink.ir.linkage import EXPORT, SHADER, function_symbols
 from shaderlink.ir.names import display_name
 from shaderlink.passes.base import PassError, select
 
@@ -84,11 +84,3 @@ def _refuse_if_a_subobject_names(module: Module, cut: set[str]) -> None:
         return name
 
     dx_metadata.map_subobject_exports(module, check)
-
-
-@dataclass(frozen=True)
-class StripExport:
-    """Remove the "hlsl.export" attribute, and nothing else."""
-
-    def run(self, module: Module) -> None:
-        unmark_exports(module)

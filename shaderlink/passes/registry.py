@@ -12,9 +12,10 @@ from shaderlink.job import PassSpec
 from shaderlink.passes import user_code
 from shaderlink.passes.base import Pass, PassError
 from shaderlink.passes.expect_exports import ExpectExports
-from shaderlink.passes.internalize import Internalize, StripExport
+from shaderlink.passes.internalize import Internalize
 from shaderlink.passes.naming import Clone, Rename
 from shaderlink.passes.remove_dead import RemoveDead
+from shaderlink.passes.strip_export import StripExport
 
 ENTRY_POINT_GROUP = "shaderlink.passes"
 BUILT_IN: dict[str, type[Any]] = {
@@ -40,12 +41,12 @@ def find_pass(name: str, folder: str) -> user_code.Loaded:
             raise UsageError(f"unknown pass '{name}'{did_you_mean(name, [*BUILT_IN, *installed])}")
         reference = installed[name]
     loaded = user_code.load(reference, folder)
-    if not is_pass(loaded.pass_class):
+    if not _is_pass(loaded.pass_class):
         raise UsageError(f"'{name}' is not a pass: a pass is a dataclass with a method run(self, module)")
     return loaded
 
 
-def is_pass(candidate: object) -> bool:
+def _is_pass(candidate: object) -> bool:
     return isinstance(candidate, type) and dataclasses.is_dataclass(candidate) and hasattr(candidate, "run")
 
 

@@ -20,11 +20,11 @@ _WORDING = {
     "initializers": "the static initializers",
 }
 
+# What the host relies on, by the kind and name that a pass gives to `accept_loss`.
 Facts = dict[tuple[str, str], object]
 
 
-def facts(program: Program, module: Module) -> Facts:
-    """What the host relies on, by the kind and name that a pass gives to `accept_loss`."""
+def container_facts(program: Program) -> Facts:
     described, reflection = describe(program.reflection), program.reflection
     root_signatures = {
         display_name(entry.name): reflection.operands(entry.properties.get(dx_metadata.ROOT_SIGNATURE, "null"))
@@ -34,10 +34,14 @@ def facts(program: Program, module: Module) -> Facts:
     found |= {("resource", each["name"]): each for each in described["resources"]}
     found |= {("entry", each["name"]): (each, root_signatures[each["name"]]) for each in described["entries"]}
     found |= {("part", wording): program.parts[name] for name, wording in _PARTS.items() if name in program.parts}
-    if constructors := module.symbols.get(_CONSTRUCTORS):
-        targets = [module.resolve(name) for name in constructors.symbols()[1:]]
-        found["initializers", ""] = (constructors.linkage, sum(bool(each and each.is_definition) for each in targets))
     return found
+
+
+def code_facts(module: Module) -> Facts:
+    if not (constructors := module.symbols.get(_CONSTRUCTORS)):
+        return {}
+    targets = [module.resolve(name) for name in constructors.symbols()[1:]]
+    return {("initializers", ""): (constructors.linkage, sum(bool(each and each.is_definition) for each in targets))}
 
 
 def check(before: Facts, after: Facts, accepted: Set[tuple[str, str]]) -> None:

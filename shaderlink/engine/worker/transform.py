@@ -45,7 +45,7 @@ def _is_among(authored: tuple[str, ...] | None) -> Callable[[str], bool] | None:
 def transform(session: Session, request: Transform) -> Derived:
     program = Program(session.dxc, request.artifact)
     module = program.module()
-    original = str(module)
+    original, code_before = str(module), guard.code_facts(module)
     mark_exports(module, request.convention or "external", _is_among(request.authored_exports))
     marked = str(module)
     steps = run_chain(module, request.pipeline, session.root)
@@ -68,7 +68,8 @@ def transform(session: Session, request: Transform) -> Derived:
             if llvmlite_reads_the_original():  # otherwise DXC's own checks, below, are the only judge
                 raise
         artifact = program.rebuild(text, validate=request.validate)
-        before, after = guard.facts(program, program.module()), guard.facts(Program(session.dxc, artifact), changed)
+        before = guard.container_facts(program) | code_before
+        after = guard.container_facts(Program(session.dxc, artifact)) | guard.code_facts(changed)
         guard.check(before, after, module.accepted_losses)
         return artifact
 

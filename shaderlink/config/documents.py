@@ -1,0 +1,81 @@
+"""Reads a config and those that it includes."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar, cast
+
+from shaderlink.config import nodes
+from shaderlink.config.model import Config
+from shaderlink.config.nodes import Node, Pairs, Problems, folder_of, place_of
+from shaderlink.config.options import OptionReader
+from shaderlink.config.settings import parse_setting
+from shaderlink.config.typed import Converter, InvalidError
+from shaderlink.diagnostics import UsageError
+from shaderlink.files import signature
+from shaderlink.job import Settings
+
+MAX_INCLUDE_DEPTH = 32
+_SETTINGS = ("dxc_version", "timeout", "cache_level", "cache_size", "remote", "remote_read_only", "remote_timeout")
+
+T = TypeVar("T")
+
+
+class Documents:
+    def __init__(self, reader: OptionReader, problems: Problems, evidence: dict[str, int]) -> None:
+        self._reader, self._problems, self._evidence = reader, problems, evidence
+        self.configs: list[Config] = []  # each after those that it includes
+        self.shader_names: set[str] = set()  # whether or not their entries are valid
+
+    def add_file(self, file: str, including: tuple[str, ...] = ()) -> None:
+        self._evidence[os.path.abspath(file)] = signature(file)
+        self.add_node(nodes.parse(nodes.read_text(file), file, self._problems), (*including, os.path.realpath(file)))
+
+    def add_node(self, node: Node, including: tuple[str, ...] = ()) -> None:
+        if isinstance(node, nodes.Null):
+            self._problems.add(node, "the config is empty")
+        try:
+            config: Config = Converter(self._problems).convert(node, Config, "the config")
+        except InvalidError:
+            return
+        sections = (value for key, value in (node if isinstance(node, Pairs) else ()) if key == "shaders")
+        self.shader_names.update(str(name) for section in sections if isinstance(section, Pairs) for name, _ in section)
+        for written in config.include:
+            file = os.path.normpath(
+                os.path.join(os.path.dirname(cast(nodes.Text, written).file), written.replace("\\", "/"))
+            )
+            if not os.path.isfile(file):
+                self._reader.require_file(written, "included config")
+            elif os.path.realpath(file) in including:
+                self._problems.add(written, f"including '{written}' makes a cycle")
+            elif len(including) >= MAX_INCLUDE_DEPTH:
+                self._problems.add(written, f"configs include each other deeper than the limit of {MAX_INCLUDE_DEPTH}")
+            elif os.path.abspath(file) not in self._evidence:
+                self.add_file(file, including)
+        self.configs.append(config)
+
+    def merged(self, section: Callable[[Config], Mapping[str, T]], noun: str) -> dict[str, T]:
+        keys: dict[str, str] = {}
+        merged: dict[str, T] = {}
+        for config in self.configs:
+            for key, value in section(config).items():
+                if keys.setdefault(key, key) is not key:
+                    self._problems.add(key, f"the {noun} '{key}' is already defined at {place_of(keys[key])}")
+                merged[key] = value
+        return merged
+
+    def settings(self) -> Settings:
+        values: dict[str, Any] = {}
+        for config, name in ((config, name) for config in self.configs for name in _SETTINGS):
+            if (written := getattr(config, name)) is not None:
+                is_folder = name == "remote" and written and "://" not in written
+                try:
+                    values[name] = (
+                        os.path.join(folder_of(written), written)
+                        if is_folder
+                        else parse_setting(name, written, f"'{name}'")
+                    )
+                except UsageError as error:
+                    self._problems.add(written, str(error))
+        return Settings(**values)
