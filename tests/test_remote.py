@@ -130,6 +130,26 @@ def test_read_only_uploads_nothing_and_a_new_remote_is_filled(tree, machine, tmp
     assert machine(None).compiles == 0
 
 
+@pytest.mark.parametrize("edit", [("", ""), ("return 2", "return 7")], ids=["new", "edited"])
+def test_what_a_failing_remote_missed_is_sent_by_the_next_build_that_it_answers(tree, machine, tmp_path, edit):
+    team, aside = tmp_path / "team", tmp_path / "aside"
+    team.mkdir()
+    permuted(tree, 3)
+    if edit[0]:
+        tree.build(remote=str(team))
+        tree.edit("h.hlsli", *edit)
+    team.rename(aside)
+    team.write_text("a file, so that no upload succeeds")
+    report = tree.build(remote=str(team))
+    assert (report.compiles, len(report.warnings)) == (3, 1)
+    assert tree.build(remote=str(team)).warnings == [], "a build with nothing to do does not ask it"
+    team.unlink()
+    aside.rename(team)
+    tree.edit("shaderlink.yaml", "[0, 1, 2]", "[0, 1, 2, 3]")
+    assert tree.build(remote=str(team)).compiles == 1
+    assert machine(str(team)).compiles == 0
+
+
 def test_two_writers_of_one_manifest(tree, machine, tmp_path):
     other = permuted(tree, 2).copy_to(tmp_path / "other")
     other.edit("h.hlsli", "return 2", "return 7")

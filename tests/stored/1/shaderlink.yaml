@@ -1,0 +1,4 @@
+version: 1
+pack: all.pack
+shaders:
+  a: {source: a.hlsl, profile: ps_6_0}
