@@ -90,6 +90,8 @@ class Generator:
             f"float {name}(float x) {{ Own o = (Own)x; return o.{self.random.choice('pq')}; }}",
             f"float {name}(float x) {{\n#if K > 2\nreturn x;\n#else\nreturn {value};\n#endif\n}}",
             f"static float g{self.count} = {known}(1.0f);",
+            f"StructuredBuffer<{self.random.choice(['float', 'float2', 'S', 'Own'])}> b{self.count};",
+            f"static const float c{self.count} = (float){self.count};",
             f"struct T{self.count} {{ float go(float x) {{ return {value}; }} }};",
             f"template <typename T> T t{self.count}(T x) {{ return {known}(x); }} float {name}(float x) {{ return t{self.count}(x); }}",
             f"#pragma pack_matrix({self.random.choice(['row', 'column'])}_major)",

@@ -107,6 +107,16 @@ def test_a_function_that_compiles_for_one_shader_may_not_for_another(tree):
     assert statuses(tree.try_build()) == {"a": "compiled", "b": "failed"}
 
 
+def test_a_type_that_another_declaration_only_uses_costs_no_second_check(tree):
+    openings = {"a": "", "b": "Texture2D<float4> t; static float s = (float)1;", "c": "StructuredBuffer<S> s;"}
+    sources = {name: f'struct S {{ int v; }}; {own}\n#include "h.hlsli"\n{PIXEL % 1}' for name, own in openings.items()}
+    tree.configure("shaders: {all: {source: '*.hlsl', profile: ps_6_0}}", **sources)
+    tree.write({"h.hlsli": "float4 f(float x, S y) { return x; }"}).build()
+    tree.edit("h.hlsli", "return x", "return y.v")
+    assert tree.build().compiles == 1
+    tree.assert_as_fresh()
+
+
 def test_stages_share_their_checks_because_dxc_accepts_any_stages_code_while_it_is_uncalled(tree):
     header = """
         groupshared float shared_value;
@@ -172,6 +182,8 @@ TRAPS = {
     "use before declaration": ("float g() { return 1; }\nfloat f() { return g(); }\n" + PIXEL % 1, "float g() { return 1; }\nfloat f() { return g(); }", "float f() { return g(); }\nfloat g() { return 1; }"),
     "callee removed": ("float g() { return 1; }\nfloat f() { return g(); }\n" + PIXEL % 1, "float g() { return 1; }", ""),
     "moved into a namespace": ("namespace n { }\nfloat g() { return 1; }\nfloat f() { return g(); }\n" + PIXEL % 1, "}\nfloat g() { return 1; }", "float g() { return 1; } }"),
+    "specialization": ("template <typename T> struct B { T v; };\nfloat f() { B<float> b = (B<float>)0; return b.v; }\n" + PIXEL % 1, "float f()", "template <> struct B<float> { float w; };\nfloat f()"),
+    "type's name taken": ("float f() { float3 v = 1; return v.x; }\n" + PIXEL % 1, "float f()", "static float (float3);\nfloat f()"),
     "operator": ("float g() { return 1; }\nstruct S { float operator+(float x) { return g(); } };\nstatic S s;" + PIXEL % "s + 1", "return 1", "return 2"),
     "template": ("float g(float x) { return 1; }\ntemplate <typename T> T f(T x) { return g(x); }\n" + PIXEL % "f(1.0f)", "return 1", "return 2"),
     "initializer": ("float g() { return 1; }\nstatic float v = g();\n" + PIXEL % "v", "return 1", "return 2"),

@@ -29,6 +29,7 @@ _HEAD = re.compile(rf"""(?:[^{{}};"'#]++|{_OPAQUE})*+""", re.MULTILINE)
 _RECORDS = frozenset({"struct", "class", "enum", "union", "interface"})
 _BUFFERS = frozenset({"cbuffer", "tbuffer"})
 _NEVER_PLAIN = _RECORDS | _BUFFERS | {"export", "extern", "template", "operator", "typedef", "namespace", "using"}
+_KEYWORDS = frozenset({"bool", "double", "float", "int", "void"})  # `(float)` is a cast; `(float4)` could be a name
 _OPENERS, _CLOSERS = frozenset("([{"), frozenset(")]}")
 
 
@@ -166,15 +167,15 @@ def _declared(tokens: list[str]) -> set[str]:
         tokens = [";" if token in ("{", "}") else token for token in tokens]
     outer = _after_template_header(_outer(tokens))
     in_initializer = False
-    for token, following in itertools.pairwise([*outer, ";"]):
+    for previous, token, following in zip([";", *outer], outer, [*outer[1:], ";"], strict=False):
         in_initializer = token == "=" or (in_initializer and token not in (",", ";"))
-        # A name that another name follows is a type or a qualifier.
-        if not in_initializer and _NAME.fullmatch(token) and not _NAME.fullmatch(following):
+        # A name that another name follows is a type or a qualifier, and one after `<` is a template's argument.
+        if not in_initializer and previous != "<" and _NAME.fullmatch(token) and not _NAME.fullmatch(following):
             declared.add(token)
     # A declarator may stand in parentheses, as in `float (x);`
     head = list(itertools.takewhile(lambda token: token != "{", tokens))
     triples = zip(head, head[1:], head[2:], strict=False)
-    return declared | {name for left, name, right in triples if left == "(" and right in (")", "[", "(")}
+    return declared | {name for left, name, right in triples if left == "(" and right in (")", "[", "(")} - _KEYWORDS
 
 
 def _has_empty_body(tokens: list[str]) -> bool:
