@@ -195,15 +195,3 @@ def test_two_configs_share_an_output_folder(tree, tmp_path):
     other = Tree(tmp_path / "other").configure(ONE_SHADER.replace("{a:", "{b:"), a=PIXEL % 2)
     assert compiled(other.build(out=tree.out)) == ["b"]
     assert sorted(tree.outputs()) == ["a.dxil", "b.dxil"]
-
-
-def test_the_public_names():
-    assert sorted(shaderlink.__all__) == [
-        "ConfigError",
-        "Report",
-        "ShaderlinkError",
-        "UsageError",
-        "build",
-        "include_dir",
-    ]
-    assert all(getattr(shaderlink, name) for name in shaderlink.__all__)

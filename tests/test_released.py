@@ -1,11 +1,29 @@
-"""What a release stored still opens. `stored/N` was written at format version N by the DXC of the extra `dxc`."""
+"""What was public stays, and what a release stored still opens.
 
+`stored/N` was written at format version N by the DXC of the extra `dxc`.
+"""
+
+import importlib
 import shutil
 
 import pytest
 from support import REPOSITORY, Tree, missing, statuses
 
 from shaderlink.compilers.discovery import find_dxc
+
+PUBLIC = {
+    "shaderlink": "ConfigError Report ShaderlinkError UsageError build include_dir",
+    "shaderlink.ir": "Function Metadata Module Symbol Variable entry_points exports imports written_name",
+    "shaderlink.passes": "Pass PassError select",
+    "shaderlink.scons": "exists generate",
+}
+
+
+@pytest.mark.parametrize(("module_name", "names"), PUBLIC.items(), ids=PUBLIC)
+def test_the_public_names(module_name, names):
+    module = importlib.import_module(module_name)
+    assert sorted(module.__all__) == names.split()
+    assert all(getattr(module, name) for name in module.__all__)
 
 
 @pytest.fixture(params=sorted((REPOSITORY / "tests/stored").iterdir()), ids=lambda folder: folder.name)

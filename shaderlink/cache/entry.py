@@ -46,10 +46,15 @@ def seal(key: str, value: object) -> bytes:
     return _header(key, payload) + payload
 
 
+def is_whole(key: str, entry: bytes) -> bool:
+    return entry[:_PAYLOAD] == _header(key, entry[_PAYLOAD:])
+
+
 def unseal(key: str, entry: bytes | None, kind: type[T]) -> T | None:
     """None for anything but a whole entry of this key and kind."""
-    if entry is None or entry[:_PAYLOAD] != _header(key, payload := entry[_PAYLOAD:]):
+    if entry is None or not is_whole(key, entry):
         return None
+    payload = entry[_PAYLOAD:]
     try:
         if not 0 < zstandard.frame_content_size(payload) <= MAX_ENTRY_BYTES:
             return None

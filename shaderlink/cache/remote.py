@@ -63,7 +63,7 @@ class Remote:
         self._calls = BoundedCalls(timeout)
         self._uploader = ThreadPoolExecutor(_UPLOADERS)
         self._uploads: dict[str, Future[None]] = {}
-        self._unsent: set[str] = set()
+        self._unsent: dict[str, bool] = {}
         self._is_read_only = read_only
 
     def _call(self, function: Callable[[], T], *, is_write: bool) -> T | None:
@@ -102,6 +102,9 @@ class Remote:
         """Known without asking, so that a build which needs no remote does not wait for a dead one."""
         return self._has_answered and self._can_write
 
+    def _note_unsent(self, key: str, only_if_missing: bool) -> None:
+        self._unsent[key] = only_if_missing and self._unsent.get(key, True)
+
     def upload(self, key: str, entry: bytes, *, only_if_missing: bool = False) -> None:
         """In the background."""
 
@@ -114,23 +117,23 @@ class Remote:
                 earlier.exception()  # two versions of one key must arrive in order
             is_there = only_if_missing and self._call(lambda: self._store.has(key), is_write=True)
             if not (is_there or self._call(put, is_write=True)):
-                self._unsent.add(key)
+                self._note_unsent(key, only_if_missing)
 
         with self._lock:
             if self._can_write:
                 if not (only_if_missing and key in self._uploads):
                     self._uploads[key] = self._uploader.submit(send, self._uploads.get(key))
             elif not self._is_read_only:
-                self._unsent.add(key)
+                self._note_unsent(key, only_if_missing)
 
-    def flush(self) -> set[str]:
-        """Waits for the uploads, and returns the keys of those that did not arrive."""
+    def flush(self) -> dict[str, bool]:
+        """Waits for the uploads, and returns the keys of those that did not arrive, with their `only_if_missing`."""
         with self._lock:
             uploads, self._uploads = self._uploads, {}
         for upload in uploads.values():
             upload.exception()
         with self._lock:
-            unsent, self._unsent = self._unsent, set()
+            unsent, self._unsent = self._unsent, {}
         return unsent
 
     def close(self) -> None:

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, TypeVar
 
-from shaderlink.cache.entry import key_of, seal, unseal
+from shaderlink.cache.entry import is_whole, key_of, seal, unseal
 from shaderlink.cache.folder import FolderStore
 
 if TYPE_CHECKING:
@@ -84,16 +84,18 @@ class Cache:
         unsent, note = remote.flush(), key_of("owed", remote.name)
         if not (unsent or remote.is_taking_uploads):
             return
-        before = self.get_local(note, list[str]) or []
-        owed = list(before)
+        before = self.get_local(note, dict[str, bool]) or {}
+        owed = list(before.items())
         while owed and remote.is_taking_uploads:
             batch, owed = owed[:_CATCH_UP_BATCH], owed[_CATCH_UP_BATCH:]
-            for key in batch:
-                if entry := self._read(key):
-                    remote.upload(key, entry)
+            for key, only_if_missing in batch:
+                if (entry := self._read(key)) and is_whole(key, entry):
+                    remote.upload(key, entry, only_if_missing=only_if_missing)
             unsent |= remote.flush()
-        if (owed := list(dict.fromkeys([*owed, *unsent]))[-_MAX_OWED:]) != before:
-            self.put_local(note, owed)
+        after = dict(owed[-_MAX_OWED:])
+        after |= {key: only_if_missing and before.get(key, True) for key, only_if_missing in unsent.items()}
+        if after != before:
+            self.put_local(note, after)
 
     def flush(self) -> None:
         """Wait for uploads and keep to the size limit."""

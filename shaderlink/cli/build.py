@@ -27,6 +27,12 @@ def _write_reports(arguments: Namespace, report: Report, engine: Engine | None) 
         reports.write(arguments.trace, reports.trace((engine and engine.spans) or []))
 
 
+def _write_depfile(arguments: Namespace, report: Report, inputs: dict[str, int], is_repeatable: bool) -> None:
+    outputs = [f"{arguments.out}/{path}" for each in outcomes_of(report) for path in each.outputs]
+    targets = [arguments.stamp] if arguments.stamp else outputs
+    reports.write(arguments.depfile, reports.depfile(targets, inputs, is_always_stale=not is_repeatable))
+
+
 def build_in_full(arguments: Namespace, stamp: Stamp | None) -> int:
     engine = build = None
     if arguments.stamp:
@@ -55,12 +61,7 @@ def build_in_full(arguments: Namespace, stamp: Stamp | None) -> int:
         output = annotations + ("" if arguments.quiet else console.no_op_line(report))
         stamp.save(driver.inputs_of(plan, project, build.snapshot) | project.output_evidence(), errors, output)
     if arguments.depfile:
-        outputs = [f"{arguments.out}/{path}" for each in outcomes_of(report) for path in each.outputs]
-        inputs = driver.inputs_of(plan, project, build.snapshot)
-        depfile = reports.depfile(
-            [arguments.stamp] if arguments.stamp else outputs, inputs, is_always_stale=not is_repeatable
-        )
-        reports.write(arguments.depfile, depfile)
+        _write_depfile(arguments, report, driver.inputs_of(plan, project, build.snapshot), is_repeatable)
     if arguments.stamp and report.ok:
         reports.write(arguments.stamp, b"")
     return DONE if report.ok else FAILED
