@@ -66,9 +66,9 @@ class Benchmark:
 
         runs = {ours.name: build_cold} | {tool.name: tool.build for tool in (bare, *peers)}
         cold = row(f"cold, {name}", runs, self.options.rounds, lambda: [each.reset() for each in (ours, *peers)])
-        pairs = ((ours.out / job.id, peers[0].folder / job.id) for job in jobs)
-        equal = sum(mine.read_bytes()[20:] == theirs.read_bytes()[20:] for mine, theirs in pairs)
-        print(f"  {equal} of {len(jobs)} outputs are DXC's own bytes, digest aside")
+        pairs = ((ours.out / job.id, peers[0].folder / job.id) for job in jobs if "binary" in job.formats)
+        equal = [mine.read_bytes()[20:] == theirs.read_bytes()[20:] for mine, theirs in pairs]
+        print(f"  {sum(equal)} of {len(equal)} outputs are DXC's own bytes, digest aside")
         if ours.compiles == len(jobs):  # else some share one compile, whose time each of them reports
             print(f"  shaderlink's cores spent {statistics.median(shares):.1%} of the wall time inside compiles")
         warm = compare(f"fresh checkout, {name}", [ours], _QUICK_ROUNDS, lambda: set_aside(ours.out))

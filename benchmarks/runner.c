@@ -21,12 +21,20 @@ static const Guid IRESULT = {0x58346cda, 0xdde7, 0x4497, {0x94, 0x61, 0x6f, 0x87
 static void *utils;
 static FILE *depfile;
 
+static void note(const wchar_t *path)
+{
+    for (; *path; path++)
+        fprintf(depfile, *path == L' ' ? "\\%lc" : "%lc", (wint_t)*path);
+}
+
 static int load(void *self, const wchar_t *name, void **blob)
 {
     uint32_t utf8 = 65001;
     int status = CALL(int, utils, 7, name, &utf8, blob);
-    if (status == 0 && depfile)
-        fprintf(depfile, " %ls", name);
+    if (status == 0 && depfile) {
+        fputc(' ', depfile);
+        note(name);
+    }
     return status;
 }
 
@@ -60,8 +68,10 @@ int main(int argc, char **argv)
     }
     if (!create || !output || create(&COMPILER, &ICOMPILER, &compiler) || create(&UTILS, &IUTILS, &utils))
         return 2;
-    if (depfile)
-        fprintf(depfile, "%s:", output);
+    if (depfile) {
+        note(wide(output));
+        fputc(':', depfile);
+    }
     if (load(NULL, wide(input), &source))
         return 2;
     Buffer buffer = {CALL(void *, source, 3), CALL(size_t, source, 4), 65001};

@@ -110,18 +110,26 @@ class BareDxc(Tool):
         return time.perf_counter() - started
 
 
+def _for_ninja(text: object) -> str:
+    return re.sub(r"[$ :]", r"$\g<0>", str(text))
+
+
 class Ninja(Tool):
     name = "ninja"
     runner: Path
 
     def reset(self) -> None:
         super().reset()
-        lines = [f"builddir = {self.folder}", "rule dxc", f"  command = {self.runner} -Fo $out -MF $out.d $arguments"]
+        lines = [
+            f"builddir = {_for_ninja(self.folder)}",
+            "rule dxc",
+            f"  command = {self.runner} -Fo $out -MF $out.d $arguments",
+        ]
         lines += ["  depfile = $out.d", "  deps = gcc"]
         for job in jobs_of(self.config):
             lines += [
-                f"build {self.folder / job.id}: dxc {job.source}",
-                f"  arguments = {shlex.join(arguments_of(job))}",
+                f"build {_for_ninja(self.folder / job.id)}: dxc {_for_ninja(job.source)}",
+                f"  arguments = {_for_ninja(shlex.join(arguments_of(job)))}",
             ]
         (self.folder / "build.ninja").write_text("\n".join(lines) + "\n")
 
@@ -136,10 +144,12 @@ class ShaderMake(Tool):
     def reset(self) -> None:
         super().reset()
         jobs, lines = jobs_of(self.config), []
+        if len({(job.include_dirs, job.args) for job in jobs}) > 1:
+            raise SystemExit("ShaderMake takes one set of include folders and arguments, and this config has several")
         for index, job in enumerate(jobs):
             stage, _, model = job.profile.partition("_")
             defines = " ".join(f"-D {name}={value}" for name, value in job.defines)
-            lines.append(f"{job.source} -T {stage} -m {model} -E {job.entry} -s _{index} {defines}")
+            lines.append(f'"{job.source}" -T {stage} -m {model} -E {job.entry} -s _{index} {defines}')
         (self.folder / "shaders.cfg").write_text("\n".join(lines) + "\n")
         self._options = [word for each in jobs[0].include_dirs for word in ("-I", self.root / each)]
         self._options += ["-X", " ".join(jobs[0].args)] if jobs[0].args else []

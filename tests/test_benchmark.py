@@ -2,11 +2,12 @@
 
 import sys
 
-from support import REPOSITORY, permuted, run, tool
+from support import REPOSITORY, Tree, permuted, run, tool
 
 
-def test_any_config_is_measured_beside_the_peers_and_an_edit_is_put_back(tree):
+def test_any_config_is_measured_beside_the_peers_and_an_edit_is_put_back(tmp_path):
     tool("ninja"), tool("cc")
+    tree = Tree(tmp_path / "my shaders")
     header = permuted(tree, 2).root / "h.hlsli"
     before = header.read_bytes()
     options = ("--config", tree.root / "shaderlink.yaml", "--rounds", "1", "--edit", header, "return 3", "return 1{}")
