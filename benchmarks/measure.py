@@ -46,5 +46,5 @@ def row(title: str, runs: dict[str, Callable[[], float]], rounds: int, before: C
     ours = statistics.median(next(iter(times.values())))
     print(f"{title}, {rounds} rounds")
     for name, each in times.items():
-        print(f"  {name:15}{spread(each):36}{statistics.median(each) / ours:.3f}x", flush=True)
+        print(f"  {name:17}{spread(each):36}{statistics.median(each) / ours:.3f}x", flush=True)
     return ours

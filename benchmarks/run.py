@@ -24,7 +24,7 @@ import shaderlink
 from shaderlink.compilers.discovery import find_dxc
 from shaderlink.engine.pool import cpu_count
 
-SUITES = ["heavy", "light", "no_op", "scale", "cluster", "passes"]
+SUITES = ["heavy", "light", "no_op", "scons", "scale", "cluster", "passes"]
 _QUICK_ROUNDS = 9
 
 _edit_numbers = itertools.count(2)
@@ -115,6 +115,10 @@ class Benchmark:
         for tool in (ours, *peers):
             tool.build()
         compare("no-op, 10,000", [ours, *peers], _QUICK_ROUNDS)
+
+    def scons(self) -> None:
+        ours = Shaderlink(trees.trivial(self.scratch / "nodes", 10_000), self.scratch / "nodes-out")
+        ours.build()
         opening = "import shaderlink\nenv = Environment(tools=[shaderlink.scons.generate])\n"
         opening += f"env['SHADERLINK_CACHE_DIR'] = '{ours.folder}/cache'\n"
         pairs = [(job.id, str(ours.root / job.source)) for job in jobs_of(ours.config)]
@@ -132,7 +136,7 @@ class Benchmark:
             (folder / "pairs.json").write_text(json.dumps(pairs))
             runs[name] = lambda folder=folder: timed(SCRIPTS / "scons", "-Q", cwd=folder).seconds
             runs[name]()
-        row("no-op under SCons, 10,000", runs, 5)
+        row("no-op under SCons, 10,000", runs, _QUICK_ROUNDS)
 
     def scale(self) -> None:
         """Most jobs differ only on an unused axis, so that the first build need not compile them all."""

@@ -36,4 +36,5 @@ def watch(title: str, ours: Shaderlink, save: Callable[[], None], saves: int) ->
         finally:
             process.terminate()
     over = [wait - compile_time for wait, compile_time in zip(waits, compiles, strict=True)]
-    print(f"watch, {title}, {saves} saves\n  to the output  {spread(waits[1:])}\n  over compile   {spread(over[1:])}")
+    print(f"watch, {title}, {saves} saves")
+    print(f"  to the output    {spread(waits[1:])}\n  over compile     {spread(over[1:])}", flush=True)

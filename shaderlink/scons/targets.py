@@ -15,7 +15,6 @@ import SCons.Action
 import SCons.Builder
 import SCons.Errors
 import SCons.Node.FS
-import SCons.Scanner
 
 from shaderlink import driver
 from shaderlink.diagnostics import ShaderlinkError
@@ -106,6 +105,13 @@ def _ask(node: Any, question: str, *arguments: object) -> Any:
 class _ShaderFile(SCons.Node.FS.File):  # type: ignore[misc]
     __slots__ = ()
 
+    def scan(self) -> None:
+        """In place of two Scanners, one to find generated headers and one to keep SCons' own off the sources."""
+        if self.implicit is None:
+            generated = _ask(self, "generated_inputs")
+            for target in self.get_executor().get_all_targets():
+                target.add_to_implicit(generated)
+
     def _why_stale(self) -> Any:
         waits = self.implicit or self.depends or self.prerequisites or any(each.has_builder() for each in self.sources)
         return _ask(self, "why_stale", bool(waits))
@@ -135,12 +141,7 @@ def _announce(target: list[Any], source: list[Any], env: Any) -> str:
     )
 
 
-_BUILDER = SCons.Builder.Builder(
-    action=_BuildAction(_build, {"strfunction": _announce}),
-    target_scanner=SCons.Scanner.ScannerBase(lambda node, *_: _ask(node, "generated_inputs"), name="shaderlink"),
-    source_scanner=SCons.Scanner.ScannerBase(lambda *_: [], name="shaderlink sources"),
-    name="Shader",
-)
+_BUILDER = SCons.Builder.Builder(action=_BuildAction(_build, {"strfunction": _announce}), name="Shader")
 
 
 def declare(env: Any, files: list[Any], sources: list[Any], target: Target) -> list[Any]:
