@@ -27,7 +27,7 @@ def timed(*command: object, cwd: Path) -> Run:
         log.seek(0)
         output = log.read()
     if status:
-        raise SystemExit(f"{output}failed: {shlex.join(words)}")
+        raise SystemExit(f"{output}failed with status {os.waitstatus_to_exitcode(status)}: {shlex.join(words)}")
     return Run(seconds, usage.ru_maxrss / 1024, output)
 
 

@@ -8,6 +8,7 @@ import json
 import multiprocessing
 import os
 import resource
+import shlex
 import statistics
 import subprocess
 import tempfile
@@ -190,6 +191,9 @@ def main() -> None:
         help="with --config, also time this edit; {} in NEW is a new number each round. FILE is put back at the end",
     )
     parser.add_argument("--shadermake", type=Path, help="the ShaderMake program")
+    parser.add_argument(
+        "--shadermake-args", default="", help="such as --relaxedInclude=x.h, since it follows inactive includes too"
+    )
     parser.add_argument("--rounds", type=int, default=3, help="of the rows that compile (default: 3)")
     options = parser.parse_args()
     # As `pip install` does. An editable install may have no bytecode, and would compile itself at every start.
@@ -197,6 +201,7 @@ def main() -> None:
     os.environ["DXC_LIBRARY"] = find_dxc().files[0]
     with tempfile.TemporaryDirectory() as scratch:
         Ninja.runner, ShaderMake.program = Path(scratch, "runner"), options.shadermake and options.shadermake.resolve()
+        ShaderMake.extra_arguments = shlex.split(options.shadermake_args)
         source = Path(__file__).with_name("runner.c")
         subprocess.run(["cc", "-O2", "-std=gnu11", source, "-o", Ninja.runner, "-ldl"], check=True)
         print(f"{cpu_count()} cores. Each line has the median, the range, and the median over that of the first line.")

@@ -140,6 +140,7 @@ class Ninja(Tool):
 class ShaderMake(Tool):
     name = "ShaderMake"
     program: Path
+    extra_arguments: list[str]
 
     def reset(self) -> None:
         super().reset()
@@ -157,5 +158,14 @@ class ShaderMake(Tool):
     def build(self) -> float:
         places = ["-c", self.folder / "shaders.cfg", "-o", self.folder / "out", "--sourceDir", self.root]
         return timed(
-            self.program, "-p", "DXIL", "-b", "--compiler", Ninja.runner, *places, *self._options, cwd=self.root
+            self.program,
+            "-p",
+            "DXIL",
+            "-b",
+            "--compiler",
+            Ninja.runner,
+            *places,
+            *self._options,
+            *self.extra_arguments,
+            cwd=self.root,
         ).seconds
