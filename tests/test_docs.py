@@ -20,7 +20,7 @@ BLOCKS = [
     for index, (language, text) in enumerate(re.findall(r"```(sh|yaml|python)\n(.*?)```", page.read_text(), re.DOTALL))
     if not re.search(
         r"^(python3 -m venv|pip install|python (benchmarks|tests)/)", text, re.MULTILINE
-    )  # see test_install.py
+    )  # see test_install.py and test_benchmark.py
 ]
 
 
