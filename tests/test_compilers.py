@@ -139,3 +139,20 @@ def test_stopping_leaves_no_process_and_no_partial_file(tree, how):
     if how in ("terminal", "interrupt"):
         assert (build.returncode, errors) == (130, b"shaderlink: interrupted\n")
         assert json.loads((tree.root / "report.json").read_text())["errors"] == ["error: interrupted"]
+
+
+def test_ctrl_c_ends_a_worker_that_is_still_starting_without_a_traceback(tree):
+    """Python runs `sitecustomize` before any of our code."""
+    tree.configure(ONE_SHADER, a=PIXEL % 1)
+    interrupt = "import os, signal\nif 'SHADERLINK_IMPORT_PATH' in os.environ:\n    os.killpg(0, signal.SIGINT)\n"
+    tree.write({"hooks/sitecustomize.py": interrupt})
+    done = run(
+        *COMMAND,
+        "build",
+        status=130,
+        cwd=tree.root,
+        env={**os.environ, "PYTHONPATH": str(tree.root / "hooks")},
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    assert done.stderr == "shaderlink: interrupted\n"

@@ -5,6 +5,7 @@ import contextlib
 import http.server
 import os
 import shutil
+import signal
 import subprocess
 import threading
 import time
@@ -210,6 +211,8 @@ def serving(answer):
         protocol_version = "HTTP/1.1"
 
         def respond(self):
+            # The build hangs up on some answers, and native code in this process may have stopped ignoring SIGPIPE.
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGPIPE])
             self.rfile.read(int(self.headers.get("Content-Length", 0)))
             requests.append((self.command, self.client_address[1]))
             with contextlib.suppress(OSError):

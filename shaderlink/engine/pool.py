@@ -50,6 +50,19 @@ def cpu_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+@contextlib.contextmanager
+def _interrupts_held_back() -> Iterator[None]:
+    """In this thread, and so in a child that it starts, until that is ready for them."""
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 class Worker:
     def __init__(self, lane: int) -> None:
         self.lane = lane
@@ -65,7 +78,8 @@ class Worker:
         script = os.path.join(os.path.dirname(os.path.abspath(__file__)), "worker", "start.py")
         self._loaded = ()
         command = [sys.executable, "-P", script]
-        return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
+        with _interrupts_held_back():
+            return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
 
     def _enforce_deadlines(self, process: subprocess.Popen[bytes], timeout: float) -> None:
         """One thread for the life of the process. A timer for each request would start a thread before each compile."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 import gc
 import os
 import queue
-import signal
 import sys
 import threading
 from typing import IO
@@ -66,8 +65,6 @@ def _take_pipes() -> tuple[IO[bytes], IO[bytes]]:
 
 
 def main() -> None:
-    if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
     if sys.platform == "win32":
         import ctypes
 
