@@ -211,7 +211,7 @@ def serving(answer):
         protocol_version = "HTTP/1.1"
 
         def respond(self):
-            # The build hangs up on some answers, and native code in this process may have stopped ignoring SIGPIPE.
+            # The build hangs up on some answers, and DXC, once loaded in this process, dies of SIGPIPE.
             signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGPIPE])
             self.rfile.read(int(self.headers.get("Content-Length", 0)))
             requests.append((self.command, self.client_address[1]))
