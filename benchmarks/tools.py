@@ -74,7 +74,7 @@ class Shaderlink(Tool):
 
     def compile_seconds(self) -> dict[str, float]:
         """By output, how long its compile took inside the worker."""
-        ledger = Ledger(state_path(str(self.out), str(self.config)) + ".ledger")
+        ledger = Ledger(state_path(str(self.out), str(self.config)))
         return {output: record.seconds for output, record in ledger.records.items()}
 
 

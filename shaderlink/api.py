@@ -35,4 +35,7 @@ def build(
     )
     with Engine(settings, warn=lambda _: None) as engine:
         project = driver.open_project(engine, plan, os.fspath(config), os.fspath(out))
-        return driver.run(project, Build(project, keep_going=keep_going), driver.shard_of(plan.units, shard))
+        keeper = driver.keeper_of(project, plan, os.fspath(config))
+        return driver.run(
+            project, keeper, Build(project, keeper, keep_going=keep_going), driver.shard_of(plan.units, shard)
+        )

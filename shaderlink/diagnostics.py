@@ -2,7 +2,14 @@
 
 from __future__ import annotations
 
+import errno
+import os
+import re
 from collections.abc import Iterable
+
+TYPE_CHECKING = False  # importing `typing` would slow down a no-op build
+if TYPE_CHECKING:
+    from typing import TextIO
 
 
 class ShaderlinkError(Exception):
@@ -19,6 +26,9 @@ class ConfigError(UsageError):
     def __init__(self, problems: Iterable[str]) -> None:
         self.problems = tuple(dict.fromkeys(problems))
         super().__init__("\n".join(self.problems))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.problems,)
 
 
 class BuildError(ShaderlinkError):
@@ -44,3 +54,23 @@ def as_error(text: object) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def for_log(text: str) -> str:
+    """Names and quoted source lines must not steer a terminal, or read as a command to a CI runner."""
+    text = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
+    return re.sub(r"(?m)^(?=[^\S\n]*::)", "| ", re.sub(r"##(?=(?:vso|teamcity)?\[)", "## ", text))
+
+
+def say(text: str, stream: TextIO | None, *, is_trusted: bool = False) -> None:
+    """Print what a build has to say. A reader that has gone, such as `head`, does not stop the build."""
+    if stream is None:
+        return
+    try:
+        stream.write(text if is_trusted else for_log(text))
+        stream.flush()
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows gives the second.
+            raise
+        os.dup2(nowhere := os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        os.close(nowhere)

@@ -8,19 +8,36 @@ from collections.abc import Iterable, Sequence
 from shaderlink.diagnostics import UsageError
 from shaderlink.engine.build import Build
 from shaderlink.engine.engine import Engine
+from shaderlink.engine.folder_lock import FolderLock
+from shaderlink.engine.keeper import Keeper
+from shaderlink.engine.output_folder import OutputFolder
 from shaderlink.engine.project import Project
 from shaderlink.engine.report import Report
-from shaderlink.engine.sources import Snapshot
+from shaderlink.engine.sources import Snapshot, Sources
 from shaderlink.engine.stamp import state_path
-from shaderlink.job import Job, Plan, Unit
+from shaderlink.files import absolute_path
+from shaderlink.job import Job, Link, Plan, Unit
 
 
 def open_project(engine: Engine, plan: Plan, config: str, out: str) -> Project:
     if os.path.exists(out) and not os.path.isdir(out):
         raise UsageError(f"the output folder {out} is a file")
-    project = Project(engine, plan.root, os.path.abspath(out), state_path(out, config))
+    location = absolute_path(out)
+    project = Project(engine, Sources(plan.root), OutputFolder(location, state_path(out, config)))
     project.set_units(plan.units)
     return project
+
+
+def named_inputs(plan: Plan) -> list[str]:
+    """The configs, the code of passes and the prebuilt libraries."""
+    links = (unit for unit in plan.units if isinstance(unit, Link))
+    return [*plan.evidence, *(each.file for link in links for each in link.inputs if each.file)]
+
+
+def keeper_of(project: Project, plan: Plan, config: str, *, keeps_last_good: bool = False) -> Keeper:
+    for warning in plan.warnings:
+        project.engine.warn(warning)
+    return Keeper(project, absolute_path(config), named_inputs(plan), keeps_last_good=keeps_last_good)
 
 
 def shard_of(units: Sequence[Unit], shard: tuple[int, int] | None) -> Sequence[Unit]:
@@ -33,17 +50,20 @@ def shard_of(units: Sequence[Unit], shard: tuple[int, int] | None) -> Sequence[U
     return sorted((each for each in units if isinstance(each, Job)), key=lambda job: job.id)[index - 1 :: count]
 
 
-def run(project: Project, build: Build, units: Iterable[Unit]) -> Report:
+def run(project: Project, keeper: Keeper, build: Build, units: Iterable[Unit]) -> Report:
     project.engine.require_version(project.engine.settings.dxc_version)
+    (lock := FolderLock(project.folder.location)).acquire(project.engine.announce)
     try:
-        removed = project.remove_unplanned()
-        build.run(units)
+        keeper.open()
+        try:
+            keeper.claim()
+            build.run(units, answers_for_the_folder=True)
+        finally:
+            keeper.close()
     finally:
-        project.save()
+        lock.release()
     project.engine.flush()
-    report = build.report()
-    report.removed = removed
-    return report
+    return build.report()
 
 
 def inputs_of(plan: Plan, project: Project, snapshot: Snapshot) -> dict[str, int]:

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import codecs
 import itertools
 import os
 import sys
 import time
 from collections.abc import Iterable
 
+PACKAGE_FOLDER = os.path.dirname(os.path.abspath(__file__))
 MAX_SOURCE_BYTES = 64 * 2**20
 # A file system stamps changes with a clock that ticks at most this far apart.
 CLOCK_TICK_NS = 20_000_000
 _SECOND_NS = 10**9
 _BINARY = getattr(os, "O_BINARY", 0)
 _READ_SIZE = 2**16
+_ENCODINGS = ((codecs.BOM_UTF32_LE, "utf-32"), (codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16"))
 _temporary_names = itertools.count(int.from_bytes(os.urandom(12)))
+_TEMPORARY_PREFIX, _TEMPORARY_SUFFIX = ".shaderlink-", ".tmp"
 
 # Two values that are not signatures of a file.
 MISSING, UNTRUSTED = 0, 1
@@ -80,24 +84,24 @@ def read_bytes(path: str, limit: int | None = None) -> bytes:
         os.close(descriptor)
 
 
+def decode(data: bytes) -> str:
+    """Text in the encoding that its byte-order mark states, or else UTF-8. A byte that does not fit is escaped."""
+    encoding = next((name for mark, name in _ENCODINGS if data.startswith(mark)), "utf-8-sig")
+    return data.decode(encoding, "surrogateescape" if encoding == "utf-8-sig" else "backslashreplace")
+
+
 def to_utf8(data: bytes) -> bytes:
-    """Text as editors save it: UTF-8 or UTF-16 with a byte-order mark, UTF-8 without, or else Latin-1."""
-    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
-        return data.decode("utf-32" if data.startswith(b"\xff\xfe\0\0") else "utf-16", errors="replace").encode()
-    if data.isascii():
-        return data
-    data = data.removeprefix(b"\xef\xbb\xbf")
-    try:
-        data.decode()
-    except UnicodeDecodeError:
-        return data.decode("latin-1").encode()
-    return data
+    """A file with a byte-order mark as UTF-8 without one. Any other file's own bytes."""
+    return data if data.isascii() else decode(data).encode(errors="surrogateescape")
 
 
 def write_atomically(path: str, data: bytes) -> None:
     """A reader sees the old file or the new one, never a part."""
     folder = os.path.dirname(path) or "."
-    temporary = os.path.join(folder, f".shaderlink-{next(_temporary_names):x}.tmp")
+    # A forked process goes on from the same count as its parent.
+    temporary = os.path.join(
+        folder, f"{_TEMPORARY_PREFIX}{next(_temporary_names):x}{os.getpid():08x}{_TEMPORARY_SUFFIX}"
+    )
     try:
         try:
             _write(temporary, data)
@@ -108,6 +112,11 @@ def write_atomically(path: str, data: bytes) -> None:
     except BaseException:
         remove_if_present(temporary)
         raise
+
+
+def is_temporary(name: str) -> bool:
+    """Whether `write_atomically` gave this name. Such a file stays behind if its writer is killed."""
+    return name.startswith(_TEMPORARY_PREFIX) and name.endswith(_TEMPORARY_SUFFIX)
 
 
 def _write(path: str, data: bytes) -> None:
@@ -137,9 +146,31 @@ def remove_if_present(path: str) -> bool:
     return True
 
 
-def relative_path(path: str, start: str) -> str:
-    """With forward slashes. A path on another drive stays absolute."""
+def absolute_path(path: str) -> str:
+    """Like `os.path.abspath`, but `..` after a symbolic link leads where the system says."""
+    parts = path.split("/")
+    if ".." not in parts or sys.platform == "win32":  # Windows itself takes `..` as text.
+        return os.path.abspath(path)
+    resolved = "/" if path.startswith("/") else os.getcwd()
+    for part in parts:
+        if part == ".." and os.path.islink(resolved):
+            resolved = os.path.realpath(resolved)
+        resolved = os.path.normpath(os.path.join(resolved, part))
+    return resolved
+
+
+def relative_as_text(path: str, start: str) -> str:
+    """With forward slashes, and blind to symbolic links. A path on another drive stays absolute."""
     try:
         return os.path.relpath(path, start).replace(os.sep, "/")
     except ValueError:
         return os.path.abspath(path).replace(os.sep, "/")
+
+
+def relative_path(path: str, start: str) -> str:
+    """A path that leads from `start` to `path`, even if `start` was reached through a symbolic link."""
+    path, start = absolute_path(path), absolute_path(start)
+    relative = relative_as_text(path, start)
+    if relative.startswith("..") and absolute_path(f"{start}/{relative}") != path:
+        return relative_as_text(os.path.realpath(path), os.path.realpath(start))
+    return relative

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+import re
 from collections.abc import Iterable
 from typing import Literal
 
@@ -11,7 +13,7 @@ Defines = tuple[tuple[str, str], ...]
 Format = Literal["binary", "llvm", "c-header", "cpp-header", "pdb", "reflection"]
 Convention = Literal["external", "attribute", "visibility"]
 
-_SUFFIXES = {"llvm": ".ll", "c-header": ".h", "cpp-header": ".hpp", "pdb": ".pdb", "reflection": ".json"}
+SUFFIXES = {"llvm": ".ll", "c-header": ".h", "cpp-header": ".hpp", "pdb": ".pdb", "reflection": ".json"}
 
 
 class PassSpec(Struct, frozen=True, gc=False):
@@ -43,8 +45,16 @@ class Shader(Struct, frozen=True, kw_only=True, gc=False, omit_defaults=True, ta
         return label_of(self.name, self.permutation)
 
     @property
+    def array_name(self) -> str:
+        """`sky.dxil` gives `g_sky_dxil`. A path that loses more than its separators gets a digest, to stay distinct."""
+        name = re.sub(r"[^A-Za-z0-9]+", "_", f"g_{self.id}").rstrip("_")
+        if re.fullmatch(r"[A-Za-z0-9]+(?:[_/.-][A-Za-z0-9]+)*", self.id):
+            return name
+        return f"{name}_{hashlib.sha256(self.id.encode()).hexdigest()[:8]}"
+
+    @property
     def outputs(self) -> dict[Format, str]:
-        return {each: self.stem + _SUFFIXES.get(each, self.extension) for each in self.formats}
+        return {each: self.stem + SUFFIXES.get(each, self.extension) for each in self.formats}
 
 
 class Job(Shader, frozen=True, kw_only=True):
@@ -124,6 +134,7 @@ class Plan(Struct, frozen=True):
     units: tuple[Unit, ...]  # each after its members
     settings: Settings = Settings()
     evidence: dict[str, int] = {}  # the signatures of the files and folders that the plan came from
+    warnings: tuple[str, ...] = ()
 
 
 def members_of(units: Iterable[Unit]) -> set[str]:

@@ -16,8 +16,6 @@ _HEADLINE = re.compile(
     r"(?:fatal )?(?P<severity>error|warning): (?P<text>.*)"
 )
 _LOCATION = re.compile(r"^(In file included from )?([^\s<:][^:\n]*)(?=:\d+:|: warning: )", re.MULTILINE)
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
-_LOG_COMMAND = re.compile(r"^(?=\s*(?:::|##\[))", re.MULTILINE)
 _SHADERS_NAMED = 3
 
 
@@ -59,7 +57,7 @@ def gather(by_shader: Iterable[tuple[str, str]], root: str) -> list[Message]:
         labels_by_text.setdefault(text, []).append(label)
     distinct: dict[str, Message] = {}
     for text, labels in labels_by_text.items():
-        for message in _split(_LOCATION.sub(rebased, _CONTROL.sub("?", text))):
+        for message in _split(_LOCATION.sub(rebased, text)):
             key = message.headline[0] if message.headline and message.headline["line"] else message.text
             distinct.setdefault(key, message).shaders += labels
     for message in distinct.values():
@@ -77,5 +75,4 @@ def shaders_of(message: Message) -> str:
 
 
 def format_messages(messages: Iterable[Message]) -> str:
-    # A quoted source line must not read as a command to a CI runner.
-    return "".join(f"{_LOG_COMMAND.sub('| ', each.text)}\n  {shaders_of(each)}\n" for each in messages)
+    return "".join(f"{each.text}\n  {shaders_of(each)}\n" for each in messages)

@@ -159,7 +159,8 @@ class Generator:
 def check(tree, engine, tally):
     plan = load_plan(str(tree.root / "shaderlink.yaml"))
     project = driver.open_project(engine, plan, str(tree.root / "shaderlink.yaml"), str(tree.out))
-    report = driver.run(project, Build(project, keep_going=True), plan.units)
+    keeper = driver.keeper_of(project, plan, str(tree.root / "shaderlink.yaml"))
+    report = driver.run(project, keeper, Build(project, keeper, keep_going=True), plan.units)
     tally["compiles"] += report.compiles
     faults = []
     for job, outcome in zip(plan.units, report.shaders, strict=True):

@@ -12,13 +12,16 @@ import time
 from pathlib import Path
 
 import pytest
+from oracle import compile_directly
 
 import shaderlink
 from shaderlink.compilers.discovery import find_dxc
 from shaderlink.compilers.dxc import Dxc
+from shaderlink.config.planner import load_plan
 from shaderlink.dxil.container import read_parts
 from shaderlink.engine.protocol import Artifact, Describe
 from shaderlink.engine.worker.describe import describe
+from shaderlink.job import Bundle, Job
 
 REPOSITORY = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-m", "shaderlink"]
@@ -77,16 +80,21 @@ def dxc():
     return Dxc(*find_dxc().files)
 
 
-def compile_directly(root, source, *arguments):
-    def include(name):
-        path = Path(root, name)
-        return path.read_bytes() if path.is_file() else None
-
-    return dxc().compile(Path(root, source).read_bytes(), [source, *arguments], include)
+def arguments_of(job):
+    """What a user would give DXC for a job."""
+    entry = [] if job.profile.startswith("lib_") else ["-E", job.entry]
+    folders = [word for folder in job.include_dirs for word in ("-I", folder)]
+    defines = [word for name, value in job.defines for word in ("-D", f"{name}={value}")]
+    debug = []
+    if "pdb" in job.formats:
+        debug = ["-Zi"] * {"-Zi", "-Zs"}.isdisjoint(job.args) + ["-Fd", job.outputs["pdb"]]
+    elif "-Zi" in job.args and {"-Qembed_debug", "-Qstrip_debug", "-spirv"}.isdisjoint(job.args):
+        debug = ["-Qembed_debug"]  # As the program adds it.
+    return ["-T", job.profile, *entry, *folders, *defines, *job.args, *debug]
 
 
 def without_digest(container):
-    return container[:4] + container[20:]
+    return container[:4] + container[20:] if container.startswith(b"DXBC") else container
 
 
 def inspect(container):
@@ -166,8 +174,20 @@ class Tree:
         assert result.ok, result.messages
         return without_digest(result.output)
 
+    def assert_as_dxc(self, variant=None):
+        """Each binary that no pass or link has touched is what DXC, called directly, makes of the files."""
+        plan, outputs = load_plan(str(self.root / "shaderlink.yaml"), variant), self.outputs()
+        for job in plan.units:
+            if isinstance(job, Job) and job.language == "hlsl" and not job.pipeline:
+                expected = self.directly(job.source, *arguments_of(job))
+                if "binary" in job.formats:
+                    assert without_digest(outputs[job.id]) == expected, job.label
+                for bundle in (each for each in plan.units if isinstance(each, Bundle) and job.id in each.members):
+                    assert expected[4:] in outputs[bundle.path], job.label
+
     def assert_as_fresh(self):
-        """The outputs are those of a build that has no cache and trusts no key."""
+        """As `assert_as_dxc`, and every other output is that of a build that has no cache and trusts no key."""
+        self.assert_as_dxc()
         scratch = self.root.with_name(f"{self.root.name}-fresh")
         shutil.rmtree(scratch, ignore_errors=True)
         self.cli(

@@ -230,7 +230,7 @@ def test_an_argument_that_reads_a_macro(tree):
         assert assert_as_dxc(tree, *arguments).compiles == compiles
 
 
-@pytest.mark.parametrize("arguments", [["-Zi", "-Qembed_debug"], ["-Zi", "-Zss"]])
+@pytest.mark.parametrize("arguments", [["-Zi", "-Qembed_debug"], ["-Zi", "-Zss", "-Qstrip_debug"]])
 def test_debug_information_sees_comments(tree, arguments):
     tree.configure(f"args: {arguments}\n{ONE_SHADER}", a="// a\n" + PIXEL % 1).build()
     tree.edit("a.hlsl", "// a", "// b\n")

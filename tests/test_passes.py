@@ -4,6 +4,7 @@ import ctypes
 import re
 
 import pytest
+from oracle import compile_as_the_program
 from support import CHAIN, compile_directly, dxc, inspect, linkages, reflection_text, without_digest
 
 from shaderlink.compilers.com import guid, take_bytes
@@ -94,7 +95,7 @@ def test_a_patch_constant_function_is_a_root(tree):
 @pytest.mark.parametrize("profile", ["lib_6_5", "lib_6_6"])
 def test_cutting_an_entry_loses_nothing_else(tree, profile, args):
     assert library(tree, RAYS, CUT_DEBUG, profile, f"args: [{args}]").build().compiles == 1
-    original = compile_directly(tree.root, "a.hlsl", "-T", profile, *args.replace(",", "").split()).output
+    original = compile_as_the_program(tree.root, "a.hlsl", profile, *args.replace(",", "").split()).output
     before, after, parts = inspect(original), inspect(tree.output()), read_parts(tree.output())
     assert after["digest"] == "valid"
     assert list(parts) == list(read_parts(original))

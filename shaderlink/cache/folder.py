@@ -13,10 +13,9 @@ import time
 from typing import NamedTuple
 
 from shaderlink.cache.entry import FORMAT_VERSION, MAX_ENTRY_BYTES
-from shaderlink.files import read_bytes, remove_if_present, write_atomically
+from shaderlink.files import is_temporary, read_bytes, remove_if_present, write_atomically
 
 _ENTRY_NAME = re.compile(r"[0-9a-f]{64}")
-_LEFTOVER_NAME = re.compile(r"\.shaderlink-[0-9a-f]+\.tmp")
 _LEFTOVER_AGE = 3600
 _FILL_AFTER_PRUNING = 0.9  # so that the next build need not prune again
 
@@ -62,7 +61,7 @@ class FolderStore:
                         status = file.stat()
                         if _ENTRY_NAME.fullmatch(file.name):
                             found.append(Stored(file.path, status.st_size, status.st_mtime))
-                        elif _LEFTOVER_NAME.fullmatch(file.name) and now - status.st_mtime > _LEFTOVER_AGE:
+                        elif is_temporary(file.name) and now - status.st_mtime > _LEFTOVER_AGE:
                             os.unlink(file.path)
         return found
 

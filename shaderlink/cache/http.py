@@ -15,9 +15,14 @@ from shaderlink.cache.entry import MAX_ENTRY_BYTES
 from shaderlink.diagnostics import UsageError
 
 _FIRST_CONNECTIONS = 4
+_PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
 
 # The URL for a method and a key.
 Locator = Callable[[str, str], SplitResult]
+
+
+class BusyError(ConnectionError):
+    """The server's answer says that the same request may succeed later."""
 
 
 @functools.cache
@@ -63,20 +68,26 @@ class HttpStore:
             )
         else:
             connection = http.client.HTTPConnection(host, timeout=self._timeout)
-        answer = self._exchange(connection, method, url, body)
-        self._attempts.release(2)
+        try:
+            answer = self._exchange(connection, method, url, body)
+        finally:
+            self._attempts.release()
+        self._attempts.release()
         return answer
 
     def _request(self, method: str, key: str, body: bytes | None = None) -> bytes | None:
         try:
             status, content = self._send(method, self._locate(method, key), body)
+        except (http.client.RemoteDisconnected, http.client.IncompleteRead):
+            raise BusyError("it closed the connection before it had answered") from None
         except http.client.HTTPException as error:
             raise OSError(f"its answer is not HTTP ({type(error).__name__})") from None
         if status == http.HTTPStatus.NOT_FOUND and method != "PUT":
             return None
         if status // 100 != 2:
             redirect = ", a redirect, which is not followed" if status // 100 == 3 else ""
-            raise OSError(f"it answered {method} with status {status}{redirect}")
+            failure = BusyError if status in _PASSING_STATUSES else OSError
+            raise failure(f"it answered {method} with status {status}{redirect}")
         return content
 
     def has(self, key: str) -> bool:

@@ -1,8 +1,8 @@
-"""A shared store, behind a guard: every wait is bounded, and a store that failed is not called again."""
+"""A shared store, behind a guard: every wait is bounded, and a store that keeps failing is left alone for a time."""
 
 from __future__ import annotations
 
-import os
+import random
 import threading
 import time
 from collections.abc import Callable
@@ -14,9 +14,12 @@ from shaderlink import turns
 from shaderlink.cache.bounded import BoundedCalls
 from shaderlink.cache.folder import FolderStore
 from shaderlink.diagnostics import UsageError
+from shaderlink.files import absolute_path
 
 _UPLOADERS = 16
 _SLOW_ANSWERS_ALLOWED = 3
+_RETRY_DELAYS = (0.1, 0.3, 0.9)  # Seconds, each shortened at random so that threads do not return together.
+_FIRST_REST, _LONGEST_REST = 4.0, 300.0  # Seconds for which a long-lived process leaves a failed store alone.
 
 T = TypeVar("T")
 
@@ -30,7 +33,7 @@ class Store(Protocol):
 def _open(location: str, timeout: float) -> tuple[Store, str]:
     """The store, and a name for it that holds no secret."""
     if "://" not in location:
-        return FolderStore(os.path.abspath(location)), location
+        return FolderStore(absolute_path(location)), location
     try:
         url = urlsplit(location)
         name = f"{url.scheme}://{url.hostname or ''}{f':{url.port}' if url.port else ''}{url.path}"
@@ -59,6 +62,7 @@ class Remote:
         self._can_read, self._can_write = True, not read_only
         self._has_failed = self._has_answered = False
         self._slow_answers = 0
+        self._rest, self._due = _FIRST_REST, 0.0
         self._lock = threading.Lock()
         self._calls = BoundedCalls(timeout)
         self._uploader = ThreadPoolExecutor(_UPLOADERS)
@@ -66,12 +70,28 @@ class Remote:
         self._unsent: dict[str, bool] = {}
         self._is_read_only = read_only
 
+    def _call_with_retries(self, function: Callable[[], T]) -> T:
+        """A time-out is not tried again: the build has already waited as long as it may."""
+        for delay in _RETRY_DELAYS:
+            try:
+                return self._call_once(function)
+            except ConnectionError:
+                if not self._can_read:
+                    raise
+                time.sleep(min(delay, self._timeout) * random.uniform(0.5, 1))
+        return self._call_once(function)
+
+    def _call_once(self, function: Callable[[], T]) -> T:
+        started = time.monotonic()
+        result = self._calls.call(function)
+        self._slow_answers += time.monotonic() - started > self._timeout / 2
+        return result
+
     def _call(self, function: Callable[[], T], *, is_write: bool) -> T | None:
         if not (self._can_write if is_write else self._can_read):
             return None
-        started = time.monotonic()
         try:
-            result = self._calls.call(function)
+            result = self._call_with_retries(function)
         except TimeoutError:
             self._give_up(f"no answer within {self._timeout:g} s", writes_only=False)
         except Exception as error:
@@ -80,7 +100,6 @@ class Remote:
             self._give_up(cause, writes_only=is_write)
         else:
             self._has_answered = True
-            self._slow_answers += time.monotonic() - started > self._timeout / 2
             if self._slow_answers >= _SLOW_ANSWERS_ALLOWED:
                 self._give_up("it answers too slowly", writes_only=False)
             return result
@@ -91,7 +110,18 @@ class Remote:
             is_first, self._has_failed = not self._has_failed, True
             self._can_write, self._can_read = False, self._can_read and writes_only
         if is_first:
+            self._due, self._rest = time.monotonic() + self._rest, min(2 * self._rest, _LONGEST_REST)
             self._warn(f"remote cache {self.name}: {cause}; going on without {'uploads' if writes_only else 'it'}")
+
+    def try_again_if_due(self) -> None:
+        """Call it between builds."""
+        with self._lock:
+            if not self._has_failed and self._has_answered:
+                self._rest = _FIRST_REST
+            if time.monotonic() >= self._due:
+                self._can_read, self._can_write = True, not self._is_read_only
+                self._has_failed = self._has_answered = False
+                self._slow_answers = 0
 
     def get(self, key: str) -> bytes | None:
         with turns.paused():

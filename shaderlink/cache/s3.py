@@ -9,9 +9,27 @@ from urllib.parse import SplitResult, urlsplit
 from shaderlink.cache.http import HttpStore
 from shaderlink.diagnostics import UsageError
 
+# obstore passes over half of a pair without a word, and then asks the instance metadata service.
+_PAIRS = (
+    ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"),
+    ("AWS_SECRET_ACCESS_KEY", "AWS_ACCESS_KEY_ID"),
+    ("AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_ROLE_ARN"),
+    ("AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"),
+)
+
+
+def _refuse_half_set_credentials() -> None:
+    """A whole pair of keys comes first, so the other variables do not matter then."""
+    if os.environ.get("AWS_ACCESS_KEY_ID") and os.environ.get("AWS_SECRET_ACCESS_KEY"):
+        return
+    for given, needed in _PAIRS:
+        if os.environ.get(given) and not os.environ.get(needed):
+            raise UsageError(f"{given} is set but {needed} is not; an s3:// cache needs both or neither")
+
 
 def open_s3(url: SplitResult, timeout: float) -> HttpStore:
     """obstore finds the credentials and signs each request. We send it, because obstore would follow a redirect."""
+    _refuse_half_set_credentials()
     try:
         import obstore
     except ImportError:

@@ -2,45 +2,42 @@
 
 from __future__ import annotations
 
-import importlib
-import io
 import os
-import signal
 import sys
 
 from shaderlink.cli.arguments import parse
-from shaderlink.cli.status import FAILED, INTERRUPTED, WRONG_CALL
-from shaderlink.diagnostics import ShaderlinkError, UsageError, as_error
+from shaderlink.cli.process import import_command, prepare
+from shaderlink.cli.status import FAILED, INTERRUPTED, READER_GONE, WRONG_CALL
+from shaderlink.diagnostics import ShaderlinkError, UsageError, as_error, say
 
 
 def main(argv: list[str] | None = None) -> int:
     arguments = parse(argv)
     module, _, function = arguments.handler.partition(":")
     try:
-        status: int = getattr(importlib.import_module(f"shaderlink.cli.{module}"), function)(arguments)
+        status: int = getattr(import_command(module), function)(arguments)
     except KeyboardInterrupt:
-        print("shaderlink: interrupted", file=sys.stderr)
+        say("shaderlink: interrupted\n", sys.stderr)
         return INTERRUPTED
     except BrokenPipeError:
-        return FAILED
+        return READER_GONE
     except ShaderlinkError as error:
-        print(as_error(error), file=sys.stderr)
+        say(f"{as_error(error)}\n", sys.stderr)
         return WRONG_CALL if isinstance(error, UsageError) else FAILED
     except OSError as error:
-        print(f"error: {error.filename or 'shaderlink'}: {error.strerror or error}", file=sys.stderr)
+        say(f"error: {error.filename or 'shaderlink'}: {error.strerror or error}\n", sys.stderr)
         return FAILED
     return status
 
 
 def run() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace", encoding=None if stream.isatty() else "utf-8")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    prepare()
     status = main()
     try:
         sys.stdout.flush()
         sys.stderr.flush()
+    except OSError as error:  # What the command printed is its result, and that is lost.
+        status = status or (READER_GONE if isinstance(error, BrokenPipeError) else FAILED)
     finally:
         # All is saved by now. Freeing every object, or waiting for a hung network call, would only cost time.
         os._exit(status)

@@ -2,20 +2,34 @@
 
 from __future__ import annotations
 
+import functools
+import os
 import sys
 from argparse import Namespace
+from collections.abc import Callable
 
 from shaderlink import driver
 from shaderlink.cli import console, reports
 from shaderlink.cli.inputs import load
 from shaderlink.cli.status import DONE, FAILED
-from shaderlink.diagnostics import ShaderlinkError, as_error
+from shaderlink.diagnostics import ShaderlinkError, UsageError, as_error, for_log, say
 from shaderlink.engine.build import Build
 from shaderlink.engine.engine import Engine
+from shaderlink.engine.overlap import describe_overlap
 from shaderlink.engine.report import Report, outcomes_of
 from shaderlink.engine.stamp import Stamp
-from shaderlink.files import remove_if_present
+from shaderlink.files import absolute_path, remove_if_present
 from shaderlink.messages import format_messages, gather, messages_of
+
+_FILE_OPTIONS = ("report", "junit", "trace", "depfile", "stamp")
+
+
+def _refuse_files_that_are_read(arguments: Namespace, is_read: Callable[[str], bool]) -> None:
+    """An option that names such a file is unset, so that the report of this very error does not go there."""
+    for option in _FILE_OPTIONS:
+        if (path := getattr(arguments, option)) and is_read(absolute_path(path)):
+            setattr(arguments, option, None)
+            raise UsageError(f"--{option}: {describe_overlap(path)}")
 
 
 def _write_reports(arguments: Namespace, report: Report, engine: Engine | None) -> None:
@@ -35,31 +49,41 @@ def _write_depfile(arguments: Namespace, report: Report, inputs: dict[str, int],
 
 def build_in_full(arguments: Namespace, stamp: Stamp | None) -> int:
     engine = build = None
-    if arguments.stamp:
-        remove_if_present(arguments.stamp)
     try:
+        _refuse_files_that_are_read(
+            arguments, lambda path: os.path.realpath(path) == os.path.realpath(arguments.config)
+        )
+        if arguments.stamp and os.path.isfile(arguments.stamp) and not os.path.getsize(arguments.stamp):
+            remove_if_present(arguments.stamp)  # One that is not empty is not ours, and may be a source.
         plan, settings = load(arguments)
         with Engine(settings) as engine, console.progress(arguments.quiet) as listener:
             engine.spans = [] if arguments.trace else None
             project = driver.open_project(engine, plan, arguments.config, arguments.out)
-            build = Build(project, keep_going=arguments.keep_going, listener=listener)
-            report = driver.run(project, build, driver.shard_of(plan.units, arguments.shard))
+            keeper = driver.keeper_of(project, plan, arguments.config)
+            build = Build(project, keeper, keep_going=arguments.keep_going, listener=listener)
+            _refuse_files_that_are_read(arguments, keeper.overlap.is_declared)
+            report = driver.run(project, keeper, build, driver.shard_of(plan.units, arguments.shard))
+            _refuse_files_that_are_read(arguments, functools.partial(keeper.overlap.is_read, snapshot=build.snapshot))
     except (ShaderlinkError, KeyboardInterrupt) as error:
         report = build.report() if build else Report()
         report.errors = list(getattr(error, "problems", [as_error(str(error) or "interrupted")]))
         _write_reports(arguments, report, engine)
         if arguments.github:
-            sys.stdout.write(reports.github_annotations(gather([("", each) for each in report.errors], ".")))
+            say(
+                reports.github_annotations(gather([("", each) for each in report.errors], ".")),
+                sys.stdout,
+                is_trusted=True,
+            )
         raise
     _write_reports(arguments, report, engine)
     found = messages_of(report, plan.root)
-    errors, annotations = format_messages(found), reports.github_annotations(found) if arguments.github else ""
-    sys.stderr.write(errors)
-    sys.stdout.write(annotations + ("" if arguments.quiet else console.closing_line(report)))
+    errors, annotations = for_log(format_messages(found)), reports.github_annotations(found) if arguments.github else ""
+    say(errors, sys.stderr, is_trusted=True)
+    say(annotations + ("" if arguments.quiet else console.closing_line(report)), sys.stdout, is_trusted=True)
     is_repeatable = driver.is_repeatable(project, report)
     if stamp and is_repeatable:
         output = annotations + ("" if arguments.quiet else console.no_op_line(report))
-        stamp.save(driver.inputs_of(plan, project, build.snapshot) | project.output_evidence(), errors, output)
+        stamp.save(driver.inputs_of(plan, project, build.snapshot) | project.folder.evidence(), errors, output)
     if arguments.depfile:
         _write_depfile(arguments, report, driver.inputs_of(plan, project, build.snapshot), is_repeatable)
     if arguments.stamp and report.ok:

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from shaderlink.diagnostics import for_log, say
 from shaderlink.engine.build import Listener
 from shaderlink.engine.report import Outcome, Report
 
@@ -25,7 +26,7 @@ class _Lines:
         self._done += 1
         if outcome.status != "unchanged":
             line = f"[{self._done}/{max(self._done, self._total)}] {outcome.status} {outcome.label}: {outcome.reason}"
-            print(line, flush=outcome.status != "cached")
+            say(f"{line}\n", sys.stdout)
 
 
 class _Bar:
@@ -53,9 +54,11 @@ class _Bar:
 
     def finished(self, outcome: Outcome) -> None:
         if self.progress:
-            self.progress.update(self._task, advance=1, description=outcome.label[:50])
+            self.progress.update(self._task, advance=1, description=for_log(outcome.label[:50]))
             if outcome.status == "failed":
-                self.progress.console.print(f"failed {outcome.label}", markup=False, highlight=False, style="red")
+                self.progress.console.print(
+                    for_log(f"failed {outcome.label}"), markup=False, highlight=False, style="red"
+                )
 
 
 @contextlib.contextmanager

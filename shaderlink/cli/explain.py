@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from argparse import Namespace
 
 from msgspec import structs
@@ -10,6 +11,7 @@ from shaderlink import driver
 from shaderlink.cli import reports
 from shaderlink.cli.inputs import load
 from shaderlink.cli.status import DONE
+from shaderlink.diagnostics import say
 from shaderlink.engine.build import UP_TO_DATE, Build
 from shaderlink.engine.engine import Engine
 from shaderlink.engine.report import outcomes_of
@@ -17,19 +19,17 @@ from shaderlink.engine.report import outcomes_of
 
 def explain(arguments: Namespace) -> int:
     plan, settings = load(arguments)
-    with Engine(structs.replace(settings, remote_read_only=True, cluster=None)) as engine:
-        build = Build(
-            driver.open_project(engine, plan, arguments.config, arguments.out), keep_going=True, is_dry_run=True
-        )
+    with Engine(structs.replace(settings, cluster=None), may_upload=False) as engine:
+        build = Build(driver.open_project(engine, plan, arguments.config, arguments.out), None, keep_going=True)
         build.run(plan.units)
         report = build.report()
     verbs = {"compiled": "build", "cached": "restore", "unchanged": "keep", "failed": "fail"}
     outcomes = outcomes_of(report)
     for outcome in outcomes:
         if outcome.reason != UP_TO_DATE:
-            print(f"{verbs[outcome.status]:8}{outcome.label}: {outcome.reason}")
+            say(f"{verbs[outcome.status]:8}{outcome.label}: {outcome.reason}\n", sys.stdout)
     counts = [sum(each.status == status for each in report.shaders) for status in ("compiled", "cached", "unchanged")]
-    print("{} to build, {} to restore from the cache, {} up to date".format(*counts))
+    say("{} to build, {} to restore from the cache, {} up to date\n".format(*counts), sys.stdout)
     if arguments.report:
         reports.write(arguments.report, reports.json_report(report))
     return DONE

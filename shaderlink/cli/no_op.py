@@ -6,7 +6,9 @@ import os
 import sys
 from argparse import Namespace
 
+from shaderlink.cli.process import import_command
 from shaderlink.cli.status import DONE
+from shaderlink.diagnostics import say
 from shaderlink.engine.stamp import Stamp, state_path
 
 _OPTIONS_THAT_NEED_A_PLAN = ("report", "junit", "trace", "depfile", "stamp", "shard")
@@ -20,8 +22,7 @@ def build(arguments: Namespace) -> int:
         stamp = Stamp(state_path(arguments.out, arguments.config), told)
         if (notes := stamp.notes_if_current()) is not None:
             for stream, note in zip((sys.stderr, sys.stdout), notes, strict=False):
-                stream.write(note)
+                say(note, stream, is_trusted=True)
             return DONE
-    from shaderlink.cli.build import build_in_full
-
-    return build_in_full(arguments, stamp)
+    status: int = import_command("build").build_in_full(arguments, stamp)
+    return status

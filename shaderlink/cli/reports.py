@@ -8,11 +8,15 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 
+from shaderlink.diagnostics import for_log
 from shaderlink.engine.engine import Span
 from shaderlink.engine.report import Report, outcomes_of
-from shaderlink.files import MISSING, relative_path, write_atomically
+from shaderlink.files import MISSING, absolute_path, relative_path, write_atomically
 from shaderlink.messages import Message, shaders_of
 
+# Make and ninja have no common spelling for these.
+_NOT_IN_A_DEPFILE = re.compile(r"[\x00-\x1f;=%|*?\[\\]")
+_ALWAYS = "shaderlink-always-runs"
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -59,7 +63,7 @@ def junit(report: Report) -> bytes:
 
 
 def _escaped(text: str, special: str) -> str:
-    return re.sub(f"[%\r\n{special}]", lambda match: f"%{ord(match[0]):02X}", text)
+    return re.sub(f"[%\n{special}]", lambda match: f"%{ord(match[0]):02X}", for_log(text))
 
 
 def github_annotations(messages: Iterable[Message]) -> str:
@@ -105,13 +109,19 @@ def depfile(targets: Sequence[str], inputs: Mapping[str, int], *, is_always_stal
     """Folders are listed too: a new file in one may shadow a header or match a glob."""
 
     def quoted(path: str) -> str:
-        return re.sub(r"[ #]", r"\\\g<0>", path.replace(os.sep, "/")).replace("$", "$$").replace("\n", "?")
+        drive, rest = os.path.splitdrive(path)
+        return (drive + re.sub(r"[ #:]", r"\\\g<0>", rest)).replace("$", "$$").replace("\n", "?")
 
     def tidy(path: str) -> str:
-        return os.path.realpath(path) if ".." in path else os.path.normpath(path)
+        return absolute_path(path).replace(os.sep, "/")
 
     paths = sorted({tidy(path) for path, seen in inputs.items() if seen != MISSING})
-    paths += ["shaderlink-always-runs"] if is_always_stale else []
-    return os.fsencode(
-        " ".join(map(quoted, targets)) + ":" + "".join(f" \\\n  {quoted(path)}" for path in paths) + "\n"
+    spelled = [quoted(path) for path in paths if not _NOT_IN_A_DEPFILE.search(path)]
+    spelled += [_ALWAYS] if is_always_stale or len(spelled) < len(paths) else []
+    rule = (
+        " ".join(quoted(each.replace(os.sep, "/")) for each in targets)
+        + ":"
+        + "".join(f" \\\n  {each}" for each in spelled)
     )
+    # With an empty rule for each input, make goes on when one has been deleted.
+    return os.fsencode(rule + "\n" + "".join(f"{each}:\n" for each in spelled))

@@ -11,7 +11,7 @@ from msgspec import structs
 from shaderlink import driver
 from shaderlink.cli.inputs import load
 from shaderlink.cli.status import DONE, FAILED
-from shaderlink.diagnostics import counted
+from shaderlink.diagnostics import counted, say
 from shaderlink.engine.engine import Engine
 from shaderlink.engine.verify import differences
 
@@ -23,8 +23,13 @@ def verify(arguments: Namespace) -> int:
         units = random.Random(arguments.seed).sample(units, arguments.sample)
     with Engine(structs.replace(settings, cache_level=1, cluster=None), use_cache=False) as engine:
         engine.require_version(settings.dxc_version)
-        found = differences(driver.open_project(engine, plan, arguments.config, arguments.out), units)
+        found, varying = differences(driver.open_project(engine, plan, arguments.config, arguments.out), units)
     for difference in found:
-        print(f"error: {difference}", file=sys.stderr)
-    print(f"verified {len(units)}: {counted(len(found), 'difference')}")
+        say(f"error: {difference}\n", sys.stderr)
+    for label in varying:
+        say(
+            f"note: the compiler's own output for {label} differs from run to run, so it cannot be compared\n",
+            sys.stderr,
+        )
+    say(f"verified {len(units)}: {counted(len(found), 'difference')}\n", sys.stdout)
     return FAILED if found else DONE

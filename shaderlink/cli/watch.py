@@ -7,56 +7,64 @@ import json
 import os
 import posixpath
 import sys
+import time
 from argparse import Namespace
 from collections.abc import Iterable
 
 from shaderlink import driver
 from shaderlink.cli import console
 from shaderlink.cli.inputs import load
-from shaderlink.diagnostics import UsageError, as_error
+from shaderlink.diagnostics import UsageError, as_error, for_log, say
 from shaderlink.engine.build import Build
 from shaderlink.engine.engine import Engine
+from shaderlink.engine.keeper import Keeper
 from shaderlink.engine.project import Project
 from shaderlink.engine.report import Outcome
 from shaderlink.engine.sources import Lookup
-from shaderlink.files import all_unchanged
-from shaderlink.job import Job, Plan, Settings, Unit
+from shaderlink.files import absolute_path, all_unchanged
+from shaderlink.job import Job, Plan, Settings
 from shaderlink.messages import format_messages, messages_of
 
-_QUIET_MS = 3  # an editor's save is a burst of events
-_RECHECK_MS = 1000  # for file systems that send none
+_QUIET_MS = 3  # An editor's save is a burst of events.
+_CHECK_ALL_SECONDS = 1.0  # For changes that no event names.
 
 
 class _Watcher:
+    """Keeps one project built, and knows which units each file concerns."""
+
     def __init__(self, arguments: Namespace, stack: contextlib.ExitStack) -> None:
         self._arguments, self._stack = arguments, stack
         self._log = sys.stderr if arguments.json else sys.stdout
         self._loaded: tuple[Plan, Settings] | None = None
         self._project: Project | None = None
+        self._keeper: Keeper | None = None
         self._complaint = ""
-        self._seen: dict[str, Lookup] = {}
-        self._readers: dict[str, set[str]] = {}  # by path, the units that have looked it up
+        self._seen: dict[str, Lookup] = {}  # Each file as the last build that read it saw it.
+        self._readers: dict[str, set[str]] = {}  # By path, the units that have looked it up.
         self._failed: set[str] = set()
-        self.folders = {os.path.dirname(os.path.abspath(arguments.config))}
+        self._behind: set[str] = set()  # Units that were built from another version of a file than `_seen` has.
+        self._has_built_since_output_check = False
+        self.folders = {os.path.dirname(absolute_path(arguments.config))}
 
     def expect(self, count: int) -> None:
         pass
 
     def finished(self, outcome: Outcome) -> None:
+        # Unlike a build, this ends when its reader has gone.
         if not self._arguments.json:
             if outcome.status != "unchanged":
-                print(f"{outcome.status} {outcome.label}: {outcome.reason}", flush=True)
+                print(for_log(f"{outcome.status} {outcome.label}: {outcome.reason}"), flush=True)
             return
         for output in outcome.written:
-            path = os.path.abspath(os.path.join(self._arguments.out, output))
+            path = absolute_path(os.path.join(self._arguments.out, output))
             print(
                 json.dumps({"name": outcome.name, "defines": outcome.defines, "output": output, "path": path}),
                 flush=True,
             )
 
-    def _reload(self) -> bool:
+    def _reload(self, checks_all: bool) -> bool:
         """Whether the plan or the compiler is new."""
-        if self._project and self._project.engine.toolchain.forget_if_changed():
+        if checks_all and self._project and self._project.engine.toolchain.forget_if_changed():
             self._loaded = None
         if self._loaded and all_unchanged(self._loaded[0].evidence, self._loaded[0].evidence.values()):
             return False
@@ -65,60 +73,88 @@ class _Watcher:
         self._watch_too(plan.evidence)
         if previous is None or previous[1] != settings or self._project is None:
             self._stack.close()
-            self._project = driver.open_project(
-                self._stack.enter_context(Engine(settings)), plan, self._arguments.config, self._arguments.out
-            )
+            engine = self._stack.enter_context(Engine(settings))
+            self._project = driver.open_project(engine, plan, self._arguments.config, self._arguments.out)
         self._project.set_units(plan.units)
-        return previous is None or (previous[0].units, previous[1]) != (plan.units, settings) or bool(self._complaint)
+        self._keeper = driver.keeper_of(self._project, plan, self._arguments.config, keeps_last_good=True)
+        return previous is None or (previous[0].units, previous[1]) != (plan.units, settings)
 
     def _watch_too(self, paths: Iterable[str]) -> None:
         real = map(os.path.realpath, paths)
         self.folders |= {path if os.path.isdir(path) else os.path.dirname(path) for path in real}
 
-    def _affected(self, project: Project, names: set[str] | None) -> list[Unit]:
-        suspects = (
-            [path for path in self._seen if posixpath.basename(path).casefold() in names] if names else list(self._seen)
-        )
-        changed = [path for path in suspects if project.sources.look(path).lookup != self._seen[path]]
-        if not changed:
-            return []
-        ids = self._failed.union(*(self._readers.get(path, ()) for path in changed))
-        self._seen.update((path, project.sources.look(path).lookup) for path in changed)
-        return [unit for name, unit in project.units.items() if name in ids or not isinstance(unit, Job)]
+    def _readers_of_changed_files(self, project: Project, names: set[str] | None) -> set[str] | None:
+        """None if no file has changed."""
+        suspects = [path for path in self._seen if names is None or posixpath.basename(path).casefold() in names]
+        now = {path: project.sources.look(path).lookup for path in suspects}
+        if not (changed := {path: lookup for path, lookup in now.items() if lookup != self._seen[path]}):
+            return None
+        self._seen |= changed
+        return self._failed.union(*(self._readers.get(path, ()) for path in changed))
 
-    def _build(self, project: Project, units: list[Unit]) -> None:
-        build = Build(project, keep_going=True, keeps_last_good=True, listener=self)
-        report = driver.run(project, build, units)
-        self._failed = build.failed_units()
-        self._watch_too(
-            location
-            for path, file in build.snapshot.files.items()
-            if self._seen.get(path) is not file.lookup
-            for location in file.evidence
-        )
+    def _with_damaged_outputs(self, project: Project) -> set[str]:
+        """An edited output waits for the next build, so that two watches of one folder do not take turns for ever."""
+        folder, has_built = project.folder, self._has_built_since_output_check
+        self._has_built_since_output_check = False
+        return {
+            name
+            for name, record in project.ledger.records.items()
+            if name in project.units and name not in self._failed
+            for output in record.outputs
+            if not (folder.is_intact(output) if has_built else os.path.exists(folder.path(output.path)))
+        }
+
+    def _build(self, project: Project, keeper: Keeper, ids: set[str] | None) -> None:
+        if project.engine.begin_build():
+            project.forget_tools()
+            ids = None
+        units = [
+            unit for name, unit in project.units.items() if ids is None or name in ids or not isinstance(unit, Job)
+        ]
+        build = Build(project, keeper, keep_going=True, listener=self)
+        report = driver.run(project, keeper, build, units)
+        self._failed, self._behind = build.failed_units(), set()
         for path, file in build.snapshot.files.items():
-            self._seen.setdefault(path, file.lookup)
-        for unit in units:
+            if self._seen.get(path) is not file.lookup:
+                self._watch_too(file.evidence)
+            if self._seen.get(path, file.lookup) != file.lookup:  # It was saved again since we looked.
+                self._behind |= self._readers.get(path, set())
+            self._seen[path] = file.lookup
+        for unit in project.with_members(units):
+            self._behind.discard(unit.id)
             if record := project.ledger.records.get(unit.id):
                 for lookup in project.ledger.lookups_of(record):
                     self._readers.setdefault(lookup.path, set()).add(unit.id)
-        print(format_messages(messages_of(report, project.sources.root)), end="", file=sys.stderr, flush=True)
+        say(format_messages(messages_of(report, project.sources.root)), sys.stderr)
         print(console.closing_line(report), end="", file=self._log, flush=True)
 
     def refresh(self, names: set[str] | None) -> None:
-        """`names` are the files that events named, in folded case. With none, every file is checked."""
+        """`names` are the files that events named, in folded case. With None, every file is checked."""
         try:
-            is_new = self._reload()
-            assert self._project
+            is_new = self._reload(checks_all=names is None) or bool(self._complaint)
+            assert self._project and self._keeper
+            ids = None if is_new else self._readers_of_changed_files(self._project, names)
+            has_news = is_new or ids is not None
+            lagging = self._behind | (self._with_damaged_outputs(self._project) if names is None else set())
             if is_new:
                 self._seen.clear()
-            if units := list(self._project.units.values()) if is_new else self._affected(self._project, names):
-                self._build(self._project, units)
+            if has_news or lagging:
+                self._build(self._project, self._keeper, None if is_new else (ids or set()) | lagging)
+            self._has_built_since_output_check |= has_news
             self._complaint = ""
         except UsageError as error:
             if self._complaint != str(error):
-                print(as_error(error), file=sys.stderr, flush=True)
+                say(f"{as_error(error)}\n", sys.stderr)
             self._complaint = str(error)
+
+
+def _identities(folders: Iterable[str]) -> dict[str, int]:
+    """The system watches a folder and not its name, so one that was replaced must be watched anew."""
+    found = {}
+    for folder in folders:
+        with contextlib.suppress(OSError):
+            found[folder] = os.stat(folder).st_ino
+    return found
 
 
 def watch(arguments: Namespace) -> int:
@@ -131,19 +167,27 @@ def watch(arguments: Namespace) -> int:
     with contextlib.ExitStack() as stack:
         watcher = _Watcher(arguments, stack)
         watcher.refresh(None)
+        last_check = time.monotonic()
         while True:
-            watched = set(watcher.folders)
+            wanted, watched = set(watcher.folders), _identities(watcher.folders)
             with contextlib.suppress(FileNotFoundError):  # a folder went away just now
                 for events in watchfiles.watch(
-                    *filter(os.path.isdir, watched),
+                    *watched,
                     watch_filter=None,
                     debounce=_QUIET_MS * 10,
                     step=_QUIET_MS,
-                    rust_timeout=_RECHECK_MS,
+                    rust_timeout=int(_CHECK_ALL_SECONDS * 1000),
                     yield_on_timeout=True,
                     recursive=False,
                     ignore_permission_denied=True,
                 ):
-                    watcher.refresh({os.path.basename(path).casefold() for _, path in events})
-                    if watcher.folders != watched:
+                    if events:
+                        watcher.refresh({os.path.basename(path).casefold() for _, path in events})
+                    # A folder that is made again may get the number of the one that was deleted.
+                    is_outdated = any(kind == watchfiles.Change.deleted and path in watched for kind, path in events)
+                    if not events or time.monotonic() - last_check >= _CHECK_ALL_SECONDS:
+                        watcher.refresh(None)
+                        last_check = time.monotonic()
+                        is_outdated |= _identities(wanted) != watched
+                    if is_outdated or watcher.folders != wanted:
                         break

@@ -1,4 +1,4 @@
-"""What DXC's arguments mean for caching and signing. One that is not listed is assumed to see everything."""
+"""Reads DXC's arguments by the table of options, as DXC does. No other code looks at how an argument is spelled."""
 
 from __future__ import annotations
 
@@ -7,110 +7,142 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-_READS_A_MACRO = ("rootsig-define", "binding-table-define")
-_SWITCHES = """
-    O0 O1 O2 O3 Od Vd WX Werror w no-warnings Zpr Zpc Zsb Gfa Gfp Gec Ges Gis spirv enable-16bit-types
-    all-resources-bound all_resources_bound res-may-alias res_may_alias pack-optimized pack_optimized
-    pack-prefix-stable pack_prefix_stable flegacy-macro-expansion flegacy-resource-reservation no-legacy-cbuf-layout
-    not_use_legacy_cbuf_load export-shaders-only enable-payload-qualifiers disable-payload-qualifiers
-    enable-lifetime-markers disable-lifetime-markers force-zero-store-lifetimes ffinite-math-only fno-finite-math-only
-    fnew-inlining-behavior fdisable-loc-tracking Qunused-arguments Qstrip_reflect Qstrip_debug Qstrip_priv
-    Qstrip_rootsignature Qkeep_reflect_in_dxil Qstrip_reflect_from_dxil enable_unbounded_descriptor_tables
-    fvk-invert-y fvk-use-dx-position-w fvk-use-gl-layout fvk-use-dx-layout fvk-use-scalar-layout
-    fvk-support-nonzero-base-instance fvk-support-nonzero-base-vertex fvk-auto-shift-bindings fspv-reflect
-    fspv-flatten-resource-arrays fspv-reduce-load-size fspv-use-legacy-buffer-matrix-order
-    fspv-use-vulkan-memory-model fspv-preserve-bindings fspv-preserve-interface Wconversion fcgl
-"""
-_WITH_ONE_VALUE = """
-    D I HV auto-binding-space exports default-linkage validator-version denorm force-rootsig-ver force_rootsig_ver Fd
-"""
-# Options whose effect is fully decided by the preprocessed tokens, and how many values each takes.
-_TOKENS_ONLY: dict[str, int] = {
-    **dict.fromkeys(_READS_A_MACRO, 1),
-    **dict.fromkeys(_SWITCHES.split(), 0),
-    **dict.fromkeys(_WITH_ONE_VALUE.split(), 1),
-    **dict.fromkeys(("fvk-b-shift", "fvk-t-shift", "fvk-s-shift", "fvk-u-shift", "fvk-bind-globals"), 2),
-    "fvk-bind-register": 4,
-}
-_TOKENS_ONLY_PREFIXES = ("Wno-", "fspv-extension=", "fspv-target-env=", "fspv-entrypoint-name=", "fvk-stage-io-order=")
-# Blind to comments and layout, but these warn about a function because nothing calls it.
-_NEEDS_WHOLE_TEXT = {"Wall": 0, "Wunused-function": 0}
-_DEBUG = {"Zi": 0, "Zs": 0, "Zss": 0, "Qembed_debug": 0, "Qsource_in_debug_module": 0}
+from shaderlink.compilers.limit import NO_LIMIT, Limit
+from shaderlink.compilers.options import DEBUG_INFORMATION, OPTIONS, Form, Option, Reads
 
-_OWN_OUTPUTS = "choose files with 'outputs'"
-_NO_SHADER = "it makes DXC produce no shader"
-REFUSED = {
-    "T": "use 'profile'",
-    "E": "use 'entry'",
-    **dict.fromkeys(("Fo", "Fc", "Fh", "Fe", "Fd", "Fi", "Fre", "Frs", "Fsh", "Vn"), _OWN_OUTPUTS),
-    **dict.fromkeys(("M", "MD", "MF"), "use --depfile"),
-    **dict.fromkeys(("P", "fcgl", "ast-dump", "Odump", "dumpbin", "link", "help", "version", "-version"), _NO_SHADER),
-}
-_ARITIES = _TOKENS_ONLY | _NEEDS_WHOLE_TEXT | _DEBUG | dict.fromkeys(("T", "E", "Fo", "Fc", "Fh", "Fe", "MF", "Vn"), 1)
-_JOINED = re.compile(r"(D|I|Fo|Fd|T(?=[a-z]+_\d)|HV(?=\d))(.+)", re.DOTALL)
+_BY_SPELLING = {spelling: option for option in OPTIONS.values() for spelling in option.spellings}
+# The longest first, since `-Wno-x` also starts with `-W`.
+_JOINABLE = sorted(
+    (spelling for spelling, option in _BY_SPELLING.items() if option.form in (Form.JOINED, Form.EITHER)),
+    key=len,
+    reverse=True,
+)
+_NEVER_VALIDATED = ("lib_6_x", "lib_6_1", "lib_6_2")
 
 
-class Option(NamedTuple):
-    name: str  # without its dash or slash; empty for a word that is no option
+class Argument(NamedTuple):
+    """An option with its values, or a word that is no known option."""
+
+    option: Option | None
     values: tuple[str, ...]
-    words: tuple[str, ...]
+    words: tuple[str, ...]  # As they were written.
+
+    @property
+    def name(self) -> str:
+        return self.option.name if self.option else ""
+
+    @property
+    def is_input(self) -> bool:
+        """Whether DXC would take it for the name of the source."""
+        return self.option is None and (not self.words[0].startswith("-") or self.words[0] == "-")
+
+    @property
+    def lacks_values(self) -> bool:
+        return self.option is not None and len(self.values) < self.option.value_count
+
+    @property
+    def limit(self) -> Limit:
+        written = " ".join(self.words)
+        if self.option is None:
+            return Limit(1, f"the argument {written} is unknown to shaderlink", "leave it out")
+        if self.option.why == DEBUG_INFORMATION:
+            return Limit(1, DEBUG_INFORMATION, "keep it for a debug variant")
+        if self.option.why:
+            return Limit(self.option.level, f"the argument {written} ({self.option.why})", "leave it out")
+        return NO_LIMIT
+
+    def with_value(self, value: str) -> Argument:
+        """The same option, spelled as before if the value is the same."""
+        return self if self.values == (value,) else Argument(self.option, (value,), (f"-{self.name}", value))
 
 
-def options(arguments: Sequence[str]) -> Iterator[Option]:
+def read_arguments(words: Sequence[str]) -> Iterator[Argument]:
     position = 0
-    while position < len(arguments):
-        word = arguments[position]
-        name = word[1:] if word.startswith(("-", "/")) else ""
-        count = _ARITIES.get(name, 0)
-        words = tuple(arguments[position : position + 1 + count])
-        joined = None if name in _ARITIES else _JOINED.fullmatch(name)
-        yield Option(joined[1], (joined[2],), words) if joined else Option(name, words[1:], words)
-        position += 1 + count
+    while position < len(words):
+        word, end = words[position], position + 1
+        option, values = _BY_SPELLING.get(word), tuple[str, ...]()
+        if option and option.form is not Form.JOINED:
+            end += option.value_count
+            values = tuple(words[position + 1 : end])
+        elif prefix := next(filter(word.startswith, _JOINABLE), None):
+            option, values = _BY_SPELLING[prefix], (word[len(prefix) :],)
+        elif word.startswith("-"):  # A newer DXC may know it, and give it the plain words that follow.
+            while end < len(words) and not words[end].startswith(("-", "/")):
+                end += 1
+        yield Argument(option, values, tuple(words[position:end]))
+        position = end
 
 
-def split_word(word: str) -> list[str]:
+def split_item(item: str) -> list[str]:
     """People write an option and its values as one item, `-HV 2021`, which DXC would take for an unknown option."""
-    name = word.partition(" ")[0][1:] if word.startswith(("-", "/")) else ""
-    return word.split(None, _ARITIES[name] or -1) if name in _ARITIES else [word]
+    option = _BY_SPELLING.get(item.partition(" ")[0])
+    return item.split(None, option.value_count or -1) if option and option.form is not Form.JOINED else [item]
 
 
-def lacks_values(option: Option) -> bool:
-    return len(option.values) < _ARITIES.get(option.name, 0)
+def dashed_spelling(word: str) -> str | None:
+    """For a word such as `/Wall`, the spelling that DXC takes for an option."""
+    dashed = f"-{word[1:]}"
+    return dashed if word.startswith("/") and next(read_arguments([dashed])).option else None
 
 
-class Meaning(NamedTuple):
-    cache_level: int  # the highest that is safe
-    is_library: bool
-    is_spirv: bool
-    is_strict: bool  # warnings are errors
-    has_debug_info: bool
-    is_validated: bool  # DXC is to validate the result
-    is_understood: bool  # so nothing can have turned the validator off unseen
-    exports_everything: bool  # a plain function is external too
-    macros_read: tuple[str, ...]  # at the end of the source, so the preprocessed text lacks them
-    code_arguments: tuple[str, ...]  # all but those that only steer the preprocessor
+class Arguments:
+    """What a profile and its arguments mean. Ask for an option by its name in the table."""
+
+    def __init__(self, profile: str, words: tuple[str, ...]) -> None:
+        self.profile = profile
+        self.items = tuple(read_arguments(words))
+        self._names = {each.name for each in self.items}
+        self.limit = min((each.limit for each in self.items), default=NO_LIMIT)
+        self.is_library = profile.startswith("lib_")
+        self.is_root_signature = profile.startswith("rootsig_")
+        self.is_spirv = self.has("spirv")
+        self.is_strict = self.has("WX", "Werror")
+        self.macros_read = self._naming("macro")  # DXC expands these at the end of the source, after -P.
+        self.files_read = self._naming("file")
+        self.code_words = tuple(word for each in self.items if each.name not in ("D", "I") for word in each.words)
+
+    def _naming(self, reads: Reads) -> tuple[str, ...]:
+        return tuple(
+            value for each in self.items if each.option and each.option.reads == reads for value in each.values
+        )
+
+    def has(self, *names: str) -> bool:
+        """Whether any of them is given."""
+        assert OPTIONS.keys() >= set(names), names
+        return not self._names.isdisjoint(names)
+
+    def values(self, name: str) -> tuple[str, ...]:
+        return tuple(value for each in self.items if each.name == name for value in each.values)
+
+    @property
+    def defines(self) -> tuple[tuple[str, str], ...]:
+        split = (each.partition("=") for each in self.values("D"))
+        return tuple((name, value if equals else "1") for name, equals, value in split)
+
+    @property
+    def is_validated(self) -> bool:
+        """Whether DXC is to validate the result as DXIL."""
+        version = "".join(self.values("validator-version")[-1:])
+        return not (
+            self.has("Vd", "spirv", "fcgl") or self.profile in _NEVER_VALIDATED or re.fullmatch(r"0+\.0+", version)
+        )
+
+    @property
+    def has_unknown(self) -> bool:
+        return "" in self._names
+
+    @property
+    def exports_everything(self) -> bool:
+        """Whether a plain function is external too."""
+        linkage = ("external" if self.profile == "lib_6_x" else "internal", *self.values("default-linkage"))[-1]
+        return self.is_library and linkage == "external" and not self.has("exports")
+
+    @property
+    def rereads_sources(self) -> bool:
+        """Whether DXC opens the sources itself, past the include handler, to embed their text."""
+        return self.is_spirv and self.has("Zi", "fspv-debug=")
 
 
 @functools.lru_cache(maxsize=1024)
-def meaning(profile: str, arguments: tuple[str, ...]) -> Meaning:
-    parsed = list(options(arguments))
-    last = {option.name: option.values for option in parsed}
-    other = {name for name in last if name not in _TOKENS_ONLY and not name.startswith(_TOKENS_ONLY_PREFIXES)}
-    is_library = profile.startswith("lib_")
-    linkage = last.get("default-linkage", ("external" if profile == "lib_6_x" else "internal",))
-    return Meaning(
-        cache_level=3 if not other else 2 if other <= _NEEDS_WHOLE_TEXT.keys() else 1,
-        is_library=is_library,
-        is_spirv="spirv" in last,
-        is_strict="WX" in last or "Werror" in last,
-        has_debug_info="Zi" in last or "Zs" in last,
-        is_validated=not (
-            {"Vd", "spirv", "fcgl"} & last.keys()
-            or profile in ("lib_6_x", "lib_6_1", "lib_6_2")
-            or last.get("validator-version") == ("0.0",)
-        ),
-        is_understood=other <= _NEEDS_WHOLE_TEXT.keys() | _DEBUG.keys(),
-        exports_everything=is_library and linkage == ("external",) and "exports" not in last,
-        macros_read=tuple(value for option in parsed if option.name in _READS_A_MACRO for value in option.values),
-        code_arguments=tuple(word for option in parsed if option.name not in ("D", "I") for word in option.words),
-    )
+def parse(profile: str, words: tuple[str, ...]) -> Arguments:
+    return Arguments(profile, words)

@@ -61,7 +61,7 @@ def take_bytes(blob: Interface | None) -> bytes:
 
 
 class Implementation:
-    """A native object whose methods are Python functions. It lives as long as this object does.
+    """A native object whose methods are Python functions. It may be called until its `with` block ends.
 
     Each method is given as (result type, argument count, function); the function gets no `this`.
     """
@@ -72,14 +72,26 @@ class Implementation:
             store_pointer(out, self.address if known else None)
             return S_OK if known else E_NOINTERFACE
 
-        unknown = [(c_int32, 2, query_interface), (c_int32, 0, lambda: 1), (c_int32, 0, lambda: 1)]
+        unknown: list[tuple[Any, int, Callable[..., Any]]] = [
+            (c_int32, 2, query_interface),
+            (c_int32, 0, lambda: 1),
+            (c_int32, 0, lambda: 1),
+        ]
+        self._methods = [function for _, _, function in [*unknown, *methods]]
         self._callbacks = [
-            _prototype(result, count)(lambda _this, *arguments, function=function: function(*arguments))
-            for result, count, function in [*unknown, *methods]
+            _prototype(result, count)(lambda _this, *arguments, slot=slot: self._methods[slot](*arguments))
+            for slot, (result, count, _) in enumerate([*unknown, *methods])
         ]
         self._table = (c_void_p * len(self._callbacks))(*(ctypes.cast(each, c_void_p) for each in self._callbacks))
         self._object = c_void_p(ctypes.addressof(self._table))
         self.address = ctypes.addressof(self._object)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """The callbacks form a cycle, which would keep all that they have read until the collector runs."""
+        self._methods.clear()
 
 
 def store_pointer(destination: int, value: int | None) -> None:

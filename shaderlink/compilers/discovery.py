@@ -34,8 +34,16 @@ _EMBEDDED = (
 class Installation:
     def __init__(self, origin: str, files: Iterable[str], pinned_digests: Iterable[str] = ()) -> None:
         self.origin = origin
-        self.files = tuple(os.path.abspath(each) for each in files)  # the library, then DXC's validator if any
+        self.files = tuple(os.path.abspath(each) for each in files)  # The library, then any that it loads.
         self.pinned_digests = tuple(pinned_digests)
+
+
+def is_library_name(name: str, stem: str, platform: str = sys.platform) -> bool:
+    """A version may follow the suffix (`libx.so.0.1`), or stand before it (`libx.0.1.dylib`, `libx-0.1.so`)."""
+    prefix, suffix = {"win32": ("", ".dll"), "darwin": ("lib", ".dylib")}.get(platform, ("lib", ".so"))
+    before, found, after = name.lower().partition(suffix)
+    is_named = bool(found) and before.startswith(prefix + stem)
+    return is_named and not (before.removeprefix(prefix + stem) + after).strip("0123456789.-")
 
 
 def _libraries_in(folders: Iterable[str], *stems: str) -> Iterator[str]:
@@ -45,8 +53,7 @@ def _libraries_in(folders: Iterable[str], *stems: str) -> Iterator[str]:
         except OSError:
             continue
         for stem in stems:
-            wanted = f"{_PREFIX}{stem}{_SUFFIX}"
-            matching = (os.path.join(folder, name) for name in names if f"{name.lower()}.".startswith(f"{wanted}."))
+            matching = (os.path.join(folder, name) for name in names if is_library_name(name, stem))
             yield from filter(os.path.isfile, matching)
 
 
@@ -121,7 +128,9 @@ def find_slang() -> Installation:
     named = os.environ.get("SHADERLINK_SLANG")
     place = named or _package_folder("slangpy")
     if place and (library := _library_for(place, "slang-compiler", "slang")):
-        return Installation("SHADERLINK_SLANG" if named else "the extra 'slang'", [library])
+        # Slang loads this one to optimize SPIR-V, so it decides bytes too.
+        optimizer = list(_libraries_in([os.path.dirname(library)], "slang-glslang"))[:1]
+        return Installation("SHADERLINK_SLANG" if named else "the extra 'slang'", [library, *optimizer])
     if named:
         raise BuildError(f"SHADERLINK_SLANG names {named}, which has no Slang compiler library in or near it")
     raise BuildError(

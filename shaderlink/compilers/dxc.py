@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import functools
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from ctypes import byref, c_char_p, c_int32, c_size_t, c_uint32, c_void_p, c_wchar_p
@@ -28,12 +29,19 @@ _GET_STATUS, _GET_RESULT, _GET_ERRORS, _GET_OUTPUT = 3, 4, 5, 7
 _VALIDATE = _ASSEMBLE = 3
 _REGISTER_LIBRARY, _LINK = 3, 4
 
-_OUT_PDB, _OUT_REFLECTION = 3, 8
+_OUT_PDB, _OUT_REFLECTION, _OUT_REMARKS = 3, 8, 11
 _UTF8, _BINARY = 65001, 0
 _IN_PLACE_EDIT = 1
 
 # We sign what DXC cannot, so its warning that the result "will not be signed" would be untrue.
 _UNSIGNED_WARNING = "Resulting DXIL will not be signed"
+
+MAX_FILES = 1000  # That one compile can open, the source included.
+
+
+class Binary(bytes):
+    """A file that is not text. DXC would end text with a NUL."""
+
 
 Includes = Callable[[str], bytes | None]
 
@@ -60,6 +68,11 @@ class Dxc:
         try:
             # DXC asks for its validator by bare name, which finds the one already loaded.
             self._validator_library = ctypes.CDLL(validator) if validator else None
+            if self._validator_library and not hasattr(self._validator_library, "DxcCreateInstance"):
+                raise OSError("it has no DxcCreateInstance")
+        except OSError as error:
+            raise UsageError(f"DXC's validator {validator} cannot be loaded: {error}; replace or remove it") from None
+        try:
             self._library = ctypes.CDLL(library)
             self._create_instance = self._library.DxcCreateInstance
             has_old_layout = sys.platform != "win32" and self._has_old_layout()
@@ -99,10 +112,19 @@ class Dxc:
             raise BuildError(f"DXC could not allocate {len(data)} bytes")
         return blob
 
+    @functools.cached_property
+    def preprocess_only(self) -> tuple[str, ...]:
+        """The arguments that stop DXC after its preprocessor. Up to 1.7.2207, `-P` takes the name of a file."""
+        for words in (("-P",), ("-P", "preprocessed.i")):
+            result = self.compile(b"#define A b\nA A", ["trial.hlsl", "-T", "cs_6_0", *words], lambda _: None)
+            if b"b b" in result.output:
+                return words
+        raise UsageError(f"{self._path} is a DXC whose preprocessor shaderlink cannot run; use 1.7.2212 or later")
+
     def version(self) -> str:
         """Major, minor, release and commit count, as `dxc --version` prints them."""
         macros = b" ".join(b"__DXC_VERSION_" + part for part in (b"MAJOR", b"MINOR", b"RELEASE", b"COMMITS"))
-        text = self.compile(macros, ["version.hlsl", "-T", "cs_6_0", "-P"], lambda _: None).output
+        text = self.compile(macros, ["version.hlsl", "-T", "cs_6_0", *self.preprocess_only], lambda _: None).output
         numbers = text.rstrip(b"\0").split()[-4:]
         return b".".join(numbers).decode() if numbers and all(map(bytes.isdigit, numbers)) else "unknown"
 
@@ -119,17 +141,19 @@ class Dxc:
             try:
                 if (data := includes(ctypes.wstring_at(name))) is None:
                     return E_FAIL
-                store_pointer(out, self._blob(data, _UTF8)._as_parameter_.value)
+                store_pointer(
+                    out, self._blob(data, _BINARY if isinstance(data, Binary) else _UTF8)._as_parameter_.value
+                )
             except BaseException as error:  # ctypes would swallow it, and DXC would say "file not found"
                 failures.append(error)
                 return E_FAIL
             return S_OK
 
-        handler = Implementation([(c_int32, 2, load_source)])
         buffer = _Buffer(source, len(source), _UTF8)
-        operation = self._compiler.get(
-            _COMPILE, byref(buffer), _wide_strings(arguments), len(arguments), handler.address, _RESULT
-        )
+        with Implementation([(c_int32, 2, load_source)]) as handler:
+            operation = self._compiler.get(
+                _COMPILE, byref(buffer), _wide_strings(arguments), len(arguments), handler.address, _RESULT
+            )
         result = self._finish(operation)
         if failures:
             raise failures[0]
@@ -177,9 +201,11 @@ class Dxc:
             messages = "\n".join(lines).strip("\n")
             if status.value != S_OK:
                 return Result(False, b"", messages or f"error: DXC failed with status {status.value & 0xFFFFFFFF:#x}")
-            extras = []
+            extras = [b""] * 3
             if detailed := operation.get(0, _RESULT):
                 with detailed:
-                    for kind in (_OUT_PDB, _OUT_REFLECTION):
-                        extras.append(take_bytes(detailed.get(_GET_OUTPUT, kind, _BLOB, trailing=[None])))
-            return Result(True, take_bytes(operation.get(_GET_RESULT)), messages, *extras)
+                    kinds = (_OUT_PDB, _OUT_REFLECTION, _OUT_REMARKS)
+                    extras = [take_bytes(detailed.get(_GET_OUTPUT, kind, _BLOB, trailing=[None])) for kind in kinds]
+            pdb, reflection, remarks = extras
+            messages = f"{messages}\n{remarks.decode(errors='replace')}".strip("\n\0")
+            return Result(True, take_bytes(operation.get(_GET_RESULT)), messages, pdb, reflection)

@@ -13,7 +13,7 @@ from shaderlink.config.options import OptionReader
 from shaderlink.config.settings import parse_setting
 from shaderlink.config.typed import Converter, InvalidError
 from shaderlink.diagnostics import UsageError
-from shaderlink.files import signature
+from shaderlink.files import absolute_path, signature
 from shaderlink.job import Settings
 
 MAX_INCLUDE_DEPTH = 32
@@ -25,11 +25,13 @@ T = TypeVar("T")
 class Documents:
     def __init__(self, reader: OptionReader, problems: Problems, evidence: dict[str, int]) -> None:
         self._reader, self._problems, self._evidence = reader, problems, evidence
+        self._read: set[str] = set()
         self.configs: list[Config] = []  # each after those that it includes
         self.shader_names: set[str] = set()  # whether or not their entries are valid
 
     def add_file(self, file: str, including: tuple[str, ...] = ()) -> None:
-        self._evidence[os.path.abspath(file)] = signature(file)
+        self._evidence[absolute_path(file)] = signature(file)
+        self._read.add(os.path.realpath(file))
         self.add_node(nodes.parse(nodes.read_text(file), file, self._problems), (*including, os.path.realpath(file)))
 
     def add_node(self, node: Node, including: tuple[str, ...] = ()) -> None:
@@ -42,16 +44,14 @@ class Documents:
         sections = (value for key, value in (node if isinstance(node, Pairs) else ()) if key == "shaders")
         self.shader_names.update(str(name) for section in sections if isinstance(section, Pairs) for name, _ in section)
         for written in config.include:
-            file = os.path.normpath(
-                os.path.join(os.path.dirname(cast(nodes.Text, written).file), written.replace("\\", "/"))
-            )
+            file = self._reader.joined(os.path.dirname(cast(nodes.Text, written).file), written.replace("\\", "/"))
             if not os.path.isfile(file):
-                self._reader.require_file(written, "included config")
+                self._reader.report_missing(written, "included config", file)
             elif os.path.realpath(file) in including:
                 self._problems.add(written, f"including '{written}' makes a cycle")
             elif len(including) >= MAX_INCLUDE_DEPTH:
                 self._problems.add(written, f"configs include each other deeper than the limit of {MAX_INCLUDE_DEPTH}")
-            elif os.path.abspath(file) not in self._evidence:
+            elif os.path.realpath(file) not in self._read:
                 self.add_file(file, including)
         self.configs.append(config)
 
@@ -72,7 +72,7 @@ class Documents:
                 is_folder = name == "remote" and written and "://" not in written
                 try:
                     values[name] = (
-                        os.path.join(folder_of(written), written)
+                        os.path.join(folder_of(written), os.path.expanduser(written))
                         if is_folder
                         else parse_setting(name, written, f"'{name}'")
                     )

@@ -15,7 +15,7 @@ from shaderlink.config.options import Options
 from shaderlink.diagnostics import did_you_mean
 from shaderlink.job import Defines, Job, Link
 
-Axes = dict[str, tuple[str | None, ...]]
+Axes = dict[str, dict[str | None, None]]  # The values of each, in order.
 
 
 class Family(NamedTuple):
@@ -44,7 +44,7 @@ class _Choice(NamedTuple):
 
 
 def _choices(family: Family, axis: str) -> Iterator[_Choice]:
-    for value, word in zip(family.axes[axis], naming.axis_words(axis, family.axes[axis]), strict=True):
+    for value, word in zip(family.axes[axis], naming.axis_words(axis, tuple(family.axes[axis])), strict=True):
         pairs = () if value is None else ((axis, value),)
         yield _Choice(value, pairs, family.define_sets.get((axis, value), pairs), word)
 
@@ -52,17 +52,21 @@ def _choices(family: Family, axis: str) -> Iterator[_Choice]:
 def permutations(family: Family) -> Iterator[Job]:
     base = family.base
     assert isinstance(base, Job)
+    ending = naming.longest_ending(base)
     if not family.axes:
-        yield base
+        yield structs.replace(base, stem=naming.within_name_limit(base.stem, ending))
         return
     choices, order = [list(_choices(family, axis)) for axis in family.axes], list(family.axes)
     varying = {macro for axis in choices for choice in axis for macro, _ in choice.defines}.union(order)
     fixed = tuple(pair for pair in base.defines if pair[0] not in varying)
-    exclusions = [[(order.index(axis), value) for axis, value in each.items()] for each in family.exclusions]
+    excluded: dict[tuple[int, ...], set[tuple[str | None, ...]]] = {}  # By the axes that an exclusion names.
+    for exclusion in family.exclusions:
+        positions = tuple(sorted(map(order.index, exclusion)))
+        excluded.setdefault(positions, set()).add(tuple(exclusion[order[each]] for each in positions))
     for chosen in itertools.product(*choices):
-        if not any(all(chosen[index].value == value for index, value in exclusion) for exclusion in exclusions):
-            _, permutation, defines, words = zip(*chosen, strict=True)
-            stem = naming.with_suffix(base.stem, "".join(words))
+        values, permutation, defines, words = zip(*chosen, strict=True)
+        if not any(tuple(values[each] for each in positions) in rows for positions, rows in excluded.items()):
+            stem = naming.within_name_limit(naming.with_suffix(base.stem, "".join(words)), ending)
             yield structs.replace(base, stem=stem, permutation=sum(permutation, ()), defines=sum(defines, fixed))
 
 

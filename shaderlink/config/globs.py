@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 
 from shaderlink.files import signature
@@ -14,10 +15,24 @@ def is_glob(pattern: str) -> bool:
     return "*" in pattern or "?" in pattern
 
 
-def matches(relative: str, pattern: str) -> bool:
-    """A pattern without a folder is held against the file's name."""
-    pattern = pattern.replace("\\", "/")
-    return fnmatchcase(relative if "/" in pattern else posixpath.basename(relative), pattern)
+class Patterns:
+    """Patterns of files, in order. One without a folder is held against the file's name."""
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        # A generated list names thousands of single files, and those are found without trying each.
+        self._plain: dict[str, int] = {}
+        self._wild: list[tuple[int, str]] = []
+        for index, pattern in enumerate(each.replace("\\", "/") for each in patterns):
+            if is_glob(pattern) or "[" in pattern:
+                self._wild.append((index, pattern))
+            else:
+                self._plain.setdefault(pattern, index)
+
+    def first_match(self, relative: str) -> int | None:
+        name = posixpath.basename(relative)
+        plain = (self._plain[each] for each in (relative, name) if each in self._plain)
+        wild = (index for index, pattern in self._wild if fnmatchcase(relative if "/" in pattern else name, pattern))
+        return min((*plain, *itertools.islice(wild, 1)), default=None)
 
 
 def _walk(folder: str, parts: list[str], evidence: dict[str, int]) -> Iterator[str]:
@@ -25,7 +40,7 @@ def _walk(folder: str, parts: list[str], evidence: dict[str, int]) -> Iterator[s
     try:
         with os.scandir(folder) as listing:
             entries = [entry for entry in listing if not entry.name.startswith(".")]
-    except OSError:
+    except (FileNotFoundError, NotADirectoryError):
         return
     first, rest = parts[0], parts[1:]
     if first == "**":
@@ -43,7 +58,7 @@ def _walk(folder: str, parts: list[str], evidence: dict[str, int]) -> Iterator[s
 
 
 def expand(folder: str, pattern: str, evidence: dict[str, int]) -> tuple[str, list[str]]:
-    """The pattern's fixed folder, and the files that match, relative to that."""
+    """The pattern's fixed folder, and the files that match, relative to that. Raises OSError."""
     parts = pattern.replace("\\", "/").split("/")
     fixed = next(index for index, part in enumerate(parts) if is_glob(part))
     base = "/".join(parts[:fixed]) or "."

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from shaderlink.compilers import arguments
+from shaderlink.compilers.arguments import read_arguments
+from shaderlink.compilers.options import INHERITED_BY_LINKS
 from shaderlink.config import naming
 from shaderlink.config.family import Axes, Family, names_known_values
 from shaderlink.config.model import LinkEntry, PinnedInput
@@ -16,9 +17,6 @@ from shaderlink.config.nodes import Problems
 from shaderlink.config.options import OptionReader, Options
 from shaderlink.diagnostics import did_you_mean
 from shaderlink.job import Job, Link, LinkInput
-
-# Of the arguments at the top or on a variant, the linker needs these.
-_INHERITED = ("Vd", "validator-version", "Qstrip_reflect", "Qstrip_debug", "Qstrip_rootsignature")
 
 Built = Mapping[str, tuple[Family, Sequence[Job | Link]]]
 
@@ -31,6 +29,15 @@ class _Row(NamedTuple):
 class LinkReader:
     def __init__(self, reader: OptionReader, problems: Problems, limit: int) -> None:
         self._reader, self._problems, self._limit = reader, problems, limit
+        self._indexes: dict[tuple[str, ...], dict[tuple[str | None, ...], list[Job | Link]]] = {}
+
+    def _matching(self, name: str, shaders: Sequence[Job | Link], pinned: Mapping[str, str | None]) -> list[Job | Link]:
+        """Through an index, since a generated config may have a link for each of a library's permutations."""
+        if (index := self._indexes.get((name, *pinned))) is None:
+            index = self._indexes[name, *pinned] = {}
+            for shader in shaders:
+                index.setdefault(tuple(map(dict(shader.permutation).get, pinned)), []).append(shader)
+        return index.get(tuple(pinned.values()), [])
 
     def _rows(self, written: str | PinnedInput, built: Built, declared: set[str]) -> tuple[Axes, list[_Row]]:
         name, pinned = (written, {}) if isinstance(written, str) else (written.shader, written.defines)
@@ -53,10 +60,9 @@ class LinkReader:
             return {}, []
         free = {macro: values for macro, values in family.axes.items() if macro not in pinned}
         rows = []
-        for shader in shaders:
+        for shader in self._matching(name, shaders, pinned):
             values = dict(shader.permutation)
-            if all(values.get(macro) == value for macro, value in pinned.items()):
-                rows.append(_Row({macro: values.get(macro) for macro in free}, (LinkInput(str(name), unit=shader.id),)))
+            rows.append(_Row({macro: values.get(macro) for macro in free}, (LinkInput(str(name), unit=shader.id),)))
         return free, rows
 
     def _join(self, key: str, entry: LinkEntry, built: Built, declared: set[str]) -> tuple[Axes, list[_Row]]:
@@ -84,7 +90,10 @@ class LinkReader:
         self, key: str, entry: LinkEntry, inherited: Options, built: Built, declared: set[str]
     ) -> tuple[Family, list[Link]]:
         passed_on = (
-            word for each in arguments.options(inherited.all_args) if each.name in _INHERITED for word in each.words
+            word
+            for each in read_arguments(inherited.all_args)
+            if each.name in INHERITED_BY_LINKS
+            for word in each.words
         )
         # A link's PDB would need the sources of all its inputs, which DXC's linker does not carry over.
         outputs = inherited.outputs and tuple(each for each in inherited.outputs if each != "pdb")
@@ -126,12 +135,16 @@ class LinkReader:
             allow_unresolved=tuple(map(str, entry.allow_unresolved)),
         )
         words = {
-            macro: dict(zip(values, naming.axis_words(macro, values), strict=True)) for macro, values in axes.items()
+            macro: dict(zip(values, naming.axis_words(macro, tuple(values)), strict=True))
+            for macro, values in axes.items()
         }
         links = [
             structs.replace(
                 base,
-                stem=naming.with_suffix(base.stem, "".join(words[macro][value] for macro, value in row.values.items())),
+                stem=naming.within_name_limit(
+                    naming.with_suffix(base.stem, "".join(words[macro][value] for macro, value in row.values.items())),
+                    naming.longest_ending(base),
+                ),
                 permutation=tuple((macro, value) for macro, value in row.values.items() if value is not None),
                 inputs=row.inputs,
             )

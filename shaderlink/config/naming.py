@@ -10,8 +10,10 @@ from collections.abc import Mapping
 
 from shaderlink.config.nodes import Problems, place_of
 from shaderlink.diagnostics import did_you_mean
+from shaderlink.job import Shader
 
 _MAX_SUFFIX_LENGTH = 100
+_MAX_NAME_BYTES = 255  # Of one file or folder, on every common file system.
 _UNSAFE_ON_WINDOWS = re.compile(r'[<>:"|?*\x00-\x1f]|[. ](?=/)')
 _DEVICE_NAME = re.compile(r"(?:^|/)(?:con|prn|aux|nul|com\d|lpt\d)(?=[./]|$)", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
@@ -52,6 +54,26 @@ def axis_words(macro: str, values: tuple[str | None, ...]) -> tuple[str, ...]:
     return tuple("" if value is None else word(value) for value in values)
 
 
+def _shortened(name: str, room: int) -> str:
+    if len(encoded := name.encode(errors="replace")) <= room:
+        return name
+    return f"{encoded[: room - 17].decode(errors='ignore')}-{hashlib.sha256(encoded).hexdigest()[:16]}"
+
+
+def within_name_limit(stem: str, ending_bytes: int = 0) -> str:
+    """The path with each name cut to what a file system takes, leaving room at its end for an extension."""
+    if 4 * len(stem) + ending_bytes <= _MAX_NAME_BYTES:
+        return stem
+    *folders, name = stem.split("/")
+    return "/".join(
+        [*(_shortened(each, _MAX_NAME_BYTES) for each in folders), _shortened(name, _MAX_NAME_BYTES - ending_bytes)]
+    )
+
+
+def longest_ending(shader: Shader) -> int:
+    return max((len(path[len(shader.stem) :].encode()) for path in shader.outputs.values()), default=0)
+
+
 def with_suffix(base: str, suffix: str) -> str:
     if len(suffix) > _MAX_SUFFIX_LENGTH:
         return f"{base}{suffix[: _MAX_SUFFIX_LENGTH - 17]}-{hashlib.sha256(suffix.encode()).hexdigest()[:16]}"
@@ -76,11 +98,16 @@ class OutputClaims:
 
     def claim(self, path: str, owner: str) -> None:
         """`owner` is the key of the entry that writes it."""
-        folded = path.casefold()
+        self._claim(path.casefold(), owner, f"output, {path}")
+
+    def claim_array(self, name: str, owner: str) -> None:
+        self._claim(f"\0{name}", owner, f"array in their headers, {name}; give one another 'output'")
+
+    def _claim(self, folded: str, owner: str, what: str) -> None:
         if folded not in self._owners:
             self._owners[folded] = owner
         elif id(owner) not in self._reported:
             self._reported.add(id(owner))
             first = self._owners[folded]
             who = f"two jobs of '{owner}'" if first is owner else f"'{owner}' and '{first}' ({place_of(first)})"
-            self._problems.add(owner, f"{who} have the same output, {path}")
+            self._problems.add(owner, f"{who} have the same {what}")

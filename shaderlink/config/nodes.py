@@ -6,17 +6,23 @@ Scalars stay as typed, because YAML's own rules would read `6_6` as 66, `1.10` a
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NoReturn, Self
 
 import yaml
 
 from shaderlink.diagnostics import ConfigError
-from shaderlink.files import read_bytes, to_utf8
+from shaderlink.files import absolute_path, decode, read_bytes
 
 MAX_CONFIG_BYTES = 32 * 2**20
 MAX_DEPTH = 64
 MAX_ALIASED_VALUES = 2_000_000
+# A byte that is not UTF-8 is decoded as a surrogate, which YAML rejects even in a comment. So it travels as a character
+# of a private use area.
+_STRAY_BYTE = 0x10FF00
+_HIDE_STRAY_BYTES = {0xDC00 + byte: _STRAY_BYTE + byte - 0x80 for byte in range(0x80, 0x100)}
+_AS_LATIN_1 = {_STRAY_BYTE + byte - 0x80: byte for byte in range(0x80, 0x100)}
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 
@@ -54,6 +60,7 @@ class Problems:
 
     def __init__(self) -> None:
         self._found: list[tuple[str, int, int, str]] = []
+        self.warnings: list[str] = []
 
     def add(self, where: Node | str, message: str) -> None:
         start = where.start if isinstance(where, Items | Pairs) else where
@@ -78,7 +85,21 @@ def place_of(text: str) -> str:
 
 def folder_of(text: str) -> str:
     """Paths are relative to the file that has them."""
-    return os.path.dirname(os.path.abspath(text.file)) if isinstance(text, Text) else os.getcwd()
+    return os.path.dirname(absolute_path(text.file)) if isinstance(text, Text) else os.getcwd()
+
+
+def with_stray_bytes_read(text: Text, problems: Problems) -> Text:
+    """Version 1 of the config allows Latin-1. The file does not say which code page it has, so the user is told."""
+    if text.isascii() or (read := text.translate(_AS_LATIN_1)) == text:
+        return text
+    if re.search("[\x80-\x9f]", read):
+        problems.add(text, "this value is neither UTF-8 nor Latin-1; save the file with the encoding UTF-8")
+        read = re.sub("[\x80-\x9f]", "?", read)
+    else:
+        problems.warnings.append(
+            f"{place_of(text)}: '{read}' is not UTF-8 and was read as Latin-1; save the file as UTF-8"
+        )
+    return Text(read, text.file, text.line, text.column)
 
 
 class _Composer:
@@ -101,6 +122,7 @@ class _Composer:
         node: Node
         if isinstance(event, yaml.ScalarEvent):
             node = self._text(event, Null if not event.style and event.value in _NULLS else Text, event.value)
+            node = with_stray_bytes_read(node, self._problems)
         elif isinstance(event, yaml.AliasEvent):
             return self._alias(event)
         elif depth > MAX_DEPTH:
@@ -167,7 +189,7 @@ def parse(text: str, file: str, problems: Problems) -> Node:
         line, column = (mark.line, mark.column) if mark else (0, 0)
         at = "".join(text.split("\n")[line : line + 1])[column : column + 1]
         hint = {"\t": "; YAML does not allow tabs here", "*": "; quote a pattern that starts with '*'"}.get(at, "")
-        if "\xa0" in text:
+        if "\xa0" in text.translate(_AS_LATIN_1):
             hint = "; the file has a no-break space, which YAML does not take for a space"
         elif "alias" in (error.context or ""):
             hint = "; quote a pattern that starts with '*'"
@@ -185,8 +207,10 @@ def parse(text: str, file: str, problems: Problems) -> Node:
 
 
 def read_text(file: str) -> str:
+    """Pass each value that is taken from it through `with_stray_bytes_read`."""
     try:
-        return to_utf8(read_bytes(file, MAX_CONFIG_BYTES)).decode()
+        text = decode(read_bytes(file, MAX_CONFIG_BYTES))
+        return text if text.isascii() else text.translate(_HIDE_STRAY_BYTES)
     except OSError as error:
         raise ConfigError([f"{file}: error: cannot read it: {error.strerror}"]) from None
 

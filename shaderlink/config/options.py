@@ -5,27 +5,29 @@ from __future__ import annotations
 import os
 import posixpath
 import re
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import cast
 
-from shaderlink.compilers import arguments
+from shaderlink.compilers import slang_arguments
+from shaderlink.config.arguments import checked_arguments
 from shaderlink.config.model import Common, Layer, Output, Values
 from shaderlink.config.nodes import Node, Problems, Text, folder_of
 from shaderlink.config.pipelines import Pipeline, Pipelines
 from shaderlink.diagnostics import did_you_mean
-from shaderlink.files import relative_path
+from shaderlink.files import absolute_path, relative_path, signature
 from shaderlink.job import Convention, Format
 
 _MACRO = re.compile(r"[A-Za-z_]\w*(\([\w, .]*\))?", re.ASCII)
 _STAGES = ("vs", "ps", "cs", "gs", "hs", "ds", "ms", "as", "lib")
-_PROFILE = re.compile(rf"(?:{'|'.join(_STAGES)})_[456]_\d\d?|lib_6_x")
+_PROFILE = re.compile(rf"(?:{'|'.join(_STAGES)})_[456]_\d\d?|lib_6_x|rootsig_1_[01]")
 _EXTENSION = re.compile(r"(?:\.[\w-]+)+")
 
 
 @dataclass(frozen=True, slots=True)
 class Options:
-    include_dirs: tuple[str, ...] = ()
+    include_dirs: tuple[tuple[str, str | None], ...] = ()  # Each with the one target that it is for, if any.
     defines: Values = field(default_factory=dict)
     args: tuple[str, ...] = ()
     dxil_args: tuple[str, ...] = ()
@@ -53,6 +55,10 @@ class Options:
         return ("-spirv", *self.args, *self.spirv_args) if self.target == "spirv" else self.args + self.dxil_args
 
     @property
+    def all_include_dirs(self) -> tuple[str, ...]:
+        return tuple(folder for folder, target in self.include_dirs if target in (None, self.target or "dxil"))
+
+    @property
     def formats(self) -> tuple[Format, ...]:
         """A blob is one file for many jobs, so it is no format of any."""
         return (
@@ -66,27 +72,56 @@ _NOTHING = Options()
 
 
 class OptionReader:
-    def __init__(self, root: str, problems: Problems, pipelines: Pipelines, exists: Callable[[str], bool]) -> None:
+    def __init__(
+        self,
+        root: str,
+        problems: Problems,
+        pipelines: Pipelines,
+        exists: Callable[[str], bool],
+        evidence: dict[str, int],
+    ) -> None:
         self._root, self._problems, self._pipelines, self._exists = root, problems, pipelines, exists
+        self._evidence = evidence
         self._prefixes: dict[str, str] = {}
+
+    def joined(self, folder: str, path: str, start: str = "") -> str:
+        """`a/..` is dropped, unless `a`, seen from `start`, is a symbolic link."""
+        whole = posixpath.join(folder.replace(os.sep, "/"), path)
+        parts = whole.split("/")
+        for index in (index for index, part in enumerate(parts) if part == ".." and sys.platform != "win32"):
+            left = os.path.join(start, posixpath.normpath("/".join(parts[:index]) or "."))
+            if os.path.basename(left) not in (".", ".."):
+                self._evidence.setdefault(absolute_path(left), signature(left))
+                if os.path.islink(left):
+                    return "/" * whole.startswith("/") + "/".join(part for part in parts if part not in ("", "."))
+        return posixpath.normpath(whole)
 
     def path(self, written: str, text: str | None = None) -> str:
         """Relative to the root. An absolute path outside it stays, since it is then the same from every checkout."""
         path = (written if text is None else text).replace("\\", "/")
         if os.path.isabs(path):
             relative = relative_path(path, self._root)
-            return posixpath.normpath(path) if relative.partition("/")[0] == ".." else relative
+            return self.joined("", path) if relative.partition("/")[0] == ".." else relative
         file = written.file if isinstance(written, Text) else ""
         if file not in self._prefixes:
             self._prefixes[file] = relative_path(folder_of(written), self._root)
-        return posixpath.normpath(f"{self._prefixes[file]}/{path}")
+        return self.joined(self._prefixes[file], path, self._root)
+
+    def report_missing(self, written: str, what: str, location: str) -> None:
+        folder, name = os.path.split(location)
+        try:
+            nearby = os.listdir(folder or ".")
+            cause = f"does not exist{did_you_mean(name, nearby[:5000])}"
+        except (FileNotFoundError, NotADirectoryError):
+            cause = "does not exist"
+        except OSError as error:
+            cause = f"cannot be read: {error.strerror}"
+        self._problems.add(written, f"the {what} '{written}' {cause}")
 
     def require_file(self, written: str, what: str) -> str:
         path = self.path(written)
         if not self._exists(location := os.path.join(self._root, path)):
-            folder, name = os.path.split(location)
-            nearby = os.listdir(folder) if os.path.isdir(folder) else []
-            self._problems.add(written, f"the {what} '{written}' does not exist{did_you_mean(name, nearby[:5000])}")
+            self.report_missing(written, what, location)
         # DXC would take `/Data/x.hlsl` for the option /D.
         return relative_path(path, self._root) if path.startswith("/") else path
 
@@ -107,24 +142,14 @@ class OptionReader:
             )
         return str(profile)
 
-    def _arguments(self, written: tuple[str, ...], folders: list[str]) -> tuple[str, ...]:
-        """`-I` moves to the folders, so that it is relative to the config like any other."""
-        sources = [(word, item) for item in written for word in arguments.split_word(item)]
-        kept: list[str] = []
-        position = 0
-        for option in arguments.options([word for word, _ in sources]):
-            item, position = sources[position][1], position + len(option.words)
-            if option.name in arguments.REFUSED:
-                self._problems.add(
-                    item, f"the argument '{option.words[0]}' is not allowed: {arguments.REFUSED[option.name]}"
-                )
-            elif arguments.lacks_values(option):
-                self._problems.add(item, f"the argument '{option.words[0]}' lacks its value")
-            elif option.name == "I":
-                folders.append(self.path(item, option.values[0]))
-            elif option.name != "nologo":  # which the program takes and the library rejects
-                kept += map(str, option.words)
-        return tuple(kept)
+    def _slang_arguments(self, written: tuple[str, ...]) -> tuple[str, ...]:
+        words = tuple(map(str, written))
+        for word in written:
+            if why := slang_arguments.why_refused(word):
+                self._problems.add(word, f"the Slang argument '{word}' is not allowed: {why}")
+        handed_on = set(slang_arguments.handed_to_dxc(words))
+        checked_arguments([word for word in written if word in handed_on], "slang_args", self.path, self._problems)
+        return words
 
     def _extension(self, extension: str | None) -> str | None:
         if extension is None:
@@ -136,21 +161,24 @@ class OptionReader:
 
     def read(self, entry: Common) -> Options:
         layer = entry if isinstance(entry, Layer) else Layer()
-        folders = [self.path(each) for each in layer.include_dirs]
+        folders: list[tuple[str, str | None]] = [(self.path(each), None) for each in layer.include_dirs]
+        place = "args" if isinstance(entry, Layer) else "link"
         args, dxil_args, spirv_args = (
-            self._arguments(each, folders) if each else () for each in (entry.args, layer.dxil_args, layer.spirv_args)
+            checked_arguments(written, key, self.path, self._problems)
+            for written, key in ((entry.args, place), (layer.dxil_args, "dxil_args"), (layer.spirv_args, "spirv_args"))
         )
-        is_spirv = not {"-spirv", "/spirv"}.isdisjoint(args)
+        for checked, target in ((args, None), (dxil_args, "dxil"), (spirv_args, "spirv")):
+            folders += [(folder, target) for folder in checked.folders]
         return Options(
             include_dirs=tuple(folders),
             defines={self.macro(name): value if value is None else str(value) for name, value in layer.defines.items()},
-            args=tuple(each for each in args if each not in ("-spirv", "/spirv")),
-            dxil_args=dxil_args,
-            spirv_args=spirv_args,
-            slang_args=tuple(map(str, layer.slang_args)),
+            args=args.words,
+            dxil_args=dxil_args.words,
+            spirv_args=spirv_args.words,
+            slang_args=self._slang_arguments(layer.slang_args) if layer.slang_args else (),
             pipeline=None if entry.pipeline is None else self._pipelines.resolve(cast(Node, entry.pipeline)),
             outputs=entry.outputs,
-            target="spirv" if is_spirv else layer.target,
+            target="spirv" if args.asks_for_spirv else layer.target,
             extension=self._extension(entry.extension),
             blob_extension=self._extension(entry.blob_extension),
             convention=layer.convention,

@@ -17,6 +17,7 @@ from shaderlink.config.options import OptionReader, Options
 from shaderlink.config.pipelines import Pipelines
 from shaderlink.config.shaders import ShaderReader
 from shaderlink.diagnostics import did_you_mean
+from shaderlink.files import absolute_path
 from shaderlink.job import Bundle, Job, Link, Plan, Unit
 
 MAX_JOBS = 1_000_000
@@ -28,7 +29,7 @@ class _Planner:
         self._problems = Problems()
         self._evidence: dict[str, int] = {}
         self._pipelines = Pipelines(root, self._problems, self._evidence)
-        self._reader = OptionReader(root, self._problems, self._pipelines, exists)
+        self._reader = OptionReader(root, self._problems, self._pipelines, exists, self._evidence)
         self._shaders = ShaderReader(root, self._reader, self._problems, self._evidence)
         self.documents = Documents(self._reader, self._problems, self._evidence)
 
@@ -77,13 +78,14 @@ class _Planner:
         blobs: dict[str, list[str]] = {}
         for family, shaders in built:
             if "blob" in (family.options.outputs or ()) and shaders:
-                path = family.base.stem + (family.options.blob_extension or ".bin")
+                extension = family.options.blob_extension or ".bin"
+                path = naming.within_name_limit(family.base.stem, len(extension.encode())) + extension
                 if path not in blobs:  # entries with one output share a blob, as ShaderMake's lines do
                     claims.claim(path, family.key)
                 blobs.setdefault(path, []).extend(each.id for each in shaders)
         yield from (Bundle(path, "blob", tuple(members)) for path, members in blobs.items())
         if pack is not None:
-            path = naming.output_stem(pack, str(pack), "", self._problems)
+            path = naming.within_name_limit(naming.output_stem(pack, str(pack), "", self._problems))
             claims.claim(path, pack)
             yield Bundle(path, "pack", tuple(each.id for _, shaders in built for each in shaders))
 
@@ -108,13 +110,15 @@ class _Planner:
             for shader in shaders:
                 for path in shader.outputs.values():
                     claims.claim(path, family.key)
+                if "c-header" in shader.formats or "cpp-header" in shader.formats:
+                    claims.claim_array(shader.array_name, family.key)
                 if "binary" not in shader.formats:
                     claims.claim(f"{shader.id} (not written)", family.key)
         pack = next((config.pack for config in reversed(self.documents.configs) if config.pack is not None), None)
         units += self._bundles(list(built.values()), claims, pack)
         settings = self.documents.settings()
         self._problems.raise_if_any()
-        return Plan(self._root, tuple(units), settings, self._evidence)
+        return Plan(self._root, tuple(units), settings, self._evidence, tuple(self._problems.warnings))
 
 
 @contextlib.contextmanager
@@ -132,7 +136,7 @@ def _without_garbage_collection() -> Iterator[None]:
 def load_plan(file: str, variant: str | None = None, exists: Callable[[str], bool] = os.path.isfile) -> Plan:
     """`exists` lets a build system vouch for a source that it has yet to generate."""
     with _without_garbage_collection():
-        planner = _Planner(os.path.dirname(os.path.abspath(file)), exists)
+        planner = _Planner(os.path.dirname(absolute_path(file)), exists)
         planner.documents.add_file(file)
         return planner.plan(variant, file)
 

@@ -36,7 +36,7 @@ _PARSERS: dict[str, tuple[Callable[[str], object], str]] = {
     "cache_dir": (lambda text: os.path.expanduser(text) or None, ""),
     "cache_size": (_size, "a size such as 500M or 5G"),
     "cache_level": (_within(int, 1, 3), "1, 2 or 3"),
-    "remote": (lambda text: text or None, ""),
+    "remote": (lambda text: os.path.expanduser(text) or None, ""),
     "remote_read_only": (parse_boolean, "true or false"),
     "remote_timeout": _SECONDS,
     "cluster": (lambda text: text or None, ""),

@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from shaderlink.config.nodes import Problems, Text, read_text
+from shaderlink.config.nodes import Problems, Text, read_text, with_stray_bytes_read
 from shaderlink.diagnostics import did_you_mean
 
 MAX_EXPANSIONS = 10_000
@@ -114,12 +114,12 @@ def _entries(line: str, shader_model: str) -> Iterator[tuple[str, Entry]]:
 def _active_lines(file: str, defines: Sequence[str], problems: Problems) -> Iterator[Text]:
     macros = {each.partition("=")[0] for each in defines}
     blocks: list[tuple[bool, Text]] = []
-    for number, raw in enumerate(read_text(file).splitlines(), start=1):
+    for number, raw in enumerate(re.split(r"\r\n?|\n", read_text(file)), start=1):
         line = Text(re.sub(r"(^|\s)//.*", "", raw).strip(), file, number, 1)
         match line.removeprefix("#").split() if line.startswith("#") else None:
             case None:
                 if line and all(is_active for is_active, _ in blocks):
-                    yield line
+                    yield with_stray_bytes_read(line, problems)
             case ["ifdef" | "ifndef" as kind, macro]:
                 blocks.append(((macro in macros) == (kind == "ifdef"), line))
             case ["if", "0" | "1" as value]:
@@ -174,6 +174,7 @@ def import_config(file: str, defines: Sequence[str], include_dirs: Sequence[str]
             problems.add(line, str(error))
     problems.raise_if_any()
     lines = ["# Paths are relative to this file: keep it beside the ShaderMake config.", "version: 1"]
+    lines += [f"# {warning!a}" for warning in problems.warnings]
     lines += [f"include_dirs: {_one_line(list(include_dirs))}"] if include_dirs else []
     values = {name: value if equals else "1" for name, equals, value in (each.partition("=") for each in defines)}
     lines += [f"defines: {_one_line(values)}"] if values else []

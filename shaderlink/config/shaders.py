@@ -8,6 +8,8 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from shaderlink.compilers.arguments import parse
+from shaderlink.compilers.slang_arguments import untranslatable
 from shaderlink.config import globs, naming
 from shaderlink.config.family import Axes, Family, names_known_values
 from shaderlink.config.model import ShaderEntry, Values
@@ -17,7 +19,7 @@ from shaderlink.files import relative_path
 from shaderlink.job import Defines, Job, language_of
 
 _ENTRY_POINT = re.compile(r"[A-Za-z_]\w*")
-_NOT_FOR_SPIRV = ("llvm", "pdb", "reflection")
+_NEED_A_DXIL_PROGRAM = ("llvm", "pdb", "reflection")
 
 
 def defined(values: Values) -> Defines:
@@ -33,20 +35,26 @@ class ShaderReader:
         if not globs.is_glob(entry.source):
             source = self._reader.require_file(entry.source, "source")
             return [(source, posixpath.basename(source))]
-        base, found = globs.expand(folder_of(entry.source), entry.source, self._evidence)
+        try:
+            base, found = globs.expand(folder_of(entry.source), entry.source, self._evidence)
+        except OSError as error:
+            self._problems.add(entry.source, f"the glob cannot read {error.filename}: {error.strerror}")
+            return []
         if not found:
             self._problems.add(entry.source, f"the glob '{entry.source}' matches no file")
         folder = relative_path(os.path.join(self._root, self._reader.path(entry.source, base)), self._root)
-        kept = [each for each in found if not any(globs.matches(each, pattern) for pattern in entry.ignore)]
+        ignored = globs.Patterns(entry.ignore)
+        kept = [each for each in found if ignored.first_match(each) is None]
         for name in (each for each in kept if re.search("[\ud800-\udfff]", each)):
             self._problems.add(entry.source, f"the file name {os.fsencode(name)!r} is not UTF-8; rename the file")
-        return [(posixpath.normpath(f"{folder}/{each}"), each) for each in kept]
+        return [(each if folder == "." else f"{folder}/{each}", each) for each in kept]
 
-    def _profile(self, key: str, entry: ShaderEntry, relative: str) -> str:
+    def _profile(
+        self, key: str, entry: ShaderEntry, relative: str, patterns: globs.Patterns, profiles: list[str]
+    ) -> str:
         if isinstance(entry.profile, dict):
-            for pattern, profile in entry.profile.items():
-                if globs.matches(relative, pattern):
-                    return self._reader.profile(profile)
+            if (index := patterns.first_match(relative)) is not None:
+                return self._reader.profile(profiles[index])
             self._problems.add(
                 key, f"'{relative}' matches no pattern under 'profile'; add one, or list it under 'ignore'"
             )
@@ -59,9 +67,7 @@ class ShaderReader:
     def _axes(self, entry: ShaderEntry) -> tuple[Axes, tuple[dict[str, str | None], ...]]:
         axes: Axes = {}
         for macro, values in entry.permutations.items():
-            axes[self._reader.macro(macro)] = tuple(
-                dict.fromkeys(each if each is None else str(each) for each in values)
-            )
+            axes[self._reader.macro(macro)] = dict.fromkeys(each if each is None else str(each) for each in values)
             if not values:
                 self._problems.add(macro, f"'{macro}' has no values; write [null] to leave it undefined")
             elif len(axes[macro]) < len(values):
@@ -69,8 +75,14 @@ class ShaderReader:
         valid = tuple(each for each in entry.exclude if each and names_known_values(each, axes, self._problems))
         return axes, valid
 
-    def _check_target(self, key: str, options: Options, source: str) -> None:
-        if language_of(source) == "llvm":
+    def _check_target(self, key: str, options: Options, source: str, profile: str) -> None:
+        if profile.startswith("rootsig_"):
+            lacking = [f"'{each}' output" for each in options.formats if each in _NEED_A_DXIL_PROGRAM]
+            lacking += ["pipeline; give it 'pipeline: []'"] * bool(options.pipeline)
+            lacking += ["SPIR-V form"] * (options.target == "spirv") + ["Slang form"] * (language_of(source) == "slang")
+            for each in lacking:
+                self._problems.add(key, f"'{key}' is a root signature, which has no {each}")
+        elif language_of(source) == "llvm":
             if options.target == "spirv":
                 self._problems.add(key, f"'{key}' is LLVM text, which cannot become SPIR-V")
         elif options.target == "spirv":
@@ -78,8 +90,14 @@ class ShaderReader:
                 self._problems.add(
                     key, f"'{key}' targets SPIR-V, but a pipeline works on DXIL only; give it 'pipeline: []'"
                 )
-            for output in (each for each in options.formats if each in _NOT_FOR_SPIRV):
+            for output in (each for each in options.formats if each in _NEED_A_DXIL_PROGRAM):
                 self._problems.add(key, f"'{key}' targets SPIR-V, which has no '{output}' output")
+            for argument in untranslatable(parse(profile, options.all_args)) if language_of(source) == "slang" else ():
+                self._problems.add(
+                    key,
+                    f"Slang itself writes the SPIR-V of '{key}', and has no equal of DXC's argument '{argument}'; "
+                    "give that to the HLSL shaders alone, and Slang's own options in 'slang_args'",
+                )
 
     def families(self, key: str, entry: ShaderEntry, options: Options) -> Iterator[Family]:
         axes, exclusions = self._axes(entry)
@@ -96,11 +114,13 @@ class ShaderReader:
             if isinstance(values, dict)
             for value, macros in values.items()
         }
+        by_pattern = entry.profile if isinstance(entry.profile, dict) else {}
+        patterns, profiles = globs.Patterns(by_pattern), list(by_pattern.values())
         for (source, relative), entry_point in itertools.product(self._files(entry), entry_points):
-            self._check_target(key, options, source)
             is_text = language_of(source) == "llvm"
             extension = ".ll" if is_text else options.extension or (".spv" if options.target == "spirv" else ".dxil")
-            profile, stem = self._profile(key, entry, relative), posixpath.splitext(relative)[0]
+            profile, stem = self._profile(key, entry, relative, patterns, profiles), posixpath.splitext(relative)[0]
+            self._check_target(key, options, source, profile)
             name = output = (stem if is_glob else str(key)) + (f"_{entry_point}" if has_entry_list else "")
             if entry.output is not None:
                 folder, file = posixpath.split(stem)
@@ -124,7 +144,7 @@ class ShaderReader:
                 extension=extension,
                 source=source,
                 defines=defines,
-                include_dirs=options.include_dirs,
+                include_dirs=options.all_include_dirs,
                 slang_args=options.slang_args if language_of(source) == "slang" else (),
                 convention=options.convention,
             )

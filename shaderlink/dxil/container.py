@@ -14,6 +14,7 @@ from shaderlink.diagnostics import BuildError
 _HEADER = struct.Struct("<4s16sHHII")
 _PART_HEADER = struct.Struct("<4sI")
 _MAX_PARTS = 256
+MAGIC, SPIRV_MAGIC = b"DXBC", b"\x03\x02\x23\x07"
 
 Parts = dict[str, bytes]
 

@@ -10,14 +10,15 @@ from typing import Protocol
 
 from shaderlink.diagnostics import BuildError, as_error
 from shaderlink.engine.attempt import Attempt, DeferredError, WouldRunError
-from shaderlink.engine.ledger import digest
+from shaderlink.engine.keeper import Keeper
 from shaderlink.engine.pool import CancelledError
 from shaderlink.engine.produce import Producer, Product
 from shaderlink.engine.project import NOT_BUILT_BEFORE, Project
+from shaderlink.engine.protocol import Artifact
 from shaderlink.engine.report import Outcome, Report, Status, unused_axes
 from shaderlink.engine.schedule import Threads, stages
 from shaderlink.engine.sources import Snapshot
-from shaderlink.job import Bundle, Unit, members_of
+from shaderlink.job import Bundle, Job, Unit, members_of
 
 UP_TO_DATE = "up to date"
 
@@ -39,38 +40,46 @@ class Build:
     def __init__(
         self,
         project: Project,
+        keeper: Keeper | None,
         *,
         keep_going: bool = False,
-        is_dry_run: bool = False,
-        keeps_last_good: bool = False,
         listener: Listener | None = None,
     ) -> None:
-        self._project, self._engine = project, project.engine
-        self._keep_going, self._is_dry_run, self._keeps_last_good = keep_going, is_dry_run, keeps_last_good
+        """Without a keeper it is a dry run, which compiles nothing and changes nothing."""
+        self._project, self._engine, self._keeper = project, project.engine, keeper
+        self._keep_going, self._is_dry_run = keep_going, keeper is None
         self._listener = listener
         self.snapshot = Snapshot(project.sources)
         self._units: Sequence[Unit] = ()
         self._outcomes: dict[str, Outcome] = {}
         self._members: set[str] = set()
-        self._binaries: dict[str, bytes] = {}
+        self._built_members: dict[str, Artifact] = {}
         self._threads = Threads(self._engine)
         self._stop = self._threads.stop
         self._lock = threading.Lock()
         self._compiles = self._preprocesses = 0
         self._started = time.perf_counter()
 
-    def run(self, units: Iterable[Unit]) -> None:
+    def run(self, units: Iterable[Unit], *, answers_for_the_folder: bool = False) -> None:
+        """With `answers_for_the_folder`, no stale link or bundle of the project stays, even one outside `units`."""
         self._units = self._project.with_members(units)
         self._members = members_of(self._units)
         records = self._project.ledger.records
-        for stage in stages(self._units):
+        for depth, stage in enumerate(stages(self._units)):
             pending = [] if self._stop.is_set() else [work for unit in stage if (work := self._triage(unit))]
+            if depth == 0 and answers_for_the_folder and self._keeper:
+                self._keeper.withdraw_stale(functools.partial(self._is_stale, {work.unit.id for work in pending}))
             # The longest first, as far as the last build knows, so that none is left running alone at the end.
             pending.sort(key=lambda work: -records[work.unit.id].seconds if work.unit.id in records else 0)
             if self._listener and pending:
                 self._listener.expect(len(pending))
             self._threads.run(functools.partial(self._attempt, may_defer=len(pending) > 1), pending)
             self._threads.run(self._attempt, [work for work in pending if work.attempt])
+
+    def _is_stale(self, known_stale: set[str], unit: Unit) -> bool:
+        return unit.id in known_stale or (
+            unit.id not in self._outcomes and bool(self._project.why_stale(unit, self.snapshot))
+        )
 
     def _triage(self, unit: Unit) -> _Work | None:
         members = [self._outcomes.get(member) for member in unit.members]
@@ -83,11 +92,13 @@ class Build:
         elif reason := self._project.why_stale(unit, self.snapshot):
             return _Work(unit, reason)
         else:
+            if self._keeper:
+                self._keeper.confirm(unit)
             self._finish(unit, "unchanged", UP_TO_DATE, is_news=False)
         return None
 
     def _produce(self, unit: Unit, attempt: Attempt) -> Product:
-        members = [(shader, self._binary_of(shader)) for shader in map(self._project.shader, unit.members)]
+        members = [(shader, self._as_member(shader)) for shader in map(self._project.shader, unit.members)]
         try:
             return Producer(self._engine, attempt).produce(unit, members)
         finally:
@@ -95,15 +106,16 @@ class Build:
                 self._compiles += attempt.compiles
                 self._preprocesses += attempt.preprocesses
 
-    def _binary_of(self, unit: Unit) -> bytes:
-        """A member that was current and has no binary output is fetched from the cache again."""
-        binary = self._binaries.get(unit.id) or self._project.stored_binary(unit)
-        return binary or self._produce(unit, Attempt(unit.label, self.snapshot, self._stop, self._is_dry_run)).binary
+    def _as_member(self, unit: Unit) -> Artifact:
+        """A member that was current, and whose outputs do not hold all of it, is fetched from the cache again."""
+        known = self._built_members.get(unit.id) or self._project.stored_member(unit)
+        return known or self._produce(unit, Attempt(unit.label, self.snapshot, self._stop, self._is_dry_run)).as_member
 
     def _attempt(self, work: _Work, may_defer: bool = False) -> None:
         unit, earlier, work.attempt = work.unit, work.attempt, None
         attempt = Attempt(unit.label, self.snapshot, self._stop, self._is_dry_run, may_defer)
-        attempt.deferred = earlier.deferred if earlier else None
+        if earlier:
+            attempt.deferred, attempt.did_main_work = earlier.deferred, earlier.did_main_work
 
         def reason() -> str:
             cause = attempt.files_changed if attempt.files_changed and work.reason == NOT_BUILT_BEFORE else work.reason
@@ -111,13 +123,13 @@ class Build:
 
         try:
             product = self._produce(unit, attempt)
-            if self._is_dry_run:
+            if self._keeper is None:
                 written = self._project.folder.differing(product.files)
                 is_new = bool(written)
             else:
                 before = self._project.ledger.records.get(unit.id)
-                written = self._project.commit(unit, product, attempt)
-                is_new = bool(written) or not (product.files or (before and before.binary == digest(product.binary)))
+                written = self._keeper.commit(unit, product, attempt)
+                is_new = bool(written) or not (product.files or (before and before.binary == product.member_digest))
         except DeferredError:
             work.attempt = attempt
         except CancelledError:
@@ -128,7 +140,7 @@ class Build:
             self._fail(unit, reason(), "\n".join(filter(None, [*attempt.messages, as_error(error)])))
         else:
             if unit.id in self._members:
-                self._binaries[unit.id] = product.binary
+                self._built_members[unit.id] = product.as_member
             self._finish(
                 unit, "compiled" if attempt.did_main_work else "cached" if is_new else "unchanged", reason(), written
             )
@@ -137,8 +149,9 @@ class Build:
         if not self._keep_going:
             self._stop.set()
         # The workers that an interrupt kills are no shader's fault.
-        if not (self._is_dry_run or self._keeps_last_good or self._threads.is_interrupted):
-            self._project.discard(unit)
+        if self._keeper and not self._threads.is_interrupted:
+            left = self._keeper.discard(unit)
+            messages += f"\nnote: {', '.join(left)} stays as it was" if left and not isinstance(unit, Job) else ""
         self._finish(unit, "failed", reason, messages=messages)
 
     def _finish(
@@ -181,6 +194,7 @@ class Build:
             bundles=[outcome for unit, outcome in done if isinstance(unit, Bundle)],
             not_attempted=len(self._units) - len(done),
             unused_axes={} if self._is_dry_run else unused_axes(built),
+            removed=list(self._keeper.removed) if self._keeper else [],
             warnings=list(self._engine.warnings),
             seconds=time.perf_counter() - self._started,
             seconds_saved=sum(outcome.seconds for _, outcome in shaders if outcome.status != "compiled"),

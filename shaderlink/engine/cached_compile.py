@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import posixpath
 from collections.abc import Collection
 
 from msgspec import structs
 
-from shaderlink.cache.entry import key_of
-from shaderlink.compilers.arguments import meaning
+from shaderlink.compilers.arguments import parse
 from shaderlink.diagnostics import BuildError
-from shaderlink.engine import manifest
+from shaderlink.engine import first_release, key_scheme, manifest
 from shaderlink.engine.attempt import Attempt, DeferredError, WouldRunError
 from shaderlink.engine.engine import Engine
 from shaderlink.engine.manifest import Manifest, Result
@@ -20,21 +18,17 @@ from shaderlink.engine.reasons import changed_files, changed_functions, listed
 from shaderlink.hlsl import messages as dxc_messages
 from shaderlink.hlsl.slicing import Function, Slice
 
-# Raise it when a correction to the keys or to what DXC is served makes stored results untrustworthy.
-KEY_SCHEME = 1
-
 
 class CachedCompile:
     def __init__(self, engine: Engine, call: Call, attempt: Attempt) -> None:
         self._engine, self._call, self._attempt = engine, call, attempt
         self._cache, self._snapshot = engine.cache, attempt.snapshot
-        arguments = meaning(call.profile, call.args)
-        self._level = 1 if call.tool == "slang" else min(engine.settings.cache_level, arguments.cache_level)
-        tool = engine.toolchain.get("slang" if call.tool == "slang" else "dxc").digests
-        self._key = key_of("manifest", KEY_SCHEME, tool, self._level, call)
-        # All that decides whether an uncalled function compiles. DXC checks the stage only from the entry point down.
-        model = call.profile if arguments.is_library else call.profile.partition("_")[2]
-        self._scope = key_of(KEY_SCHEME, tool, model, arguments.code_arguments)
+        self._level = (
+            1 if call.tool == "slang" else min(engine.settings.cache_level, parse(call.profile, call.args).limit.level)
+        )
+        self._compiler = engine.toolchain.get("slang" if call.tool == "slang" else "dxc").digests
+        self._key = key_scheme.manifest_key(self._compiler, self._level, call)
+        self._scope = key_scheme.scope_key(self._compiler, call)
         self._manifest: Manifest = []
 
     def run(self) -> Artifact:
@@ -43,10 +37,12 @@ class CachedCompile:
                 self._manifest += stored
                 if found := self._find_in(stored):
                     return found
+            if not self._manifest and (found := self._find_at_level_one()):
+                return found
             analysis = self._attempt.deferred or self._analyze()
             if found := self._find_in(self._manifest, known_paths=set(analysis.paths)):
                 return found
-            if analysis.level < 3 or analysis.slice is None:
+            if min(self._level, analysis.limit.level) < 3 or analysis.slice is None:
                 return self._compile(analysis, "")
             slice_key = self._slice_key(analysis, analysis.slice)
             with self._engine.claims.hold(slice_key):
@@ -80,6 +76,13 @@ class CachedCompile:
                 return artifact
         return None
 
+    def _find_at_level_one(self) -> Artifact | None:
+        """The first release held a call to level 1 for each argument that it did not know, and stored it so."""
+        if self._level == 1 or not first_release.may_not_have_known(self._call):
+            return None
+        key = key_scheme.manifest_key(self._compiler, 1, self._call)
+        return next(filter(None, map(self._find_in, self._cache.versions(key, Manifest))), None)
+
     def _remember(self, paths: list[str], analysis: Analysis, result: Result, slice_key: str) -> None:
         if not self._attempt.is_dry_run:
             candidate = manifest.new_candidate(self._snapshot, paths, analysis, result, slice_key)
@@ -88,19 +91,8 @@ class CachedCompile:
     # Levels 3 and 4.
 
     def _slice_key(self, analysis: Analysis, sliced: Slice) -> str:
-        call, messages = self._call, dxc_messages.without_line_numbers(analysis.messages)
-        # A static initializer is named after the source file.
-        return key_of(
-            "slice",
-            self._scope,
-            call.profile,
-            call.tool,
-            posixpath.basename(call.source),
-            call.entry,
-            sliced.digest,
-            analysis.macro_values,
-            messages,
-        )
+        messages = dxc_messages.without_line_numbers(analysis.messages)
+        return key_scheme.slice_key(self._scope, self._call, sliced.digest, analysis.macro_values, messages)
 
     def _unchecked(self, record: SliceRecord, sliced: Slice) -> list[Function] | None:
         """The unreached functions that no compile has accepted yet. None if the record's messages no longer apply."""
@@ -169,11 +161,11 @@ class CachedCompile:
         if compiled.artifact is None:
             raise BuildError(compiled.messages)
         self._note(compiled.paths, compiled.messages, compiled.seconds)
-        if analysis.level == 0:
+        if analysis.limit.level == 0:
             attempt.is_volatile = True
             return compiled.artifact
         anchors = dxc_messages.anchor(compiled.messages, self._snapshot.texts(compiled.paths))
-        result = Result(key_of("artifact", compiled.artifact), compiled.seconds, compiled.messages, anchors)
+        result = Result(key_scheme.artifact_key(compiled.artifact), compiled.seconds, compiled.messages, anchors)
         self._cache.put(result.artifact, compiled.artifact)
         if compiled.paths != analysis.paths:  # the compile read what the preprocessor did not
             analysis, slice_key = Analysis(compiled.paths), ""

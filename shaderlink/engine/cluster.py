@@ -39,7 +39,8 @@ class Cluster:
             raise UsageError(
                 "--cluster needs the extra 'cluster': pip install \".[cluster]\" in shaderlink's checkout"
             ) from None
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        for logger in ("distributed", "distributed.client"):
+            logging.getLogger(logger).setLevel(logging.CRITICAL)
         self._address, self._timeout, self._warn = address, timeout, warn
         self._tools = (*dxc.digests, *own_code().digests)
         self._shelf = f"shaderlink-{os.urandom(8).hex()}"

@@ -60,6 +60,7 @@ def _pool(size: int) -> Pool:
 
 def objection(tools: tuple[str, ...]) -> str:
     """Why this worker would not give the client's bytes."""
+    _toolchain.forget_if_changed()
     try:
         dxc = _toolchain.get("dxc")
     except UsageError as error:

@@ -13,7 +13,8 @@ from shaderlink import turns
 from shaderlink.cache.entry import key_of
 from shaderlink.cache.folder import FolderStore, default_folder
 from shaderlink.cache.tiers import Cache
-from shaderlink.diagnostics import UsageError
+from shaderlink.compilers.arguments import parse
+from shaderlink.diagnostics import UsageError, say
 from shaderlink.engine.attempt import Attempt, WouldRunError
 from shaderlink.engine.claims import Claims
 from shaderlink.engine.pool import CancelledError, Pool, cpu_count
@@ -21,6 +22,7 @@ from shaderlink.engine.proofs import Proofs
 from shaderlink.engine.protocol import AnyRequest, Call, Compile, Compiled, Derived, Identify, Identity, TransformText
 from shaderlink.engine.sources import Snapshot, Sources
 from shaderlink.engine.toolchain import Tool, Toolchain, own_code
+from shaderlink.files import absolute_path
 from shaderlink.job import Settings
 
 if TYPE_CHECKING:
@@ -40,12 +42,17 @@ class Span(NamedTuple):
 
 
 def _print_warning(message: str) -> None:
-    print(f"shaderlink: warning: {message}", file=sys.stderr, flush=True)
+    say(f"shaderlink: warning: {message}\n", sys.stderr)
 
 
 class Engine:
     def __init__(
-        self, settings: Settings, warn: Callable[[str], None] = _print_warning, *, use_cache: bool = True
+        self,
+        settings: Settings,
+        warn: Callable[[str], None] = _print_warning,
+        *,
+        use_cache: bool = True,
+        may_upload: bool = True,
     ) -> None:
         self.settings = settings
         self.warnings: list[str] = []
@@ -54,12 +61,15 @@ class Engine:
         self._lock = threading.RLock()
         local = remote = None
         if use_cache:
-            local = FolderStore(os.path.abspath(settings.cache_dir or default_folder()))
+            local = FolderStore(absolute_path(settings.cache_dir or default_folder()))
         if use_cache and settings.remote:
             from shaderlink.cache.remote import Remote
 
             remote = Remote(
-                settings.remote, read_only=settings.remote_read_only, timeout=settings.remote_timeout, warn=self.warn
+                settings.remote,
+                read_only=settings.remote_read_only or not may_upload,
+                timeout=settings.remote_timeout,
+                warn=self.warn,
             )
         self.cache = Cache(local, remote, settings.cache_size, self.warn)
         self.toolchain = Toolchain(self.cache)
@@ -79,30 +89,39 @@ class Engine:
                 self.warnings.append(message)
                 self._on_warning(message)
 
+    def announce(self, message: str) -> None:
+        """Say something at once that is no fault, such as what the build is waiting for."""
+        say(f"shaderlink: {message}\n", sys.stderr)
+
+    def begin_build(self) -> bool:
+        """Forget what a long-lived process must not carry into its next build. True if a compiler has changed."""
+        with self._lock:
+            self.warnings = []
+        if self.cache.remote:
+            self.cache.remote.try_again_if_due()
+        return self.toolchain.forget_if_changed()
+
     def thread_count(self) -> int:
         """Enough that a worker never waits while a thread reads the cache, and that network waits overlap."""
         threads = 2 * self.pool.size + (self._cluster.capacity() if self._cluster else 0)
         return max(threads, self.cache.remote.concurrency if self.cache.remote else 0)
 
-    def _dxc_for(self, request: AnyRequest) -> Tool | None:
+    def _compiler_for(self, request: AnyRequest) -> Tool | None:
         if isinstance(request, Compile) and request.call.tool == "slang":
-            return None
+            return self.toolchain.get("slang")
         if isinstance(request, TransformText):  # which uses DXC only to repair DXIL's flags, and can do without
-            try:
-                return self.toolchain.get("dxc") if b"!dx.shaderModel" in request.text else None
-            except UsageError:
-                return None
+            return self.toolchain.get_if_installed("dxc") if b"!dx.shaderModel" in request.text else None
         return self.toolchain.get("dxc")
 
     def call(self, request: AnyRequest, kind: type[T], attempt: Attempt | None = None) -> T:
         attempt = attempt or Attempt("", Snapshot(Sources(os.getcwd())))
-        dxc = self._dxc_for(request)
+        compiler = self._compiler_for(request)
         turns.give_up()
         with self.pool.worker(attempt.stop.is_set) as worker:
             attempt.compiles += isinstance(request, Compile) and request.call.is_full_compile
             started = time.perf_counter()
             try:
-                return worker.call(request, kind, attempt.snapshot, dxc, self.settings.timeout)
+                return worker.call(request, kind, attempt.snapshot, compiler, self.settings.timeout)
             finally:
                 if self.spans is not None:
                     self.spans.append(
@@ -110,9 +129,8 @@ class Engine:
                     )
 
     def compile(self, call: Call, paths: list[str], attempt: Attempt) -> Compiled:
-        if call.tool == "slang":
-            return self.call(Compile(call, self.toolchain.get("slang").files[0]), Compiled, attempt)
-        if self._cluster and call.tool == "dxc":
+        # A cluster's worker could not open a source that has an absolute name.
+        if self._cluster and call.tool == "dxc" and not parse(call.profile, call.args).rereads_sources:
             if attempt.stop.is_set():
                 raise CancelledError
             turns.give_up()
@@ -122,7 +140,7 @@ class Engine:
 
     def derive(self, request: AnyRequest, attempt: Attempt, *, is_main_work: bool = False) -> Derived:
         """The answer to a request that holds all its own input, from the cache if it is there."""
-        dxc = self._dxc_for(request)
+        dxc = self._compiler_for(request)
         key = key_of("derived", own_code().digests, dxc and dxc.digests, request)
         with self.claims.hold(key):
             if (derived := self.cache.get(key, Derived)) is None:

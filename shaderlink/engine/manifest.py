@@ -12,6 +12,7 @@ from collections.abc import Collection
 
 from msgspec import Struct
 
+from shaderlink.engine import first_release
 from shaderlink.engine.protocol import Analysis, Call
 from shaderlink.engine.sources import Lookup, Snapshot
 from shaderlink.hlsl import messages as dxc_messages
@@ -19,6 +20,7 @@ from shaderlink.hlsl.messages import Anchor, clean_path
 from shaderlink.hlsl.source_text import SourceText
 
 _MAX_CANDIDATES = 16
+_REVISION = 2
 
 
 class Result(Struct, frozen=True):
@@ -36,6 +38,7 @@ class Candidate(Struct, frozen=True):
     shapes: tuple[bytes, ...]  # one for each look-up; empty where only the same bytes will do
     result: Result
     slice_key: str = ""
+    revision: int = 1
 
 
 Manifest = list[Candidate]
@@ -45,11 +48,13 @@ def new_candidate(
     snapshot: Snapshot, paths: list[str], analysis: Analysis, result: Result, slice_key: str
 ) -> Candidate:
     shapes: dict[str, bytes] = {}
-    if analysis.level >= 2 and analysis.slice and not analysis.uses_line_numbers:
+    if analysis.limit.level >= 2 and analysis.slice and not analysis.uses_line_numbers:
         shapes = {
             path: text.shape for path, text in snapshot.texts(paths).items() if path not in analysis.slice.layout_files
         }
-    return Candidate(snapshot.record(paths), tuple(shapes.get(path, b"") for path in paths), result, slice_key)
+    return Candidate(
+        snapshot.record(paths), tuple(shapes.get(path, b"") for path in paths), result, slice_key, _REVISION
+    )
 
 
 def with_candidate(manifest: Manifest, newest: Candidate) -> Manifest:
@@ -100,7 +105,9 @@ def match(candidate: Candidate, call: Call, snapshot: Snapshot, known_paths: Col
         if not search.allows(then.path):
             return None
         now = snapshot.look(then.path)
-        if now.lookup.digest != then.digest:
+        if now.lookup.digest != then.digest and not (
+            candidate.revision == 1 and now.text and first_release.digest_of(now.text) == then.digest
+        ):
             if not (shape and now.text and now.text.shape == shape):
                 return None
             is_exact = False
@@ -108,4 +115,8 @@ def match(candidate: Candidate, call: Call, snapshot: Snapshot, known_paths: Col
     pairs = zip(snapshot.record(paths), candidate.lookups, strict=True)
     if any((now.found, now.same_as, now.problem) != (then.found, then.same_as, then.problem) for now, then in pairs):
         return None
+    if candidate.revision == 1:
+        texts = list(snapshot.texts(paths).values())
+        if not first_release.is_believed(call, texts, is_from_slice=bool(candidate.slice_key)):
+            return None
     return candidate.result.messages if is_exact else candidate.result.messages_for(snapshot.texts(paths))

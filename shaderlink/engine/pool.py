@@ -21,8 +21,10 @@ import msgspec
 from shaderlink.compilers.discovery import IMPORT_PATH
 from shaderlink.diagnostics import BuildError, UsageError
 from shaderlink.engine import protocol
-from shaderlink.engine.protocol import AnyRequest, Done, Failed, LoadDxc, Need, Served, Task
+from shaderlink.engine.lifeline import Lifeline
+from shaderlink.engine.protocol import AnyRequest, Done, Failed, Load, Need, Served, Task
 from shaderlink.engine.toolchain import Tool
+from shaderlink.files import PACKAGE_FOLDER
 
 T = TypeVar("T")
 
@@ -67,19 +69,20 @@ class Worker:
     def __init__(self, lane: int) -> None:
         self.lane = lane
         self._process: subprocess.Popen[bytes] | None = None
-        self._loaded: tuple[str, ...] = ()
+        self._loaded: dict[str, tuple[str, ...]] = {}  # The digests of each compiler that the process has used.
+        self._lifeline: Lifeline | None = None
         self._deadline = math.inf
+        self.is_retired = False
 
     def _start(self) -> subprocess.Popen[bytes]:
-        package_home = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+        package_home = os.path.dirname(PACKAGE_FOLDER)
         environment = {**os.environ, "SHADERLINK_IMPORT_PATH": os.pathsep.join([*IMPORT_PATH, package_home])}
         if sys.platform == "linux":
             environment["LC_ALL"] = "C.UTF-8"  # DXC converts paths through the locale
-        script = os.path.join(os.path.dirname(os.path.abspath(__file__)), "worker", "start.py")
-        self._loaded = ()
-        command = [sys.executable, "-P", script]
+        script = os.path.join(PACKAGE_FOLDER, "engine", "worker", "start.py")
+        self._loaded, self._lifeline = {}, Lifeline()
         with _interrupts_held_back():
-            return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
+            return self._lifeline.start([sys.executable, "-P", script], environment)
 
     def _enforce_deadlines(self, process: subprocess.Popen[bytes], timeout: float) -> None:
         """One thread for the life of the process. A timer for each request would start a thread before each compile."""
@@ -113,18 +116,24 @@ class Worker:
         assert isinstance(message, Done)
         return message.answer
 
-    def call(self, request: AnyRequest, kind: type[T], files: Files, dxc: Tool | None, timeout: float) -> T:
-        if self._process is None or self._process.poll() is not None:
+    def call(self, request: AnyRequest, kind: type[T], files: Files, tool: Tool | None, timeout: float) -> T:
+        # A library cannot be unloaded, so another version of it needs another process.
+        has_another_version = tool is not None and self._loaded.get(tool.name, tool.digests) != tool.digests
+        if self._process is None or self._process.poll() is not None or has_another_version or self.is_retired:
             self.stop()
+            self.is_retired = False
             self._process = self._start()
             threading.Thread(target=self._enforce_deadlines, args=(self._process, timeout), daemon=True).start()
-        where = (files.root, files.id, *((dxc.files, dxc.digests) if dxc else ((), ())))
-        if dxc and self._loaded != dxc.digests:
+        where = (files.root, files.id, *((tool.name, tool.files, tool.digests) if tool else ("", (), ())))
+        if tool and tool.name not in self._loaded:
             try:
-                self._exchange(Task(LoadDxc(), *where), files, max(timeout, 60))
+                self._exchange(Task(Load(), *where), files, max(timeout, 60))
             except _CrashError as error:
-                raise UsageError(f"{dxc.files[0]} is not a DXC that shaderlink can use: on loading, {error}") from None
-            self._loaded = dxc.digests
+                failure = UsageError if tool.name == "dxc" else BuildError
+                raise failure(
+                    f"{' or '.join(tool.files)} is not a compiler that shaderlink can use: on loading, {error}"
+                ) from None
+            self._loaded[tool.name] = tool.digests
         return msgspec.msgpack.decode(self._exchange(Task(request, *where), files, timeout), type=kind)
 
     def kill(self) -> None:
@@ -141,6 +150,8 @@ class Worker:
         for pipe in filter(None, (process.stdin, process.stdout)):
             with contextlib.suppress(OSError):
                 pipe.close()
+        if self._lifeline:
+            self._lifeline.close()
         return process.wait()
 
 
@@ -167,6 +178,11 @@ class Pool:
                 yield worker
             finally:
                 self._idle.append(worker)
+
+    def retire_workers(self) -> None:
+        """Give each worker a new process for its next request."""
+        for worker in self._workers:
+            worker.is_retired = True
 
     def kill(self) -> None:
         """Ends the requests under way. Safe from any thread."""

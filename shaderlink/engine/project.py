@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 import msgspec
 
 from shaderlink.cache.entry import key_of
 from shaderlink.diagnostics import BuildError
+from shaderlink.dxil.container import MAGIC
 from shaderlink.dxil.digest import is_signed
 from shaderlink.engine.attempt import Attempt
 from shaderlink.engine.engine import Engine
-from shaderlink.engine.ledger import Ledger, Record, digest
+from shaderlink.engine.ledger import Output, Record, digest
 from shaderlink.engine.output_folder import OutputFolder
 from shaderlink.engine.produce import Product
+from shaderlink.engine.protocol import Artifact
 from shaderlink.engine.reasons import changed_files, changed_settings
 from shaderlink.engine.sources import Snapshot, Sources
 from shaderlink.engine.toolchain import own_code
@@ -26,22 +28,16 @@ _TOOL_DIGEST_SIZE = 8
 
 
 class Project:
-    def __init__(
-        self, engine: Engine, root: str, out: str, state: str, redirect: Callable[[str], str | None] | None = None
-    ) -> None:
-        """`state` is the path, without extension, of this project's files in the output folder."""
-        self.engine = engine
-        self.sources = Sources(root, redirect)
-        self.units: dict[str, Unit] = {}
-        self.ledger = Ledger(f"{state}.ledger")
-        self.folder = OutputFolder(out, self.ledger)
-        self._tools: dict[str, bytes] = {}
-        self._is_swept = False
+    def __init__(self, engine: Engine, sources: Sources, folder: OutputFolder) -> None:
+        self.engine, self.sources, self.folder, self.ledger = engine, sources, folder, folder.ledger
+        self.set_units([])
 
     def set_units(self, units: Iterable[Unit]) -> None:
         self.units = {unit.id: unit for unit in units}
-        self._tools.clear()
-        self._is_swept = False
+        self.forget_tools()
+
+    def forget_tools(self) -> None:
+        self._tools: dict[str, bytes] = {}
 
     def shader(self, member: str) -> Job | Link:
         shader = self.units[member]
@@ -65,10 +61,11 @@ class Project:
         if language not in self._tools:
             settings, toolchain = self.engine.settings, self.engine.toolchain
             names = {"hlsl": ["dxc"], "slang": ["dxc", "slang"], "llvm": []}[language]
+            optional = toolchain.get_if_installed("dxc") if language == "llvm" else None  # It repairs DXIL's flags.
             # A new remote counts, so that what was built without it is offered to it.
             remote = None if settings.remote_read_only else self.engine.cache.remote
             parts = (
-                [toolchain.get(name).digests for name in names],
+                [each.digests for each in (*map(toolchain.get, names), optional) if each],
                 own_code().digests,
                 (settings.cache_level, settings.print_after_all, remote and remote.name),
             )
@@ -87,6 +84,8 @@ class Project:
     def why_stale(self, unit: Unit, snapshot: Snapshot) -> str | None:
         if (record := self.ledger.records.get(unit.id)) is None:
             return NOT_BUILT_BEFORE
+        if not record.unit:
+            return "its last build was cut short"
         if record.unit != msgspec.msgpack.encode(unit):
             try:
                 return changed_settings(msgspec.msgpack.decode(record.unit, type=Unit), unit)
@@ -112,69 +111,34 @@ class Project:
                 return f"the output {output.path} was {fate}"
         return None
 
-    def stored_binary(self, unit: Unit) -> bytes | None:
-        """Its binary, if an intact output holds that."""
+    def is_built_from(self, record: Record, unit: Unit, snapshot: Snapshot) -> bool:
+        """Whether its files are intact and came from today's definition and sources, whatever the settings were."""
+        then = self.ledger.lookups_of(record)
+        has_same_inputs = (
+            record.members == self._members_digest(unit) and snapshot.record(each.path for each in then) == then
+        )
+        return (
+            record.unit == msgspec.msgpack.encode(unit)
+            and has_same_inputs
+            and all(map(self.folder.is_intact, record.outputs))
+        )
+
+    def stored_member(self, unit: Unit) -> Artifact | None:
+        """What a link or a bundle takes from it, if an intact output holds all of that."""
         record = self.ledger.records.get(unit.id)
         binary = self.folder.read(unit.id) if record else None
-        return binary if record and binary and digest(binary) == record.binary else None
+        return Artifact(binary) if record and binary and digest(binary) == record.binary else None
 
-    # Keeping the ledger and the folder in step.
-
-    def commit(self, unit: Unit, product: Product, attempt: Attempt) -> list[str]:
-        """Returns the files whose bytes changed."""
-        outputs = [self.folder.write(relative, data) for relative, data in product.files.items()]
-        record = Record(
+    def record_of(self, unit: Unit, product: Product, attempt: Attempt, outputs: list[Output]) -> Record:
+        return Record(
             msgspec.msgpack.encode(unit),
             self._tools_of(unit),
             self.ledger.intern(attempt.snapshot.record(attempt.paths)),
             self._members_digest(unit),
-            digest(product.binary),
-            [output for output, _ in outputs],
+            product.member_digest,
+            outputs,
             "\n".join(filter(None, attempt.messages)),
             attempt.seconds,
-            product.binary.startswith(b"DXBC") and is_signed(product.binary),
+            product.binary.startswith(MAGIC) and is_signed(product.binary),
             attempt.is_volatile,
         )
-        self.ledger.set(unit.id, record)
-        return [output.path for output, is_new in outputs if is_new]
-
-    def discard(self, unit: Unit) -> None:
-        """Remove the outputs of a shader that no longer builds, so that they cannot ship."""
-        if record := self.ledger.records.get(unit.id):
-            for output in record.outputs:
-                self.folder.remove(output)
-            self.ledger.set(unit.id, None)
-
-    def remove_unplanned(self) -> list[str]:
-        """Delete what we wrote for shaders and formats that are gone, unless someone has changed it since."""
-        if self._is_swept:
-            return []
-        self._is_swept = True
-        suspects = [
-            (name, record)
-            for name, record in self.ledger.records.items()
-            if name not in self.units or [each.path for each in record.outputs] != [*self.units[name].outputs.values()]
-        ]
-        if not suspects:
-            return []
-        planned = {os.path.normcase(path) for unit in self.units.values() for path in unit.outputs.values()}
-        removed = []
-        for name, record in suspects:
-            unplanned = [each for each in record.outputs if os.path.normcase(each.path) not in planned]
-            removed += [each.path for each in unplanned if self.folder.remove(each)]
-            if name not in self.units:
-                self.ledger.set(name, None)
-        for path in removed:
-            self.folder.remove_empty_folders_above(path)
-        return removed
-
-    def save(self) -> None:
-        try:
-            self.ledger.save()
-        except OSError as error:
-            self.engine.warn(f"cannot record this build in {self.folder.location}: {error.strerror}")
-        self.folder.settle()
-
-    def output_evidence(self) -> dict[str, int]:
-        outputs = (output for record in self.ledger.records.values() for output in record.outputs)
-        return {self.folder.path(output.path): output.signature for output in outputs}

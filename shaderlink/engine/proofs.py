@@ -11,8 +11,8 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from shaderlink import turns
-from shaderlink.cache.entry import key_of
 from shaderlink.cache.tiers import Cache
+from shaderlink.engine.key_scheme import proofs_key
 from shaderlink.engine.manifest import Result
 from shaderlink.hlsl.messages import Anchor
 from shaderlink.hlsl.slicing import WITNESS_SIZE, Function, Slice
@@ -73,7 +73,7 @@ class Proofs:
 
     def _of_file(self, scope: str, file: str) -> dict[bytes, None]:
         if (known := self._known.get((scope, file))) is None:
-            stored = self._cache.versions(key_of("proofs", scope, file), bytes)
+            stored = self._cache.versions(proofs_key(scope, file), bytes)
             known = self._known.setdefault((scope, file), dict.fromkeys(each for one in stored for each in _split(one)))
         return known
 
@@ -110,7 +110,7 @@ class Proofs:
             unsaved = {where: list(self._known[where]) for where in self._unsaved}
             self._unsaved = set()
         for (scope, file), witnesses in unsaved.items():
-            key = key_of("proofs", scope, file)
+            key = proofs_key(scope, file)
             merged = list(dict.fromkeys([*_split(self._cache.get_local(key, bytes) or b""), *witnesses]))
             self._cache.put(key, b"".join(merged[-_MAX_PER_FILE:]))
 

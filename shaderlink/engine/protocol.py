@@ -7,6 +7,8 @@ from typing import IO, Literal
 import msgspec
 from msgspec import Raw, Struct
 
+from shaderlink.compilers.arguments import parse
+from shaderlink.compilers.limit import NO_LIMIT, Limit
 from shaderlink.hlsl.slicing import Slice
 from shaderlink.job import Convention, Defines, PassSpec
 
@@ -25,7 +27,7 @@ class Call(Struct, frozen=True):
 
     @property
     def is_full_compile(self) -> bool:
-        return self.tool != "slang" and "-fcgl" not in self.args
+        return self.tool != "slang" and not parse(self.profile, self.args).has("fcgl")
 
 
 class Artifact(Struct, frozen=True):
@@ -52,7 +54,7 @@ class Identity(Struct):
     links: bool
 
 
-class LoadDxc(Request, frozen=True):
+class Load(Request, frozen=True):
     """Sent apart from the first use, so that a crash in loading is not blamed on a shader."""
 
 
@@ -63,7 +65,7 @@ class Analyze(Request, frozen=True):
 
 class Analysis(Struct):
     paths: list[str]
-    level: int = 1  # the highest at which the result may be reused; 0 if it depends on the clock
+    limit: Limit = NO_LIMIT  # What the source adds to the arguments' limit. Level 0 says that it reads the clock.
     uses_line_numbers: bool = False
     slice: Slice | None = None
     macro_values: str = ""  # of the macros that arguments name
@@ -72,7 +74,6 @@ class Analysis(Struct):
 
 class Compile(Request, frozen=True):
     call: Call
-    slang_library: str = ""
 
 
 class Compiled(Struct):
@@ -106,7 +107,7 @@ class TransformText(Request, frozen=True):
 class LinkLibraries(Request, frozen=True):
     """Answered by Derived."""
 
-    libraries: tuple[tuple[str, bytes], ...]
+    libraries: tuple[tuple[str, Artifact], ...]
     profile: str
     entry: str
     args: tuple[str, ...]
@@ -125,7 +126,7 @@ class Derived(Struct):
     messages: str = ""
 
 
-AnyRequest = Identify | LoadDxc | Analyze | Compile | Transform | TransformText | LinkLibraries | Describe
+AnyRequest = Identify | Load | Analyze | Compile | Transform | TransformText | LinkLibraries | Describe
 
 
 # Frames.
@@ -135,8 +136,9 @@ class Task(Struct, tag=True):
     request: AnyRequest
     root: str
     snapshot: int  # files served under the same number have not changed
-    dxc_files: tuple[str, ...]
-    dxc_digests: tuple[str, ...]
+    tool: str  # The compiler that it needs, if any.
+    tool_files: tuple[str, ...]
+    tool_digests: tuple[str, ...]
 
 
 class Need(Struct, tag=True):

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import errno
 import itertools
 import os
 import posixpath
 import stat
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct, structs
@@ -15,18 +16,16 @@ from msgspec import Struct, structs
 from shaderlink.engine.protocol import Served
 from shaderlink.files import (
     MAX_SOURCE_BYTES,
-    MISSING,
     UNTRUSTED,
     all_unchanged,
     is_unchanged,
     read_bytes,
     signature,
-    to_utf8,
 )
 from shaderlink.hlsl.source_text import SourceText
 
 _CASE_SENSITIVE = sys.platform not in ("win32", "darwin")
-_BINARY_MAGICS = (b"DXBC", b"RIFF")  # a prebuilt library, and a precompiled Slang module
+_ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.EINVAL)
 _snapshot_ids = itertools.count(1)
 
 Evidence = dict[str, int]
@@ -49,12 +48,28 @@ class File(NamedTuple):
     identity: str = ""
 
 
+# Where else a build system has a file: the places to look first, and those to look last.
+Elsewhere = Callable[[str], tuple[Sequence[str], Sequence[str]]]
+
+
+def _status_of(location: str) -> os.stat_result | None:
+    """None if nothing is there. Raises OSError if that cannot be told, as in a folder that may not be entered."""
+    try:
+        return os.stat(location)
+    except ValueError:
+        return None
+    except OSError as error:
+        if error.errno in _ABSENT:
+            return None
+        raise
+
+
 class Sources:
     """Lives across builds, and reads again only what changed."""
 
-    def __init__(self, root: str, redirect: Callable[[str], str | None] | None = None) -> None:
+    def __init__(self, root: str, elsewhere: Elsewhere | None = None) -> None:
         self.root = root
-        self._redirect = redirect  # to where a build system generates the file
+        self._elsewhere = elsewhere
         self._files: dict[str, File] = {}
         self._listings: dict[str, tuple[int, dict[str, list[str]]]] = {}
 
@@ -87,7 +102,7 @@ class Sources:
 
     def _find(self, path: str, evidence: Evidence) -> list[str]:
         """Every spelling of the path that exists."""
-        if _CASE_SENSITIVE and os.path.isfile(os.path.join(self.root, path)):
+        if _status_of(os.path.join(self.root, path)) and _CASE_SENSITIVE:
             return [path]
         drive, rest = os.path.splitdrive(posixpath.normpath(path) if sys.platform == "win32" else path)
         found = [drive + ("/" if rest.startswith("/") else "")]
@@ -101,24 +116,26 @@ class Sources:
 
     def _read(self, path: str) -> File:
         evidence: Evidence = {}
-        generated = self._redirect(path) if self._redirect else None
-        spellings = [path] if generated else self._find(path, evidence)
-        if len(spellings) > 1:
-            problem = f"'{path}' matches both '{spellings[0]}' and '{spellings[1]}', which differ only in letter case"
-            return File(Lookup(path, problem=problem), evidence)
-        if not spellings:
-            return File(Lookup(path), evidence)
-        location = generated or os.path.join(self.root, spellings[0])
-        evidence[location] = signature(location)
+        found = path
         try:
-            if evidence[location] == MISSING or not stat.S_ISREG((status := os.stat(location)).st_mode):
-                return File(Lookup(path), evidence)
-            data = read_bytes(location, MAX_SOURCE_BYTES)
+            first, last = self._elsewhere(path) if self._elsewhere else ((), ())
+            spellings = self._find(path, evidence)
+            if len(spellings) > 1:
+                problem = (
+                    f"'{path}' matches both '{spellings[0]}' and '{spellings[1]}', which differ only in letter case"
+                )
+                return File(Lookup(path, problem=problem), evidence)
+            found = spellings[0] if spellings else path
+            for location in (*first, *(os.path.join(self.root, each) for each in spellings), *last):
+                evidence[location] = signature(location)
+                if (status := _status_of(location)) and stat.S_ISREG(status.st_mode):
+                    text = SourceText(read_bytes(location, MAX_SOURCE_BYTES))
+                    inode = f"{status.st_dev}:{status.st_ino}" if status.st_ino else os.path.realpath(location)
+                    return File(Lookup(path, found, text.digest), evidence, text, f"{inode}:{text.digest[:8].hex()}")
         except OSError as error:
-            return File(Lookup(path, problem=f"cannot read '{spellings[0]}': {error.strerror}"), evidence)
-        text = SourceText(data if data.startswith(_BINARY_MAGICS) else to_utf8(data))
-        inode = f"{status.st_dev}:{status.st_ino}" if status.st_ino else os.path.realpath(location)
-        return File(Lookup(path, spellings[0], text.digest), evidence, text, f"{inode}:{text.digest[:8].hex()}")
+            evidence[os.path.join(self.root, found)] = UNTRUSTED
+            return File(Lookup(path, found, problem=f"cannot read '{found}': {error.strerror}"), evidence)
+        return File(Lookup(path), evidence)
 
 
 class Snapshot:

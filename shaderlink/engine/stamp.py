@@ -16,7 +16,15 @@ from array import array
 
 from shaderlink.compilers import discovery
 from shaderlink.diagnostics import ShaderlinkError
-from shaderlink.files import UNTRUSTED, all_unchanged, read_bytes, relative_path, remove_if_present, write_atomically
+from shaderlink.files import (
+    UNTRUSTED,
+    absolute_path,
+    all_unchanged,
+    read_bytes,
+    relative_as_text,
+    remove_if_present,
+    write_atomically,
+)
 
 STATE_FOLDER = ".shaderlink"
 _MAGIC = b"shaderlink stamp 1"
@@ -24,8 +32,8 @@ _MAGIC = b"shaderlink stamp 1"
 
 def state_path(out: str, owner: str) -> str:
     """Where, in an output folder, the config `owner` keeps its state. Configs that share a folder are kept apart."""
-    relative = os.path.normcase(relative_path(owner, out))
-    return os.path.join(out, STATE_FOLDER, f"{zlib.crc32(os.fsencode(relative)):08x}")
+    relative = os.path.normcase(relative_as_text(owner, out))
+    return os.path.join(absolute_path(out), STATE_FOLDER, f"{zlib.crc32(os.fsencode(relative)):08x}")
 
 
 class Stamp:

@@ -11,11 +11,14 @@ from typing import NamedTuple
 from shaderlink.cache.entry import key_of
 from shaderlink.cache.tiers import Cache
 from shaderlink.compilers.discovery import Installation, find_dxc, find_slang
-from shaderlink.diagnostics import UsageError
-from shaderlink.files import UNTRUSTED, is_unchanged, read_bytes, signature
+from shaderlink.diagnostics import ShaderlinkError, UsageError
+from shaderlink.files import PACKAGE_FOLDER, UNTRUSTED, all_unchanged, read_bytes, signature
+
+_FINDERS = {"dxc": find_dxc, "slang": find_slang}
 
 
 class Tool(NamedTuple):
+    name: str
     origin: str
     files: tuple[str, ...]
     digests: tuple[str, ...]
@@ -33,11 +36,10 @@ def file_digest(path: str) -> str:
 @functools.cache
 def own_code() -> Tool:
     """shaderlink's own source, which stands for the built-in passes and the output writers."""
-    package = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
-    paths = [os.path.join(folder, name) for folder, _, names in os.walk(package) for name in names]
+    paths = [os.path.join(folder, name) for folder, _, names in os.walk(PACKAGE_FOLDER) for name in names]
     evidence = {path: signature(path) for path in sorted(paths) if path.endswith(".py")}
     code = b"".join(map(read_bytes, evidence)).replace(b"\r\n", b"\n")
-    return Tool("shaderlink", (), (hashlib.sha256(code).hexdigest(),), evidence)
+    return Tool("shaderlink", "", (), (hashlib.sha256(code).hexdigest(),), evidence)
 
 
 class Toolchain:
@@ -54,7 +56,7 @@ class Toolchain:
             self._cache.put_local(key, digest)
         return digest
 
-    def _measure(self, installation: Installation) -> Tool:
+    def _measure(self, name: str, installation: Installation) -> Tool:
         evidence = {path: signature(path) for path in installation.files}
         digests = tuple(self._digest(path, seen) for path, seen in evidence.items())
         for path, digest, pinned in zip(installation.files, digests, installation.pinned_digests, strict=False):
@@ -63,22 +65,36 @@ class Toolchain:
                     f"{path} has the SHA-256 {digest}, not the expected {pinned}, so it was not loaded. Install the "
                     "extra 'dxc' again, or name a DXC that you trust in SHADERLINK_DXC"
                 )
-        return Tool(installation.origin, installation.files, digests, evidence)
+        return Tool(name, installation.origin, installation.files, digests, evidence)
 
     def get(self, name: str) -> Tool:
         if tool := self._found.get(name):
             return tool
         with self._lock:
             if name not in self._found:
-                self._found[name] = self._measure(find_slang() if name == "slang" else find_dxc())
+                self._found[name] = self._measure(name, _FINDERS[name]())
             return self._found[name]
 
     def evidence(self) -> dict[str, int]:
         return {path: seen for tool in (own_code(), *self._found.values()) for path, seen in tool.evidence.items()}
 
+    def get_if_installed(self, name: str) -> Tool | None:
+        try:
+            return self.get(name)
+        except ShaderlinkError:
+            return None
+
+    @staticmethod
+    def _is_current(tool: Tool) -> bool:
+        try:
+            return _FINDERS[tool.name]().files == tool.files and all_unchanged(tool.evidence, tool.evidence.values())
+        except ShaderlinkError:
+            return False
+
     def forget_if_changed(self) -> bool:
-        """For a process that outlives one build."""
-        changed = not all(is_unchanged(*each) for tool in self._found.values() for each in tool.evidence.items())
-        if changed:
-            self._found.clear()
+        """For a process that outlives one build. A compiler may be replaced, or a validator put beside it."""
+        with self._lock:
+            changed = not all(map(self._is_current, self._found.values()))
+            if changed:
+                self._found = {}
         return changed

@@ -26,6 +26,13 @@ _BLANK = re.compile(rf"(?:\s++|{_MARKER.pattern})*+", re.MULTILINE | re.ASCII)
 _OPAQUE = rf"""{_STRING}|{_DIRECTIVE}|["'#]"""
 _HEAD = re.compile(rf"""(?:[^{{}};"'#]++|{_OPAQUE})*+""", re.MULTILINE)
 
+# These two read tokens that are joined by spaces.
+_PROTOTYPE = re.compile(
+    r"(?:^|(?<=[;{}\]] ))(?!return |else |do )"
+    r"(?:(?:\w+|[<>,]|>>|::) )*(?:\w+|>>?) (?:\w+|operator [^;{}(]+) \( [^;{}]*;"
+)
+_BEFORE_PARAMETERS = re.compile(r"(operator|\w+(?= \())")
+
 _RECORDS = frozenset({"struct", "class", "enum", "union", "interface"})
 _BUFFERS = frozenset({"cbuffer", "tbuffer"})
 _NEVER_PLAIN = _RECORDS | _BUFFERS | {"export", "extern", "template", "operator", "typedef", "namespace", "using"}
@@ -50,6 +57,7 @@ class Declaration(NamedTuple):
     is_template: bool = False
     is_ambient: bool = False  # can decide whether later code compiles, without being named in it
     has_empty_body: bool = False  # `if (x);` draws a warning or not, depending on its layout
+    prototypes: tuple[str, ...] = ()  # the functions that it declares and does not define
     has_unnamed_type: bool = False  # whose position can end up in a template instance's name
 
 
@@ -204,6 +212,9 @@ def _declaration(tokens: list[str], unrooted: frozenset[str] = frozenset()) -> D
         is_template="template" in names,
         is_ambient=(has_pragma and not is_only_layout) or "using" in outer or "operator" in outer,
         has_empty_body=_has_empty_body(tokens),
+        prototypes=tuple(
+            name for each in _PROTOTYPE.findall(" ".join(tokens)) for name in _BEFORE_PARAMETERS.findall(each)
+        ),
         has_unnamed_type=any(
             (each, "{") in following and ("typedef", each) not in following for each in ("struct", "class")
         ),
@@ -212,11 +223,11 @@ def _declaration(tokens: list[str], unrooted: frozenset[str] = frozenset()) -> D
 
 def _function(text: str, brace: int, name: str) -> Declaration:
     whole = _declaration(tokenize(text))
-    if whole.is_ambient:
+    if whole.is_ambient or whole.prototypes:  # Later code must agree with a prototype in its body.
         return whole
     # A template's body is compiled anew for each of its users.
     visible = whole if text.startswith("template") else _declaration(tokenize(text[:brace]))
-    signature = visible._replace(declares=(name,), overloads=(name,))
+    signature = visible._replace(declares=(name,), overloads=(name,), function=name)
     return whole._replace(function=name, signature=signature, roots=(), is_template=False)
 
 
@@ -246,3 +257,6 @@ def read(text: str, brace: int, name: str) -> Declaration:
     if brace < len(text) and re.match(r"(?:struct|class)\s", text):
         return _record(text, brace)
     return _declaration(tokenize(text))
+
+
+CACHES = (read, _kind_of_head)

@@ -132,3 +132,6 @@ def segments_of(text: str, sources: Mapping[str, SourceText], *, is_strict: bool
             segment = _with_sources(segment, tuple(relevant), are_true, is_strict)
         if segment.placed:
             yield segment
+
+
+CACHES = (_read, _with_sources)

@@ -16,6 +16,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from shaderlink.hlsl import declarations, segments
 from shaderlink.hlsl.declarations import Declaration
 from shaderlink.hlsl.segments import Placed, Segment, Span, segments_of
 from shaderlink.hlsl.source_text import SourceText
@@ -54,6 +55,8 @@ class _Scope:
         self.mentions: dict[str, tuple[str, ...]] = {}  # by the name of a function, over all its overloads
         self.templates: list[tuple[str, ...]] = []  # the names in each
         self.has_unnamed_type = False
+        self.leaking_templates = 0  # a bit for each whose instances reach the output, whoever names them
+        self._prototypes: set[str] = set()
         self._meanings: dict[str, bytes] = {}
         self._overloads: dict[str, bytes] = {}
         self._template_bits: dict[str, int] = {}
@@ -73,6 +76,8 @@ class _Scope:
         seen, bits = self._see(digest, declaration)
         if declaration.is_template:
             bits |= 1 << len(self.templates)
+            if not declaration.function and not {"static", "enum"}.isdisjoint(declaration.mentions):
+                self.leaking_templates |= 1 << len(self.templates)
             self.templates.append(declaration.mentions)
         for name in declaration.declares:
             self._meanings[name] = _hash((self._meanings.get(name, b""), seen))
@@ -92,6 +97,7 @@ class _Scope:
         name, mentions = declaration.function, declaration.mentions
         self.digests.append((name, digest))
         self.roots.update(declaration.roots)
+        self._prototypes.update(declaration.prototypes)
         self.has_unnamed_type |= declaration.has_unnamed_type
         # DXC emits whatever could be a patch-constant function, called or not.
         if not self._tessellation_types.isdisjoint(mentions) or _TESSELLATION_FACTOR.search(" ".join(mentions)):
@@ -115,8 +121,24 @@ class _Scope:
         names = {name for index, mentions in enumerate(self.templates) if bits >> index & 1 for name in mentions}
         return _hash([self._ambient, *(self._overloads[name] for name in sorted(self._overloads.keys() & names))])
 
+    def _not_self_contained(self) -> set[str]:
+        """The functions that matter even if nothing calls them.
+
+        An instance of a template with static members is emitted. And whether a call to a prototype draws a warning
+        depends on a definition further down, which no witness covers.
+        """
+        if not (self.leaking_templates or self._prototypes):
+            return set()
+        templates = self.leaking_templates
+        for index, mentions in enumerate(self.templates):
+            templates |= (not self._prototypes.isdisjoint(mentions)) << index
+        if "operator" in self._prototypes:  # It is called without its name.
+            return set(self.mentions)
+        callers = {name for name, mentions in self.mentions.items() if not self._prototypes.isdisjoint(mentions)}
+        return callers | {function.name for function, bits in self.functions if bits & templates}
+
     def reached_from(self, entry: str) -> set[str]:
-        reached = self.mentions.keys() & {*self.roots, entry}
+        reached = self.mentions.keys() & {*self.roots, *self._not_self_contained(), entry}
         pending = list(reached)
         while pending:
             new = (self.mentions.keys() & self.mentions[pending.pop()]) - reached
@@ -159,4 +181,12 @@ def slice_text(text: str, entry: str | None, sources: Mapping[str, SourceText], 
             function = Function(function.name, witness, function.span, function.name in reached, bool(bits))
         functions.append(function)
     has_positions = bool(scope.templates) and scope.has_unnamed_type
-    return Slice(_hash([digest for _, digest in kept]), functions, outline, layout_files, has_positions)
+    # The first release left out the users of such templates, and may have stored their traces under this digest.
+    mark = b"with the users of templates" if scope.leaking_templates and entry else b""
+    return Slice(_hash([mark, *(digest for _, digest in kept)]), functions, outline, layout_files, has_positions)
+
+
+def forget_all() -> None:
+    """Free what is remembered of earlier texts."""
+    for remembering in (_extended, *segments.CACHES, *declarations.CACHES):
+        remembering.cache_clear()

@@ -6,6 +6,8 @@ import hashlib
 import re
 from functools import cached_property
 
+from shaderlink.files import to_utf8
+
 # An unclosed quote runs to the end of its line, as it does in Clang's lexer.
 _COMMENT_OR_LITERAL = re.compile(
     rb"""//(?:[^\n\\]++|\\.?)*+|/\*.*?(?:\*/|\Z)|"(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?""", re.DOTALL
@@ -28,6 +30,8 @@ _HAZARDS = [
 _MESSAGE_DIRECTIVE = re.compile(rb"#(?:[ \t]|\\\n|/\*[^\n]*?\*/)*(?:error|warning)\b(?:[^\n\\]|\\.)*", re.DOTALL)
 _DIRECTIVE = re.compile(rb"\n[ \t\f\v]*(#[^\n]*)")
 _INCLUDE = re.compile(rb"""(?:include(?:_next)?[\s(]*|define\s+\w+\s+)["<]([^">\n]+)[">]""")
+_SLANG_IMPORT = re.compile(rb"""\b(?:import|__import|__include|implementing)\s+("[^"\n]+"|[\w.]+)\s*;""")
+_NOT_UTF8 = re.compile("[\udc80-\udcff]")
 _HAS_INCLUDE = re.compile(rb"""__has_include\w*\s*\(\s*(?:["<]([^">\n]+))?""")
 _CONDITIONAL_OR_ONCE = re.compile(rb"#\s*(if|endif|pragma\s+once\b)")
 _CONTEXT_LENGTH = 64
@@ -39,14 +43,38 @@ def _blank_comment(match: re.Match[bytes]) -> bytes:
     return b" " + b"\\\n" * text.count(b"\n") if text.startswith(b"/") else text
 
 
+def is_utf8(data: bytes) -> bool:
+    return data.isascii() or not _NOT_UTF8.search(data.decode(errors="surrogateescape"))
+
+
 class SourceText:
+    """A file's own bytes, and what can be told from them without a preprocessor."""
+
     def __init__(self, data: bytes) -> None:
         self.data = data
         self.digest = hashlib.sha256(data).digest()
 
     @cached_property
+    def utf8(self) -> bytes:
+        return to_utf8(self.data)
+
+    @cached_property
     def _text(self) -> bytes:
-        return self.data.replace(b"\r\n", b"\n")
+        return self.utf8.replace(b"\r\n", b"\n")
+
+    @cached_property
+    def has_code_that_is_not_utf8(self) -> bool:
+        return not (is_utf8(self.utf8) or is_utf8(self._code))
+
+    @cached_property
+    def doubtful_continuations(self) -> list[int]:
+        """The lines of `//` comments that go on only because a character, as in Shift-JIS, ends in a backslash."""
+        found = () if is_utf8(self.utf8) else _COMMENT_OR_LITERAL.finditer(self._text)
+        return [
+            self._text.count(b"\n", 0, each.start()) + 1
+            for each in found
+            if each[0].startswith(b"//") and re.search(rb"[\x80-\xff]\\\n", each[0]) and not is_utf8(each[0])
+        ]
 
     @cached_property
     def _code(self) -> bytes:
@@ -84,6 +112,15 @@ class SourceText:
         pieces = [b" ".join(piece.split()) for piece in _DIRECTIVE.split(b"\n" + code)]
         return hashlib.sha256(repr((pieces, kept, messages)).encode()).digest()
 
+    def defines_any(self, *macros: str) -> bool:
+        """Whether it has a `#define` of one of them, active or not."""
+        return not self._defined_macros.isdisjoint(macros)
+
+    @cached_property
+    def _defined_macros(self) -> frozenset[str]:
+        code = self._code.replace(b"\\\n", b"")
+        return frozenset(name.decode() for name in re.findall(rb"define\s+(\w+)", code))
+
     @cached_property
     def has_line_directive(self) -> bool:
         return any(re.match(rb"#\s*(?:line\b|\d)", each) for each in self._directives)
@@ -100,11 +137,17 @@ class SourceText:
 
     @cached_property
     def mentioned_files(self) -> frozenset[str]:
-        """The names in its includes and in macros that could be included, active or not."""
-        return frozenset(name.decode(errors="replace").replace("\\", "/") for name in _INCLUDE.findall(self._code))
+        """The names in its includes, in macros that could be included and in Slang's imports, active or not."""
+        names = _INCLUDE.findall(self._code)
+        for module in _SLANG_IMPORT.findall(self._code):
+            path = module[1:-1].removesuffix(b".slang") if module.startswith(b'"') else module.replace(b".", b"/")
+            names += [
+                each + kind for each in (path, path.replace(b"_", b"-")) for kind in (b".slang", b".slang-module")
+            ]
+        return frozenset(name.decode(errors="replace").replace("\\", "/") for name in names)
 
     def may_probe_for(self, file_name: str) -> bool:
-        probes = _HAS_INCLUDE.findall(self._code) if b"__has_include" in self.data else []
+        probes = _HAS_INCLUDE.findall(self._code) if b"__has_include" in self.utf8 else []
         return any(not probe or probe.lower().endswith(file_name.encode().lower()) for probe in probes)
 
     @cached_property

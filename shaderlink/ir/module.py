@@ -20,7 +20,7 @@ class Module:
         return "".join(map(str, self.entities)) + self._tail
 
     def accept_loss(self, kind: str, name: str = "") -> None:
-        """Tell the guard that this pass means to remove or change something; see docs/passes.md."""
+        """Tell the guard that this pass means to remove, change or add something; see docs/passes.md."""
         self.accepted_losses.add((kind, name))
 
     # Look-ups

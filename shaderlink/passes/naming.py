@@ -55,6 +55,7 @@ def _rename_in_strings(module: Module, old: str, new: str) -> None:
         if entry.name == old:
             dx.set_entry_operand(module, entry, dx.ENTRY_NAME, f"!{quote(new)}")
             module.accept_loss("entry", display_name(old))
+            module.accept_loss("entry", display_name(new))
     spellings = {old: new, display_name(old).rpartition("::")[2]: display_name(new).rpartition("::")[2]}
 
     def follow(subobject: str, name: str) -> str:
@@ -110,3 +111,4 @@ class Clone(_Naming):
             if entry.function is original:
                 record = module.new_node([retargeted(entry.operands[0]), f"!{quote(name)}", *entry.operands[2:]])
                 module.set_named(dx.ENTRY_POINTS, [*module.operands(dx.ENTRY_POINTS), record])
+                module.accept_loss("entry", display_name(name))

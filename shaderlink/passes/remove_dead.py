@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from shaderlink.ir import Module, Symbol, entry_points
+from shaderlink.ir import Module, Symbol, Variable, entry_points
 from shaderlink.ir import dx_metadata as dx
 from shaderlink.ir.module import string
 from shaderlink.ir.tokens import Tokens
@@ -32,7 +32,9 @@ class RemoveDead:
 
 def _reachable(module: Module) -> set[Symbol]:
     # `llvm.global_ctors` and `llvm.used` are visible definitions, so what they list is reached.
-    pending: list[Symbol] = [symbol for symbol in module.symbols.values() if symbol.is_visible]
+    pending: list[Symbol] = [
+        symbol for symbol in module.symbols.values() if symbol.is_visible and not _is_group_shared(symbol)
+    ]
     pending += [*entry_points(module), *dx.patch_constant_functions(module)]
     # An entry's record may name it through an alias.
     named = (name for entry in dx.entries(module) for name in Tokens.of(entry.operands[dx.ENTRY_FUNCTION]).symbols())
@@ -48,6 +50,11 @@ def _reachable(module: Module) -> set[Symbol]:
         records = (record for records in dx.resources(module) for record in records)
         live.update(filter(None, (module.resolve_operand(record[dx.RESOURCE_SYMBOL]) for record in records)))
     return live
+
+
+def _is_group_shared(symbol: Symbol) -> bool:
+    """DXC makes some of these visible, but its linker shares none, and its validator rejects one that is unused."""
+    return isinstance(symbol, Variable) and "addrspace(3)" in "".join(symbol.words[:8])
 
 
 def _is_library(module: Module) -> bool:

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from shaderlink.diagnostics import UsageError, did_you_mean
-from shaderlink.files import signature
+from shaderlink.files import PACKAGE_FOLDER, signature
 
 _loaded: dict[tuple[str, str, str], Any] = {}
 
@@ -28,9 +28,10 @@ class Loaded(NamedTuple):
 
 def describe_exception(error: BaseException) -> str:
     """The exception and the innermost line of user code, in place of a traceback."""
-    ours = os.path.dirname(os.path.dirname(__file__))
     frames = traceback.extract_tb(error.__traceback__)
-    theirs = [each for each in frames if not each.filename.startswith((ours, "<", os.path.dirname(os.__file__)))]
+    theirs = [
+        each for each in frames if not each.filename.startswith((PACKAGE_FOLDER, "<", os.path.dirname(os.__file__)))
+    ]
     return f"{type(error).__name__}: {error}" + (f" ({theirs[-1].filename}:{theirs[-1].lineno})" if theirs else "")
 
 
@@ -54,6 +55,8 @@ def _code_of(top_level: str, search_path: list[str], evidence: dict[str, int]) -
     files: dict[Path, bytes] = {}
     own: set[str] = set()
     seen, pending = {top_level}, [top_level]
+    # A new file in one of these folders may answer an import that failed, or stand in front of one that did not.
+    evidence.update((os.path.abspath(folder), signature(os.path.abspath(folder))) for folder in search_path)
     while pending:
         name = pending.pop(0)
         if name == "shaderlink" or name in sys.stdlib_module_names or not (spec := _locate(name, search_path)):
@@ -64,6 +67,7 @@ def _code_of(top_level: str, search_path: list[str], evidence: dict[str, int]) -
             continue
         own.add(name)
         folders = spec.submodule_search_locations or []
+        evidence.update((below, signature(below)) for folder in folders for below, _, _ in os.walk(folder))
         paths = [path for folder in folders for path in sorted(Path(folder).rglob("*.py"))] or [Path(spec.origin or "")]
         for path in filter(Path.is_file, paths):
             evidence[str(path)] = signature(str(path))

@@ -14,10 +14,11 @@ from msgspec import structs
 from shaderlink.compilers.discovery import find_dxc
 from shaderlink.config.planner import load_plan, plan_from_python
 from shaderlink.diagnostics import ShaderlinkError, as_error
+from shaderlink.engine.folder_lock import lock_path
 from shaderlink.engine.stamp import state_path
 from shaderlink.files import relative_path
 from shaderlink.job import Bundle, Job, Link, Plan, Unit
-from shaderlink.scons.generated import find_built, variant_dirs
+from shaderlink.scons.generated import find_built, in_other_trees, trees_of, variant_dirs
 from shaderlink.scons.targets import PackTarget, UnitTarget, declare
 from shaderlink.scons.workspace import Workspace
 
@@ -29,24 +30,31 @@ def _source_side(node: Any) -> Any:
     return node if node.has_builder() else node.srcnode()
 
 
-def _new_workspace(env: Any, root: str, out: Any, state: str, variant: tuple[str, str] | None, load: Any) -> Workspace:
+def _new_workspace(
+    env: Any, root: str, out: Any, state: str, owner: str, variant: tuple[str, str] | None, load: Any
+) -> Workspace:
     if state in _workspaces:
         raise SCons.Errors.UserError(
             f"shaderlink: one config is built into {out} twice; give each variant its own folder"
         )
-    _workspaces[state] = Workspace(env, root, out.abspath, state, variant, load)
+    _workspaces[state] = Workspace(env, root, out.abspath, state, owner, variant, load)
     return _workspaces[state]
 
 
+def _config_file(config: Any) -> Any:
+    """In the source tree, or else in a Repository."""
+    return config.srcnode().rfile()
+
+
 def _load_config(env: Any, config: Any, variant: str | None) -> Plan:
-    dirs = variant_dirs(config)
-    return load_plan(
-        relative_path(config.srcnode().abspath, os.getcwd())
-        if os.getcwd() == env.Dir("#").abspath
-        else config.srcnode().abspath,
-        variant,
-        exists=lambda path: os.path.isfile(path) or find_built(env.fs, path, dirs) is not None,
-    )
+    dirs, trees, location = variant_dirs(config), trees_of(env.fs), _config_file(config).abspath
+
+    def exists(path: str) -> bool:
+        if os.path.isfile(path) or find_built(env.fs, path, dirs) is not None:
+            return True
+        return any(os.path.isfile(each) for places in in_other_trees(trees, path) for each in places)
+
+    return load_plan(relative_path(location, os.getcwd()) if os.getcwd() == trees[0] else location, variant, exists)
 
 
 def _declare_units(
@@ -75,12 +83,16 @@ def _declare_units(
         sources[unit.id] = list(dict.fromkeys(needed))
         files[unit.id] = [out.File(f"./{path}") for path in unit.outputs.values()]
         if files[unit.id]:
-            declare(env, files[unit.id], sources[unit.id], UnitTarget(workspace, unit))
+            declare(env, files[unit.id], sources[unit.id], UnitTarget(workspace, env, unit))
     return [node for nodes in files.values() for node in nodes]
 
 
 def _with_state_cleaned(env: Any, nodes: list[Any], state: str) -> Any:
-    env.Clean(nodes[:1], [env.fs.File(f"{state}.{kind}") for kind in ("ledger", "stamp")])
+    files = [
+        *(f"{state}.{kind}" for kind in ("ledger", "journal", "stamp")),
+        lock_path(os.path.dirname(os.path.dirname(state))),
+    ]
+    env.Clean(nodes[:1], [env.fs.File(each) for each in files])
     return SCons.Node.NodeList(nodes)
 
 
@@ -88,7 +100,10 @@ def shaders(env: Any, out: Any, config: Any, variant: str | None = None) -> Any:
     """Everything in a YAML config, with one node for each permutation."""
     out, config = env.Dir(out), env.arg2nodes(config, env.fs.File)[0]
     root, dirs, state = config.srcnode().dir, variant_dirs(config), state_path(out.abspath, config.srcnode().abspath)
-    workspace = _new_workspace(env, root.abspath, out, state, dirs, lambda: _load_config(env, config, variant))
+    file = _config_file(config)
+    workspace = _new_workspace(
+        env, file.dir.abspath, out, state, file.abspath, dirs, lambda: _load_config(env, config, variant)
+    )
     return _with_state_cleaned(env, _declare_units(env, workspace, workspace.plan.units, out, root, dirs), state)
 
 
@@ -101,10 +116,10 @@ def shader_pack(env: Any, target: Any, config: Any, variant: str | None = None) 
         members = [structs.replace(each, formats=()) for each in plan.units if not isinstance(each, Bundle)]
         return structs.replace(plan, units=(*members, Bundle(target.name, "pack", tuple(each.id for each in members))))
 
-    source, state = config.srcnode(), state_path(target.dir.abspath, target.abspath)
-    workspace = _new_workspace(env, source.dir.abspath, target.dir, state, variant_dirs(config), load)
+    source, state = _config_file(config), state_path(target.dir.abspath, target.abspath)
+    workspace = _new_workspace(env, source.dir.abspath, target.dir, state, "", variant_dirs(config), load)
     return _with_state_cleaned(
-        env, declare(env, [target], [], PackTarget(workspace, "pack", source.abspath, variant)), state
+        env, declare(env, [target], [], PackTarget(workspace, env, "pack", source.abspath, variant)), state
     )
 
 
@@ -127,7 +142,7 @@ def _one_entry(env: Any, section: str, target: Any, entry: dict[str, object], fi
         raise SCons.Errors.UserError(f"shaderlink\n{as_error(error)}") from None
     state = state_path(target.dir.abspath, dirs[1] if dirs else top.abspath)
     workspace = _workspaces.get(state) or _new_workspace(
-        env, top.abspath, target.dir, state, dirs, lambda: Plan(top.abspath, ())
+        env, top.abspath, target.dir, state, "", dirs, lambda: Plan(top.abspath, ())
     )
     workspace.added.update((unit.id, unit) for unit in units)
     return _with_state_cleaned(env, _declare_units(env, workspace, units, target.dir, top, dirs), state)

@@ -7,8 +7,8 @@ import posixpath
 from collections.abc import Iterable
 from typing import Any
 
+from shaderlink.engine.mentions import Mentions
 from shaderlink.engine.sources import Sources
-from shaderlink.hlsl.messages import clean_path
 from shaderlink.job import Job
 
 
@@ -41,6 +41,21 @@ def find_built(file_system: Any, path: str, variant: tuple[str, str] | None) -> 
     return None
 
 
+def trees_of(file_system: Any) -> list[str]:
+    """The top folder and then each Repository, in the order in which SCons searches them."""
+    return [str(each.abspath) for each in (file_system.Top, *file_system.Top.getRepositories())]
+
+
+def in_other_trees(trees: list[str], location: str) -> tuple[list[str], list[str]]:
+    """The same file in the trees before and after the one that it is in."""
+    inside = [index for index, tree in enumerate(trees) if _key(location).startswith(os.path.join(_key(tree), ""))]
+    if not inside:
+        return [], []
+    own = max(inside, key=lambda index: len(trees[index]))  # A Repository may lie below the top folder.
+    places = [os.path.join(tree, os.path.relpath(location, trees[own])) for tree in trees]
+    return places[:own], places[own + 1 :]
+
+
 def _is_generated(node: Any) -> bool:
     # Our own outputs are not: a shared header may name one in a branch that only C++ takes.
     return (
@@ -67,7 +82,8 @@ class GeneratedFiles:
                 elif _is_generated(node):
                     self._by_name.setdefault(name.casefold(), []).append(node)
         self.paths = {str(node.abspath): node for nodes in self._by_name.values() for node in nodes}
-        self._mentions: dict[tuple[str, tuple[str, ...]], list[str]] = {}
+        self._mentions = Mentions(lambda path: self.node_at(path) is not None)
+        self.trees = trees_of(file_system)
 
     def node_at(self, path: str) -> Any:
         if not (namesakes := self._by_name.get(posixpath.basename(path).casefold())):
@@ -76,32 +92,13 @@ class GeneratedFiles:
         in_a_variant = (node for node in namesakes if _key(node.srcnode().abspath) == _key(location))
         return find_built(self._file_system, location, self._variant) or next(in_a_variant, None)
 
-    def redirect(self, path: str) -> str | None:
-        node = self.node_at(path)
-        return None if node is None else str(node.abspath)
-
-    def _existing(self, names: Iterable[str], folders: Iterable[str], sources: Sources) -> list[str]:
-        paths = (posixpath.normpath(clean_path(posixpath.join(folder, name))) for folder in folders for name in names)
-        return [path for path in paths if self.node_at(path) is not None or sources.look(path).text]
+    def elsewhere(self, path: str) -> tuple[list[str], list[str]]:
+        """Where to look before and after the path itself: where it is generated, and in the other trees."""
+        if (node := self.node_at(path)) is not None:
+            return [str(node.abspath)], []
+        return in_other_trees(self.trees, os.path.join(self._root, path)) if self.trees[1:] else ([], [])
 
     def needed_by(self, job: Job, sources: Sources, looked_up_before: Iterable[str]) -> list[Any]:
-        """Errs towards too many: it follows every include, active or not, and every macro that names a file."""
-        folders = (posixpath.dirname(job.source), *job.include_dirs)
-        defined = [value[1:-1] for _, value in job.defines if value.startswith(('"', "<"))]
-        pending = [job.source, *self._existing(defined, folders, sources)]
-        seen = set(pending)
-        while pending:
-            path = pending.pop()
-            # SCons scans again once a generated file is built, so what that mentions is not remembered.
-            if (path, folders) not in self._mentions or self.node_at(path) is not None:
-                text = sources.look(path).text
-                self._mentions[path, folders] = self._existing(
-                    text.mentioned_files if text else (), {posixpath.dirname(path), *folders}, sources
-                )
-            new = set(self._mentions[path, folders]) - seen
-            seen |= new
-            pending += new
-        nodes = {
-            node for path in seen.union(looked_up_before) - {job.source} if (node := self.node_at(path)) is not None
-        }
+        paths = self._mentions.reachable_from(job, sources).union(looked_up_before) - {job.source}
+        nodes = {node for path in paths if (node := self.node_at(path)) is not None}
         return sorted(nodes, key=lambda node: str(node.abspath))

@@ -8,7 +8,6 @@ engine whether it is current, where a C object file would have a dependency node
 from __future__ import annotations
 
 import json
-from functools import cached_property
 from typing import Any, Protocol
 
 import SCons.Action
@@ -17,7 +16,7 @@ import SCons.Errors
 import SCons.Node.FS
 
 from shaderlink import driver
-from shaderlink.diagnostics import ShaderlinkError
+from shaderlink.diagnostics import ShaderlinkError, for_log
 from shaderlink.engine.stamp import Stamp
 from shaderlink.job import Unit
 from shaderlink.scons.workspace import Workspace, is_building
@@ -32,10 +31,10 @@ class Target(Protocol):
 
 
 class UnitTarget:
-    __slots__ = ("_workspace", "unit")
+    __slots__ = ("_env", "_workspace", "unit")
 
-    def __init__(self, workspace: Workspace, unit: Unit) -> None:
-        self._workspace, self.unit = workspace, unit
+    def __init__(self, workspace: Workspace, env: Any, unit: Unit) -> None:
+        self._workspace, self._env, self.unit = workspace, env, unit
 
     @property
     def label(self) -> str:
@@ -45,23 +44,26 @@ class UnitTarget:
         return self._workspace.generated_inputs(self.unit)
 
     def why_stale(self, has_built_inputs: bool) -> str | None:
-        return self._workspace.why_stale(self.unit, self._workspace.snapshot(has_built_inputs=has_built_inputs))
+        return self._workspace.why_stale(
+            self.unit, self._workspace.snapshot(has_built_inputs=has_built_inputs), self._env
+        )
 
     def build(self) -> bool:
-        return self._workspace.build(self.unit)
+        return self._workspace.build(self.unit, self._env)
 
 
 class PackTarget:
     """A whole config as one node. While its stamp holds, the config is not even read."""
 
-    def __init__(self, workspace: Workspace, label: str, *arguments: object) -> None:
-        self._workspace, self.label, self._arguments = workspace, label, arguments
+    def __init__(self, workspace: Workspace, env: Any, label: str, *arguments: object) -> None:
+        self._workspace, self._env, self.label, self._arguments = workspace, env, label, arguments
         self._is_known_current = False
 
-    @cached_property
+    @property
     def _stamp(self) -> Stamp:
+        workspace, generated = self._workspace, self._workspace.generated
         return Stamp(
-            self._workspace.state, self._arguments, self._workspace.options, sorted(self._workspace.generated.paths)
+            workspace.state, self._arguments, workspace.options(self._env), sorted(generated.paths), generated.trees
         )
 
     @property
@@ -80,16 +82,17 @@ class PackTarget:
         if is_known_current or self._stamp.notes_if_current() is not None:
             return None
         workspace = self._workspace
-        reason = workspace.why_stale(self._pack, snapshot := workspace.snapshot(has_built_inputs=has_built_inputs))
+        reason = workspace.why_stale(
+            self._pack, snapshot := workspace.snapshot(has_built_inputs=has_built_inputs), self._env
+        )
         if reason is None and is_building():
-            evidence = (
-                driver.inputs_of(workspace.plan, workspace.project, snapshot) | workspace.project.output_evidence()
-            )
+            project = workspace.project(self._env)
+            evidence = driver.inputs_of(workspace.plan, project, snapshot) | project.folder.evidence()
             self._stamp.save(evidence, json.dumps([node.abspath for node in workspace.generated_inputs(self._pack)]))
         return reason
 
     def build(self) -> bool:
-        is_built = self._workspace.build(self._pack)
+        is_built = self._workspace.build(self._pack, self._env)
         if is_built:
             self.why_stale(has_built_inputs=True)  # which saves the stamp
         return is_built
@@ -135,9 +138,8 @@ def _build(target: list[Any], source: list[Any], env: Any) -> int:
 
 
 def _announce(target: list[Any], source: list[Any], env: Any) -> str:
-    return (
-        str(env.subst("$HLSLCOMSTR", target=target, source=source))
-        or f"Building shader {target[0].attributes.shaderlink.label}: {target[0]}"
+    return str(env.subst("$HLSLCOMSTR", target=target, source=source)) or for_log(
+        f"Building shader {target[0].attributes.shaderlink.label}: {target[0]}"
     )
 
 

@@ -1,8 +1,7 @@
-"""The engine's side of a SCons run: one project for each config and output folder, opened on first use."""
+"""The engine's side of the SCons targets that share a config and an output folder. It is opened on first use."""
 
 from __future__ import annotations
 
-import atexit
 import sys
 import threading
 from collections.abc import Callable
@@ -12,39 +11,51 @@ from typing import Any
 import SCons.Errors
 import SCons.Script
 
+from shaderlink import driver
 from shaderlink.config.settings import ENVIRONMENT, resolve_settings
-from shaderlink.diagnostics import ShaderlinkError, as_error
+from shaderlink.diagnostics import ShaderlinkError, as_error, say
 from shaderlink.engine.build import Build
-from shaderlink.engine.engine import Engine
+from shaderlink.engine.keeper import Keeper
+from shaderlink.engine.output_folder import OutputFolder
 from shaderlink.engine.project import Project
-from shaderlink.engine.sources import Snapshot
-from shaderlink.job import Job, Plan, Settings, Unit
+from shaderlink.engine.sources import Snapshot, Sources
+from shaderlink.job import Job, Plan, Unit
 from shaderlink.messages import format_messages, messages_of
 from shaderlink.scons.generated import GeneratedFiles
+from shaderlink.scons.run import RUN
 
 _lock = threading.RLock()
-_engines: dict[Settings, Engine] = {}
-_printed: set[str] = set()
+
+Options = tuple[tuple[str, str], ...]
 
 
 def is_building() -> bool:
     return not any(SCons.Script.GetOption(name) for name in ("no_exec", "question", "clean", "help"))
 
 
-def _engine(settings: Settings) -> Engine:
-    if settings not in _engines:
-        engine = _engines[settings] = Engine(settings)
-        atexit.register(engine.__exit__, None)
-    return _engines[settings]
-
-
 class Workspace:
+    """`owner` is the config whose outputs these are, or nothing. `load` makes the plan."""
+
     def __init__(
-        self, env: Any, root: str, out: str, state: str, variant: tuple[str, str] | None, load: Callable[[], Plan]
+        self,
+        env: Any,
+        root: str,
+        out: str,
+        state: str,
+        owner: str,
+        variant: tuple[str, str] | None,
+        load: Callable[[], Plan],
     ) -> None:
         self._env, self._root, self._out, self.state, self._variant, self._load = env, root, out, state, variant, load
-        self._project: Project | None = None
-        self.added: dict[str, Unit] = {}  # by env.Shader and env.ShaderLink, which have no config
+        self._owner = owner
+        self.added: dict[str, Unit] = {}  # By env.Shader and env.ShaderLink, which have no config.
+        self._options: dict[int, Options] = {}  # By the id of an Environment.
+        self._projects: dict[Options, Project] = {}
+        self._run_number = 0
+        self._shared_snapshot: Snapshot | None = None
+        self._keeper: Keeper | None = None
+        self._has_failures = False
+        RUN.add(out, self)
 
     @cached_property
     def plan(self) -> Plan:
@@ -57,33 +68,79 @@ class Workspace:
     def generated(self) -> GeneratedFiles:
         return GeneratedFiles(self._env.fs, self._root, self._variant)
 
-    @cached_property
-    def options(self) -> dict[str, object]:
+    def options(self, env: Any) -> Options:
         """From construction variables, which are named like the environment variables."""
-        return {name: self._env.subst(f"${key}") for key, name in ENVIRONMENT.items() if key in self._env}
+        if id(env) not in self._options:
+            self._options[id(env)] = tuple(
+                (name, env.subst(f"${key}")) for key, name in ENVIRONMENT.items() if key in env
+            )
+        return self._options[id(env)]
 
-    @property
-    def project(self) -> Project:
+    def project(self, env: Any = None) -> Project:
+        """Environments with other settings get projects of their own, over one folder and one view of the sources."""
         with _lock:
-            if self._project is None:
-                engine = _engine(
-                    resolve_settings(
-                        self.plan.settings, {"jobs": SCons.Script.GetOption("num_jobs") or 1} | self.options
-                    )
-                )
-                engine.require_version(engine.settings.dxc_version)
-                self._project = Project(engine, self._root, self._out, self.state, self.generated.redirect)
-                self._project.set_units([*self.plan.units, *self.added.values()])
-                if is_building():
-                    if not self.added:  # an SConscript may have left a shader out of this run only
-                        self._project.remove_unplanned()
-                    atexit.register(self._project.save)
-            return self._project
+            RUN.begin()
+            if self._run_number != RUN.number:
+                self._run_number, self._shared_snapshot = RUN.number, None
+                for project in self._projects.values():
+                    project.forget_tools()
+                    if not self._keeper:
+                        project.ledger.reload_if_changed()
+            if (options := self.options(self._env if env is None else env)) not in self._projects:
+                self._projects[options] = self._new_project(options)
+            return self._projects[options]
+
+    def _new_project(self, options: Options) -> Project:
+        jobs = {"jobs": SCons.Script.GetOption("num_jobs") or 1}
+        engine = RUN.engine(resolve_settings(self.plan.settings, jobs | dict(options)))
+        engine.require_version(engine.settings.dxc_version)
+        for warning in self.plan.warnings:
+            engine.warn(warning)
+        if first := next(iter(self._projects.values()), None):
+            project = Project(engine, first.sources, first.folder)
+            project.units = first.units
+        else:
+            project = Project(
+                engine, Sources(self._root, self.generated.elsewhere), OutputFolder(self._out, self.state)
+            )
+            project.set_units([*self.plan.units, *self.added.values()])
+        return project
+
+    # The run calls these three while it holds the folder's lock.
+
+    def open(self) -> None:
+        if not (self._projects or self._owner):
+            return  # A pack whose stamp holds is not even read.
+        self._keeper = Keeper(self.project(), self._owner, driver.named_inputs(self.plan))
+        # An SConscript may have left an env.Shader out of this run only.
+        self._keeper.open(sweeps=not self.added)
+
+    def claim(self) -> None:
+        if self._keeper:
+            self._keeper.claim()
+
+    def close(self) -> None:
+        keeper, self._keeper = self._keeper, None
+        if keeper and self._has_failures:
+            project = next(iter(self._projects.values()))
+            snapshot = Snapshot(project.sources)
+            keeper.withdraw_stale(lambda unit: bool(project.why_stale(unit, snapshot)))
+        if keeper:
+            keeper.close()
+        self._has_failures = False
+
+    def _held_keeper(self) -> Keeper:
+        with _lock:
+            if self._keeper is None:
+                self.open()
+                self.claim()
+            assert self._keeper
+            return self._keeper
 
     def generated_inputs(self, unit: Unit) -> list[Any]:
         if not self.generated.paths:
             return []
-        project, nodes = self.project, dict[Any, None]()
+        project, nodes = self.project(), dict[Any, None]()
         for job in project.with_members([unit]):
             if isinstance(job, Job):
                 record = project.ledger.records.get(job.id)
@@ -91,27 +148,35 @@ class Workspace:
                 nodes.update(dict.fromkeys(self.generated.needed_by(job, project.sources, before)))
         return list(nodes)
 
-    @cached_property
-    def _shared_snapshot(self) -> Snapshot | None:
-        return None if SCons.Script.GetOption("interactive") else Snapshot(self.project.sources)
-
     def snapshot(self, *, has_built_inputs: bool) -> Snapshot:
         """What reads only plain sources can share one view of them. A built file may be newer than that view."""
-        return (None if has_built_inputs else self._shared_snapshot) or Snapshot(self.project.sources)
+        sources = self.project().sources
+        if has_built_inputs:
+            return Snapshot(sources)
+        self._shared_snapshot = self._shared_snapshot or Snapshot(sources)
+        return self._shared_snapshot
 
-    def why_stale(self, unit: Unit, snapshot: Snapshot) -> str | None:
-        project = self.project
+    def why_stale(self, unit: Unit, snapshot: Snapshot, env: Any) -> str | None:
+        project = self.project(env)
+        if self._keeper is None and is_building():
+            with RUN.holding(self._out):  # Even a run with nothing to build deletes the outputs of removed shaders.
+                self._held_keeper()
+        if self._keeper and self._keeper.is_withdrawn(unit):
+            return "an input changed"
         return next(filter(None, (project.why_stale(each, snapshot) for each in project.with_members([unit]))), None)
 
-    def build(self, unit: Unit) -> bool:
-        project = self.project
-        build = Build(project, keep_going=bool(SCons.Script.GetOption("keep_going")))
-        build.run([unit])
-        project.engine.proofs.save()
-        report = build.report()
+    def build(self, unit: Unit, env: Any) -> bool:
+        project = self.project(env)
+        with RUN.holding(self._out):
+            build = Build(project, self._held_keeper(), keep_going=bool(SCons.Script.GetOption("keep_going")))
+            try:
+                build.run([unit])
+            finally:
+                report = build.report()
+                self._has_failures |= not report.ok
         found = messages_of(report, self._root)
         with _lock:
             # One message shared by many permutations is printed for the first; SCons names the others that fail.
-            sys.stderr.write(format_messages(each for each in found if each.text not in _printed))
-            _printed.update(each.text for each in found)
+            say(format_messages(each for each in found if each.text not in RUN.printed), sys.stderr)
+            RUN.printed.update(each.text for each in found)
         return report.ok

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import time
 
-from shaderlink.compilers.arguments import meaning
+from shaderlink.compilers.arguments import parse
 from shaderlink.compilers.dxc import Dxc, Result
 from shaderlink.diagnostics import BuildError
-from shaderlink.dxil.container import read_parts
+from shaderlink.dxil.container import MAGIC, SPIRV_MAGIC, read_parts
 from shaderlink.dxil.digest import is_signed, sign
 from shaderlink.engine.protocol import Artifact, Call, Compile, Compiled
 from shaderlink.engine.worker.invocation import run_dxc
@@ -39,12 +39,16 @@ def _artifact(dxc: Dxc, call: Call, result: Result) -> Artifact:
 
         functions = Module(dxc.disassemble(result.output)).functions
         return Artifact(exports=tuple(sorted(each.name for each in functions if each.is_visible)))
-    arguments = meaning(call.profile, call.args)
+    arguments = parse(call.profile, call.args)
+    if not result.output.startswith(SPIRV_MAGIC if arguments.is_spirv else MAGIC):
+        raise BuildError(f"DXC produced no shader with the arguments {' '.join(call.args)}")
     if arguments.is_spirv:
         return Artifact(result.output)
     binary = result.output
     if arguments.is_validated:  # by DXC, as part of the compile
-        binary = sign(binary) if arguments.is_understood or is_signed(binary) else validate_and_sign(dxc, binary)
+        # An unknown argument may have turned that off.
+        is_certain = not arguments.has_unknown or arguments.is_root_signature or is_signed(binary)
+        binary = sign(binary) if is_certain else validate_and_sign(dxc, binary)
     return Artifact(binary, result.pdb, stripped_reflection(result))
 
 

@@ -11,10 +11,11 @@ from shaderlink.engine.protocol import Artifact, Derived, Describe
 from shaderlink.engine.worker.program import Program
 from shaderlink.ir import Function, entry_points, exports, imports, reflection
 from shaderlink.ir.dx_metadata import patch_constant_functions
+from shaderlink.ir.layouts import Json
 from shaderlink.ir.names import display_name
 
 
-def _inspection(program: Program, container: bytes) -> reflection.Json:
+def _inspection(program: Program, container: bytes) -> Json:
     module = program.module()
     roles: dict[object, str] = {function: "internal" for function in module.functions if function.is_definition}
     roles |= dict.fromkeys(exports(module), "export") | dict.fromkeys(imports(module), "import")
@@ -48,7 +49,7 @@ def _inspection(program: Program, container: bytes) -> reflection.Json:
 
 
 def describe(dxc: Dxc, request: Describe) -> Derived:
-    container = request.artifact.binary
+    container, warning = request.artifact.binary, ""
     if request.form == "llvm":
         text = dxc.disassemble(container)
     else:
@@ -57,4 +58,6 @@ def describe(dxc: Dxc, request: Describe) -> Derived:
             _inspection(program, container) if request.form == "inspection" else reflection.describe(program.reflection)
         )
         text = json.dumps(facts, indent=2) + "\n"
-    return Derived(Artifact(text.encode(errors="surrogateescape")))
+        if bare := [each["name"] for each in facts["resources"] if each.get("size") and not each["members"]]:
+            warning = f"warning: the reflection lists no members of '{bare[0]}': its library was stripped of them"
+    return Derived(Artifact(text.encode(errors="surrogateescape")), warning)

@@ -1,7 +1,8 @@
-"""Compares a container before and after its passes. DXC's validator accepts one that has lost all of these."""
+"""Compares a container before and after its passes. DXC's validator accepts one that has lost or gained much."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Set
 
 from shaderlink.diagnostics import BuildError
@@ -19,6 +20,7 @@ _WORDING = {
     "part": "the container's {}",
     "initializers": "the static initializers",
 }
+_NAME = re.compile(r'%[A-Za-z_][\w.]*|!"[^"]+"')
 
 # What the host relies on, by the kind and name that a pass gives to `accept_loss`.
 Facts = dict[tuple[str, str], object]
@@ -51,3 +53,22 @@ def check(before: Facts, after: Facts, accepted: Set[tuple[str, str]]) -> None:
         if after.get((kind, name)) != fact and (kind, name) not in accepted
     ]:
         raise BuildError("\n".join(losses))
+
+
+def additions(before: Facts, after: Facts, accepted: Set[tuple[str, str]]) -> list[str]:
+    """Warnings, not errors: a pass can add these only on purpose, and need not have said so."""
+    return [
+        f"warning: added, though no pass announced it: {_WORDING[kind].format(name)}"
+        for kind, name in after
+        if (kind, name) not in before and (kind, name) not in accepted
+    ]
+
+
+def check_nothing_leaked(before: Program, after: Program, after_passes: str) -> None:
+    """What DXC kept out of the shipped container must stay out, unless a pass wrote it."""
+    if parts := sorted({"ILDB", "ILDN", "STAT", "PRIV"} & after.parts.keys() - before.parts.keys()):
+        raise BuildError(f"added, though no pass asked for it: the container's part {', '.join(parts)}")
+    if unwritten := set(_NAME.findall(after.text)).difference(_NAME.findall(after_passes)):
+        hidden = _NAME.findall(f"{before.debug_text} {before.reflection}")
+        if leaked := sorted(unwritten.intersection(hidden)):
+            raise BuildError(f"added, though no pass asked for it: the stripped names {', '.join(leaked[:5])}")

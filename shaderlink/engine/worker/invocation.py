@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 import sys
+from collections.abc import Sequence
 
-from shaderlink.compilers.dxc import Result
+from shaderlink.compilers.arguments import parse
+from shaderlink.compilers.dxc import MAX_FILES, Binary, Dxc, Result
 from shaderlink.engine.protocol import Call
-from shaderlink.engine.worker.includes import Includes
+from shaderlink.engine.worker.includes import Includes, run_over_files
 from shaderlink.engine.worker.session import Session
 
 
@@ -28,9 +31,36 @@ def _command_line(call: Call) -> list[str]:
     return [source, "-T", call.profile, *entry, *folders, *defines, *call.args]
 
 
+def _compile(dxc: Dxc, call: Call, includes: Includes, extra: Sequence[str], appendix: str) -> Result:
+    arguments, words = parse(call.profile, call.args), [*_command_line(call), *extra]
+    opened = {call.source}
+    with contextlib.ExitStack() as stack:
+        copies = None
+        if arguments.rereads_sources:
+            from shaderlink.engine.worker.source_copies import source_copies
+
+            copies = stack.enter_context(source_copies())
+            copies.add(call.source, includes.source)
+
+        def load(name: str) -> bytes | Binary | None:
+            path = as_on_disk(name)
+            # DXC hands over an argument's file name as it is, and puts `./` before that of an include.
+            if path in arguments.files_read:
+                return None if (data := includes.load_binary(path)) is None else Binary(data)
+            if (text := includes.load(path)) is not None:
+                opened.add(name)
+                if copies:
+                    copies.add(name, text)
+            return text
+
+        result = dxc.compile(includes.source + appendix.encode(), words, load)
+    messages = as_on_disk(result.messages)
+    if not result.ok and len(opened) >= MAX_FILES:
+        messages += (
+            f"\nnote: DXC opens at most {MAX_FILES:,} files in one compile, and this shader has reached that limit"
+        )
+    return result._replace(messages=messages)
+
+
 def run_dxc(session: Session, call: Call, *extra: str, appendix: str = "") -> tuple[Result, Includes]:
-    includes = Includes(session, call)
-    source, arguments = includes.source + appendix.encode(), [*_command_line(call), *extra]
-    result = session.dxc.compile(source, arguments, lambda name: includes.load(as_on_disk(name)))
-    messages = includes.messages(as_on_disk(result.messages))
-    return result._replace(ok=result.ok and not includes.problems, messages=messages), includes
+    return run_over_files(session, call, lambda includes: _compile(session.dxc, call, includes, extra, appendix))

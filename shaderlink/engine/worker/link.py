@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from fnmatch import fnmatchcase
 
-from shaderlink.compilers.arguments import meaning
+from shaderlink.compilers.arguments import parse
 from shaderlink.compilers.dxc import Dxc
 from shaderlink.diagnostics import BuildError, did_you_mean
 from shaderlink.dxil.container import read_parts, write_parts
 from shaderlink.dxil.subobjects import Subobject
 from shaderlink.engine.protocol import Artifact, Derived, LinkLibraries
 from shaderlink.engine.worker.compile import stripped_reflection, validate_and_sign
+from shaderlink.engine.worker.link_conflicts import Used, conflicts
 from shaderlink.engine.worker.program import Program
 from shaderlink.ir import Symbol, entry_points, imports
 from shaderlink.ir import dx_metadata as dx
@@ -18,12 +20,18 @@ from shaderlink.ir.names import display_name
 from shaderlink.ir.reflection import binding_of, describe, profile_of
 from shaderlink.ir.tokens import unescape
 
+_SMALL_PAYLOAD = re.compile(r"amplification shader .* payload size 8 is greater than declared size of [0-7] bytes")
+_PAYLOAD_NOTE = (
+    "\nnote: the fault is in DXC's linker, which leaves the validator to take every payload for 8 bytes; "
+    "pad the payload to 8 bytes, or compile this shader without a link"
+)
+
 
 class _Library:
-    def __init__(self, dxc: Dxc, name: str, container: bytes) -> None:
+    def __init__(self, dxc: Dxc, name: str, artifact: Artifact) -> None:
         self.name = name
         try:
-            self.program = Program(dxc, Artifact(container))
+            self.program = Program(dxc, artifact)
             self.module = self.program.module()
         except BuildError as error:
             raise BuildError(f"cannot link '{name}': {error}") from None
@@ -69,7 +77,8 @@ def _roots(
     return [entries[request.entry]]
 
 
-def _check_resolved(libraries: list[_Library], definitions: _Definitions, request: LinkLibraries) -> None:
+def _reached(libraries: list[_Library], definitions: _Definitions, request: LinkLibraries) -> set[Symbol]:
+    """All that the result is made of. Raises BuildError if some of it is unresolved."""
     imported = {function for library in libraries for function in imports(library.module)}
     pending = _roots(libraries, definitions, request)
     seen, problems = {symbol for _, symbol in pending}, []
@@ -87,6 +96,7 @@ def _check_resolved(libraries: list[_Library], definitions: _Definitions, reques
                 seen.add(symbol)
                 pending.append((owner, symbol))
     _fail_if_any(problems)
+    return seen
 
 
 def _unresolved(name: str, caller: str, library: _Library, libraries: list[_Library]) -> str:
@@ -151,15 +161,21 @@ def _root_signature(library: _Library, entry_name: str) -> bytes | None:
 def link(dxc: Dxc, request: LinkLibraries) -> Derived:
     if not dxc.can_link():
         raise BuildError("this DXC has no linker; use a newer one")
-    libraries = [_Library(dxc, name, container) for name, container in request.libraries]
+    libraries = [_Library(dxc, name, artifact) for name, artifact in request.libraries]
     definitions = _definitions(libraries)
-    _check_resolved(libraries, definitions, request)
-    arguments = meaning(request.profile, request.args)
+    reached = _reached(libraries, definitions, request)
+    arguments = parse(request.profile, request.args)
+    leading = libraries[0] if arguments.is_library else definitions[request.entry][0]
+    used = {
+        each.name: Used(each.module, each.program.reflection, reached.intersection(each.module.symbols.values()))
+        for each in libraries
+    }
+    _fail_if_any(conflicts(used, leading.name))
     inputs = {library.name: library.program.for_linking() for library in libraries}
     result = dxc.link(inputs, "" if arguments.is_library else request.entry, request.profile, request.args)
     if not result.ok:
         _check_bindings(libraries, None)
-        raise BuildError(result.messages)
+        raise BuildError(result.messages + (_PAYLOAD_NOTE if _SMALL_PAYLOAD.search(result.messages) else ""))
     artifact = Artifact(result.output, reflection=stripped_reflection(result))
     linked = Program(dxc, artifact)
     _check_bindings(libraries, linked)
@@ -167,11 +183,13 @@ def link(dxc: Dxc, request: LinkLibraries) -> Derived:
     if arguments.is_library:
         linked.subobjects = _subobjects(libraries)
         if linked.subobjects:
-            artifact = linked.rebuild(str(linked.module()), validate=arguments.is_validated)
+            debug_module = linked.debug_module()
+            artifact = linked.rebuild(
+                str(linked.module()), str(debug_module) if debug_module else None, validate=arguments.is_validated
+            )
         restored = {"VERS": libraries[0].program.parts.get("VERS")}  # a later link compares it
     else:
-        owner = definitions[request.entry][0]
-        restored = {} if "-Qstrip_rootsignature" in request.args else {"RTS0": _root_signature(owner, request.entry)}
+        restored = {} if arguments.has("Qstrip_rootsignature") else {"RTS0": _root_signature(leading, request.entry)}
     parts, binary = read_parts(artifact.binary), artifact.binary
     if missing := {name: part for name, part in restored.items() if part and name not in parts}:
         binary = write_parts(parts | missing)

@@ -22,8 +22,8 @@ from shaderlink.engine.worker.session import Session
 
 def _answer(session: Session, request: protocol.AnyRequest) -> object:
     match request:
-        case protocol.LoadDxc():
-            return bool(session.dxc)
+        case protocol.Load():
+            return bool(session.dxc if session.has_dxc else session.slang)
         case protocol.Identify():
             return identify(session)
         case protocol.Analyze():

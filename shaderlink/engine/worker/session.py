@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import hashlib
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
@@ -9,12 +10,14 @@ from typing import TYPE_CHECKING, NamedTuple
 from shaderlink.compilers.dxc import Dxc
 from shaderlink.diagnostics import UsageError
 from shaderlink.engine.protocol import Served, Task
+from shaderlink.hlsl import slicing
 from shaderlink.hlsl.source_text import SourceText
 
 if TYPE_CHECKING:
     from shaderlink.compilers.slang import Slang
 
 _KEPT_FILES = 2048
+_KEPT_OUTDATED_BYTES = 4 * 2**20
 
 
 class File(NamedTuple):
@@ -27,7 +30,8 @@ class Session:
         self._ask = ask
         self._task: Task | None = None
         self._files: dict[str, File] = {}
-        self._texts: dict[bytes, SourceText] = {}
+        self._texts: dict[str, SourceText] = {}  # The latest version of each file.
+        self._outdated_bytes = 0
         self._dxc: Dxc | None = None
         self._slang: Slang | None = None
         self.root = ""
@@ -37,33 +41,43 @@ class Session:
             self._files.clear()
         if len(self._texts) > _KEPT_FILES:
             self._texts.clear()
+        if self._outdated_bytes > _KEPT_OUTDATED_BYTES:  # The slicer still remembers those versions.
+            self._outdated_bytes = 0
+            slicing.forget_all()
+            gc.collect()
         self._task, self.root = task, task.root
 
     def file(self, path: str) -> File:
         if path not in self._files:
             served = self._ask(path)
-            text = self._texts.get(served.data) or self._texts.setdefault(served.data, SourceText(served.data))
-            self._files[path] = File(served, text if served.found else None)
+            text = self._texts.get(path)
+            if text is None or text.data != served.data:
+                self._outdated_bytes += len(text.data) if text else 0
+                text = self._texts[path] = SourceText(served.data)
+            self._files[path] = File(served, text if served.found and not served.problem else None)
         return self._files[path]
 
     @property
     def has_dxc(self) -> bool:
-        return bool(self._task and self._task.dxc_files)
+        return bool(self._task and self._task.tool == "dxc")
+
+    def _checked_files(self) -> tuple[str, ...]:
+        """What is loaded must be what the keys say, and for the embedded copy what was pinned."""
+        assert self._task
+        for path, expected in zip(self._task.tool_files, self._task.tool_digests, strict=True):
+            with open(path, "rb") as library:
+                if hashlib.file_digest(library, "sha256").hexdigest() != expected:
+                    raise UsageError(f"{path} changed during the build; build again")
+        return self._task.tool_files
 
     @property
     def dxc(self) -> Dxc:
-        if self._dxc is None:
-            assert self._task
-            # What is loaded must be what the keys say, and for the embedded copy what was pinned.
-            for path, expected in zip(self._task.dxc_files, self._task.dxc_digests, strict=True):
-                with open(path, "rb") as library:
-                    if hashlib.file_digest(library, "sha256").hexdigest() != expected:
-                        raise UsageError(f"{path} changed during the build; build again")
-            self._dxc = Dxc(*self._task.dxc_files)
+        self._dxc = self._dxc or Dxc(*self._checked_files())
         return self._dxc
 
-    def slang(self, library: str) -> Slang:
+    @property
+    def slang(self) -> Slang:
         from shaderlink.compilers.slang import Slang
 
-        self._slang = self._slang or Slang(library)
+        self._slang = self._slang or Slang(self._checked_files()[0])
         return self._slang

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import re
 from collections.abc import Callable, Sequence
 
 from shaderlink.diagnostics import BuildError
@@ -42,13 +43,26 @@ def _is_among(authored: tuple[str, ...] | None) -> Callable[[str], bool] | None:
     return lambda symbol: symbol in names or written_name(symbol) in names
 
 
+def _functions_of(text: str) -> list[str]:
+    return re.findall(r"^define [^@]*(@[^(]*)", text, re.MULTILINE)
+
+
 def transform(session: Session, request: Transform) -> Derived:
+    def run(module: Module) -> tuple[str, list[Step]]:
+        mark_exports(module, request.convention or "external", _is_among(request.authored_exports))
+        return str(module), run_chain(module, request.pipeline, session.root)
+
     program = Program(session.dxc, request.artifact)
     module = program.module()
     original, code_before = str(module), guard.code_facts(module)
-    mark_exports(module, request.convention or "external", _is_among(request.authored_exports))
-    marked = str(module)
-    steps = run_chain(module, request.pipeline, session.root)
+    marked, steps = run(module)
+    # The debugger's copy of the code has names that must not ship, so it goes through the passes apart.
+    debug_texts: dict[str, str] = {}
+    original_debug = None
+    if debug_module := program.debug_module():
+        original_debug = str(debug_module)
+        marked_debug, debug_steps = run(debug_module)
+        debug_texts = {marked: marked_debug} | {a.text: b.text for a, b in zip(steps, debug_steps, strict=True)}
 
     @functools.cache
     def llvmlite_reads_the_original() -> bool:
@@ -58,23 +72,29 @@ def transform(session: Session, request: Transform) -> Derived:
             return False
         return True
 
-    def rebuilt(text: str) -> Artifact:
-        changed = _without_marks(text)
-        if (text := str(changed)) == original:
-            return request.artifact
+    def rebuilt(marked_text: str) -> tuple[Artifact, list[str]]:
+        text = str(changed := _without_marks(marked_text))
+        debug_text = str(_without_marks(debug_texts[marked_text])) if debug_texts else None
+        if (text, debug_text) == (original, original_debug):
+            return request.artifact, []
+        if debug_text and _functions_of(debug_text) != _functions_of(text):
+            raise BuildError("the program and its copy for the debugger now have different functions")
         try:
             verify(text, _RESULT)
         except IrError:
             if llvmlite_reads_the_original():  # otherwise DXC's own checks, below, are the only judge
                 raise
-        artifact = program.rebuild(text, validate=request.validate)
+        artifact = program.rebuild(text, debug_text, validate=request.validate)
+        result = Program(session.dxc, artifact)
         before = guard.container_facts(program) | code_before
-        after = guard.container_facts(Program(session.dxc, artifact)) | guard.code_facts(changed)
+        after = guard.container_facts(result) | guard.code_facts(changed)
         guard.check(before, after, module.accepted_losses)
-        return artifact
+        guard.check_nothing_leaked(program, result, text)
+        return artifact, guard.additions(before, after, module.accepted_losses)
 
     printed = _printed(steps, request.print_after_all)
-    return Derived(check_result(marked, steps, rebuilt, printed), printed)
+    artifact, warnings = check_result(marked, steps, rebuilt, printed)
+    return Derived(artifact, "\n".join(filter(None, [printed, *warnings])))
 
 
 def transform_text(session: Session, request: TransformText) -> Derived:
@@ -99,4 +119,6 @@ def transform_text(session: Session, request: TransformText) -> Derived:
 
     printed = _printed(steps, request.print_after_all)
     text = check_result(marked, steps, checked, printed) if steps else original
-    return Derived(Artifact(text.encode(errors="surrogateescape")), printed)
+    if text != original and is_dxil(module) and not session.has_dxc:
+        printed += "\nwarning: no DXC was found, so the shader flags of this module may not match its new code"
+    return Derived(Artifact(text.encode(errors="surrogateescape")), printed.lstrip("\n"))

@@ -1,0 +1,2 @@
+float helper() { return 1; }
+export float f() { return helper(); }

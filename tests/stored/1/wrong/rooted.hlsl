@@ -1,0 +1,2 @@
+#define ROOT() "CBV(b1)"
+float4 main() : SV_Target { return 1; }

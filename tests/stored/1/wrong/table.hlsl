@@ -1,0 +1,2 @@
+#include "table.hlsli"
+float4 main() : SV_Target { return N; }
