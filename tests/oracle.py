@@ -140,11 +140,12 @@ def compile_with_slang(root, *arguments):
     api, session = slang()
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(root):
         Path(folder, "libdxcompiler.so").symlink_to(find_dxc().files[0])
-        words = [each.encode() for each in (*arguments, "-whole-program" * ("lib_" in " ".join(arguments)), "-dxc-path", folder) if each]
+        is_whole = any(each == "spirv" or each.startswith("lib_") for each in arguments)
+        words = [each.encode() for each in (*arguments, *["-whole-program"] * is_whole, "-dxc-path", folder)]
         request, out = c_void_p(api.spCreateCompileRequest(session)), c_void_p()
-        assert api.spProcessCommandLineArguments(request, (c_char_p * len(words))(*words), len(words)) == 0
-        assert api.spCompile(request) == 0, api.spGetDiagnosticOutput(request)
-        if b"-whole-program" in words:
+        status = api.spProcessCommandLineArguments(request, (c_char_p * len(words))(*words), len(words))
+        assert (status or api.spCompile(request)) == 0, api.spGetDiagnosticOutput(request)
+        if is_whole:
             api.spGetTargetCodeBlob(request, 0, byref(out))
         else:
             api.spGetEntryPointCodeBlob(request, 0, 0, byref(out))

@@ -117,6 +117,12 @@ def another_dxc(folder):
     return library
 
 
+def upgrade(library):
+    """Replace it with a compiler that writes another name into its output."""
+    library.with_name("next").write_bytes(library.read_bytes().replace(b"dxc(private)", b"dxc(upgrade)"))
+    library.with_name("next").replace(library)
+
+
 class Tree:
     def __init__(self, root):
         self.root, self.out = Path(root), Path(root, "out")

@@ -7,7 +7,19 @@ import subprocess
 import sys
 
 import pytest
-from support import COMMAND, CRASHING, another_dxc, free_port, is_listening, missing, permuted, run, wait_until
+from support import (
+    COMMAND,
+    CRASHING,
+    another_dxc,
+    dxc,
+    free_port,
+    is_listening,
+    missing,
+    permuted,
+    run,
+    upgrade,
+    wait_until,
+)
 
 from shaderlink.engine import cluster_worker
 
@@ -117,3 +129,13 @@ def test_a_worker_with_another_compiler_is_refused_by_name(tree, cluster, tmp_pa
 
 def test_another_version_of_shaderlink_is_refused_too():
     assert "another version" in cluster_worker.objection((*cluster_worker._toolchain.get("dxc").digests, "0" * 64))
+
+
+def test_a_worker_takes_up_a_compiler_that_was_replaced_in_place(tree, cluster, tmp_path, monkeypatch):
+    library = another_dxc(tmp_path / "dxc")
+    monkeypatch.setenv("SHADERLINK_DXC", str(library))
+    cluster.add(one={})
+    permuted(tree, 1).cli("build", "--cluster", cluster.address)
+    upgrade(library)
+    assert tree.cli("build", "--cluster", cluster.address, "--trace", "trace.json").stderr == ""
+    assert ("dxc(upgrade)" in dxc().disassemble(tree.output("a.N-0.dxil")), local_compiles(tree)) == (True, 0)

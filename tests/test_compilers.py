@@ -156,3 +156,33 @@ def test_ctrl_c_ends_a_worker_that_is_still_starting_without_a_traceback(tree):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     assert done.stderr == "shaderlink: interrupted\n"
+
+
+@pytest.mark.parametrize(("content", "expected"), [(b"words", "cannot be loaded"), (None, "has no DxcCreateInstance")])
+def test_a_validator_that_does_not_load_is_named(tree, tmp_path, content, expected):
+    validator = another_dxc(tmp_path / "dxc").with_name("libdxil.so")
+    if content:
+        validator.write_bytes(content)
+    else:
+        run(tool("cc"), "-shared", "-x", "c", os.devnull, "-o", validator)
+    errors = (
+        tree.configure(ONE_SHADER, a=PIXEL % 1)
+        .cli("build", status=2, env={"SHADERLINK_DXC": str(validator.parent)})
+        .stderr
+    )
+    assert errors.startswith(f"error: DXC's validator {validator} ")
+    assert expected in errors
+
+
+@pytest.mark.parametrize(
+    ("platform", "names"),
+    [
+        ("linux", ["libslang-compiler.so", "libslang-compiler.so.0.2026.12", "libslang-compiler-2026.12.so"]),
+        ("darwin", ["libslang-compiler.dylib", "libslang-compiler.0.2026.12.dylib"]),
+        ("win32", ["slang-compiler.dll", "Slang-Compiler.DLL"]),
+    ],
+)
+def test_a_library_is_found_under_each_platforms_names(platform, names):
+    assert all(discovery.is_library_name(name, "slang-compiler", platform) for name in names)
+    assert not any(discovery.is_library_name(name, "slang", platform) for name in names)
+    assert not any(discovery.is_library_name(f"{name}.debug", "slang-compiler", platform) for name in names)

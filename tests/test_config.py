@@ -1,4 +1,6 @@
+import cProfile
 import json
+import pstats
 import re
 
 import jsonschema
@@ -192,3 +194,26 @@ def test_the_schema_accepts_the_examples_and_rejects_a_typo(tree):
         validator.validate(yaml.safe_load(config.read_text()))
     assert not validator.is_valid({"shaders": {"a": {"source": "a", "profil": "ps_6_0"}}})
     assert not validator.is_valid({"pipeline": [{"internalize": {"export": []}}]})
+
+
+def test_planning_is_linear_in_generated_lists(tree):
+    """Counted in calls, not in time."""
+
+    def calls(size):
+        excluded = ", ".join(f"{{M: {m}, Q: {q}}}" for m in range(size) for q in range(2) if q)
+        links = ", ".join(
+            f"l{m}: {{inputs: [{{shader: a, defines: {{M: {m}}}}}], profile: lib_6_3}}" for m in range(size)
+        )
+        names = [f"s{m}.hlsl" for m in range(size)]
+        text = f"""
+            shaders:
+              a: {{{LIBRARY}, permutations: {{M: {list(range(size))}, Q: [0, 1]}}, exclude: [{excluded}]}}
+              all: {{source: 's*.hlsl', profile: {dict.fromkeys(names, "ps_6_0")}, ignore: {names[::2]}}}
+            links: {{{links}}}
+            """
+        tree.write(dict.fromkeys(names, ""))
+        with cProfile.Profile() as profile:
+            assert len(plan(tree, text).units) == 2.5 * size
+        return pstats.Stats(profile).total_calls
+
+    assert calls(40) * 11 > calls(400)

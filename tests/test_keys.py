@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support import ONE_SHADER, PIXEL, compile_directly, compiled, permuted, statuses, without_digest
+from support import ONE_SHADER, PIXEL, compile_directly, compiled, permuted, statuses, wait_until, without_digest
 
 HEADER = """
 // Shared by all.
@@ -189,6 +189,12 @@ TRAPS = {
     "initializer": ("float g() { return 1; }\nstatic float v = g();\n" + PIXEL % "v", "return 1", "return 2"),
     "default argument": ("float g() { return 1; }\nfloat f(float x = g()) { return x; }\n" + PIXEL % "f()", "return 1", "return 2"),
     "pragma in a function": ("void f() {\n#pragma pack_matrix(row_major)\n}\nfloat4x4 m;\n" + PIXEL % "m[1]", "row_major", "column_major"),
+    "macro in a pragma": ("#define ORDER row_major\n#pragma pack_matrix(ORDER)\nfloat4x4 m;\n" + PIXEL % "m[1]", "ORDER row", "ORDER column"),
+    "macro in _Pragma": ('#define ORDER row_major\n_Pragma("pack_matrix(ORDER)")\nfloat4x4 m;\n' + PIXEL % "m[1]", "ORDER row", "ORDER column"),
+    "keyword as a macro": ("#define other column_major\n#pragma pack_matrix(row_major)\nfloat4x4 m;\n" + PIXEL % "m[1]", "other", "row_major"),
+    "pragma warns of a comment": ('#pragma dxc diagnostic warning "-Wdocumentation"\n/// a\n' + PIXEL % 1, "/// a", "/// \\param a b"),
+    "pragma warns of no caller": ('#pragma dxc diagnostic warning "-Wunused-function"\nstatic float f() { return 1; }\nfloat g() { return f(); }\n' + PIXEL % 1, "float g() { return f(); }", ""),
+    "prototype in a body": ("void f() { }\nint g(float x) { return 1; }\n" + PIXEL % 1, "{ }", "{ float g(float x); }"),
     "counter": ("float f() { return 1; }\n" + PIXEL % "__COUNTER__", "return 1;", "return __COUNTER__;"),
 }  # fmt: skip
 
@@ -289,3 +295,74 @@ def test_verify_finds_what_differs(tree):
     assert tree.cli("verify", "--sample", "2").stdout == "verified 2: 0 differences\n"
     (tree.out / "a.N-1.dxil").write_bytes(tree.output("a.N-2.dxil"))
     assert "a.N-1.dxil (a [N=1]) differs" in tree.cli("verify", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("declared", "use", "defined"),
+    [
+        ("static float later();", "later()", "static float later() { return 2; }"),
+        ("inline float later();", "later()", "inline float later() { return 2; }"),
+        ("struct S { inline float later(); };", "((S)0).later()", "float S::later() { return 2; }"),
+        ("static float later(float x); template <typename T> T call(T x) { return later(x); }", "call(1.0f)", "static float later(float x) { return 2; }"),
+    ],
+)  # fmt: skip
+def test_a_definition_further_down_decides_the_verdict_on_an_uncalled_function(tree, declared, use, defined):
+    tree.configure(f"args: [-WX]\n{ONE_SHADER}")
+    verdicts = []
+    for value, definition in (("1", ""), (use, defined), (use, "")):
+        tree.write({"a.hlsl": f"{declared}\nfloat uncalled() {{ return {value}; }}\n{definition}\n{PIXEL % 1}"})
+        verdicts.append(assert_as_dxc(tree, "-WX").ok)
+    assert verdicts == [True, True, False]
+
+
+@pytest.mark.parametrize("member", ["static const int size = N;", "enum E { size = N };"])
+def test_an_uncalled_function_that_instantiates_static_members_is_in_the_key(tree, member):
+    header = f"template <int N> struct T {{ {member} }};\nint uncalled() {{ return T<4>::size; }}\nfloat plain() {{ return 1; }}"
+    config = "target: spirv\nargs: [-Od]\nshaders: {a: {source: a.hlsl, profile: ps_6_0, permutations: {K: [1, 2]}}}"
+    tree.configure(config, a='#include "h.hlsli"\n' + PIXEL % "K").write({"h.hlsli": header}).build()
+    for old, new, compiles in (("T<4>", "T<9>", 2), ("return 1", "return 2", 1)):
+        tree.edit("h.hlsli", old, new)
+        assert tree.build().compiles == compiles
+        tree.assert_as_dxc()
+
+
+@pytest.mark.parametrize("option", ["-rootsig-define", "-binding-table-define"])
+def test_an_argument_that_reads_a_macro_with_parentheses(tree, option):
+    value = '"CBV(b%d)"' if "root" in option else '"ResourceName, Binding, Space; C, b%d, 0;"'
+    source = "cbuffer C { float v; };\n" * ("root" not in option) + PIXEL % (1 if "root" in option else "v")
+    tree.configure(f"args: [{option}, M]\n{ONE_SHADER}")
+    outputs = set()
+    for register in (1, 2):
+        tree.write({"a.hlsl": f"#define M() {value % register}\n{source}"})
+        outputs.add(assert_as_dxc(tree, option, "M").ok and tree.output())
+    assert len(outputs) == 2
+
+
+@pytest.mark.parametrize(
+    ("pragma", "compiles"),
+    [
+        ("warning(disable: 3557)", 0),
+        ("pack_matrix(row_major)", 0),
+        ('dxc diagnostic ignored "-Wconversion"', 0),
+        ("new_in_2030(K)", 1),
+    ],
+)
+def test_only_a_pragma_that_is_known_to_be_safe_keeps_level_three(tree, pragma, compiles):
+    tree.configure(ONE_SHADER, a=f"#define K 1\n#pragma {pragma}\n" + PIXEL % 1).build()
+    tree.edit("a.hlsl", "K 1", "K 2")
+    assert assert_as_dxc(tree).compiles == compiles
+
+
+def test_equal_code_in_two_files_is_not_one_result_since_an_initializer_is_named_after_its_file(tree):
+    source = "float g; static float s = g * 2; export float f() { return s; }"
+    tree.configure("shaders: {all: {source: '*.hlsl', profile: lib_6_3}}", a=source, b=source).build()
+    assert tree.output("a.dxil") != tree.output("b.dxil")
+    tree.assert_as_dxc()
+
+
+def test_verify_does_not_blame_the_cache_where_dxc_itself_varies(tree):
+    source = "".join(f"export float4 f{n}(Texture2D<float4> t) {{ return t[uint2({n}, 0)]; }}\n" for n in range(8))
+    tree.configure("pack: all.pack\nshaders: {a: {source: a.hlsl, profile: lib_6_x}}", a=source).build()
+    assert "differs from run to run" in wait_until(lambda: tree.cli("verify").stderr)
+    tree.write({"out/a.dxil": tree.output() + b"!"})
+    assert "a.dxil (a) differs from a fresh build" in tree.cli("verify", status=1).stderr

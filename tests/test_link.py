@@ -1,7 +1,8 @@
 import json
 
 import pytest
-from support import CHAIN, PIXEL, compile_directly, compiled, inspect, statuses
+from oracle import link_directly
+from support import CHAIN, PIXEL, compile_directly, compiled, dxc, inspect, statuses
 from test_passes import HULL, RAYS
 
 from shaderlink.dxil.container import read_parts
@@ -124,3 +125,85 @@ def test_inspect_as_table_json_and_graph(tree):
     tree.write({"cut.dxil": signed[:-9], "forged.dxil": signed[:4] + b"\7" * 16 + signed[20:]})
     assert "cut.dxil: error: damaged container" in tree.cli("inspect", "cut.dxil", status=1).stderr
     assert "invalid" in tree.cli("inspect", "forged.dxil").stdout
+
+
+def test_a_link_is_dxcs_own_program(tree):
+    linked(tree, pipeline="[]", a=PROVIDER, b=USER.removeprefix(HELPER).replace("helper(1)", "2")).build()
+    theirs = link_directly({name: tree.output(f"{name}.dxil") for name in "ab"}, "main", "ps_6_6")
+    # Not the bytes: our libraries went through the assembler, to get their reflection back.
+    ours, theirs = (dxc().disassemble(read_parts(each)["DXIL"]) for each in (tree.output("l.dxil"), theirs.output))
+    assert ours == theirs
+
+
+def two_libraries(tree, a, in_a, b, in_b, parameter="float x", keys=""):
+    provider = f"{a}\nexport float f({parameter}) {{ return {in_a}; }}"
+    user = f'{b}\nfloat f({parameter});\n[shader("pixel")] ' + PIXEL % f"f(({parameter.split()[0]})1) + {in_b}"
+    return linked(tree, pipeline="[]", a=provider, b=user, keys=keys)
+
+
+@pytest.mark.parametrize(
+    ("sides", "expected"),
+    [
+        (("float gain;", "gain", "float bias;", "bias"), ["'$Globals'", "float gain at 0", "float bias at 0"]),
+        (("cbuffer C { float p; float q; };", "q", "cbuffer C { float q; float p; };", "q"), ["'C'", "q at 4", "q at 0"]),
+        (("cbuffer C { float2x2 m; };", "m[0][1]", "cbuffer C { row_major float2x2 m; };", "m[0][1]"), ["'C'", "row_major float2x2"]),
+        (("struct S { float p; }; StructuredBuffer<S> s;", "s[0].p", "struct S { int p; }; StructuredBuffer<S> s;", "s[0].p"), ["'s'", "float p", "int p"]),
+        (("Texture2D<float> t;", "t.Load(0)", "Texture3D<float> t;", "t.Load(0)"), ["'t'", "Texture2D", "Texture3D"]),
+        (("struct S { float p; float q; };", "x.q", "struct S { float q; };", "1", "S x"), ["the type 'S'", "float p; float q;"]),
+        (("struct S { float p; float q; };", "x.q", "struct S { float q; float p; };", "1", "S x"), ["the type 'S'", "float q; float p;"]),
+    ],
+)  # fmt: skip
+def test_one_name_with_two_layouts_is_an_error_that_shows_both(tree, sides, expected):
+    messages = two_libraries(tree, *sides).failure()
+    assert [each for each in [*expected, "in 'a': ", "in 'b': "] if each not in messages] == []
+
+
+def test_equal_layouts_and_those_that_the_result_does_not_use_link(tree):
+    shared = "struct S { float p; }; cbuffer C { S s; };"
+    two_libraries(
+        tree,
+        f"{shared} float gain; export float unused() {{ return gain; }}",
+        "s.p + x.p",
+        f"{shared} float bias;",
+        "s.p + bias",
+        "S x",
+    ).build()
+
+
+def test_half_in_a_library_does_not_silently_become_minimum_precision(tree):
+    two_libraries(tree, "Buffer<half> h;", "h[0]", "", "1").edit(
+        "shaderlink.yaml", "a.hlsl,", "a.hlsl, args: [-enable-16bit-types],"
+    )
+    assert "compile 'b' with -enable-16bit-types" in tree.failure()
+
+
+@pytest.mark.parametrize("sign", "-/")
+def test_stripped_inputs_still_give_a_link_its_reflection_and_ship_none(tree, sign):
+    linked(
+        tree,
+        "profile: ps_6_6, outputs: [binary, reflection]",
+        "[]",
+        b=USER.removeprefix(HELPER).replace("helper(1)", "2"),
+    )
+    tree.edit("shaderlink.yaml", "lib_6_x", "lib_6_6")
+    tree.edit("shaderlink.yaml", "pipeline:", f"args: [{sign}Qstrip_reflect, {sign}Qstrip_rootsignature]\npipeline:")
+    for edit in (("a.hlsl", "", ""), ("b.hlsl", "(2)", "(3)"), ("a.hlsl", "gain", "renamed")):
+        tree.edit(*edit)
+        tree.build()
+        assert [each["name"] for each in json.loads(tree.output("l.json"))["resources"][0]["members"]] == [
+            edit[2] if "ren" in edit[2] else "gain"
+        ]
+        assert not {"STAT", "RTS0"} & read_parts(tree.output("l.dxil")).keys()
+        assert '!"Frame"' not in dxc().disassemble(tree.output("l.dxil"))
+    tree.write({"a.dxil": tree.output("a.dxil")}).edit("shaderlink.yaml", "[a, b]", "[a.dxil, b]")
+    assert "lists no members of 'Frame'" in tree.build().shaders[-1].messages
+
+
+def test_a_small_payload_is_put_down_to_dxcs_linker_and_the_advice_works(tree):
+    source = 'struct P { uint a[1]; }; groupshared P p; [shader("amplification")] [numthreads(1, 1, 1)] void main() { DispatchMesh(1, 1, 1, p); }'
+    tree.configure(
+        "shaders: {a: {source: a.hlsl, profile: lib_6_6}}\nlinks: {l: {inputs: [a], profile: as_6_6}}", a=source
+    )
+    assert "the fault is in DXC's linker" in tree.failure()
+    tree.edit("a.hlsl", "a[1]", "a[2]")
+    tree.build()

@@ -1,12 +1,13 @@
 """Changes that a build by time stamps misses. Each goes through the command line twice first, to arm the no-op path."""
 
 import os
+import re
 import shutil
 import threading
 import time
 
 import pytest
-from support import ONE_SHADER, PIXEL, another_dxc, permuted, without_digest
+from support import ONE_SHADER, PIXEL, another_dxc, compile_directly, dxc, inspect, permuted, without_digest
 
 from shaderlink.engine import sources
 
@@ -151,3 +152,50 @@ def test_damaged_state_in_the_output_folder_costs_no_compile(built, damage):
     for path in (built.out / ".shaderlink").iterdir():
         path.write_bytes(damage)
     assert "0 compiled, 0 cached, 1 unchanged" in built.cli("build").stdout
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        "shaders: {a: {source: a.hlsl, profile: lib_6_6, pipeline: [rename: {from: f, to: g}]}}",
+        "links: {a: {inputs: [l.dxil], profile: lib_6_6}}",
+    ],
+    ids=["pass", "link"],
+)
+def test_passes_and_links_run_again_under_another_compiler(tree, tmp_path, keys):
+    tree.configure(keys, a="export float f() { return 1; }")
+    tree.write({"l.dxil": compile_directly(tree.root, "a.hlsl", "-T", "lib_6_6").output}).build()
+    tree.cli("build", "--trace", "trace.json", env={"SHADERLINK_DXC": str(another_dxc(tmp_path / "dxc"))})
+    assert re.search('"cat":"(Transform|LinkLibraries)"', (tree.root / "trace.json").read_text())
+
+
+def test_llvm_text_is_built_again_once_there_is_a_dxc_to_repair_its_flags(tree):
+    tree.write({"a.hlsl": "export float kept() { return 1; } export double cut(double x) { return x * x; }"})
+    text = dxc().disassemble(compile_directly(tree.root, "a.hlsl", "-T", "lib_6_3").output)
+    tree.configure("shaders: {a: {source: a.ll, pipeline: [internalize: {exports: kept}, remove-dead]}}").write(
+        {"a.ll": text}
+    )
+    assert "no DXC was found" in tree.cli("build", env={"SHADERLINK_DXC": "absent"}).stderr
+    assert "a: the compiler changed" in tree.cli("build").stdout
+    assert dxc().validate(dxc().assemble(tree.output("a.ll").decode()).output).ok
+
+
+@pytest.mark.parametrize("module", ["tools/local.py", "tools/local/__init__.py", "tools/package/local.py"])
+def test_a_module_that_a_pass_could_not_import_appears(tree, module):
+    code = """
+        import dataclasses
+        try:
+            from %slocal import NAME
+        except ImportError:
+            NAME = "default"
+        @dataclasses.dataclass(frozen=True)
+        class Name:
+            def run(self, module):
+                module.rename({each.name: each.name.replace("f@@", NAME + "@@") for each in module.functions})
+        """ % ("package." * ("package" in module))
+    tree.configure(
+        "shaders: {a: {source: a.hlsl, profile: lib_6_3, pipeline: [tools/name.py]}}", a="export void f() {}"
+    )
+    settle(tree.write({"tools/name.py": code, "tools/package/__init__.py": ""}))
+    tree.write({module: "NAME = 'chosen'"}).cli("build")
+    assert inspect(tree.output())["exports"] == ["chosen"]

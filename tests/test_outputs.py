@@ -207,6 +207,18 @@ def test_the_depfile_drives_a_build(tree, generator):
         assert [compiles(), compiles()] == [1, None]
 
 
+@pytest.mark.parametrize("folder", ["inc", "v1:2", "a=b;c%"])
+def test_plain_make_goes_on_after_a_header_is_deleted(tree, folder):
+    rule = f"s.stamp:\n\t{shlex.join(COMMAND)} build --out out --depfile s.d --stamp s.stamp\n-include s.d\n"
+    tree.configure(f"include_dirs: ['{folder}']\n{ONE_SHADER}", a='#include "h.hlsli"\n' + PIXEL % "V").write(
+        {"Makefile": rule}
+    )
+    for files in ({f"{folder}/h.hlsli": "#define V 1"}, {f"{folder}/h.hlsli": "#define V 2"}, {"a.hlsl": PIXEL % 3}):
+        (tree.root / folder / "h.hlsli").unlink(missing_ok=True)
+        run(tool("make"), cwd=tree.write(files).root)
+        tree.assert_as_dxc()
+
+
 def test_one_error_in_200_permutations_is_printed_once_and_reported_to_ci(tree):
     permuted(tree, 200).edit("h.hlsli", "return 3;", "return\n::nowhere; /* 100% <b> \x1b[0m */")
     done = tree.cli(

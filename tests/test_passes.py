@@ -5,12 +5,16 @@ import re
 
 import pytest
 from oracle import compile_as_the_program
-from support import CHAIN, compile_directly, dxc, inspect, linkages, reflection_text, without_digest
+from support import CHAIN, PIXEL, compile_directly, dxc, inspect, linkages, reflection_text, without_digest
 
 from shaderlink.compilers.com import guid, take_bytes
-from shaderlink.dxil.container import read_parts
+from shaderlink.diagnostics import BuildError
+from shaderlink.dxil.container import read_parts, write_parts
 from shaderlink.dxil.pdb import read_pdb
 from shaderlink.dxil.subobjects import read_subobjects
+from shaderlink.engine.protocol import Artifact
+from shaderlink.engine.worker import guard
+from shaderlink.engine.worker.program import Program
 from shaderlink.ir import Module, written_name
 from shaderlink.ir.names import with_name
 
@@ -202,3 +206,56 @@ def test_renamed_symbols_are_those_that_dxc_would_write(tree, signature):
     for name, expected in symbols.items():
         assert written_name(expected) == name
         assert {with_name(other, name) for other in symbols.values()} == {expected}
+
+
+@pytest.mark.parametrize(
+    "keys",
+    ["outputs: [binary, pdb]", "args: [-Zi]", "args: [-Zi, -Zss]", "args: [-Qstrip_reflect], outputs: [binary, pdb]"],
+)
+@pytest.mark.parametrize("profile", ["cs_6_6", "lib_6_6"])
+def test_nothing_that_dxc_keeps_for_the_debugger_ships_after_a_pass(tree, profile, keys):
+    source = """
+        cbuffer PrivateSettings { uint privateCount; };
+        RWBuffer<float> b;
+        [shader("compute")] [numthreads(1, 1, 1)] void main() {
+            float privateTotal = 0;
+            [loop] for (uint i = 0; i < privateCount; i++) privateTotal = sin(privateTotal) + b[i];
+            b[0] = privateTotal;
+        }
+        """
+    library(tree, source, "[]", profile, keys).build()
+    before = read_parts(tree.output())
+    library(tree, source, "[rename: {from: main, to: other}]", profile, keys).build()
+    after = read_parts(tree.output())
+    names = [
+        set(re.findall(r"\w*[Pp]rivate[A-Z]\w*", dxc().disassemble(each["DXIL"]).partition("target ")[2]))
+        for each in (before, after)
+    ]
+    assert (list(after), names[1], after["HASH"][:4]) == (list(before), names[0], before["HASH"][:4])
+    debug = dxc().disassemble(after.get("ILDB") or read_pdb(tree.output("a.pdb"))["ILDB"])
+    assert "privateTotal" in debug
+    assert "@other(" in debug
+
+
+def test_the_guard_sees_stripped_names_and_parts_appear(tree):
+    tree.write({"a.hlsl": "cbuffer Secret { float gain; };\n" + PIXEL % "gain"})
+    container = compile_directly(tree.root, "a.hlsl", "-T", "ps_6_0", "-Zi", "-Qembed_debug", "-Qstrip_reflect").output
+    before = Program(dxc(), Artifact(container))
+    leaking = read_parts(dxc().assemble(before.debug_text).output)
+    for parts, expected in ((leaking, "part STAT"), ({**before.parts, "DXIL": leaking["DXIL"]}, '!"Secret"')):
+        with pytest.raises(BuildError, match=f"added, though no pass asked for it: .*{expected}"):
+            guard.check_nothing_leaked(before, Program(dxc(), Artifact(write_parts(parts))), before.text)
+
+
+@pytest.mark.parametrize("kind", ["float4", "float", "float2x2", "S"])
+def test_a_cut_takes_groupshared_memory_with_its_last_user(tree, kind):
+    source = f"""
+        struct S {{ float a; int b; }};
+        groupshared {kind} gone[8];
+        groupshared {kind} stays[8];
+        export void cut(uint i) {{ gone[i] = stays[i + 1]; }}
+        export void kept(uint i) {{ stays[i] = ({kind})1; }}
+        """
+    library(tree, source, "[internalize: {exports: kept}, remove-dead]").build()
+    theirs = compile_directly(tree.root, "a.hlsl", "-T", "lib_6_6", "-exports", "kept").output
+    assert sorted(Module(dxc().disassemble(tree.output())).symbols) == sorted(Module(dxc().disassemble(theirs)).symbols)

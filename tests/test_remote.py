@@ -7,6 +7,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import threading
 import time
 import urllib.request
@@ -15,9 +16,12 @@ import pytest
 from msgspec import structs
 from support import CHAIN, PIXEL, compiled, free_port, is_listening, permuted, tool, wait_until
 
+from shaderlink import UsageError
 from shaderlink.cache.entry import seal, unseal
 from shaderlink.engine import sources
+from shaderlink.engine.engine import Engine
 from shaderlink.engine.manifest import Manifest
+from shaderlink.job import Settings
 
 SECRET = "s3cr3t-for-tests"
 NGINX = """
@@ -213,7 +217,7 @@ def serving(answer):
         def respond(self):
             # The build hangs up on some answers, and DXC, once loaded in this process, dies of SIGPIPE.
             signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGPIPE])
-            self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
             requests.append((self.command, self.client_address[1]))
             with contextlib.suppress(OSError):
                 answer(self)
@@ -311,3 +315,84 @@ def test_shards_split_evenly_and_the_last_build_only_gathers(tree, machine, tmp_
     assert machine(str(tmp_path / "team")).compiles == 0
     tree.assert_as_fresh()
     assert "counted from 1" in tree.cli("build", "--shard", "0/3", status=2).stderr
+
+
+def store(entries, refusals):
+    """A cache that first gives each of the `refusals`: a status, or None to hang up."""
+
+    def answer(handler):
+        if refusals and (refusal := refusals.pop()) != 200:
+            handler.close_connection = refusal is None
+            return refusal and status(refusal)(handler)
+        if handler.command == "PUT":
+            entries[handler.path] = handler.body
+        body = entries.get(handler.path, b"") * (handler.command == "GET")
+        handler.wfile.write(
+            b"HTTP/1.1 %d X\r\nContent-Length: %d\r\n\r\n%s"
+            % (200 if handler.path in entries else 404, len(body), body)
+        )
+
+    return answer
+
+
+def test_a_passing_failure_is_tried_again(tree, machine):
+    refusals = [200, 200, 503, 200, 200, 200, 200, 200, 200, 200, 200, 429]
+    with serving(store({}, refusals)) as (address, _):
+        permuted(tree, 4)
+        assert machine(f"http://{address}").warnings == []
+        refusals += [502, 200, None, None, 503]
+        report = machine(f"http://{address}")
+    assert (report.compiles, report.warnings) == (0, [])
+
+
+def test_a_long_lived_process_comes_back_to_a_remote_that_failed(tree, monkeypatch):
+    monkeypatch.setattr("shaderlink.cache.remote._FIRST_REST", 0)
+    refusals = [401]
+    with (
+        serving(store(entries := {}, refusals)) as (address, _),
+        Engine(Settings(cache_dir=str(tree.root / "cache"), remote=f"http://{address}"), lambda _: None) as engine,
+    ):
+        assert (engine.cache.get("0" * 64, bytes), len(engine.warnings)) == (None, 1)
+        engine.cache.put("1" * 64, b"missed")
+        engine.flush()
+        assert entries == {}
+        engine.begin_build()
+        engine.cache.get("0" * 64, bytes)
+        engine.flush()
+        assert (list(entries), engine.warnings) == (["/" + "1" * 64], [])
+
+
+def test_under_scons_owed_uploads_are_sent_and_uploads_grow_linearly(tree, machine, tmp_path):
+    header = "".join(f"float f{index}() {{ return N + {index}; }}\n" for index in range(100))
+    script = 'import shaderlink\nEnvironment(tools=[shaderlink.scons.generate]).Shaders("out", "shaderlink.yaml")'
+    refusals = [401] * 1000
+    with serving(store(entries := {}, refusals)) as (address, requests):
+        permuted(tree, 2, f"remote: http://{address}").write(
+            {"h.hlsli": header + "float used() { return 2; }", "SConstruct": script}
+        ).scons()
+        refusals.clear()
+        requests.clear()
+        permuted(tree, 8, f"remote: http://{address}").write({"h.hlsli": header + "float used() { return 2; }"}).scons()
+        assert sum(method == "PUT" for method, _ in requests) <= len(entries) + 2
+        assert machine(None).compiles == 0
+
+
+def test_explain_sees_a_build_with_a_remote_as_current_and_the_home_folder_is_expanded(tree, tmp_path):
+    permuted(tree, 1, "remote: ~/team").cli("build", env={"HOME": str(tmp_path / "one")})
+    assert (
+        tree.cli("explain", env={"HOME": str(tmp_path / "one")}).stdout
+        == "0 to build, 0 to restore from the cache, 1 up to date\n"
+    )
+    tree.cli("build", env={"HOME": str(tmp_path / "two"), "SHADERLINK_REMOTE": "~/shared"})
+    assert [(tmp_path / each).exists() for each in ("one/team", "two/shared", "tree/~")] == [True, True, False]
+
+
+@pytest.mark.parametrize(
+    "given",
+    ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_CREDENTIALS_FULL_URI"],
+)
+def test_half_set_credentials_are_refused_before_any_client_is_made(tree, monkeypatch, given):
+    monkeypatch.setitem(sys.modules, "obstore", None)  # So that no client can be made, whatever the code does.
+    monkeypatch.setenv(given, SECRET)
+    with pytest.raises(UsageError, match=f"^{given} is set but AWS_\\w+ is not"):
+        permuted(tree, 1).try_build(remote="s3://shaders/team")

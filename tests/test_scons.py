@@ -3,9 +3,11 @@
 import os
 import re
 import shutil
+import subprocess
+import sys
 
 import pytest
-from support import CHAIN, CRASHING, PIXEL, Tree, inspect, permuted, without_digest
+from support import CHAIN, CRASHING, PIXEL, Tree, another_dxc, dxc, inspect, permuted, upgrade, without_digest
 
 ENV = 'import shaderlink\nenv = Environment(tools=["textfile", shaderlink.scons.generate])\n'
 SHADERS = ENV + 'env.Shaders("out", "shaderlink.yaml")\n'
@@ -177,3 +179,88 @@ def test_a_shared_cache_by_construction_variable(project, tmp_path, cache):
     ).scons()
     shutil.rmtree(cache)
     assert project.build(out=tmp_path / "other", remote=str(tmp_path / "team")).compiles == 0
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        'Shader("out/a.dxil", "a.hlsl", profile="ps_6_0", include_dirs=["inc"])',
+        'Shaders("out", "shaderlink.yaml")',
+        'ShaderPack("out/a.dxil", "shaderlink.yaml")',
+    ],
+)
+def test_a_repository_has_what_the_local_tree_lacks(tree, tmp_path, call):
+    shared = Tree(tmp_path / "shared").write({"inc/h.hlsli": "#define V 1"})
+    shared.configure(
+        "shaders: {a: {source: a.hlsl, profile: ps_6_0, include_dirs: [inc]}}", a='#include "h.hlsli"\n' + PIXEL % "V"
+    )
+    for local, value in (({"SConstruct": f"{ENV}env.{call}"}, 1), ({"inc/h.hlsli": "#define V 2"}, 2)):
+        tree.write(local).scons("-Y", shared.root)
+        assert shared.write({"e.hlsl": PIXEL % value}).directly("e.hlsl", "-T", "ps_6_0")[4:] in tree.output()
+
+
+def test_a_generated_slang_module_and_an_arguments_file_are_built_first(tree):
+    script = """
+        env.Textfile("lib/the-gain.slang", ["public float gain() { return 3; }"])
+        env.Textfile("blob.txt", ["private"])
+        env.Shader("out/a.dxil", "a.slang", profile="ps_6_0", args=["-setprivate", "blob.txt"])
+        """
+    tree.write(
+        {"SConstruct": ENV + script.replace("        ", ""), "a.slang": "import lib.the_gain;\n" + PIXEL % "gain()"}
+    ).scons("out/a.dxil")
+    assert b"private" in tree.output()
+
+
+def test_each_environment_has_its_own_settings_in_one_folder(tree):
+    script = "".join(
+        f'env.Clone(SHADERLINK_CACHE_DIR="cache-{name}").Shader("out/{name}.dxil", "{name}.hlsl", profile="ps_6_0")\n'
+        for name in "ab"
+    )
+    tree.write({"SConstruct": ENV + script, "a.hlsl": PIXEL % 1, "b.hlsl": PIXEL % 2}).scons("out")
+    assert [(tree.root / f"cache-{name}/v1").exists() for name in "ab"] == [True, True]
+    assert built(tree.scons("out")) == []
+
+
+def test_a_pack_goes_with_a_member_that_fails_or_is_built_alone(tree):
+    permuted(tree, 2, "pack: all.pack").write({"SConstruct": SHADERS}).scons()
+    tree.edit("h.hlsli", "return 2", "return 5")
+    tree.scons("out/a.N-1.dxil")
+    assert "all.pack" not in tree.outputs()
+    tree.scons()
+    tree.assert_as_dxc()
+    tree.edit("h.hlsli", "return 5", "return nowhere")
+    tree.scons(status=2)
+    assert "all.pack" not in tree.outputs()
+
+
+def test_a_shader_moves_between_two_configs_of_one_run(tree):
+    entry = "shaders: {%s: {source: a.hlsl, profile: ps_6_0}}"
+    tree.write(
+        {"SConstruct": ENV + 'env.Shaders("out", "one.yaml")\nenv.Shaders("out", "two.yaml")', "a.hlsl": PIXEL % 1}
+    )
+    for first, second in ("ab", "ba"):
+        tree.write({"one.yaml": entry % first, "two.yaml": entry % second}).scons()
+        assert sorted(tree.outputs()) == ["a.dxil", "b.dxil"]
+
+
+def test_an_interactive_scons_lets_go_of_the_folder_and_takes_up_a_new_compiler(tree, tmp_path):
+    library = another_dxc(tmp_path / "dxc")
+    permuted(tree, 1).write({"SConstruct": SHADERS})
+    environment = {**os.environ, "SHADERLINK_DXC": str(library), "PYTHONUNBUFFERED": "1"}
+    command = [sys.executable, "-m", "SCons", "--interactive"]
+    with subprocess.Popen(
+        command, cwd=tree.root, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as scons:
+
+        def until_prompt(line):
+            os.write(scons.stdin.fileno(), line)
+            said = b""
+            while not said.endswith(b"scons>>> "):
+                said += os.read(scons.stdout.fileno(), 4096) or pytest.fail(said.decode())
+
+        until_prompt(b"")
+        until_prompt(b"build out\n")
+        assert tree.cli("build", env=environment).stderr == ""
+        upgrade(library)
+        until_prompt(b"build out\n")
+    assert "dxc(upgrade)" in dxc().disassemble(tree.output("a.N-0.dxil"))

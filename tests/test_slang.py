@@ -1,6 +1,11 @@
+import struct
+
 import pytest
 from cpu import callable_from
-from support import CHAIN, PIXEL, dxc, inspect, statuses
+from oracle import compile_with_slang
+from support import CHAIN, PIXEL, dxc, inspect, statuses, without_digest
+
+from shaderlink.dxil.container import read_parts
 
 CUBE = "[Differentiable] export float cube(float x) { return x * x * x; }\n"
 
@@ -121,3 +126,81 @@ def test_without_slang_only_its_shaders_fail(tree, monkeypatch):
     assert "extra 'slang'" in report.shaders[0].messages
     monkeypatch.setenv("SHADERLINK_SLANG", real("slangpy"))
     assert statuses(tree.build()) == {"a": "compiled", "b": "unchanged"}
+
+
+KERNEL = """
+struct Pair { half a; half b; };
+cbuffer Constants : register(b1) { float4x4 m; };
+RWStructuredBuffer<Pair> pairs : register(u0);
+RWStructuredBuffer<float4> values : register(u1);
+[shader("compute")] [numthreads(1, 1, 1)] void Run() { pairs[0].a += pairs[1].b; values[0] = mul(m, values[1] + values[2]) - values[2] * N; }
+"""
+
+
+def test_dxc_gets_what_slang_itself_would_pass_to_it(tree):
+    cases = {
+        "plain": ("cs_6_2", [], [], []),
+        "old": ("cs_6_0", [], [], []),
+        "new": ("cs_6_7", [], ["-O3"], []),
+        "modes": ("cs_6_2", [], ["-fp-mode", "precise", "-denorm-mode-fp32", "preserve", "-O0"], []),
+        "rows": ("cs_6_2", [], ["-matrix-layout-row-major"], []),
+        "handed": ("cs_6_2", [], ["-Xdxc", "-all-resources-bound", "-Xdxc...", "-Gfa", "-X."], []),
+        "ours": ("cs_6_2", ["/Zpr", "/O3"], [], ["-matrix-layout-row-major", "-O3"]),
+    }
+    entries = (
+        f"{name}: {{source: a.slang, profile: {profile}, entry: Run, args: {['-DN=3', *args]}, slang_args: {own}}}"
+        for name, (profile, args, own, _) in cases.items()
+    )
+    tree.configure(f"shaders: {{{', '.join(entries)}}}").write({"a.slang": KERNEL}).build()
+    for name, (profile, _, own, translated) in cases.items():
+        # Column-major is the default of `slangc`, and not of the library.
+        words = ["-profile", profile, "-entry", "Run", "-DN=3", "-matrix-layout-column-major", *own, *translated]
+        theirs = compile_with_slang(tree.root, "a.slang", "-target", "dxil", *words)
+        assert without_digest(tree.output(f"{name}.dxil")) == without_digest(theirs), name
+
+
+def test_spirv_is_slangs_own_with_its_bindings(tree):
+    source = (
+        "[[vk::push_constant]] ConstantBuffer<float4> push;\n[[vk::binding(7, 3)]] Buffer<float> more;\n"
+        + KERNEL.replace("{ pairs", "{ values[3] = push + more[0]; pairs")
+    )
+    arguments = "[-DN=3, -fvk-u-shift 10 0, -fspv-target-env=vulkan1.1, -HV 2021, /Zpr]"
+    tree.configure(
+        f"target: spirv\nargs: {arguments}\nshaders: {{a: {{source: a.slang, profile: cs_6_2, entry: Run}}}}"
+    ).write({"a.slang": source}).build()
+    words = "-profile cs_6_2 -entry Run -fvk-use-entrypoint-name -DN=3 -fvk-u-shift 10 0 -profile spirv_1_3"
+    theirs = compile_with_slang(tree.root, "a.slang", *words.split(), "-matrix-layout-row-major", "-target", "spirv")
+    assert tree.output("a.spv") == theirs
+    assert tree.output("a.spv")[4:8] == bytes([0, 3, 1, 0])  # Version 1.3
+    binding, descriptor_set = 33, 34
+    for decoration in ((binding, 7), (descriptor_set, 3), (binding, 11)):
+        assert struct.pack("<2I", *decoration) in tree.output("a.spv")
+    tree.edit("shaderlink.yaml", "/Zpr", "-fspv-flatten-resource-arrays")
+    assert "no equal of DXC's argument '-fspv-flatten-resource-arrays'" in tree.cli("build", status=2).stderr
+
+
+def test_a_root_signature_comes_from_the_defines_or_its_absence_is_explained(tree):
+    config = "args: [-rootsig-define, ROOT]\nshaders: {a: {source: a.slang, profile: ps_6_0, defines: {ROOT: INNER, INNER: '\"CBV(b0)\"', float4: float4}}, b: {source: a.slang, profile: ps_6_0}}"
+    report = tree.configure(config).write({"a.slang": PIXEL % 1}).build()
+    assert ["RTS0" in read_parts(tree.output(f"{name}.dxil")) for name in "ab"] == [True, False]
+    assert ["put it under 'defines'" in each.messages for each in report.shaders] == [False, True]
+
+
+def test_a_file_is_one_file_by_where_it_is_and_not_by_its_text(tree):
+    twin = '#pragma once\n#include "body.h"\n'
+    source = (
+        '#include "fog/all.h"\n#include "sky/all.h"\n#include "sky/../fog/all.h"\n#include "alias/all.h"\n'
+        + PIXEL % "fog() + sky()"
+    )
+    tree.write(
+        {
+            "fog/all.h": twin,
+            "sky/all.h": twin,
+            "fog/body.h": "float fog() { return 1; }",
+            "sky/body.h": "float sky() { return 2; }",
+            "a.slang": source,
+        }
+    )
+    (tree.root / "alias").symlink_to("sky")
+    tree.configure("shaders: {a: {source: a.slang, profile: ps_6_0}}").build()
+    assert "float 3.000000e+00" in dxc().disassemble(tree.output())

@@ -1,7 +1,11 @@
 """Files as people really save them."""
 
+import ctypes
+
 import pytest
-from support import ONE_SHADER, PIXEL, Tree, without_digest
+from support import COMMAND, ONE_SHADER, PIXEL, Tree, run, without_digest
+
+import shaderlink
 
 FILES = {
     "shaderlink.yaml": f"# café\ninclude_dirs: [inc]\n{ONE_SHADER}",
@@ -147,3 +151,111 @@ def test_shadermake_errors_come_all_at_once(tree):
         error.startswith(f"a.cfg:{line}:1: error:") and words in error
         for error, (line, words) in zip(errors, expected.items(), strict=True)
     )
+
+
+def test_dxc_gets_a_sources_own_bytes(tree):
+    """Debug information holds them."""
+    for data in (b"// \x93quoted\x94 \x85 caf\xe9\n", "// \u5f71\n".encode("gbk"), b"\xef\xbb\xbf// marked\n"):
+        tree.configure(f"args: [-Zi]\n{ONE_SHADER}").write({"a.hlsl": data + (PIXEL % 1).encode()})
+        assert tree.build().shaders[0].messages == ""
+        tree.assert_as_dxc()
+
+
+def test_latin_1_code_that_dxc_rejects_still_builds_with_a_warning(tree, clean):
+    tree.write(
+        {
+            **FILES,
+            "inc/é.hlsli": FILES["inc/h.hlsli"],
+            "a.hlsl": FILES["a.hlsl"].replace("h.hlsli", "é.hlsli").encode("latin-1"),
+        }
+    )
+    assert "a.hlsl: warning: code in this file is not UTF-8" in tree.build().shaders[0].messages
+    assert without_digest(tree.output()) == clean
+
+
+def test_a_shift_jis_comment_that_swallows_a_line_is_named(tree):
+    source = "float4 main(float x : X) : SV_Target {\n// %s\nx *= 2;\nreturn x; }"
+    for comment, is_doubtful in (
+        ("\u5f71", False),
+        ("\u6a5f\u80fd", True),
+        ("\u6a5f\u80fd ", True),
+        ("\u6a5f\u80fd.", False),
+    ):
+        report = tree.configure(ONE_SHADER).write({"a.hlsl": (source % comment).encode("shift_jis")}).build()
+        assert ("a.hlsl:2: warning: this comment is not UTF-8" in report.shaders[0].messages) == is_doubtful
+        tree.assert_as_dxc()
+
+
+def test_a_config_in_a_windows_code_page(tree, clean):
+    comment = "# \u201cfast\u201d \u2013 later\u2026defines: {V: 5}\n"
+    tree.write({**FILES, "shaderlink.yaml": (comment + FILES["shaderlink.yaml"]).encode("cp1252")})
+    assert (tree.build().warnings, without_digest(tree.output())) == ([], clean)
+    tree.write({"shaderlink.yaml": FILES["shaderlink.yaml"].replace("{a:", "{é:").encode("cp1252")})
+    assert "shaderlink.yaml:3: 'é' is not UTF-8 and was read as Latin-1" in tree.build().warnings[0]
+    tree.write({"shaderlink.yaml": FILES["shaderlink.yaml"].replace("{a:", "{\u201ca\u201d:").encode("cp1252")})
+    assert "shaderlink.yaml:3:11: error: this value is neither UTF-8 nor Latin-1" in tree.cli("build", status=2).stderr
+    tree.write({"a.cfg": "// later\u2026b.hlsl -T ps\na.hlsl -T ps\n".encode("cp1252")})
+    assert "b.hlsl" not in tree.cli("import", "a.cfg").stdout
+
+
+@pytest.mark.parametrize(
+    ("config", "path"),
+    [
+        ("include: [../base.yaml]\n" + ONE_SHADER, "linked/shaderlink.yaml"),
+        ("include_dirs: [../inc]\n" + ONE_SHADER, "linked/../shaders/shaderlink.yaml"),
+        ("include_dirs: [alias/../inc]\n" + ONE_SHADER, "linked/shaderlink.yaml"),
+        ("include_dirs: [../inc]\nshaders: {all: {source: 'alias/../shaders/*.hlsl', profile: ps_6_0}}", "engine/shaders/shaderlink.yaml"),
+    ],
+)  # fmt: skip
+def test_a_step_up_from_a_link_leads_where_the_system_says(tree, clean, config, path):
+    tree.write({
+        "engine/base.yaml": "include_dirs: [inc]", "engine/inc/h.hlsli": FILES["inc/h.hlsli"], "engine/shaders/a.hlsl": FILES["a.hlsl"],
+        "engine/shaders/shaderlink.yaml": config, "inc/h.hlsli": "#error wrong", "engine/shaders/inc/h.hlsli": "#error wrong",
+    })  # fmt: skip
+    (tree.root / "linked").symlink_to("engine/shaders")
+    (tree.root / "engine/shaders/alias").symlink_to("../inc")
+    assert shaderlink.build(f"{tree.root}/{path}", out=f"{tree.root}/linked/../../out").ok
+    assert without_digest(tree.output()) == clean
+
+
+def heed_permissions():
+    """Drops the two capabilities that let root read anything."""
+    for capability in (1, 2):
+        ctypes.CDLL(None).prctl(24, ctypes.c_ulong(capability), *[ctypes.c_ulong(0)] * 3)
+
+
+@pytest.mark.parametrize(
+    ("locked", "status", "expected"),
+    [
+        ("first/h.hlsli", 1, "cannot read 'first/h.hlsli'"),
+        ("first", 1, "cannot read 'first/h.hlsli'"),
+        ("src/deep", 2, "the glob cannot read"),
+    ],
+)
+def test_what_cannot_be_read_is_an_error_and_not_absent(tree, locked, status, expected):
+    tree.configure("include_dirs: [first, inc]\nshaders: {all: {source: 'src/**/*.hlsl', profile: ps_6_0}}")
+    tree.write(
+        {
+            "src/a.hlsl": FILES["a.hlsl"],
+            "src/deep/b.hlsl": PIXEL % 1,
+            "first/h.hlsli": "#define V 1",
+            "inc/h.hlsli": "#define V 2",
+        }
+    ).build()
+    (tree.root / locked).chmod(0)
+    try:
+        assert (
+            expected
+            in run(*COMMAND, "build", "--out", "out", cwd=tree.root, status=status, preexec_fn=heed_permissions).stderr
+        )
+    finally:
+        (tree.root / locked).chmod(0o755)
+    assert "deep/b.dxil" in tree.outputs()
+
+
+def test_dxcs_limit_on_files_is_named(tree):
+    headers = {f"h{number}.hlsli": "" for number in range(1000)}
+    tree.write(headers).configure(ONE_SHADER, a="".join(f'#include "{name}"\n' for name in headers) + PIXEL % 1)
+    assert "at most 1,000 files" in tree.failure()
+    tree.edit("a.hlsl", '#include "h0.hlsli"', "")
+    assert tree.build().shaders[0].messages == ""

@@ -120,3 +120,14 @@ def test_a_changed_stage_keeps_its_root_signature_and_names(tree):
     assert read_parts(tree.output())["RTS0"] == read_parts(before)["RTS0"]
     assert inspect(tree.output())["resources"] == inspect(before)["resources"]
     assert '!"tint"' in reflection_text(tree.output())
+
+
+def test_what_a_pass_adds_for_the_host_is_named_unless_it_said_so(tree):
+    body = "n = module.operands('!dx.subobjects'); module.set_named('!dx.subobjects', [*n, module.new_node(['!\"extra\"', 'i32 0', 'i32 1'])])"
+    for ending, expected in (
+        ("", "warning: added, though no pass announced it: the subobject 'extra'"),
+        ("; module.accept_loss('subobject', 'extra')", ""),
+    ):
+        assert (
+            library(tree, RAYS, "[p.py]").write({"p.py": custom(body + ending)}).build().shaders[0].messages == expected
+        )

@@ -29,7 +29,7 @@ _QUIET_MS = 3  # An editor's save is a burst of events.
 _CHECK_ALL_SECONDS = 1.0  # For changes that no event names.
 
 
-class _Watcher:
+class Watcher:
     """Keeps one project built, and knows which units each file concerns."""
 
     def __init__(self, arguments: Namespace, stack: contextlib.ExitStack) -> None:
@@ -165,7 +165,7 @@ def watch(arguments: Namespace) -> int:
     if not os.path.isfile(arguments.config):
         raise UsageError(f"{arguments.config}: error: there is no such config")
     with contextlib.ExitStack() as stack:
-        watcher = _Watcher(arguments, stack)
+        watcher = Watcher(arguments, stack)
         watcher.refresh(None)
         last_check = time.monotonic()
         while True:

@@ -62,6 +62,14 @@ def _wide_strings(strings: Sequence[str]) -> Any:
     return (c_wchar_p * len(strings))(*strings)
 
 
+def _text_at(address: int) -> str | None:
+    """For an include whose name is not UTF-8, DXC on Linux passes memory that it never filled."""
+    try:
+        return ctypes.wstring_at(address).encode().decode()
+    except ValueError:
+        return None
+
+
 class Dxc:
     def __init__(self, library: str, validator: str | None = None) -> None:
         self._path = library
@@ -139,7 +147,7 @@ class Dxc:
         def load_source(name: int, out: int) -> int:
             store_pointer(out, None)
             try:
-                if (data := includes(ctypes.wstring_at(name))) is None:
+                if (path := _text_at(name)) is None or (data := includes(path)) is None:
                     return E_FAIL
                 store_pointer(
                     out, self._blob(data, _BINARY if isinstance(data, Binary) else _UTF8)._as_parameter_.value

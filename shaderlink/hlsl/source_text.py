@@ -73,7 +73,9 @@ class SourceText:
         return [
             self._text.count(b"\n", 0, each.start()) + 1
             for each in found
-            if each[0].startswith(b"//") and re.search(rb"[\x80-\xff]\\\n", each[0]) and not is_utf8(each[0])
+            if each[0].startswith(b"//")
+            and re.search(rb"[\x80-\xff]\\\Z", each[0].partition(b"\n")[0].rstrip())
+            and not is_utf8(each[0])
         ]
 
     @cached_property

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 
 from shaderlink.ir import dx_metadata as dx
 from shaderlink.ir.entities import Entity, TypeDefinition
+from shaderlink.ir.layouts import has_nameless_field
 from shaderlink.ir.module import Module, integer
 from shaderlink.ir.tokens import Tokens
 
@@ -30,12 +31,12 @@ class _Graft:
                 self._needed_types[word] = None
                 self._need_types_in(self._reflected_types[word].words)
 
-    def _copy(self, operand: str) -> str:
+    def copy(self, operand: str) -> str:
         if operand not in self._reflection.metadata:
             self._need_types_in(Tokens.of(operand).words)
             return operand
         if operand not in self._copies:
-            copied = [self._copy(each) for each in self._reflection.operands(operand)]
+            copied = [self.copy(each) for each in self._reflection.operands(operand)]
             self._copies[operand] = self._program.new_node(copied)
         return self._copies[operand]
 
@@ -48,7 +49,7 @@ class _Graft:
             for record in records:
                 if record[dx.RESOURCE_NAME] == '!""' and (original := by_id.get(integer(record[dx.RESOURCE_ID]))):
                     for index in (dx.RESOURCE_SYMBOL, dx.RESOURCE_NAME):
-                        record[index] = self._copy(original[index])
+                        record[index] = self.copy(original[index])
                     renamed = True
         if renamed:
             dx.set_resources(self._program, by_class)
@@ -65,14 +66,14 @@ class _Graft:
         while wanted := [
             pair for pair in reflected if pair[0] not in present and Tokens.of(pair[0]).words[0] in self._needed_types
         ]:
-            present.update((struct, self._copy(annotation)) for struct, annotation in wanted)
+            present.update((struct, self.copy(annotation)) for struct, annotation in wanted)
         dx.set_annotations(self._program, dx.STRUCTS, list(present.items()))
 
     def entry_details(self) -> None:
         reflected = {entry.name: entry.properties for entry in dx.entries(self._reflection)}
         for entry in dx.entries(self._program):
             if root_signature := reflected.get(entry.name, {}).get(dx.ROOT_SIGNATURE):
-                dx.set_property(self._program, entry, dx.ROOT_SIGNATURE, self._copy(root_signature))
+                dx.set_property(self._program, entry, dx.ROOT_SIGNATURE, self.copy(root_signature))
 
     def missing_types(self) -> None:
         defined = _types(self._program)
@@ -89,3 +90,15 @@ def graft_reflection(program: Module, reflection: Module) -> None:
     graft.entry_details()
     graft.layouts()
     graft.missing_types()
+
+
+def restore_bit_fields(linked: Module, libraries: Iterable[Module]) -> bool:
+    """Where minimum precision is in use, DXC's linker leaves a nameless field in place of each run of bit-fields."""
+    annotations = dict(dx.type_annotations(linked, dx.STRUCTS))
+    damaged = {struct for struct, node in annotations.items() if has_nameless_field(linked, node)}
+    for library in libraries if damaged else ():
+        graft = _Graft(linked, library)
+        reflected = dx.type_annotations(library, dx.STRUCTS)
+        annotations |= {struct: graft.copy(node) for struct, node in reflected if struct in damaged}
+        dx.set_annotations(linked, dx.STRUCTS, list(annotations.items()))
+    return bool(damaged)

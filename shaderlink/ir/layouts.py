@@ -23,7 +23,7 @@ _COMPONENTS = (
 _MINIMUM_PRECISION = {"half": "min16float", "int16_t": "min16int", "uint16_t": "min16uint"}
 _NATIVE_16_BIT_FLAG = 1 << 23
 # The tags of a field's annotation.
-_MATRIX, _OFFSET, _NAME, _COMPONENT, _BIT_FIELDS, _BIT_WIDTH = 2, 3, 6, 7, 11, 12
+_MATRIX, _OFFSET, _NAME, _COMPONENT, _BIT_FIELDS, _BIT_WIDTH, _VECTOR_SIZE = 2, 3, 6, 7, 11, 12, 13
 _ROW_MAJOR = 1
 _OBJECT = re.compile(
     r"(?:class|struct)\.(?:RW|RasterizerOrdered|Append|Consume|Feedback)?(?:Texture[123C]\w*<|(?:Structured)?Buffer<|ByteAddressBuffer$|Sampler(?:Comparison)?State$)"
@@ -55,6 +55,11 @@ def has_16_bit_types(module: Module) -> bool:
         return "-f16:16-" in layout.words[-1]
     # DXC's linker writes no data layout.
     return any(integer(each.properties.get(dx.SHADER_FLAGS, "0")) & _NATIVE_16_BIT_FLAG for each in dx.entries(module))
+
+
+def has_nameless_field(module: Module, annotation: str) -> bool:
+    fields = (dx.tagged(module, each) for each in module.operands(annotation)[1:])
+    return any(_OFFSET in tags and _NAME not in tags and _BIT_FIELDS not in tags for tags in fields)
 
 
 class Layouts:
@@ -124,14 +129,19 @@ class Layouts:
     def _type(self, llvm_type: str, tags: dict[int, str], is_packed: bool) -> Json:
         words, struct = Tokens.of(llvm_type).words, struct_in(llvm_type)
         counts = [int(words[index + 1]) for index, word in enumerate(words) if word == "["]
+        width = int(words[words.index("<") + 1]) if "<" in words else 0
         component = self.component(tags.get(_COMPONENT, "0"))
         described: Json
         if _MATRIX in tags:
             rows, columns, orientation = map(integer, self._module.operands(tags[_MATRIX]))
             described = {"type": f"{component}{rows}x{columns}", "row_major": orientation == _ROW_MAJOR}
-            counts = counts if struct else counts[:-1]  # In host layout a matrix is an array of vectors.
+            if not struct:  # In host layout a matrix is one vector, or an array of them.
+                extents = [*counts, width] if width else counts
+                counts = extents[: -1 if extents[-1] == rows * columns else -2]
         elif struct:
             described = {"type": type_name(struct), "members": self.members(struct, is_packed=is_packed)}
+        elif not width and _VECTOR_SIZE in tags:  # The linker turns vectors into arrays.
+            described = {"type": f"{component}{counts.pop()}"}
         else:
-            described = {"type": component + (words[words.index("<") + 1] if "<" in words else "")}
+            described = {"type": f"{component}{width or ''}"}
         return described | ({"array": counts} if counts else {})

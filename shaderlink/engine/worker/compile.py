@@ -33,7 +33,7 @@ def stripped_reflection(result: Result) -> bytes:
     )
 
 
-def _artifact(dxc: Dxc, call: Call, result: Result) -> Artifact:
+def artifact_of(dxc: Dxc, call: Call, result: Result) -> Artifact:
     if call.tool == "exports":
         from shaderlink.ir import Module
 
@@ -55,5 +55,5 @@ def _artifact(dxc: Dxc, call: Call, result: Result) -> Artifact:
 def compile_source(session: Session, request: Compile) -> Compiled:
     call, started = request.call, time.perf_counter()
     result, includes = run_dxc(session, call)
-    artifact = _artifact(session.dxc, call, result) if result.ok else None
+    artifact = artifact_of(session.dxc, call, result) if result.ok else None
     return Compiled(list(includes.paths), artifact, result.messages, time.perf_counter() - started)

@@ -113,6 +113,6 @@ def run_over_files(session: Session, call: Call, run: Callable[[Includes], Resul
     if not result.ok and any(text.has_code_that_is_not_utf8 for text in includes.texts.values()):
         converted, more = attempt(as_latin_1=True)
         if converted.ok:
-            more.paths |= includes.paths  # What the first run read decided that there would be a second.
+            more.paths |= dict.fromkeys(includes.texts)  # These decided that there would be a second run.
             return converted, more
     return result, includes

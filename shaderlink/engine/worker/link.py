@@ -13,9 +13,10 @@ from shaderlink.dxil.subobjects import Subobject
 from shaderlink.engine.protocol import Artifact, Derived, LinkLibraries
 from shaderlink.engine.worker.compile import stripped_reflection, validate_and_sign
 from shaderlink.engine.worker.link_conflicts import Used, conflicts
-from shaderlink.engine.worker.program import Program
+from shaderlink.engine.worker.program import Program, assemble
 from shaderlink.ir import Symbol, entry_points, imports
 from shaderlink.ir import dx_metadata as dx
+from shaderlink.ir.graft import restore_bit_fields
 from shaderlink.ir.names import display_name
 from shaderlink.ir.reflection import binding_of, describe, profile_of
 from shaderlink.ir.tokens import unescape
@@ -180,6 +181,10 @@ def link(dxc: Dxc, request: LinkLibraries) -> Derived:
     linked = Program(dxc, artifact)
     _check_bindings(libraries, linked)
 
+    restored_reflection = b""
+    if restore_bit_fields(linked.reflection, (each.program.reflection for each in libraries)):
+        restored_reflection = assemble(dxc, str(linked.reflection))["STAT"]
+
     if arguments.is_library:
         linked.subobjects = _subobjects(libraries)
         if linked.subobjects:
@@ -194,4 +199,4 @@ def link(dxc: Dxc, request: LinkLibraries) -> Derived:
     if missing := {name: part for name, part in restored.items() if part and name not in parts}:
         binary = write_parts(parts | missing)
     binary = validate_and_sign(dxc, binary) if arguments.is_validated else binary
-    return Derived(Artifact(binary, reflection=artifact.reflection), result.messages)
+    return Derived(Artifact(binary, reflection=restored_reflection or artifact.reflection), result.messages)

@@ -70,7 +70,7 @@ class Program:
     @cached_property
     def reflection(self) -> Module:
         """The module that has the names and layouts."""
-        return Module(self._dxc.disassemble(self.parts.get("STAT") or self._artifact.reflection or self.parts["DXIL"]))
+        return Module(self._dxc.disassemble(self._artifact.reflection or self.parts.get("STAT") or self.parts["DXIL"]))
 
     def _assemble_with_reflection(self, text: str) -> Parts:
         module = Module(text)
