@@ -75,7 +75,7 @@ def result_of(operation):
     if not operation:
         return Result(False, b"", "")
     call(operation, 3, byref(status := c_int32()))
-    lines = taken(get(operation, 5)).rstrip(b"\0").decode(errors="replace").split("\n")
+    lines = taken(get(operation, 5)).rstrip(b"\0").decode(errors="replace").replace("\r\n", "\n").split("\n")
     messages = "\n".join(each for each in lines if "will not be signed" not in each).strip("\n")
     output = b"" if status.value else taken(get(operation, 4))
     call(operation, 2)

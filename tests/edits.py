@@ -1,0 +1,195 @@
+"""A small shader tree, and random edits to it."""
+
+import copy
+import random
+import re
+
+HEADERS = ["inc/base.hlsli", "inc/more.hlsli"]
+FLAGS = [
+    [],
+    [],
+    [],
+    ["-WX"],
+    ["-WX"],
+    ["-Od"],
+    ["-O1"],
+    ["-Zi"],
+    ["-rootsig-define", "ROOT"],
+    ["/rootsig-define", "CALLED_ROOT"],
+    ["-Zpr"],
+    ["-Wall"],
+    ["-spirv"],
+    ["-spirv", "-Od"],
+    ["-spirv", "-WX"],
+]
+SHADERS = {"a": "ps_6_0", "b": "ps_6_0", "c": "vs_6_0", "d": "ps_6_0", "e": "lib_6_3", "k": "lib_6_3"}
+OPENINGS = {
+    "c": "float4 main(float x : X) : SV_Position",
+    "e": "export float4 shade(float x)",
+    "k": 'float4 shade(float x);\n[shader("pixel")] float4 main(float x : X) : SV_Target',
+}
+BASE = [
+    '#pragma once\n#define ROOT "CBV(b0)"\n#define CALLED_ROOT() "CBV(b0)"\n#define CAT(a, b) a##b',
+    "#ifndef K\n#define K 2\n#endif",
+    "#if K > 2\n#define ORDER row_major\n#else\n#define ORDER column_major\n#endif",
+    "cbuffer Frame : register(b0) { float4x4 m; float gain; };",
+    "struct S { float v; float get() { return v + 1; } float other() { return v * 3; } };",
+    "template <typename T> T twice(T x) { return x + x; }",
+    "template <int N> struct Fixed { static const int value = N; enum { twice = 2 * N }; };",
+]
+KINDS = ["comment", "layout", "body", "add"] * 3 + [
+    "remove",
+    "move",
+    "macro",
+    "number",
+    "error",
+    "include",
+    "flags",
+    "character",
+]
+
+
+class Generator:
+    def __init__(self, seed):
+        self.random = random.Random(seed)
+        self.count = 0
+        self.flags = self.random.choice(FLAGS)
+        self.files = {HEADERS[0]: list(BASE), HEADERS[1]: ['#pragma once\n#include "base.hlsli"']}
+        if self.random.random() < 0.15:
+            self.files[HEADERS[0]].insert(3, "#pragma pack_matrix(ORDER)")
+        for header in HEADERS:
+            for _ in range(6):
+                self.files[header].append(self.declaration(header))
+        for name in SHADERS:
+            own = "struct Own { float p; };" if name in "ab" else "struct Own { float p; float q; };"
+            items = self.files[f"{name}.hlsl"] = [own, '#include "more.hlsli"']
+            opening = OPENINGS.get(name, "float4 main(float x : X) : SV_Target")
+            items.append(f"{opening} {{ return {self.expression(f'{name}.hlsl')}{' + shade(x)' * (name == 'k')}; }}")
+
+    def state(self):
+        return copy.deepcopy((self.files, self.flags))
+
+    def restore(self, state):
+        self.files, self.flags = copy.deepcopy(state)
+
+    def functions(self, file):
+        visible = [*HEADERS[: HEADERS.index(file)], file] if file in HEADERS else [*HEADERS, file]
+        text = " ".join(item for name in visible for item in self.files.get(name, ()))
+        return [
+            ("n::" if scope else "") + name
+            for scope, name in re.findall(r"(namespace n \{ )?float (f\d+)\(float", text)
+        ]
+
+    def expression(self, file):
+        terms = ["x", "K", "gain", "m[0][1]", "twice(x)", str(self.random.randrange(9)), "((S)x).get()"]
+        terms += [f"{name}({self.random.choice(['x', '1', '2u'])})" for name in self.functions(file)]
+        return " + ".join(self.random.sample(terms, 2))
+
+    def declaration(self, file):
+        self.count += 1
+        choose, n, value, digit = self.random.choice, self.count, self.expression(file), self.random.randrange(1, 5)
+        known = choose([*(each for each in self.functions(file) if "::" not in each), "abs"])
+
+        def function(result=value, before=""):
+            return f"float f{n}(float x) {{ {before}return {result}; }}"
+
+        def used(declaration, use):
+            return f"{declaration}\n{function(use)}" if self.random.random() < 0.7 else declaration
+
+        rare = [
+            f"namespace n {{ {function()} }}",
+            f"float {known}({choose(['uint', 'int'])} x) {{ return {n}; }}",
+            function(f"w.x + {value}", "float2 w = x.xxx; "),
+            function(before="if (x > 1) \n; "),
+            function(choose(["__LINE__", "CAT(__LI, NE__)", "__COUNTER__"])),
+            function(f"o.{choose('pq')}", "Own o = (Own)x; "),
+            function("\n#if K > 2\nx\n#else\n" + value + "\n#endif\n"),
+            function("kept", f"static float kept = {digit}; "),
+            function("l.v", "struct Local { float v; } l = {x}; "),
+            # Declarations that come before, or after, their definitions.
+            f"float late{n}(float x);\n{function(f'late{n}(x)')}\nfloat late{n}(float x) {{ return {value}; }}",
+            used(f"float never{n}(float x);", f"never{n}(x)"),
+            f"{choose(['', 'static ', 'inline ', 'precise ', '[noinline] '])}float {known}(float x{choose(['', ' = 1'])});",
+            used(f"struct F{n}; struct F{n} {{ float go(float x); }};\nfloat F{n}::go(float x) {{ return {value}; }}", f"((F{n})0).go(x)"),
+            # Templates.
+            used(f"template <typename T> T t{n}(T x) {{ return {known}(x); }}", f"t{n}(x)"),
+            function(f"Fixed<{digit}>::{choose(['value', 'twice'])}"),
+            f"template <> {(kind := choose(['uint', 'int', 'float']))} twice<{kind}>({kind} x) {{ return {digit}; }}",
+            used(f"template <typename T> struct Box{n} {{ T v; T get() {{ return v + {digit}; }} }};", f"((Box{n}<float>)x).get()"),
+            # Every other kind.
+            used(f"static float g{n} = {known}(1.0f);", f"g{n}"),
+            used(f"static const float c{n} = (float){n};", f"c{n}"),
+            used(f"static const float table{n}[2] = {{1, {digit}}};", f"table{n}[x > 0]"),
+            used(f"float loose{n};", f"loose{n}"),
+            f"groupshared float shared{n}[{digit}];",
+            f"StructuredBuffer<{choose(['float', 'float2', 'S', 'Own'])}> b{n};",
+            used(f"Texture2D<float> map{n};", f"map{n}.Load(0)"),
+            used(f"ConstantBuffer<S> held{n};", f"held{n}.v"),
+            used(f"{choose(['c', 't'])}buffer B{n} {{ float2x{digit} in{n}; }};", f"in{n}[1][0]"),
+            used(f"typedef float{digit} Alias{n};", f"((Alias{n})x).x"),
+            used(f"enum {choose(['', 'class '])}E{n} {{ first{n}, second{n} = {digit} }};", f"(int)E{n}::second{n}"),
+            used(f"struct T{n} {{ float go(float x) {{ return {value}; }} }};", f"((T{n})0).go(x)"),
+            used(f"struct D{n} : S {{ uint bits : {digit}; float operator+(float x) {{ return v * x; }} }};", f"((D{n})x + x)"),
+            f"#pragma pack_matrix({choose(['row_major', 'column_major', 'ORDER'])})",
+            f'#pragma dxc diagnostic {choose(["ignored", "warning", "error"])} "-Wconversion"',
+            f"#undef K\n#define K {digit}",
+            '#if __has_include("optional.hlsli")\n#undef K\n#define K 8\n#endif',
+        ]  # fmt: skip
+        return function() if self.random.random() < 0.4 else choose(rare)
+
+    def substitute(self, items, pattern, replacements):
+        places = [(index, match) for index, item in enumerate(items) for match in re.finditer(pattern, item)]
+        if places:
+            index, match = self.random.choice(places)
+            items[index] = (
+                items[index][: match.start()] + self.random.choice(replacements) + items[index][match.end() :]
+            )
+
+    def edit(self):
+        """Returns the kind of edit."""
+        choose = self.random.choice
+        file, kind = choose([*HEADERS * 5, *(f"{name}.hlsl" for name in SHADERS)]), choose(KINDS)
+        items = self.files[file]
+        index = self.random.randrange(len(items))
+        if kind == "comment":
+            items.insert(index, choose(["// note", "/* a\n b */", "// don't", "", "/* /* */", "// on \\", '// "']))
+        elif kind == "layout":
+            self.substitute(items, r"\s", ["  ", "\n", "\t", " /* c */ ", " \\\n", "", " // c\n"])
+        elif kind == "body":
+            self.substitute(items, r"(?<=return )\w+\b(?![(:.\[<])|(?<=\+ )x\b", ["x", "K", "gain", *"12345"])
+        elif kind == "add":
+            items.insert(choose([len(items)] * 3 + [index]), self.declaration(file))
+        elif kind in ("remove", "move"):
+            item = items.pop(index) if len(items) > 1 else ""
+            items.insert(self.random.randrange(len(items) + 1), item if kind == "move" else "")
+        elif kind == "macro":
+            self.substitute(self.files[HEADERS[0]], *choose([
+                (r"(?<=#define K )\d", "123"),
+                (r"(?<=CBV\(b0)[^)]*", ["", ", flags=DATA_STATIC"]),
+                (r"(?<=ORDER )\w+", ["row_major", "column_major"]),
+            ]))  # fmt: skip
+        elif kind == "number":
+            self.substitute(items, r"(?<=[<= \[])[1-4]\b", "1234")
+        elif kind == "error":
+            self.substitute(items, r"return|;|float\b", ["return nowhere +", "", "S", "}", "void"])
+        elif kind == "character":
+            self.substitute(items, r"(?s).", [*"{}();#\"'/*\\ x", ""])
+        elif kind == "include":
+            name = choose(["more.hlsli", "inc/optional.hlsli"])
+            if self.files.pop(name, None) is None:
+                self.files[name] = [*self.files[HEADERS[1]], "float shadow() { return 1; }"]
+        else:
+            self.flags = choose(FLAGS)
+        return kind
+
+    def write(self, tree):
+        for name in ("more.hlsli", "inc/optional.hlsli"):
+            (tree.root / name).unlink(missing_ok=True)
+        entries = [f"{name}: {{source: {name}.hlsl, profile: {profile}}}" for name, profile in SHADERS.items()]
+        entries.append("p: {source: a.hlsl, profile: ps_6_0, permutations: {K: [2, 3]}}")
+        rest = "target: spirv" if "-spirv" in self.flags else "links: {l: {inputs: [e, k], profile: ps_6_3}}"
+        arguments = [each for each in self.flags if each != "-spirv"]
+        tree.configure(
+            f"include_dirs: [inc]\nargs: {arguments}\npack: all.pack\nshaders: {{{', '.join(entries)}}}\n{rest}"
+        )
+        tree.write({name: "\n".join(items).encode() + b"\n" for name, items in self.files.items()})
