@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from shaderlink.api import build
     from shaderlink.engine.report import Report
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["ConfigError", "Report", "ShaderlinkError", "UsageError", "build", "include_dir"]
 
 

@@ -9,7 +9,9 @@ import time
 import pytest
 from support import ONE_SHADER, PIXEL, another_dxc, compile_directly, dxc, inspect, permuted, without_digest
 
+from shaderlink import files
 from shaderlink.engine import sources
+from shaderlink.engine.sources import Sources
 
 INCLUDING = '#include "h.hlsli"\n' + PIXEL % "V"
 
@@ -199,3 +201,14 @@ def test_a_module_that_a_pass_could_not_import_appears(tree, module):
     settle(tree.write({"tools/name.py": code, "tools/package/__init__.py": ""}))
     tree.write({module: "NAME = 'chosen'"}).cli("build")
     assert inspect(tree.output())["exports"] == ["chosen"]
+
+
+def test_a_second_edit_within_one_tick_of_the_file_systems_clock(tree, monkeypatch):
+    tick = time.time_ns() // 10**9 * 10**9  # Whole seconds, as on FAT and some network drives.
+    monkeypatch.setattr(files, "_change_time", lambda *_: tick)
+    monkeypatch.setattr(time, "time_ns", lambda: tick + 10**9 // 2)
+    sources = Sources(str(tree.root))
+    for text in (b"one", b"two"):
+        tree.write({"a.hlsl": text})
+        os.utime(tree.root / "a.hlsl", ns=(tick, tick))
+        assert sources.look("a.hlsl").text.data == text

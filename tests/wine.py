@@ -14,6 +14,7 @@ from pathlib import Path
 from shaderlink.compilers.discovery import find_dxc
 from shaderlink.compilers.dxc import Dxc
 from shaderlink.dxil.digest import digest_state
+from shaderlink.engine.folder_lock import FolderLock
 
 REPOSITORY = Path(__file__).parent.parent
 
@@ -26,13 +27,17 @@ class Windows(unittest.TestCase):
         for name in ("configs", "examples", "site_scons"):
             shutil.copytree(REPOSITORY / name, self.root / name)
         self.header = self.root / "examples/shaders/include/fog.hlsli"
+        self.environment = {
+            **os.environ,
+            "SHADERLINK_CACHE_DIR": str(self.scratch / "cache"),
+            "PYTHONIOENCODING": "utf-8",
+        }
 
     def python(self, *arguments, status=0):
-        environment = {**os.environ, "SHADERLINK_CACHE_DIR": str(self.scratch / "cache"), "PYTHONIOENCODING": "utf-8"}
         done = subprocess.run(
             [sys.executable, "-m", *arguments],
             cwd=self.root,
-            env=environment,
+            env=self.environment,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             encoding="utf-8",
@@ -112,6 +117,30 @@ class Windows(unittest.TestCase):
         source.write_text("float4 main() : SV_Target { return %s; }" % "+".join(["1.0"] * 200_000))
         self.build("--timeout", "3", config="one.yaml", status=1)
         self.assertRegex(self.printed, "crashed|timed out")
+
+    def one_shader(self):
+        (self.root / "one.yaml").write_text("shaders: {a: {source: a.hlsl, profile: ps_6_0}}")
+        (self.root / "a.hlsl").write_text("float uncalled() { return 1; }\nfloat4 main() : SV_Target { return 2; }")
+
+    def test_a_dxc_whose_preprocessor_takes_a_file_name_has_every_level(self):
+        self.one_shader()
+        self.environment["SHADERLINK_DXC"] = os.environ["OLD_DXC"]
+        self.assertRegex(self.python("shaderlink", "doctor"), r"version +1\.[67]\.")
+        self.assertEqual(self.build(config="one.yaml")["compiles"], 1)
+        self.edit(self.root / "a.hlsl", b"float uncalled() { return 1; }", b"")
+        self.assertEqual(self.build(config="one.yaml")["compiles"], 0)
+        self.edit(self.root / "a.hlsl", b"return 2", b"return 3")
+        self.assertEqual(self.build(config="one.yaml")["shaders"][0]["written"], ["a.dxil"])
+
+    def test_a_second_build_waits_for_the_output_folder(self):
+        self.one_shader()
+        self.assertTrue((lock := FolderLock(str(self.root / "build/shaders"))).try_acquire())
+        command, pipes = [sys.executable, "-m", "shaderlink", "build", "one.yaml"], [subprocess.PIPE] * 3
+        with subprocess.Popen(command, -1, None, *pipes, cwd=self.root, env=self.environment) as second:
+            self.assertIn(b"waiting for another build", second.stderr.readline())
+            self.assertFalse((self.root / "build/shaders/a.dxil").exists())
+            lock.release()
+            self.assertIn(b"1 compiled", second.communicate()[0])
 
     def close_once_replacement_waits(self, file):
         while not file.closed and not list(Path(file.name).parent.glob("*.tmp")):

@@ -17,10 +17,16 @@ from shaderlink.engine.stamp import STATE_FOLDER
 _POLL_SECONDS = 0.02  # A blocking call would not see Ctrl-C on Windows.
 
 if sys.platform == "win32":
+    import ctypes
     import msvcrt
 
+    _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
+
     def _set_locked(descriptor: int, is_locked: bool) -> None:
-        msvcrt.locking(descriptor, msvcrt.LK_NBLCK if is_locked else msvcrt.LK_UNLCK, 1)
+        """Not `msvcrt.locking`, which under Wine does not say why it failed."""
+        handle = ctypes.c_void_p(msvcrt.get_osfhandle(descriptor))
+        if not (_kernel.LockFile if is_locked else _kernel.UnlockFile)(handle, 0, 0, 1, 0):
+            raise ctypes.WinError(ctypes.get_last_error())
 
 else:
     import fcntl
