@@ -22,8 +22,8 @@ from tools import SCRIPTS, BareDxc, Ninja, Shaderlink, ShaderMake, Tool, jobs_of
 from watching import watch
 
 import shaderlink
-from shaderlink.compilers.discovery import find_dxc
-from shaderlink.engine.pool import cpu_count
+from shaderlink.compilers.dxc.discovery import find_dxc
+from shaderlink.run.pool import cpu_count
 
 SUITES = ["heavy", "light", "no_op", "scons", "scale", "cluster", "passes"]
 _QUICK_ROUNDS = 9

@@ -10,13 +10,13 @@ from pathlib import Path
 
 from measure import Run, timed
 
-from shaderlink.compilers.discovery import find_dxc
-from shaderlink.compilers.dxc import Dxc
+from shaderlink.builder.ledger import Ledger
+from shaderlink.builder.stamp import state_path
+from shaderlink.compilers.dxc.discovery import find_dxc
+from shaderlink.compilers.dxc.library import Dxc
 from shaderlink.config.planner import load_plan
-from shaderlink.engine.ledger import Ledger
-from shaderlink.engine.pool import cpu_count
-from shaderlink.engine.stamp import state_path
 from shaderlink.job import Job
+from shaderlink.run.pool import cpu_count
 
 SCRIPTS = Path(sys.executable).parent
 

@@ -5,7 +5,7 @@ from shaderlink.diagnostics import ConfigError, ShaderlinkError, UsageError
 TYPE_CHECKING = False  # importing `typing` would slow down a no-op build
 if TYPE_CHECKING:
     from shaderlink.api import build
-    from shaderlink.engine.report import Report
+    from shaderlink.builder.report import Report
 
 __version__ = "0.2.0"
 __all__ = ["ConfigError", "Report", "ShaderlinkError", "UsageError", "build", "include_dir"]

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 
-from shaderlink import driver
+from shaderlink.builder import driver
+from shaderlink.builder.build import Build
+from shaderlink.builder.report import Report
 from shaderlink.config.planner import load_plan
 from shaderlink.config.settings import resolve_settings
-from shaderlink.engine.build import Build
-from shaderlink.engine.engine import Engine
-from shaderlink.engine.report import Report
+from shaderlink.service.service import Engine
 
 _Path = str | os.PathLike[str]
 

@@ -150,3 +150,10 @@ def label_of(name: str, permutation: Iterable[tuple[str, str]]) -> str:
 def language_of(source: str) -> Literal["hlsl", "slang", "llvm"]:
     lowered = source.lower()
     return "slang" if lowered.endswith(".slang") else "llvm" if lowered.endswith(".ll") else "hlsl"
+
+
+class Artifact(Struct, frozen=True):
+    binary: bytes = b""
+    pdb: bytes = b""
+    reflection: bytes = b""  # the STAT part, when the binary was stripped of it
+    exports: tuple[str, ...] = ()

@@ -15,11 +15,11 @@ from edits import Generator
 from oracle import compile_directly, link_directly
 from support import Tree, arguments_of, dxc, run, without_digest
 
-from shaderlink import driver
+from shaderlink.builder import driver
+from shaderlink.builder.build import Build
 from shaderlink.config.planner import load_plan
-from shaderlink.engine.build import Build
-from shaderlink.engine.engine import Engine
 from shaderlink.job import Job, Link, Settings
+from shaderlink.service.service import Engine
 
 EDITS_PER_TREE = 100
 CRASH = "the compiler crashed"

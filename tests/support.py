@@ -15,13 +15,13 @@ import pytest
 from oracle import compile_directly
 
 import shaderlink
-from shaderlink.compilers.discovery import find_dxc
-from shaderlink.compilers.dxc import Dxc
+from shaderlink.compilers.dxc.discovery import find_dxc
+from shaderlink.compilers.dxc.library import Dxc
 from shaderlink.config.planner import load_plan
 from shaderlink.dxil.container import read_parts
-from shaderlink.engine.protocol import Artifact, Describe
-from shaderlink.engine.worker.describe import describe
-from shaderlink.job import Bundle, Job
+from shaderlink.job import Artifact, Bundle, Job
+from shaderlink.linker.describe import describe
+from shaderlink.linker.requests import Describe
 
 REPOSITORY = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-m", "shaderlink"]

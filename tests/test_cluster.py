@@ -21,7 +21,7 @@ from support import (
     wait_until,
 )
 
-from shaderlink.engine import cluster_worker
+from shaderlink.run import cluster_worker
 
 # Counts what the workers fetch from the scheduler.
 PRELOAD = """

@@ -14,6 +14,7 @@ from support import COMMAND, CRASHING, HANGING, ONE_SHADER, PIXEL, another_dxc, 
 
 from shaderlink import UsageError
 from shaderlink.compilers import discovery
+from shaderlink.compilers.dxc.discovery import find_dxc
 
 TWO = "shaders: {bad: {source: bad.hlsl, profile: ps_6_0}, good: {source: good.hlsl, profile: ps_6_0}}\n"
 
@@ -36,8 +37,8 @@ def test_the_users_dxc_comes_first(tmp_path, monkeypatch):
     settings += [("SHADERLINK_DXC", "named", each) for each in ("", "bin/dxc", "lib/libdxcompiler.so")]
     for variable, home, below in settings:
         monkeypatch.setenv(variable, str(tmp_path / home / below))
-        assert discovery.find_dxc().files[0] == str(tmp_path / home / "lib/libdxcompiler.so")
-    assert discovery.find_dxc().files[1] == str(tmp_path / "named/lib/libdxil.so")
+        assert find_dxc().files[0] == str(tmp_path / home / "lib/libdxcompiler.so")
+    assert find_dxc().files[1] == str(tmp_path / "named/lib/libdxil.so")
 
 
 def test_with_no_dxc_the_error_says_how_to_get_one(monkeypatch):
@@ -45,7 +46,7 @@ def test_with_no_dxc_the_error_says_how_to_get_one(monkeypatch):
     for name in ("PATH", "VULKAN_SDK", "SHADERLINK_DXC"):
         monkeypatch.setenv(name, "")
     with pytest.raises(UsageError, match=r"no DXC was found.*extra 'dxc'.*SHADERLINK_DXC"):
-        discovery.find_dxc()
+        find_dxc()
 
 
 def test_an_altered_embedded_compiler_is_not_loaded(tree, tmp_path):

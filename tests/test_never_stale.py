@@ -10,8 +10,8 @@ import pytest
 from support import ONE_SHADER, PIXEL, another_dxc, compile_directly, dxc, inspect, permuted, without_digest
 
 from shaderlink import files
-from shaderlink.engine import sources
-from shaderlink.engine.sources import Sources
+from shaderlink.sources.disk import Sources
+from shaderlink.sources.snapshot import Snapshot
 
 INCLUDING = '#include "h.hlsli"\n' + PIXEL % "V"
 
@@ -99,7 +99,7 @@ def test_a_mere_mention_of_the_clock_is_cached(tree):
 
 def test_a_file_edited_during_its_compile(tree, monkeypatch):
     tree.configure(ONE_SHADER, a=INCLUDING).write({"h.hlsli": "#define V 1"})
-    serve = sources.Snapshot.serve
+    serve = Snapshot.serve
 
     def serve_then_edit(snapshot, path):
         served = serve(snapshot, path)
@@ -108,7 +108,7 @@ def test_a_file_edited_during_its_compile(tree, monkeypatch):
         return served
 
     with monkeypatch.context() as patched:
-        patched.setattr(sources.Snapshot, "serve", serve_then_edit)
+        patched.setattr(Snapshot, "serve", serve_then_edit)
         tree.build()
     for value in (2, 1):
         tree.write({"h.hlsli": f"#define V {value}"}).build()

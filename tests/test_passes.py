@@ -12,11 +12,11 @@ from shaderlink.diagnostics import BuildError
 from shaderlink.dxil.container import read_parts, write_parts
 from shaderlink.dxil.pdb import read_pdb
 from shaderlink.dxil.subobjects import read_subobjects
-from shaderlink.engine.protocol import Artifact
-from shaderlink.engine.worker import guard
-from shaderlink.engine.worker.program import Program
 from shaderlink.ir import Module, written_name
 from shaderlink.ir.names import with_name
+from shaderlink.job import Artifact
+from shaderlink.linker import guard
+from shaderlink.linker.program import Program
 
 HELPER = "float helper(float x) { return x + 1; }\nexport float api(float x) { return helper(x); }\n"
 RAYS = """

@@ -13,17 +13,18 @@ from msgspec import structs
 from support import REPOSITORY, Tree, missing, statuses
 
 import shaderlink
-from shaderlink.compilers.discovery import find_dxc
+from shaderlink.builder.ledger import Output, Record
+from shaderlink.builder.stamp import state_path
+from shaderlink.compilers.call import Call
+from shaderlink.compilers.dxc.discovery import find_dxc
 from shaderlink.dxil.container import read_parts
-from shaderlink.engine import key_scheme
-from shaderlink.engine.ledger import Output, Record
-from shaderlink.engine.manifest import Candidate, Result
-from shaderlink.engine.proofs import SliceRecord
-from shaderlink.engine.protocol import Artifact, Call
-from shaderlink.engine.sources import Lookup
-from shaderlink.engine.stamp import state_path
-from shaderlink.engine.toolchain import own_code
 from shaderlink.hlsl.messages import Anchor, Location
+from shaderlink.job import Artifact
+from shaderlink.keys import scheme
+from shaderlink.keys.checked import SliceRecord
+from shaderlink.keys.manifest import Candidate, Result
+from shaderlink.run.toolchain import own_code
+from shaderlink.sources.view import Lookup
 
 PUBLIC = {
     "shaderlink": "ConfigError Report ShaderlinkError UsageError build include_dir",
@@ -109,14 +110,14 @@ def test_the_keys_are_those_of_the_first_release():
         "2bc3915a177eb8f7": Call("slang", "a.slang", "cs_6_6", "main", (), (), ("-matrix-layout-column-major",)),
         "1e1559096e8f1f20": Call("dxc", "a.slang.hlsl", "cs_6_6", "main", (), (), (), b"text"),
     }
-    assert [key_scheme.manifest_key(compiler, 3, call)[:16] for call in calls.values()] == list(calls)
-    scope = key_scheme.scope_key(compiler, call := calls["8e9dfdb5ba14dbec"])
+    assert [scheme.manifest_key(compiler, 3, call)[:16] for call in calls.values()] == list(calls)
+    scope = scheme.scope_key(compiler, call := calls["8e9dfdb5ba14dbec"])
     others = [
         scope,
-        key_scheme.slice_key(scope, call, bytes(32), "values", "messages"),
-        key_scheme.proofs_key(scope, "h.hlsli"),
+        scheme.slice_key(scope, call, bytes(32), "values", "messages"),
+        scheme.proofs_key(scope, "h.hlsli"),
     ]
-    others += [key_scheme.artifact_key(Artifact(b"binary", b"pdb", b"stat", ("f",)))]
+    others += [scheme.artifact_key(Artifact(b"binary", b"pdb", b"stat", ("f",)))]
     assert [each[:16] for each in others] == [
         "31a8701f888c2769",
         "2acff46903b5a524",
@@ -128,8 +129,8 @@ def test_the_keys_are_those_of_the_first_release():
 
 def test_every_field_of_a_call_is_in_its_key():
     call = Call("dxc", "a.hlsl", "ps_6_0", "main", (), (), ())
-    keys = {key_scheme.manifest_key((), 3, structs.replace(call, **{name: "other"})) for name in Call.__struct_fields__}
-    assert len(keys | {key_scheme.manifest_key((), 3, call)}) == len(Call.__struct_fields__) + 1
+    keys = {scheme.manifest_key((), 3, structs.replace(call, **{name: "other"})) for name in Call.__struct_fields__}
+    assert len(keys | {scheme.manifest_key((), 3, call)}) == len(Call.__struct_fields__) + 1
 
 
 def test_stored_fields_keep_their_names_and_places():

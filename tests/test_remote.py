@@ -18,10 +18,11 @@ from support import CHAIN, PIXEL, compiled, free_port, is_listening, permuted, t
 
 from shaderlink import UsageError
 from shaderlink.cache.entry import seal, unseal
-from shaderlink.engine import sources
-from shaderlink.engine.engine import Engine
-from shaderlink.engine.manifest import Manifest
 from shaderlink.job import Settings
+from shaderlink.keys.manifest import Manifest
+from shaderlink.service.service import Engine
+from shaderlink.sources.disk import Sources
+from shaderlink.sources.view import Lookup
 
 SECRET = "s3cr3t-for-tests"
 NGINX = """
@@ -199,10 +200,10 @@ def test_a_manifest_cannot_have_a_file_outside_the_search_read(tree, machine, tm
     for path in (tmp_path / "team").glob("v1/??/*"):
         if manifest := unseal(path.name, path.read_bytes(), Manifest):
             lures = ("private.txt", "src/../private.txt", "src/..\\private.txt", str(tree.root / "private.txt"))
-            hostile = [structs.replace(manifest[0], lookups=(sources.Lookup(each),), shapes=(b"",)) for each in lures]
+            hostile = [structs.replace(manifest[0], lookups=(Lookup(each),), shapes=(b"",)) for each in lures]
             path.write_bytes(seal(path.name, hostile))
-    looked_up, look = [], sources.Sources.look
-    monkeypatch.setattr(sources.Sources, "look", lambda self, path: looked_up.append(path) or look(self, path))
+    looked_up, look = [], Sources.look
+    monkeypatch.setattr(Sources, "look", lambda self, path: looked_up.append(path) or look(self, path))
     assert machine(str(tmp_path / "team")).preprocesses == 1
     assert set(looked_up) == {"src/a.hlsl", "src/../common/h.hlsli"}
 

@@ -113,11 +113,11 @@ def test_spirv_and_scons(tree):
 
 
 def test_without_slang_only_its_shaders_fail(tree, monkeypatch):
-    from shaderlink.compilers import discovery
+    from shaderlink.compilers.slang import discovery
 
-    real = discovery._package_folder
+    real = discovery.package_folder
     monkeypatch.delenv("SHADERLINK_SLANG", raising=False)
-    monkeypatch.setattr(discovery, "_package_folder", lambda name: None if name == "slangpy" else real(name))
+    monkeypatch.setattr(discovery, "package_folder", lambda name: None if name == "slangpy" else real(name))
     tree.configure(
         "shaders: {a: {source: a.slang, profile: ps_6_0}, b: {source: b.hlsl, profile: ps_6_0}}", b=PIXEL % 1
     )

@@ -14,7 +14,7 @@ from support import COMMAND, ONE_SHADER, PIXEL, wait_until, without_digest
 
 from shaderlink.cli.arguments import parse
 from shaderlink.cli.watch import Watcher
-from shaderlink.engine.sources import Snapshot
+from shaderlink.sources.snapshot import Snapshot
 
 
 def test_an_editing_session(tree, tmp_path):

@@ -11,10 +11,10 @@ import time
 import unittest
 from pathlib import Path
 
-from shaderlink.compilers.discovery import find_dxc
-from shaderlink.compilers.dxc import Dxc
+from shaderlink.builder.folder_lock import FolderLock
+from shaderlink.compilers.dxc.discovery import find_dxc
+from shaderlink.compilers.dxc.library import Dxc
 from shaderlink.dxil.digest import digest_state
-from shaderlink.engine.folder_lock import FolderLock
 
 REPOSITORY = Path(__file__).parent.parent
 

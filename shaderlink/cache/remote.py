@@ -10,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Protocol, TypeVar
 from urllib.parse import urlsplit
 
-from shaderlink import turns
+from shaderlink import lookup_lock
 from shaderlink.cache.bounded import BoundedCalls
 from shaderlink.cache.folder import FolderStore
 from shaderlink.diagnostics import UsageError
@@ -124,7 +124,7 @@ class Remote:
                 self._slow_answers = 0
 
     def get(self, key: str) -> bytes | None:
-        with turns.paused():
+        with lookup_lock.paused():
             return self._call(lambda: self._store.get(key), is_write=False)
 
     @property

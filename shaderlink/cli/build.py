@@ -8,18 +8,18 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable
 
-from shaderlink import driver
+from shaderlink.builder import driver
+from shaderlink.builder.build import Build
+from shaderlink.builder.messages import format_messages, gather, messages_of
+from shaderlink.builder.overlap import describe_overlap
+from shaderlink.builder.report import Report, outcomes_of
+from shaderlink.builder.stamp import Stamp
 from shaderlink.cli import console, reports
 from shaderlink.cli.inputs import load
 from shaderlink.cli.status import DONE, FAILED
 from shaderlink.diagnostics import ShaderlinkError, UsageError, as_error, for_log, say
-from shaderlink.engine.build import Build
-from shaderlink.engine.engine import Engine
-from shaderlink.engine.overlap import describe_overlap
-from shaderlink.engine.report import Report, outcomes_of
-from shaderlink.engine.stamp import Stamp
 from shaderlink.files import absolute_path, remove_if_present
-from shaderlink.messages import format_messages, gather, messages_of
+from shaderlink.service.service import Engine
 
 _FILE_OPTIONS = ("report", "junit", "trace", "depfile", "stamp")
 

@@ -7,9 +7,9 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from shaderlink.builder.build import Listener
+from shaderlink.builder.report import Outcome, Report
 from shaderlink.diagnostics import for_log, say
-from shaderlink.engine.build import Listener
-from shaderlink.engine.report import Outcome, Report
 
 if TYPE_CHECKING:
     from rich.progress import Progress

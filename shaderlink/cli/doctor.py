@@ -9,11 +9,11 @@ from argparse import Namespace
 from shaderlink import __version__, include_dir
 from shaderlink.cache.folder import default_folder
 from shaderlink.cli.status import DONE
-from shaderlink.compilers.discovery import find_slang
+from shaderlink.compilers.slang.discovery import find_slang
 from shaderlink.config.settings import resolve_settings
 from shaderlink.diagnostics import BuildError
-from shaderlink.engine.engine import Engine
 from shaderlink.job import Settings
+from shaderlink.service.service import Engine
 
 
 def doctor(_: Namespace) -> int:

@@ -7,14 +7,14 @@ from argparse import Namespace
 
 from msgspec import structs
 
-from shaderlink import driver
+from shaderlink.builder import driver
+from shaderlink.builder.build import UP_TO_DATE, Build
+from shaderlink.builder.report import outcomes_of
 from shaderlink.cli import reports
 from shaderlink.cli.inputs import load
 from shaderlink.cli.status import DONE
 from shaderlink.diagnostics import say
-from shaderlink.engine.build import UP_TO_DATE, Build
-from shaderlink.engine.engine import Engine
-from shaderlink.engine.report import outcomes_of
+from shaderlink.service.service import Engine
 
 
 def explain(arguments: Namespace) -> int:

@@ -10,10 +10,10 @@ from typing import Any
 from shaderlink.cli.inputs import read_input
 from shaderlink.cli.status import DONE
 from shaderlink.diagnostics import BuildError
-from shaderlink.engine.engine import Engine
-from shaderlink.engine.protocol import Artifact, Derived, Describe
 from shaderlink.ir.reflection import binding_of
-from shaderlink.job import Settings
+from shaderlink.job import Artifact, Settings
+from shaderlink.linker.requests import Derived, Describe
+from shaderlink.service.service import Engine
 
 _COLOURS = {
     "entry": "gold",

@@ -6,10 +6,10 @@ import os
 import sys
 from argparse import Namespace
 
+from shaderlink.builder.stamp import Stamp, state_path
 from shaderlink.cli.process import import_command
 from shaderlink.cli.status import DONE
 from shaderlink.diagnostics import say
-from shaderlink.engine.stamp import Stamp, state_path
 
 _OPTIONS_THAT_NEED_A_PLAN = ("report", "junit", "trace", "depfile", "stamp", "shard")
 

@@ -9,10 +9,10 @@ from argparse import Namespace
 from shaderlink.cli.inputs import read_input
 from shaderlink.cli.status import DONE
 from shaderlink.config.pipelines import parse_passes
-from shaderlink.engine.engine import Engine
-from shaderlink.engine.protocol import Derived, TransformText
 from shaderlink.files import to_utf8
 from shaderlink.job import Settings
+from shaderlink.linker.requests import Derived, TransformText
+from shaderlink.service.service import Engine
 
 
 def opt(arguments: Namespace) -> int:

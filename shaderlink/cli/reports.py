@@ -8,11 +8,11 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 
+from shaderlink.builder.messages import Message, shaders_of
+from shaderlink.builder.report import Report, outcomes_of
 from shaderlink.diagnostics import for_log
-from shaderlink.engine.engine import Span
-from shaderlink.engine.report import Report, outcomes_of
 from shaderlink.files import MISSING, absolute_path, relative_path, write_atomically
-from shaderlink.messages import Message, shaders_of
+from shaderlink.service.service import Span
 
 # Make and ninja have no common spelling for these.
 _NOT_IN_A_DEPFILE = re.compile(r"[\x00-\x1f;=%|*?\[\\]")

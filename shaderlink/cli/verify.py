@@ -8,12 +8,12 @@ from argparse import Namespace
 
 from msgspec import structs
 
-from shaderlink import driver
+from shaderlink.builder import driver
+from shaderlink.builder.verify import differences
 from shaderlink.cli.inputs import load
 from shaderlink.cli.status import DONE, FAILED
 from shaderlink.diagnostics import counted, say
-from shaderlink.engine.engine import Engine
-from shaderlink.engine.verify import differences
+from shaderlink.service.service import Engine
 
 
 def verify(arguments: Namespace) -> int:

@@ -11,19 +11,19 @@ import time
 from argparse import Namespace
 from collections.abc import Iterable
 
-from shaderlink import driver
+from shaderlink.builder import driver
+from shaderlink.builder.build import Build
+from shaderlink.builder.keeper import Keeper
+from shaderlink.builder.messages import format_messages, messages_of
+from shaderlink.builder.project import Project
+from shaderlink.builder.report import Outcome
 from shaderlink.cli import console
 from shaderlink.cli.inputs import load
 from shaderlink.diagnostics import UsageError, as_error, for_log, say
-from shaderlink.engine.build import Build
-from shaderlink.engine.engine import Engine
-from shaderlink.engine.keeper import Keeper
-from shaderlink.engine.project import Project
-from shaderlink.engine.report import Outcome
-from shaderlink.engine.sources import Lookup
 from shaderlink.files import absolute_path, all_unchanged
 from shaderlink.job import Job, Plan, Settings
-from shaderlink.messages import format_messages, messages_of
+from shaderlink.service.service import Engine
+from shaderlink.sources.view import Lookup
 
 _QUIET_MS = 3  # An editor's save is a burst of events.
 _CHECK_ALL_SECONDS = 1.0  # For changes that no event names.

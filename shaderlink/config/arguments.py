@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from shaderlink.compilers.arguments import Argument, dashed_spelling, read_arguments, split_item
-from shaderlink.compilers.options import WITHOUT_EFFECT
+from shaderlink.compilers.dxc.arguments import Argument, dashed_spelling, read_arguments, split_item
+from shaderlink.compilers.dxc.options import WITHOUT_EFFECT
 from shaderlink.config.nodes import Problems
 
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from shaderlink.compilers.arguments import read_arguments
-from shaderlink.compilers.options import INHERITED_BY_LINKS
+from shaderlink.compilers.dxc.arguments import read_arguments
+from shaderlink.compilers.dxc.options import INHERITED_BY_LINKS
 from shaderlink.config import naming
 from shaderlink.config.family import Axes, Family, names_known_values
 from shaderlink.config.model import LinkEntry, PinnedInput

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import cast
 
-from shaderlink.compilers import slang_arguments
+from shaderlink.compilers.slang import arguments as slang_arguments
 from shaderlink.config.arguments import checked_arguments
 from shaderlink.config.model import Common, Layer, Output, Values
 from shaderlink.config.nodes import Node, Problems, Text, folder_of

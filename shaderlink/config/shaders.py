@@ -8,8 +8,8 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from shaderlink.compilers.arguments import parse
-from shaderlink.compilers.slang_arguments import untranslatable
+from shaderlink.compilers.dxc.arguments import parse
+from shaderlink.compilers.slang.arguments import untranslatable
 from shaderlink.config import globs, naming
 from shaderlink.config.family import Axes, Family, names_known_values
 from shaderlink.config.model import ShaderEntry, Values

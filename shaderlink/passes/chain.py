@@ -7,10 +7,10 @@ import io
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
+from shaderlink import plugins
 from shaderlink.diagnostics import BuildError, ShaderlinkError
 from shaderlink.ir import Module
 from shaderlink.job import PassSpec
-from shaderlink.passes import user_code
 from shaderlink.passes.base import PassError
 from shaderlink.passes.registry import create_pass
 
@@ -32,14 +32,14 @@ def run_chain(module: Module, pipeline: Sequence[PassSpec], root: str) -> list[S
             with contextlib.ExitStack() as stack:
                 printed = stack.enter_context(contextlib.redirect_stdout(io.StringIO()))
                 if spec.code_digest:  # a user's pass may import as it runs
-                    folder = user_code.split_reference(spec.name, f"{root}/{spec.folder}")[0]
-                    stack.enter_context(user_code.importing_from(folder))
+                    folder = plugins.split_reference(spec.name, f"{root}/{spec.folder}")[0]
+                    stack.enter_context(plugins.importing_from(folder))
                 create_pass(spec, root).run(module)
             steps.append(Step(spec.name, str(module), printed.getvalue()))
         except ShaderlinkError as error:
             raise PassError(f"error: pass '{spec.name}': {error}") from None
         except (Exception, SystemExit) as error:
-            raise PassError(f"error: pass '{spec.name}' raised {user_code.describe_exception(error)}") from None
+            raise PassError(f"error: pass '{spec.name}' raised {plugins.describe_exception(error)}") from None
     return steps
 
 

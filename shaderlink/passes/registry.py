@@ -7,9 +7,9 @@ from typing import Any
 
 import msgspec
 
+from shaderlink import plugins
 from shaderlink.diagnostics import UsageError, did_you_mean
 from shaderlink.job import PassSpec
-from shaderlink.passes import user_code
 from shaderlink.passes.base import Pass, PassError
 from shaderlink.passes.expect_exports import ExpectExports
 from shaderlink.passes.internalize import Internalize
@@ -28,10 +28,10 @@ BUILT_IN: dict[str, type[Any]] = {
 }
 
 
-def find_pass(name: str, folder: str) -> user_code.Loaded:
+def find_pass(name: str, folder: str) -> plugins.Loaded:
     """A built-in name, an entry point's name, `module:Class`, `file.py` or `file.py:Class`."""
     if name in BUILT_IN:
-        return user_code.Loaded(BUILT_IN[name], "", {})
+        return plugins.Loaded(BUILT_IN[name], "", {})
     reference = name
     if ":" not in name and not name.endswith(".py"):
         from importlib.metadata import entry_points
@@ -40,7 +40,7 @@ def find_pass(name: str, folder: str) -> user_code.Loaded:
         if name not in installed:
             raise UsageError(f"unknown pass '{name}'{did_you_mean(name, [*BUILT_IN, *installed])}")
         reference = installed[name]
-    loaded = user_code.load(reference, folder)
+    loaded = plugins.load(reference, folder)
     if not _is_pass(loaded.pass_class):
         raise UsageError(f"'{name}' is not a pass: a pass is a dataclass with a method run(self, module)")
     return loaded

@@ -11,11 +11,11 @@ import SCons.Errors
 import SCons.Node
 from msgspec import structs
 
-from shaderlink.compilers.discovery import find_dxc
+from shaderlink.builder.folder_lock import lock_path
+from shaderlink.builder.stamp import state_path
+from shaderlink.compilers.dxc.discovery import find_dxc
 from shaderlink.config.planner import load_plan, plan_from_python
 from shaderlink.diagnostics import ShaderlinkError, as_error
-from shaderlink.engine.folder_lock import lock_path
-from shaderlink.engine.stamp import state_path
 from shaderlink.files import relative_path
 from shaderlink.job import Bundle, Job, Link, Plan, Unit
 from shaderlink.scons.generated import find_built, in_other_trees, trees_of, variant_dirs

@@ -7,9 +7,9 @@ import posixpath
 from collections.abc import Iterable
 from typing import Any
 
-from shaderlink.engine.mentions import Mentions
-from shaderlink.engine.sources import Sources
+from shaderlink.builder.mentions import Mentions
 from shaderlink.job import Job
+from shaderlink.sources.disk import Sources
 
 
 def _key(path: str) -> str:

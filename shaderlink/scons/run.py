@@ -15,10 +15,10 @@ from typing import Protocol
 
 import SCons.SConsign
 
+from shaderlink.builder.folder_lock import FolderLock
 from shaderlink.diagnostics import say
-from shaderlink.engine.engine import Engine
-from shaderlink.engine.folder_lock import FolderLock
 from shaderlink.job import Settings
+from shaderlink.service.service import Engine
 
 
 class Tenant(Protocol):

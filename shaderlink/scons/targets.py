@@ -15,9 +15,9 @@ import SCons.Builder
 import SCons.Errors
 import SCons.Node.FS
 
-from shaderlink import driver
+from shaderlink.builder import driver
+from shaderlink.builder.stamp import Stamp
 from shaderlink.diagnostics import ShaderlinkError, for_log
-from shaderlink.engine.stamp import Stamp
 from shaderlink.job import Unit
 from shaderlink.scons.workspace import Workspace, is_building
 

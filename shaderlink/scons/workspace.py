@@ -11,18 +11,19 @@ from typing import Any
 import SCons.Errors
 import SCons.Script
 
-from shaderlink import driver
+from shaderlink.builder import driver
+from shaderlink.builder.build import Build
+from shaderlink.builder.keeper import Keeper
+from shaderlink.builder.messages import format_messages, messages_of
+from shaderlink.builder.output_folder import OutputFolder
+from shaderlink.builder.project import Project
 from shaderlink.config.settings import ENVIRONMENT, resolve_settings
 from shaderlink.diagnostics import ShaderlinkError, as_error, say
-from shaderlink.engine.build import Build
-from shaderlink.engine.keeper import Keeper
-from shaderlink.engine.output_folder import OutputFolder
-from shaderlink.engine.project import Project
-from shaderlink.engine.sources import Snapshot, Sources
 from shaderlink.job import Job, Plan, Unit
-from shaderlink.messages import format_messages, messages_of
 from shaderlink.scons.generated import GeneratedFiles
 from shaderlink.scons.run import RUN
+from shaderlink.sources.disk import Sources
+from shaderlink.sources.snapshot import Snapshot
 
 _lock = threading.RLock()
 

@@ -1,0 +1,200 @@
+"""One run over a project: which units need work, and what came of each."""
+
+from __future__ import annotations
+
+import functools
+import threading
+import time
+from collections.abc import Iterable, Sequence
+from typing import Protocol
+
+from shaderlink.builder.keeper import Keeper
+from shaderlink.builder.project import NOT_BUILT_BEFORE, Project
+from shaderlink.builder.report import Outcome, Report, Status, unused_axes
+from shaderlink.builder.schedule import Threads, stages
+from shaderlink.diagnostics import BuildError, as_error
+from shaderlink.job import Artifact, Bundle, Job, Unit, members_of
+from shaderlink.run.pool import CancelledError
+from shaderlink.service.context import Attempt, DeferredError, WouldRunError
+from shaderlink.service.produce import Producer, Product
+from shaderlink.sources.snapshot import Snapshot
+
+UP_TO_DATE = "up to date"
+
+
+class Listener(Protocol):
+    def expect(self, count: int) -> None: ...
+    def finished(self, outcome: Outcome) -> None: ...
+
+
+class _Work:
+    __slots__ = ("attempt", "reason", "unit")
+
+    def __init__(self, unit: Unit, reason: str) -> None:
+        self.unit, self.reason = unit, reason
+        self.attempt: Attempt | None = None  # kept while it is deferred
+
+
+class Build:
+    def __init__(
+        self,
+        project: Project,
+        keeper: Keeper | None,
+        *,
+        keep_going: bool = False,
+        listener: Listener | None = None,
+    ) -> None:
+        """Without a keeper it is a dry run, which compiles nothing and changes nothing."""
+        self._project, self._engine, self._keeper = project, project.engine, keeper
+        self._keep_going, self._is_dry_run = keep_going, keeper is None
+        self._listener = listener
+        self.snapshot = Snapshot(project.sources)
+        self._units: Sequence[Unit] = ()
+        self._outcomes: dict[str, Outcome] = {}
+        self._members: set[str] = set()
+        self._built_members: dict[str, Artifact] = {}
+        self._threads = Threads(self._engine)
+        self._stop = self._threads.stop
+        self._lock = threading.Lock()
+        self._compiles = self._preprocesses = 0
+        self._started = time.perf_counter()
+
+    def run(self, units: Iterable[Unit], *, answers_for_the_folder: bool = False) -> None:
+        """With `answers_for_the_folder`, no stale link or bundle of the project stays, even one outside `units`."""
+        self._units = self._project.with_members(units)
+        self._members = members_of(self._units)
+        records = self._project.ledger.records
+        for depth, stage in enumerate(stages(self._units)):
+            pending = [] if self._stop.is_set() else [work for unit in stage if (work := self._triage(unit))]
+            if depth == 0 and answers_for_the_folder and self._keeper:
+                self._keeper.withdraw_stale(functools.partial(self._is_stale, {work.unit.id for work in pending}))
+            # The longest first, as far as the last build knows, so that none is left running alone at the end.
+            pending.sort(key=lambda work: -records[work.unit.id].seconds if work.unit.id in records else 0)
+            if self._listener and pending:
+                self._listener.expect(len(pending))
+            self._threads.run(functools.partial(self._attempt, may_defer=len(pending) > 1), pending)
+            self._threads.run(self._attempt, [work for work in pending if work.attempt])
+
+    def _is_stale(self, known_stale: set[str], unit: Unit) -> bool:
+        return unit.id in known_stale or (
+            unit.id not in self._outcomes and bool(self._project.why_stale(unit, self.snapshot))
+        )
+
+    def _triage(self, unit: Unit) -> _Work | None:
+        members = [self._outcomes.get(member) for member in unit.members]
+        if failed := [each.label for each in members if each and each.status == "failed"]:
+            self._fail(unit, f"{failed[0]} failed", f"error: its input {failed[0]} failed")
+        elif self._is_dry_run and (changed := [each.label for each in members if each and each.status != "unchanged"]):
+            self._finish(
+                unit, "cached" if isinstance(unit, Bundle) else "compiled", f"its input {changed[0]} may change"
+            )
+        elif reason := self._project.why_stale(unit, self.snapshot):
+            return _Work(unit, reason)
+        else:
+            if self._keeper:
+                self._keeper.confirm(unit)
+            self._finish(unit, "unchanged", UP_TO_DATE, is_news=False)
+        return None
+
+    def _produce(self, unit: Unit, attempt: Attempt) -> Product:
+        members = [(shader, self._as_member(shader)) for shader in map(self._project.shader, unit.members)]
+        try:
+            return Producer(self._engine, attempt).produce(unit, members)
+        finally:
+            with self._lock:
+                self._compiles += attempt.compiles
+                self._preprocesses += attempt.preprocesses
+
+    def _as_member(self, unit: Unit) -> Artifact:
+        """A member that was current, and whose outputs do not hold all of it, is fetched from the cache again."""
+        known = self._built_members.get(unit.id) or self._project.stored_member(unit)
+        return known or self._produce(unit, Attempt(unit.label, self.snapshot, self._stop, self._is_dry_run)).as_member
+
+    def _attempt(self, work: _Work, may_defer: bool = False) -> None:
+        unit, earlier, work.attempt = work.unit, work.attempt, None
+        attempt = Attempt(unit.label, self.snapshot, self._stop, self._is_dry_run, may_defer)
+        if earlier:
+            attempt.deferred, attempt.did_main_work = earlier.deferred, earlier.did_main_work
+
+        def reason() -> str:
+            cause = attempt.files_changed if attempt.files_changed and work.reason == NOT_BUILT_BEFORE else work.reason
+            return f"{cause} ({attempt.detail})" if attempt.detail else cause
+
+        try:
+            product = self._produce(unit, attempt)
+            if self._keeper is None:
+                written = self._project.folder.differing(product.files)
+                is_new = bool(written)
+            else:
+                before = self._project.ledger.records.get(unit.id)
+                written = self._keeper.commit(unit, product, attempt)
+                is_new = bool(written) or not (product.files or (before and before.binary == product.member_digest))
+        except DeferredError:
+            work.attempt = attempt
+        except CancelledError:
+            self._stop.set()
+        except WouldRunError:
+            self._finish(unit, "compiled" if attempt.did_main_work else "cached", reason())
+        except BuildError as error:
+            self._fail(unit, reason(), "\n".join(filter(None, [*attempt.messages, as_error(error)])))
+        else:
+            if unit.id in self._members:
+                self._built_members[unit.id] = product.as_member
+            self._finish(
+                unit, "compiled" if attempt.did_main_work else "cached" if is_new else "unchanged", reason(), written
+            )
+
+    def _fail(self, unit: Unit, reason: str, messages: str) -> None:
+        if not self._keep_going:
+            self._stop.set()
+        # The workers that an interrupt kills are no shader's fault.
+        if self._keeper and not self._threads.is_interrupted:
+            left = self._keeper.discard(unit)
+            messages += f"\nnote: {', '.join(left)} stays as it was" if left and not isinstance(unit, Job) else ""
+        self._finish(unit, "failed", reason, messages=messages)
+
+    def _finish(
+        self,
+        unit: Unit,
+        status: Status,
+        reason: str,
+        written: Sequence[str] = (),
+        messages: str = "",
+        *,
+        is_news: bool = True,
+    ) -> None:
+        name, defines = (unit.path, {}) if isinstance(unit, Bundle) else (unit.name, dict(unit.permutation))
+        outputs = unit.outputs
+        main_output = outputs.get("binary") or next(iter(outputs.values()), None)
+        outcome = Outcome(name, defines, main_output, status, reason, (*outputs.values(),), (*written,), messages)
+        if status != "failed" and (record := self._project.ledger.records.get(unit.id)):
+            outcome.messages, outcome.signed, outcome.seconds = record.messages, record.is_signed, record.seconds
+        self._outcomes[unit.id] = outcome
+        if is_news and self._listener and not self._threads.is_interrupted:
+            with self._lock:
+                self._listener.finished(outcome)
+
+    def failed_units(self) -> set[str]:
+        return {name for name, outcome in self._outcomes.items() if outcome.status == "failed"}
+
+    def report(self) -> Report:
+        """Also after `run` raised, for what was done by then."""
+        done = [(unit, self._outcomes[unit.id]) for unit in self._units if unit.id in self._outcomes]
+        records, shaders = self._project.ledger.records, [pair for pair in done if not isinstance(pair[0], Bundle)]
+        built = (
+            (unit, records[unit.id].binary)
+            for unit, outcome in shaders
+            if not isinstance(unit, Bundle) and outcome.status != "failed" and unit.id in records
+        )
+        return Report(
+            compiles=self._compiles,
+            preprocesses=self._preprocesses,
+            shaders=[outcome for _, outcome in shaders],
+            bundles=[outcome for unit, outcome in done if isinstance(unit, Bundle)],
+            not_attempted=len(self._units) - len(done),
+            unused_axes={} if self._is_dry_run else unused_axes(built),
+            removed=list(self._keeper.removed) if self._keeper else [],
+            warnings=list(self._engine.warnings),
+            seconds=time.perf_counter() - self._started,
+            seconds_saved=sum(outcome.seconds for _, outcome in shaders if outcome.status != "compiled"),
+        )

@@ -1,0 +1,77 @@
+"""Joins a config to the engine. The command line, SCons and the Python API all build through this."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+
+from shaderlink.builder.build import Build
+from shaderlink.builder.folder_lock import FolderLock
+from shaderlink.builder.keeper import Keeper
+from shaderlink.builder.output_folder import OutputFolder
+from shaderlink.builder.project import Project
+from shaderlink.builder.report import Report
+from shaderlink.builder.stamp import state_path
+from shaderlink.diagnostics import UsageError
+from shaderlink.files import absolute_path
+from shaderlink.job import Job, Link, Plan, Unit
+from shaderlink.service.service import Engine
+from shaderlink.sources.disk import Sources
+from shaderlink.sources.snapshot import Snapshot
+
+
+def open_project(engine: Engine, plan: Plan, config: str, out: str) -> Project:
+    if os.path.exists(out) and not os.path.isdir(out):
+        raise UsageError(f"the output folder {out} is a file")
+    location = absolute_path(out)
+    project = Project(engine, Sources(plan.root), OutputFolder(location, state_path(out, config)))
+    project.set_units(plan.units)
+    return project
+
+
+def named_inputs(plan: Plan) -> list[str]:
+    """The configs, the code of passes and the prebuilt libraries."""
+    links = (unit for unit in plan.units if isinstance(unit, Link))
+    return [*plan.evidence, *(each.file for link in links for each in link.inputs if each.file)]
+
+
+def keeper_of(project: Project, plan: Plan, config: str, *, keeps_last_good: bool = False) -> Keeper:
+    for warning in plan.warnings:
+        project.engine.warn(warning)
+    return Keeper(project, absolute_path(config), named_inputs(plan), keeps_last_good=keeps_last_good)
+
+
+def shard_of(units: Sequence[Unit], shard: tuple[int, int] | None) -> Sequence[Unit]:
+    """Jobs are dealt out in turn, so that neighbours, which cost alike, go to different shards."""
+    if shard is None:
+        return units
+    index, count = shard
+    if not 1 <= index <= count:
+        raise UsageError(f"there is no shard {index}/{count}: shards are counted from 1 to {count}")
+    return sorted((each for each in units if isinstance(each, Job)), key=lambda job: job.id)[index - 1 :: count]
+
+
+def run(project: Project, keeper: Keeper, build: Build, units: Iterable[Unit]) -> Report:
+    project.engine.require_version(project.engine.settings.dxc_version)
+    (lock := FolderLock(project.folder.location)).acquire(project.engine.announce)
+    try:
+        keeper.open()
+        try:
+            keeper.claim()
+            build.run(units, answers_for_the_folder=True)
+        finally:
+            keeper.close()
+    finally:
+        lock.release()
+    project.engine.flush()
+    return build.report()
+
+
+def inputs_of(plan: Plan, project: Project, snapshot: Snapshot) -> dict[str, int]:
+    """The signature of every file and folder that a finished build depends on."""
+    return snapshot.evidence() | plan.evidence | project.engine.toolchain.evidence()
+
+
+def is_repeatable(project: Project, report: Report) -> bool:
+    """Whether building again with nothing changed would do nothing."""
+    return report.ok and not report.warnings and not any(each.is_volatile for each in project.ledger.records.values())

@@ -1,0 +1,180 @@
+"""Every change that a build makes to its output folder, and to the ledger with it."""
+
+from __future__ import annotations
+
+import functools
+import os
+import threading
+from collections.abc import Callable, Collection
+
+from shaderlink.builder.neighbours import Neighbours
+from shaderlink.builder.overlap import Overlap, describe_overlap
+from shaderlink.builder.project import Project
+from shaderlink.diagnostics import BuildError
+from shaderlink.dxil.container import MAGIC, SPIRV_MAGIC
+from shaderlink.files import relative_path
+from shaderlink.job import Job, Link, Unit
+from shaderlink.service.context import Attempt, DeferredError
+from shaderlink.service.produce import Product
+from shaderlink.writers import headers
+
+_MADE_BY_A_COMPILER = (MAGIC, SPIRV_MAGIC, headers.OPENING.encode())
+
+
+class Keeper:
+    """Keeps a project's folder for one plan. Each build must hold the folder's lock from `open` to `close`.
+
+    `owner` is the config, or nothing. `named_inputs` are the files that the build reads besides its units' sources.
+    With `keeps_last_good`, as for a running game, nothing is taken away for being out of date.
+    """
+
+    def __init__(
+        self, project: Project, owner: str, named_inputs: Collection[str], *, keeps_last_good: bool = False
+    ) -> None:
+        self._project, self._folder, self._ledger = project, project.folder, project.folder.ledger
+        self._owner, self._keeps_last_good = owner, keeps_last_good
+        self.overlap = Overlap(project.units.values(), project.folder, project.sources, named_inputs)
+        self.removed: list[str] = []
+        self._is_checked = False
+        self._lock = threading.RLock()
+        self._doubtful: dict[str, Unit] = {}  # The links and bundles that may be out of date.
+
+    def open(self, *, sweeps: bool = True) -> None:
+        """Take up where the last build left off. `sweeps` deletes the outputs of shaders that are gone."""
+        self.removed = []
+        self._is_checked &= not self._ledger.reload_if_changed()
+        self._folder.drop_withdrawn()
+        if self._ledger.was_cut_short or self._ledger.owner is None:
+            self._folder.remove_leftovers()
+        owner = self._owner and relative_path(self._owner, self._folder.location)
+        if self._ledger.owner != owner:
+            self._ledger.owner, self._ledger.is_dirty = owner, True
+        if not self._is_checked:
+            self.overlap.refuse_declared_inputs()
+            if sweeps:
+                self._remove_unplanned()
+            self._is_checked = True
+
+    def claim(self) -> None:
+        """Raises UsageError if another config holds one of our paths."""
+        neighbours = Neighbours(self._folder)
+        for warning in neighbours.take_over(self._planned) if neighbours.exist else ():
+            self._project.engine.warn(warning)
+
+    @functools.cached_property
+    def _planned(self) -> set[str]:
+        return {os.path.normcase(path) for unit in self._project.units.values() for path in unit.outputs.values()}
+
+    def _remove_unplanned(self) -> None:
+        """Not what someone has changed since, another config has, or this build reads."""
+        units = self._project.units
+        suspects = [
+            (name, record)
+            for name, record in self._ledger.records.items()
+            if name not in units or [each.path for each in record.outputs] != [*units[name].outputs.values()]
+        ]
+        if not suspects:
+            return
+        neighbours = Neighbours(self._folder)
+        for name, record in suspects:
+            for output in (each for each in record.outputs if os.path.normcase(each.path) not in self._planned):
+                is_wanted = neighbours.have(output.path) or self.overlap.is_declared(self._folder.path(output.path))
+                if not is_wanted and self._folder.remove(output):
+                    self.removed.append(output.path)
+            if name not in units:
+                self._ledger.set(name, None)
+        for path in self.removed:
+            self._folder.remove_empty_folders_above(path)
+
+    # Links and bundles hold the bytes of other units, so they go before those change.
+
+    @functools.cached_property
+    def _holders(self) -> dict[str, list[Unit]]:
+        holders: dict[str, list[Unit]] = {}
+        for unit in (each for each in self._project.units.values() if not isinstance(each, Job)):
+            files = (each.file for each in unit.inputs if each.file) if isinstance(unit, Link) else ()
+            for member in (*unit.members, *(writer.id for writer in map(self.overlap.writer_of, files) if writer)):
+                holders.setdefault(member, []).append(unit)
+        return holders
+
+    def _withdraw(self, unit: Unit) -> None:
+        with self._lock:
+            if self._keeps_last_good or unit.id in self._doubtful:
+                return
+            self._doubtful[unit.id] = unit
+            for output in record.outputs if (record := self._ledger.records.get(unit.id)) else ():
+                self._folder.withdraw(output)
+            self._withdraw_holders_of(unit)
+
+    def _withdraw_holders_of(self, unit: Unit) -> None:
+        for holder in self._holders.get(unit.id, ()):
+            self._withdraw(holder)
+
+    def withdraw_stale(self, is_stale: Callable[[Unit], bool]) -> None:
+        """Take away each link and bundle that is stale or has a stale member, until it is built or found current."""
+        units = self._project.units
+        for unit in (each for each in units.values() if not isinstance(each, Job) and not self._keeps_last_good):
+            if is_stale(unit) or any(is_stale(units[each]) for each in unit.members):
+                self._withdraw(unit)
+
+    def is_withdrawn(self, unit: Unit) -> bool:
+        return unit.id in self._doubtful
+
+    def confirm(self, unit: Unit) -> None:
+        """The unit is current after all."""
+        if unit.id in self._doubtful:
+            del self._doubtful[unit.id]
+            self._folder.put_back(self._ledger.records[unit.id].outputs)
+
+    # One unit's files.
+
+    def _is_a_strangers(self, unit: Unit, relative: str) -> bool:
+        """Whether a file is there that neither we nor another shader compiler wrote."""
+        record = self._ledger.records.get(unit.id)
+        if record and any(each.path == relative and self._folder.is_intact(each) for each in record.outputs):
+            return False
+        content = self._folder.read(relative)
+        return content is not None and not content.startswith(_MADE_BY_A_COMPILER)
+
+    def commit(self, unit: Unit, product: Product, attempt: Attempt) -> list[str]:
+        """Returns the files whose bytes changed."""
+        self.overlap.refuse_reading_outputs(unit, attempt.paths)
+        changed = self._folder.differing(product.files)
+        for relative in (each for each in changed if self._is_a_strangers(unit, each)):
+            if attempt.may_defer:
+                raise DeferredError  # Until the other shaders have shown what they read.
+            if self.overlap.is_read(self._folder.path(relative), attempt.snapshot, or_mentioned=True):
+                raise BuildError(describe_overlap(self._folder.path(relative)))
+        before = self._ledger.records.get(unit.id)
+        if not before or before.binary != product.member_digest:
+            self._withdraw_holders_of(unit)
+        outputs = self._folder.write(unit.id, product.files, changed)
+        self._ledger.set(unit.id, self._project.record_of(unit, product, attempt, outputs))
+        self._doubtful.pop(unit.id, None)
+        return changed
+
+    def _still_there(self, unit: Unit) -> list[str]:
+        return [path for path in unit.outputs.values() if os.path.isfile(self._folder.path(path))]
+
+    def discard(self, unit: Unit) -> list[str]:
+        """Remove the outputs of a unit that no longer builds, so that they cannot ship. Returns those that stay."""
+        if not self._keeps_last_good:
+            self._withdraw_holders_of(unit)
+            self._doubtful.pop(unit.id, None)
+            for output in record.outputs if (record := self._ledger.records.get(unit.id)) else ():
+                self._folder.remove(output)
+            if record and not any(map(self._folder.is_intact, record.outputs)):
+                self._ledger.set(unit.id, None)
+        return self._still_there(unit)
+
+    def close(self) -> None:
+        engine = self._project.engine
+        self.removed += self._folder.drop_withdrawn()
+        for path in (path for unit in self._doubtful.values() for path in self._still_there(unit)):
+            engine.warn(f"{self._folder.path(path)} may be out of date: it was not built, and could not be removed")
+        self._doubtful.clear()
+        try:
+            self._ledger.save()
+        except OSError as error:
+            engine.warn(f"cannot record this build in {self._folder.location}: {error.strerror}")
+        self._folder.settle()

@@ -1,0 +1,162 @@
+"""What we wrote into one output folder, and from what. It lets a build skip a shader, and delete only its own files.
+
+    <state>.ledger    one cache entry (cache/entry.py), written when a build ends
+    <state>.journal   "shaderlink journal 1" LF, then a line for each unit whose files are about to be replaced:
+                      the JSON of [unit, [[path, base64 of the SHA-256, 1], ...]]
+
+The journal is deleted once the ledger is written, so it is found only after a build was killed, and tells the next one
+which files are its own. Every record is checked against the files before it is believed, so an old or a lost ledger
+never gives a stale output.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import os
+import threading
+from collections.abc import Iterable
+from typing import BinaryIO
+
+import msgspec
+from msgspec import Struct, structs
+
+from shaderlink.cache.entry import seal, unseal
+from shaderlink.files import read_bytes, remove_if_present, signature, write_atomically
+from shaderlink.sources.view import Lookup
+
+_KEY = "ledger"
+_JOURNAL_HEADER = b"shaderlink journal 1\n"
+
+
+class Output(Struct, array_like=True, gc=False):
+    """One file as we left it."""
+
+    path: str
+    digest: bytes  # Empty once another build has taken the file over.
+    signature: int
+
+
+class Record(Struct, array_like=True, gc=False):
+    """What one unit was last built from, and what came of it. Stored by position."""
+
+    unit: bytes  # As MessagePack. Empty while its files are being replaced.
+    tools: bytes  # Short digests of the compilers, our code and the settings.
+    lookups: tuple[int, ...]  # Indexes into the ledger's table.
+    members: bytes  # A digest of its members' binaries.
+    binary: bytes  # A digest of what a link or a bundle takes from it.
+    outputs: list[Output]
+    messages: str
+    seconds: float
+    is_signed: bool
+    is_volatile: bool
+
+
+class _Stored(Struct):
+    lookups: list[Lookup]
+    records: dict[str, Record]
+    owner: str | None = None
+
+
+_NO_RECORD = Record(b"", b"", (), b"", b"", [], "", 0, False, False)
+
+
+def digest(data: bytes) -> bytes:
+    return hashlib.sha256(data).digest()
+
+
+class Ledger:
+    """The records of one config in one output folder. `state` is the path of its files, without their extension."""
+
+    def __init__(self, state: str) -> None:
+        self._path, self._journal_path = f"{state}.ledger", f"{state}.journal"
+        self._lock = threading.Lock()
+        self._journal: BinaryIO | None = None
+        self._load()
+
+    def _signatures(self) -> tuple[int, int]:
+        return signature(self._path, just_written=True), signature(self._journal_path, just_written=True)
+
+    def _load(self) -> None:
+        self._loaded_from, stored = self._signatures(), None
+        with contextlib.suppress(OSError):
+            stored = unseal(_KEY, read_bytes(self._path), _Stored)
+        self._table = stored.lookups if stored else []
+        self._indexes: dict[Lookup, int] = {}
+        self.records = stored.records if stored else {}
+        # The config, relative to the output folder. Empty if the build has none; None if the ledger does not say.
+        self.owner = stored.owner if stored else None
+        self.is_dirty = self.was_cut_short = False
+        with contextlib.suppress(OSError):
+            journal = read_bytes(self._journal_path)
+            self.is_dirty = self.was_cut_short = True
+            for line in journal.splitlines()[1:] if journal.startswith(_JOURNAL_HEADER) else ():
+                with contextlib.suppress(msgspec.MsgspecError):
+                    self._note_unfinished(*msgspec.json.decode(line, type=tuple[str, list[Output]]))
+
+    def reload_if_changed(self) -> bool:
+        """Another build may have had the folder since."""
+        if has_changed := self._signatures() != self._loaded_from:
+            self._load()
+        return has_changed
+
+    def lookups_of(self, record: Record) -> tuple[Lookup, ...]:
+        return tuple(map(self._table.__getitem__, record.lookups))
+
+    def paths_looked_up(self) -> set[str]:
+        return {self._table[index].path for record in list(self.records.values()) for index in record.lookups}
+
+    def intern(self, lookups: Iterable[Lookup]) -> tuple[int, ...]:
+        with self._lock:
+            self._indexes = self._indexes or {lookup: index for index, lookup in enumerate(self._table)}
+            indexes = []
+            for lookup in lookups:
+                indexes.append(self._indexes.setdefault(lookup, len(self._table)))
+                if indexes[-1] == len(self._table):
+                    self._table.append(lookup)
+            return tuple(indexes)
+
+    def _note_unfinished(self, unit_id: str, outputs: list[Output]) -> None:
+        record = self.records.get(unit_id, _NO_RECORD)
+        self.records[unit_id] = structs.replace(record, unit=b"", outputs=[*record.outputs, *outputs])
+        self.is_dirty = True
+
+    def announce(self, unit_id: str, outputs: list[Output]) -> None:
+        """Call this before writing the files. Until `set` follows, the unit owns both their old and their new bytes."""
+        with self._lock:
+            self._note_unfinished(unit_id, outputs)
+            with contextlib.suppress(OSError):  # Then the files cannot be written either, which is the error to give.
+                if self._journal is None:
+                    self._journal = open(self._journal_path, "ab", buffering=0)  # noqa: SIM115
+                    self._journal.write(_JOURNAL_HEADER if self._journal.tell() == 0 else b"\n")
+                self._journal.write(msgspec.json.encode((unit_id, outputs)) + b"\n")
+
+    def set(self, unit_id: str, record: Record | None) -> None:
+        with self._lock:
+            if record:
+                self.records[unit_id] = record
+            else:
+                self.records.pop(unit_id, None)
+            self.is_dirty = True
+
+    def save(self) -> None:
+        with self._lock:
+            if self._journal:
+                self._journal.close()
+                self._journal = None
+            if not self.is_dirty:
+                return
+            used = sorted({index for record in self.records.values() for index in record.lookups})
+            stored = _Stored(self._table, self.records, self.owner)
+            if 2 * len(used) < len(self._table):
+                moved = {old: new for new, old in enumerate(used)}
+                records = {
+                    name: structs.replace(record, lookups=tuple(moved[index] for index in record.lookups))
+                    for name, record in self.records.items()
+                }
+                stored = _Stored([self._table[index] for index in used], records, self.owner)
+            if self.records or os.path.exists(self._path):
+                write_atomically(self._path, seal(_KEY, stored))
+            remove_if_present(self._journal_path)
+            self.is_dirty = self.was_cut_short = False
+            self._loaded_from = self._signatures()

@@ -1,0 +1,148 @@
+"""The files in an output folder. One is written only if its bytes change, and deleted only if it is as we left it."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import os
+import shutil
+import time
+from collections.abc import Iterable, Mapping
+
+from shaderlink.builder.ledger import Ledger, Output, digest
+from shaderlink.diagnostics import BuildError
+from shaderlink.files import (
+    CLOCK_TICK_NS,
+    UNTRUSTED,
+    is_temporary,
+    is_unchanged,
+    read_bytes,
+    remove_if_present,
+    signature,
+    write_atomically,
+)
+
+
+class OutputFolder:
+    """One config's view of the folder. `state` is the path, without extension, of what it keeps in `.shaderlink`."""
+
+    def __init__(self, location: str, state: str) -> None:
+        self.location, self.state, self.ledger = location, state, Ledger(state)
+        self._prefix = os.path.join(location, "")
+        self._last_write = 0
+        self._withdrawn: dict[str, str] = {}  # By output, where it waits.
+        self._withdrawn_folder = f"{state}.withdrawn"
+        self._numbers = itertools.count()
+
+    def path(self, relative: str) -> str:
+        return self._prefix + relative
+
+    def _current_path(self, relative: str) -> str:
+        return self._withdrawn.get(relative) or self._prefix + relative
+
+    def read(self, relative: str) -> bytes | None:
+        try:
+            return read_bytes(self._current_path(relative))
+        except OSError:
+            return None
+
+    def _holds(self, relative: str, data: bytes) -> bool:
+        try:
+            return os.path.getsize(self._current_path(relative)) == len(data) and self.read(relative) == data
+        except OSError:
+            return False
+
+    def differing(self, files: Mapping[str, bytes]) -> list[str]:
+        return [relative for relative, data in files.items() if not self._holds(relative, data)]
+
+    def is_intact(self, output: Output) -> bool:
+        path = self._current_path(output.path)
+        if is_unchanged(path, output.signature):
+            return True
+        seen = signature(path)
+        if (data := self.read(output.path)) is None or digest(data) != output.digest:
+            return False
+        output.signature, self.ledger.is_dirty = seen, True
+        return True
+
+    def _signature_after_write(self, relative: str) -> int:
+        self._last_write = time.monotonic_ns()
+        return signature(self.path(relative), just_written=True)
+
+    def write(self, unit_id: str, files: Mapping[str, bytes], changed: list[str]) -> list[Output]:
+        """Write those that are `changed`. The others are not touched, so nothing downstream rebuilds."""
+        outputs = {relative: Output(relative, digest(data), UNTRUSTED) for relative, data in files.items()}
+        if changed:
+            self.ledger.announce(unit_id, [outputs[relative] for relative in changed])
+        for relative, output in outputs.items():
+            if relative in changed:
+                try:
+                    write_atomically(self.path(relative), files[relative])
+                except OSError as error:
+                    raise BuildError(f"cannot write {self.path(relative)}: {error.strerror}") from None
+                output.signature = self._signature_after_write(relative)
+                self._withdrawn.pop(relative, None)
+            elif relative in self._withdrawn:
+                self.put_back([output])
+            else:
+                self.is_intact(output)  # This takes its signature.
+        return list(outputs.values())
+
+    def is_ours(self, output: Output) -> bool:
+        """Whether we may delete it. A ledger is not believed about a path outside the folder."""
+        is_inside = os.path.abspath(self.path(output.path)).startswith(os.path.join(os.path.abspath(self.location), ""))
+        return is_inside and self.is_intact(output)
+
+    def remove(self, output: Output) -> bool:
+        if not (self.is_ours(output) and remove_if_present(self._current_path(output.path))):
+            return False
+        self._withdrawn.pop(output.path, None)
+        return True
+
+    def remove_empty_folders_above(self, relative: str) -> None:
+        path, top = os.path.abspath(self.path(relative)), os.path.abspath(self.location)
+        with contextlib.suppress(OSError):
+            while (path := os.path.dirname(path)) != top:
+                os.rmdir(path)
+
+    # A file that may be out of date waits in `.shaderlink`, where it cannot ship if the build goes no further.
+    # If it turns out to be right, it returns with its old mtime.
+
+    def withdraw(self, output: Output) -> None:
+        if output.path not in self._withdrawn and self.is_ours(output):
+            aside = os.path.join(self._withdrawn_folder, str(next(self._numbers)))
+            with contextlib.suppress(OSError):  # Windows refuses while a game has it open.
+                os.makedirs(self._withdrawn_folder, exist_ok=True)
+                os.replace(self.path(output.path), aside)
+                self._withdrawn[output.path] = aside
+
+    def is_withdrawn(self, relative: str) -> bool:
+        return relative in self._withdrawn
+
+    def put_back(self, outputs: Iterable[Output]) -> None:
+        for output in outputs if self._withdrawn else ():
+            if aside := self._withdrawn.pop(output.path, None):
+                os.replace(aside, self.path(output.path))
+                output.signature, self.ledger.is_dirty = self._signature_after_write(output.path), True
+
+    def drop_withdrawn(self) -> list[str]:
+        """Delete what was not put back, by this build or by one that was killed. Returns this build's."""
+        shutil.rmtree(self._withdrawn_folder, ignore_errors=True)
+        dropped, self._withdrawn = list(self._withdrawn), {}
+        return dropped
+
+    def remove_leftovers(self) -> None:
+        """Delete the temporary files of a build that was killed as it wrote. Call this only with the folder's lock."""
+        outputs = (output.path for record in self.ledger.records.values() for output in record.outputs)
+        for folder in {os.path.dirname(self.state), *map(self.path, set(map(os.path.dirname, outputs)))}:
+            with contextlib.suppress(OSError):
+                for name in filter(is_temporary, os.listdir(folder)):
+                    remove_if_present(os.path.join(folder, name))
+
+    def evidence(self) -> dict[str, int]:
+        outputs = (output for record in self.ledger.records.values() for output in record.outputs)
+        return {self.path(output.path): output.signature for output in outputs}
+
+    def settle(self) -> None:
+        """An output's signature was taken as it was written, so no edit may follow in the same tick of the clock."""
+        time.sleep(max(0, self._last_write + CLOCK_TICK_NS - time.monotonic_ns()) / 1e9)

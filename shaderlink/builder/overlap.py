@@ -1,0 +1,100 @@
+"""Keeps a build's outputs off the files that it reads, as can happen with `--out .`."""
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+from collections.abc import Collection, Iterable
+
+from shaderlink.builder.mentions import Mentions
+from shaderlink.builder.output_folder import OutputFolder
+from shaderlink.compilers.dxc.arguments import parse
+from shaderlink.diagnostics import BuildError, UsageError
+from shaderlink.files import relative_path
+from shaderlink.job import Job, Link, Unit
+from shaderlink.sources.disk import Sources
+from shaderlink.sources.snapshot import Snapshot
+
+
+def _folded(path: str) -> str:
+    return path if sys.platform == "linux" else path.casefold()
+
+
+def describe_overlap(location: str) -> str:
+    name = relative_path(location, ".")
+    return f"{name} is read by this build, so no output may go there; choose another name or folder"
+
+
+class Overlap:
+    """Compares the outputs of a plan with its inputs. It remembers where paths lead, so it serves one plan."""
+
+    def __init__(
+        self, units: Collection[Unit], folder: OutputFolder, sources: Sources, named_inputs: Iterable[str]
+    ) -> None:
+        """`named_inputs` are files such as the config. The units' own sources are added."""
+        self._units, self._folder, self._sources, self._named = units, folder, sources, named_inputs
+        self._real_folder = functools.cache(os.path.realpath)
+        self._places = functools.cache(self._find_places)
+
+    def _place(self, location: str) -> str:
+        """The entry of a folder that a write to `location` would replace."""
+        folder, name = os.path.split(location)
+        return _folded(os.path.join(self._real_folder(folder or "."), name))
+
+    def _find_places(self, path: str) -> tuple[str, ...]:
+        """The entries that decide what reading a path gives: its own and, for a link, its target's."""
+        location = os.path.join(self._sources.root, path)
+        return (self._place(location), *([_folded(os.path.realpath(location))] if os.path.islink(location) else []))
+
+    @functools.cached_property
+    def _writers(self) -> dict[str, Unit]:
+        return {self._place(self._folder.path(path)): unit for unit in self._units for path in unit.outputs.values()}
+
+    def writer_of(self, path: str) -> Unit | None:
+        """The unit that has an output at this path, which is relative to the root."""
+        return next(filter(None, map(self._writers.get, self._places(path))), None)
+
+    @functools.cached_property
+    def _declared(self) -> dict[str, str]:
+        """By place, the inputs that are known without reading any."""
+        jobs = [each for each in self._units if isinstance(each, Job)]
+        by_arguments = (parse(*each).files_read for each in {(job.profile, job.args) for job in jobs})
+        paths = {*self._named, *(job.source for job in jobs), *(path for paths in by_arguments for path in paths)}
+        return {place: path for path in sorted(paths) for place in self._places(path)}
+
+    @functools.cached_property
+    def _mentioned(self) -> set[str]:
+        mentions, jobs = Mentions(), (each for each in self._units if isinstance(each, Job))
+        paths = {path for job in jobs for path in mentions.reachable_from(job, self._sources)}
+        found = {self._sources.look(path).lookup.found for path in paths} - {""}
+        return {place for path in found for place in self._places(path)}
+
+    def refuse_declared_inputs(self) -> None:
+        if clashes := [path for place, path in self._declared.items() if place in self._writers]:
+            raise UsageError(
+                "\n".join(f"error: {describe_overlap(os.path.join(self._sources.root, each))}" for each in clashes)
+            )
+
+    def refuse_reading_outputs(self, unit: Unit, paths: Iterable[str]) -> None:
+        """Also where nothing was found, since an output there would hide the file in use from the next build."""
+        for path in paths:
+            # A link may take another unit's output as a prebuilt library, as `env.ShaderLink` does.
+            if (writer := self.writer_of(path)) and (writer is unit or not isinstance(unit, Link)):
+                raise BuildError(describe_overlap(os.path.join(self._sources.root, path)))
+
+    def is_declared(self, location: str) -> bool:
+        return self._place(location) in self._declared
+
+    def is_read(self, location: str, snapshot: Snapshot | None = None, *, or_mentioned: bool = False) -> bool:
+        """Whether it is declared, or was read by this build or the last. `or_mentioned` also reads every source."""
+        if self.is_declared(location):
+            return True
+        place = self._place(location)
+        name = os.path.basename(place).casefold()
+        paths = self._folder.ledger.paths_looked_up().union(snapshot.files.copy() if snapshot else ())
+        for path in paths:
+            could_be = os.path.basename(path).casefold() == name or len(self._places(path)) > 1
+            if could_be and place in self._places(self._sources.look(path).lookup.found or path):
+                return True
+        return or_mentioned and place in self._mentioned

@@ -1,0 +1,145 @@
+"""The units of a plan, held against the ledger of their output folder: which are current, and from what."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+
+import msgspec
+
+from shaderlink.builder.changes import changed_settings
+from shaderlink.builder.ledger import Output, Record, digest
+from shaderlink.builder.output_folder import OutputFolder
+from shaderlink.cache.entry import key_of
+from shaderlink.diagnostics import BuildError
+from shaderlink.dxil.container import MAGIC
+from shaderlink.dxil.digest import is_signed
+from shaderlink.job import Artifact, Bundle, Job, Link, Unit
+from shaderlink.keys.reasons import changed_files
+from shaderlink.run.toolchain import own_code
+from shaderlink.service.context import Attempt
+from shaderlink.service.produce import Product
+from shaderlink.service.service import Engine
+from shaderlink.sources.disk import Sources
+from shaderlink.sources.snapshot import Snapshot
+
+NOT_BUILT_BEFORE = "not built before"
+_TOOL_CHANGES = ("the compiler changed", "shaderlink changed", "the build's settings changed")
+_TOOL_DIGEST_SIZE = 8
+
+
+class Project:
+    def __init__(self, engine: Engine, sources: Sources, folder: OutputFolder) -> None:
+        self.engine, self.sources, self.folder, self.ledger = engine, sources, folder, folder.ledger
+        self.set_units([])
+
+    def set_units(self, units: Iterable[Unit]) -> None:
+        self.units = {unit.id: unit for unit in units}
+        self.forget_tools()
+
+    def forget_tools(self) -> None:
+        self._tools: dict[str, bytes] = {}
+
+    def shader(self, member: str) -> Job | Link:
+        shader = self.units[member]
+        assert not isinstance(shader, Bundle)
+        return shader
+
+    def with_members(self, units: Iterable[Unit]) -> list[Unit]:
+        """Those units and all that they are made of, each after its members."""
+        ordered: dict[str, Unit] = {}
+        for unit in units:
+            if unit.members:
+                members = self.with_members(self.units[member] for member in unit.members if member not in ordered)
+                ordered.update((member.id, member) for member in members)
+            ordered[unit.id] = unit
+        return list(ordered.values())
+
+    # Is it current?
+
+    def _tools_of(self, unit: Unit) -> bytes:
+        language = unit.language if isinstance(unit, Job) else "hlsl"
+        if language not in self._tools:
+            settings, toolchain = self.engine.settings, self.engine.toolchain
+            names = {"hlsl": ["dxc"], "slang": ["dxc", "slang"], "llvm": []}[language]
+            optional = toolchain.get_if_installed("dxc") if language == "llvm" else None  # It repairs DXIL's flags.
+            # A new remote counts, so that what was built without it is offered to it.
+            remote = None if settings.remote_read_only else self.engine.cache.remote
+            parts = (
+                [each.digests for each in (*map(toolchain.get, names), optional) if each],
+                own_code().digests,
+                (settings.cache_level, settings.print_after_all, remote and remote.name),
+            )
+            self._tools[language] = b"".join(bytes.fromhex(key_of(part))[:_TOOL_DIGEST_SIZE] for part in parts)
+        return self._tools[language]
+
+    def _members_digest(self, unit: Unit) -> bytes:
+        if isinstance(unit, Job):
+            return b""
+        records = self.ledger.records
+        # A bundle also holds its members' names and permutations.
+        return digest(
+            b"".join(records[each].binary + records[each].unit if each in records else b"?" for each in unit.members)
+        )
+
+    def why_stale(self, unit: Unit, snapshot: Snapshot) -> str | None:
+        if (record := self.ledger.records.get(unit.id)) is None:
+            return NOT_BUILT_BEFORE
+        if not record.unit:
+            return "its last build was cut short"
+        if record.unit != msgspec.msgpack.encode(unit):
+            try:
+                return changed_settings(msgspec.msgpack.decode(record.unit, type=Unit), unit)
+            except msgspec.MsgspecError:
+                return _TOOL_CHANGES[1]
+        then = self.ledger.lookups_of(record)
+        if (now := snapshot.record([each.path for each in then])) != then:
+            return changed_files(then, now)
+        try:
+            tools = self._tools_of(unit)
+        except BuildError:
+            return _TOOL_CHANGES[0]
+        if tools != record.tools:
+            first = next((i for i, (a, b) in enumerate(zip(tools, record.tools, strict=False)) if a != b), 0)
+            return _TOOL_CHANGES[first // _TOOL_DIGEST_SIZE]
+        if record.members != self._members_digest(unit):
+            return "an input changed"
+        if record.is_volatile:
+            return "it uses __TIME__ or __DATE__"
+        for output in record.outputs:
+            if not self.folder.is_intact(output):
+                fate = "edited" if os.path.exists(self.folder.path(output.path)) else "deleted"
+                return f"the output {output.path} was {fate}"
+        return None
+
+    def is_built_from(self, record: Record, unit: Unit, snapshot: Snapshot) -> bool:
+        """Whether its files are intact and came from today's definition and sources, whatever the settings were."""
+        then = self.ledger.lookups_of(record)
+        has_same_inputs = (
+            record.members == self._members_digest(unit) and snapshot.record(each.path for each in then) == then
+        )
+        return (
+            record.unit == msgspec.msgpack.encode(unit)
+            and has_same_inputs
+            and all(map(self.folder.is_intact, record.outputs))
+        )
+
+    def stored_member(self, unit: Unit) -> Artifact | None:
+        """What a link or a bundle takes from it, if an intact output holds all of that."""
+        record = self.ledger.records.get(unit.id)
+        binary = self.folder.read(unit.id) if record else None
+        return Artifact(binary) if record and binary and digest(binary) == record.binary else None
+
+    def record_of(self, unit: Unit, product: Product, attempt: Attempt, outputs: list[Output]) -> Record:
+        return Record(
+            msgspec.msgpack.encode(unit),
+            self._tools_of(unit),
+            self.ledger.intern(attempt.snapshot.record(attempt.paths)),
+            self._members_digest(unit),
+            product.member_digest,
+            outputs,
+            "\n".join(filter(None, attempt.messages)),
+            attempt.seconds,
+            product.binary.startswith(MAGIC) and is_signed(product.binary),
+            attempt.is_volatile,
+        )

@@ -1,0 +1,76 @@
+"""Proves that a whole build would do nothing, by signatures alone: no config is parsed and little is imported.
+
+    stamp = "shaderlink stamp 1" NUL crc32 NUL invocation NUL notes NUL paths NUL NUL i64:signature{paths}
+    notes = text, with a form feed between two
+
+A stamp is written after a complete build. It lists every file and folder that the build read, looked for or wrote.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+import zlib
+from array import array
+
+from shaderlink.compilers.dxc.discovery import find_dxc
+from shaderlink.compilers.slang.discovery import find_slang
+from shaderlink.diagnostics import ShaderlinkError
+from shaderlink.files import (
+    UNTRUSTED,
+    absolute_path,
+    all_unchanged,
+    read_bytes,
+    relative_as_text,
+    remove_if_present,
+    write_atomically,
+)
+
+STATE_FOLDER = ".shaderlink"
+_MAGIC = b"shaderlink stamp 1"
+
+
+def state_path(out: str, owner: str) -> str:
+    """Where, in an output folder, the config `owner` keeps its state. Configs that share a folder are kept apart."""
+    relative = os.path.normcase(relative_as_text(owner, out))
+    return os.path.join(absolute_path(out), STATE_FOLDER, f"{zlib.crc32(os.fsencode(relative)):08x}")
+
+
+class Stamp:
+    def __init__(self, state: str, *arguments: object) -> None:
+        """`arguments` are all that the caller was told, besides the environment."""
+        self._path = f"{state}.stamp"
+        compilers: list[object] = []
+        for find in (find_dxc, find_slang):
+            with contextlib.suppress(ShaderlinkError):
+                compilers.append(find().files)
+        environment = sorted(each for each in os.environ.items() if each[0].startswith("SHADERLINK_"))
+        described = repr((arguments, os.path.abspath(state), os.getcwd(), __file__, sys.path, compilers, environment))
+        # A digest, because a URL or a variable may hold a secret. This module loads much faster than hashlib.
+        from _blake2 import blake2b
+
+        self._invocation = blake2b(described.encode(errors="backslashreplace"), digest_size=16).hexdigest().encode()
+
+    def notes_if_current(self) -> list[str] | None:
+        """The notes that were saved with it, if nothing has changed since."""
+        try:
+            magic, checksum, body = read_bytes(self._path).split(b"\0", 2)
+            invocation, notes, rest = body.split(b"\0", 2)
+        except (OSError, ValueError):
+            return None
+        if (magic, checksum, invocation) != (_MAGIC, b"%d" % zlib.crc32(body), self._invocation):
+            return None
+        paths, _, signatures = rest.partition(b"\0\0")
+        is_current = all_unchanged(os.fsdecode(paths).split("\0"), array("q", signatures))
+        return notes.decode().split("\f") if is_current else None
+
+    def save(self, evidence: dict[str, int], *notes: str) -> None:
+        if UNTRUSTED in evidence.values() or any("\0" in path for path in evidence):
+            remove_if_present(self._path)
+            return
+        paths, signatures = os.fsencode("\0".join(evidence)), array("q", evidence.values()).tobytes()
+        text = "\f".join(note.replace("\0", "").replace("\f", "") for note in notes)
+        body = b"\0".join([self._invocation, text.encode(errors="replace"), paths, b"", signatures])
+        with contextlib.suppress(OSError):
+            write_atomically(self._path, b"\0".join([_MAGIC, b"%d" % zlib.crc32(body), body]))

@@ -1,0 +1,73 @@
+"""Builds again with no cache and compares with what is in the output folder."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from shaderlink.builder.project import Project
+from shaderlink.builder.schedule import Threads, stages
+from shaderlink.diagnostics import BuildError, as_error
+from shaderlink.job import Artifact, Unit, members_of
+from shaderlink.service.context import Attempt
+from shaderlink.service.produce import Producer, Product
+from shaderlink.sources.snapshot import Snapshot
+
+# If each of two results is as likely as the other, so many runs agree once in 2,000 tries.
+_REPEATS = 11
+
+
+class Findings(NamedTuple):
+    """What differs from a fresh build, and the labels of the units whose fresh builds differ from each other."""
+
+    differences: list[str]
+    varying: list[str]
+
+
+def differences(project: Project, units: Sequence[Unit]) -> Findings:
+    """The project's engine must have no cache. A shader that reads the clock cannot be compared, and is passed over."""
+    snapshot, threads, ordered = Snapshot(project.sources), Threads(project.engine), project.with_members(units)
+    wanted, records = members_of(ordered), project.ledger.records
+    built: dict[str, Artifact] = {}
+    incomparable: set[str] = set()
+    found: dict[str, list[str]] = {}
+    varying: set[str] = set()
+
+    def produce(unit: Unit, attempt: Attempt) -> Product:
+        return Producer(project.engine, attempt).produce(
+            unit, [(project.shader(each), built[each]) for each in unit.members]
+        )
+
+    def varies(unit: Unit, first: Product) -> bool:
+        for _ in range(_REPEATS):
+            project.engine.pool.retire_workers()  # What DXC writes can depend on where a process has its memory.
+            if produce(unit, Attempt(unit.label, snapshot, threads.stop)) != first:
+                return True
+        return False
+
+    def compare(unit: Unit) -> None:
+        if not all(member in built for member in unit.members):
+            return  # the member's own failure is reported
+        attempt = Attempt(unit.label, snapshot, threads.stop)
+        try:
+            product = produce(unit, attempt)
+            if unit.id in wanted:
+                built[unit.id] = product.as_member
+            differing, record = project.folder.differing(product.files), records.get(unit.id)
+            is_as_recorded = not differing and record is not None and record.binary == product.member_digest
+            # What a build of these very sources left can differ only through the cache or the compiler.
+            is_current = record is not None and project.is_built_from(record, unit, snapshot)
+            if attempt.is_volatile or (is_current and not incomparable.isdisjoint(unit.members)):
+                incomparable.add(unit.id)
+            elif is_current and not is_as_recorded and varies(unit, product):
+                incomparable.add(unit.id)
+                varying.add(unit.id)
+            else:
+                found[unit.id] = [f"{path} ({unit.label}) differs from a fresh build" for path in differing]
+        except BuildError as error:
+            found[unit.id] = [f"{unit.label} does not build:\n{as_error(error)}"]
+
+    for stage in stages(ordered):
+        threads.run(compare, stage)
+    problems = [problem for unit in ordered for problem in found.get(unit.id, ())]
+    return Findings(problems, [unit.label for unit in ordered if unit.id in varying])

@@ -1,0 +1,1 @@
+"""DXC, the DirectX Shader Compiler."""

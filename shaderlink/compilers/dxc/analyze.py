@@ -1,0 +1,99 @@
+"""Runs the preprocessor to find a compile's keys."""
+
+from __future__ import annotations
+
+import re
+
+from shaderlink.compilers.call import Analysis, Call
+from shaderlink.compilers.dxc.arguments import parse
+from shaderlink.compilers.dxc.invocation import as_on_disk, run_dxc
+from shaderlink.compilers.includes import Includes
+from shaderlink.compilers.limit import NO_LIMIT, Limit
+from shaderlink.compilers.result import Result
+from shaderlink.hlsl.declarations import UnreadableError
+from shaderlink.hlsl.slicing import slice_text
+from shaderlink.hlsl.source_text import is_utf8
+from shaderlink.run.protocol import Analyze
+from shaderlink.run.worker_state import Session
+
+# A macro defined as this cannot be used unseen, however its name is formed: pasting it or testing it is an error,
+# and otherwise it shows in the output.
+_TRIPWIRE = "@shaderlink_tripwire@"
+_APPENDIX = "@shaderlink_appendix@"  # opens what we add to a source to see the value of a macro
+_CLOCK_MACROS = ("__TIME__", "__DATE__", "__TIMESTAMP__")
+_PRAGMA = re.compile(r"\n#pragma\b *([^\n]*)")
+# DXC ignores the last three. It expands macros in `pack_matrix`, though its preprocessor prints them as written.
+_SAFE_PRAGMA = re.compile(
+    r"""pack_matrix\ *\(\ *(?:row|column)_major\ *\)\s* | message\(".*"\)\s* | \w+\ diagnostic\ (?:push|pop|ignored)\b.*
+    | warning\b.* | ruledisable\b.* | def\b.*""",
+    re.VERBOSE,
+)
+_ENABLES_A_WARNING = re.compile(r"#pragma \w+ diagnostic (?:remark|warning|error|fatal)")
+_MATRIX_ORDERS = ("row_major", "column_major")
+
+
+def _preprocess_without(session: Session, call: Call, *macros: str) -> tuple[Result, Includes]:
+    """It is `ok` only if the source uses none of these macros."""
+    tripwires = [f"-D{macro}={_TRIPWIRE}" for macro in macros]
+    appendix = "".join(f"\n\n{_APPENDIX} {macro}\n" for macro in parse(call.profile, call.args).macros_read)
+    words = ["-Wno-builtin-macro-redefined", *tripwires, *session.dxc.preprocess_only]
+    result, includes = run_dxc(session, call, *words, appendix=appendix)
+    is_tripped = _TRIPWIRE.encode() in result.output or _TRIPWIRE in result.messages
+    return result._replace(ok=result.ok and not is_tripped), includes
+
+
+def _limit_of(call: Call, text: str, macro_values: str, includes: Includes) -> Limit:
+    """Level 3 needs the preprocessed text to show all that the compile will see."""
+    arguments = parse(call.profile, call.args)
+    if includes.as_latin_1 or not is_utf8(text.encode("latin-1")):
+        return Limit(1, "its code is not UTF-8", "save its files as UTF-8")
+    pragmas = _PRAGMA.findall(text)
+    if pragmas and (enabling := _ENABLES_A_WARNING.search(text)):
+        return Limit(1, f"'{enabling[0]}' turns a warning on, which may be about a comment", "remove the pragma")
+    if arguments.is_root_signature:
+        return Limit(2, "a root signature is a macro, which the preprocessed text lacks")
+    for pragma in (each for each in pragmas if not _SAFE_PRAGMA.fullmatch(each)):
+        if pragma.startswith("pack_matrix"):
+            return Limit(
+                2, f"DXC expands the macro in '#pragma {pragma.strip()}' after preprocessing", "choose it with #if"
+            )
+        return Limit(2, f"'#pragma {pragma.strip()}' is unknown to shaderlink", "hide it from DXC with #if")
+    if any(each.startswith("pack_matrix") for each in pragmas) and (
+        any(name.partition("(")[0] in _MATRIX_ORDERS for name, _ in (*call.defines, *arguments.defines))
+        or any(each.defines_any(*_MATRIX_ORDERS) for each in includes.texts.values())
+    ):
+        return Limit(2, "the word in '#pragma pack_matrix' may be a macro", "do not #define row_major or column_major")
+    for macro in set(arguments.macros_read).intersection(macro_values.split()):
+        # A name that the preprocessor left alone is undefined, or is a macro with parentheses, which DXC expands.
+        is_defined = any(name.partition("(")[0] == macro for name, _ in (*call.defines, *arguments.defines))
+        if is_defined or any(each.defines_any(macro) for each in includes.texts.values()):
+            return Limit(2, f"the preprocessor does not show the value of {macro}", "define it without parentheses")
+    return NO_LIMIT
+
+
+def analyze(session: Session, request: Analyze) -> Analysis:
+    call, arguments = request.call, parse(request.call.profile, request.call.args)
+    result, includes = _preprocess_without(session, call, "__LINE__", *_CLOCK_MACROS)
+    uses_line_numbers = not result.ok
+    if uses_line_numbers:
+        result, includes = _preprocess_without(session, call, *_CLOCK_MACROS)
+    analysis = Analysis(list(includes.paths), NO_LIMIT, uses_line_numbers, messages=result.messages)
+    if not result.ok:
+        analysis.limit = Limit(0, "it uses __TIME__, __DATE__ or __TIMESTAMP__", "pass the time as a define")
+        return analysis
+    output = result.output.rstrip(b"\0")
+    if b"~u" in output:
+        output = as_on_disk(output.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+    text, _, analysis.macro_values = output.decode("latin-1").partition(_APPENDIX)
+    analysis.limit = _limit_of(call, text, analysis.macro_values, includes)
+    if min(request.level, analysis.limit.level) == 1:
+        return analysis
+    # DXC generates code for every function of a library, and unused ones leave traces in the output.
+    entry = None if arguments.is_library else call.entry
+    try:
+        analysis.slice = slice_text(text, entry, includes.texts, is_strict=arguments.is_strict)
+    except UnreadableError:
+        analysis.limit = Limit(1, "its braces cannot be matched, or nest more than 48 deep")
+    if analysis.slice and analysis.slice.has_positions:
+        analysis.limit = Limit(1, "a template may be named after the line of an unnamed struct", "name the struct")
+    return analysis

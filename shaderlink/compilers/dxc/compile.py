@@ -1,0 +1,62 @@
+"""Runs a compile, and signs what DXC has validated."""
+
+from __future__ import annotations
+
+import time
+
+from shaderlink.compilers.call import Call, Compiled
+from shaderlink.compilers.dxc.arguments import parse
+from shaderlink.compilers.dxc.invocation import run_dxc
+from shaderlink.compilers.dxc.library import Dxc
+from shaderlink.compilers.result import Result
+from shaderlink.diagnostics import BuildError
+from shaderlink.dxil.container import MAGIC, SPIRV_MAGIC, read_parts
+from shaderlink.dxil.digest import is_signed, sign
+from shaderlink.job import Artifact
+from shaderlink.run.protocol import Compile
+from shaderlink.run.worker_state import Session
+
+
+def validate_and_sign(dxc: Dxc, container: bytes) -> bytes:
+    verdict = dxc.validate(container)
+    if not verdict.ok:
+        raise BuildError(verdict.messages)
+    return sign(verdict.output)
+
+
+def stripped_reflection(result: Result) -> bytes:
+    """The STAT part that DXC hands over separately, if the container lacks it."""
+    blob = result.reflection
+    if not blob or "STAT" in read_parts(result.output):
+        return b""
+    return (
+        read_parts(blob).get("STAT", b"")
+        if blob.startswith(b"DXBC")
+        else blob[8 : 8 + int.from_bytes(blob[4:8], "little")]
+    )
+
+
+def artifact_of(dxc: Dxc, call: Call, result: Result) -> Artifact:
+    if call.tool == "exports":
+        from shaderlink.ir import Module
+
+        functions = Module(dxc.disassemble(result.output)).functions
+        return Artifact(exports=tuple(sorted(each.name for each in functions if each.is_visible)))
+    arguments = parse(call.profile, call.args)
+    if not result.output.startswith(SPIRV_MAGIC if arguments.is_spirv else MAGIC):
+        raise BuildError(f"DXC produced no shader with the arguments {' '.join(call.args)}")
+    if arguments.is_spirv:
+        return Artifact(result.output)
+    binary = result.output
+    if arguments.is_validated:  # by DXC, as part of the compile
+        # An unknown argument may have turned that off.
+        is_certain = not arguments.has_unknown or arguments.is_root_signature or is_signed(binary)
+        binary = sign(binary) if is_certain else validate_and_sign(dxc, binary)
+    return Artifact(binary, result.pdb, stripped_reflection(result))
+
+
+def compile_source(session: Session, request: Compile) -> Compiled:
+    call, started = request.call, time.perf_counter()
+    result, includes = run_dxc(session, call)
+    artifact = artifact_of(session.dxc, call, result) if result.ok else None
+    return Compiled(list(includes.paths), artifact, result.messages, time.perf_counter() - started)

@@ -1,0 +1,67 @@
+"""One run of DXC over a Call: its command line, its includes and its messages."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+import sys
+from collections.abc import Sequence
+
+from shaderlink.compilers.call import Call
+from shaderlink.compilers.dxc.arguments import parse
+from shaderlink.compilers.dxc.library import MAX_FILES, Binary, Dxc
+from shaderlink.compilers.includes import Includes, run_over_files
+from shaderlink.compilers.result import Result
+from shaderlink.run.worker_state import Session
+
+
+def _in_ascii(folder: str) -> str:
+    """DXC on Linux silently drops most include folders whose names are not ASCII, so it is given another spelling."""
+    return folder if sys.platform == "win32" else re.sub(r"[^\0-\x7f]", lambda each: f"~u{ord(each[0]):x}~", folder)
+
+
+def as_on_disk(text: str) -> str:
+    return re.sub(r"~u([0-9a-f]{2,5})~", lambda each: chr(int(each[1], 16)), text) if "~u" in text else text
+
+
+def _command_line(call: Call) -> list[str]:
+    source = f"./{call.source}" if call.source.startswith("-") else call.source
+    entry = [] if call.profile.startswith("lib_") else ["-E", call.entry]
+    folders = [word for folder in call.include_dirs for word in ("-I", _in_ascii(folder))]
+    defines = [word for name, value in call.defines for word in ("-D", f"{name}={value}")]
+    return [source, "-T", call.profile, *entry, *folders, *defines, *call.args]
+
+
+def _compile(dxc: Dxc, call: Call, includes: Includes, extra: Sequence[str], appendix: str) -> Result:
+    arguments, words = parse(call.profile, call.args), [*_command_line(call), *extra]
+    opened = {call.source}
+    with contextlib.ExitStack() as stack:
+        copies = None
+        if arguments.rereads_sources:
+            from shaderlink.compilers.dxc.source_copies import source_copies
+
+            copies = stack.enter_context(source_copies())
+            copies.add(call.source, includes.source)
+
+        def load(name: str) -> bytes | Binary | None:
+            path = as_on_disk(name)
+            # DXC hands over an argument's file name as it is, and puts `./` before that of an include.
+            if path in arguments.files_read:
+                return None if (data := includes.load_binary(path)) is None else Binary(data)
+            if (text := includes.load(path)) is not None:
+                opened.add(name)
+                if copies:
+                    copies.add(name, text)
+            return text
+
+        result = dxc.compile(includes.source + appendix.encode(), words, load)
+    messages = as_on_disk(result.messages)
+    if not result.ok and len(opened) >= MAX_FILES:
+        messages += (
+            f"\nnote: DXC opens at most {MAX_FILES:,} files in one compile, and this shader has reached that limit"
+        )
+    return result._replace(messages=messages)
+
+
+def run_dxc(session: Session, call: Call, *extra: str, appendix: str = "") -> tuple[Result, Includes]:
+    return run_over_files(session, call, lambda includes: _compile(session.dxc, call, includes, extra, appendix))

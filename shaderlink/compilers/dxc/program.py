@@ -1,0 +1,29 @@
+"""What the `dxc` program adds to its arguments before it calls the library. Users expect the program's result."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from shaderlink.compilers.dxc.arguments import parse
+
+_OLD_PROFILE = re.compile(r"(?:[vpgc]s_4_[01]|[vpgchd]s_5_[01])")
+
+
+class ForLibrary(NamedTuple):
+    """A profile and arguments under which the library does what the program would."""
+
+    profile: str
+    words: tuple[str, ...]
+    warning: str
+
+
+def as_the_program(profile: str, words: tuple[str, ...]) -> ForLibrary:
+    arguments, warning = parse(profile, words), ""
+    if _OLD_PROFILE.fullmatch(profile):
+        words += () if profile.endswith("5_1") else ("-flegacy-resource-reservation",)
+        profile, warning = f"{profile[:2]}_6_0", "warning: Promoting older shader model profile to 6.0 version."
+    # With nowhere else to go, debug information is embedded. SPIR-V always holds its own.
+    if arguments.has("Zi") and not arguments.has("Fd", "Qembed_debug", "Qstrip_debug", "spirv"):
+        words += ("-Qembed_debug",)
+    return ForLibrary(profile, words, warning)

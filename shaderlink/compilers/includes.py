@@ -1,0 +1,127 @@
+"""The include handler of one compiler run. It notes every path that it is asked for, found or not."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+from shaderlink.compilers.call import Call
+from shaderlink.compilers.result import Result
+from shaderlink.diagnostics import BuildError
+from shaderlink.hlsl.messages import clean_path
+from shaderlink.hlsl.source_text import SourceText
+from shaderlink.sources.view import Served
+
+if TYPE_CHECKING:
+    from shaderlink.run.worker_state import Session
+
+
+class Includes:
+    """Serves a compiler its files, and collects what there is to say about them."""
+
+    def __init__(self, session: Session, call: Call, *, as_latin_1: bool = False) -> None:
+        self._session, self._call, self.as_latin_1 = session, call, as_latin_1
+        self.paths: dict[str, None] = {}
+        self.texts: dict[str, SourceText] = {}
+        self.problems: list[str] = []
+        self._warnings: dict[tuple[str, str], str] = {}
+        self._first_paths: dict[str, str] = {}  # By the identity of a file.
+        self._loaded: set[str] = set()  # Identities.
+        if call.text is not None:
+            self.texts[call.source], self.source = SourceText(call.text), call.text
+        elif (source := self.load(call.source)) is not None:
+            self.source = source
+        else:
+            raise BuildError(self.problems[0] if self.problems else f"the source '{call.source}' does not exist")
+
+    def _look(self, path: str) -> ServedFile:
+        self.paths[path] = None
+        return self._session.file(path)
+
+    def _is_spelled_right_further_on(self, path: str) -> bool:
+        """A match in the wrong case must not shadow the file that DXC alone would have found."""
+        folders = list(self._call.include_dirs)
+        for searched in dict.fromkeys([*map(posixpath.dirname, self.texts), *folders]):
+            prefix = clean_path(searched) + "/" if clean_path(searched) else ""
+            if path.startswith(prefix):
+                others = (clean_path(f"{folder}/{path[len(prefix) :]}") for folder in folders)
+                if any(other != path and self._look(other).served.found == other for other in others):
+                    return True
+        return False
+
+    def _is_repeat_of_once_only_file(self, path: str, file: ServedFile) -> bool:
+        """DXC takes each spelling of a path for another file, so its `#pragma once` fails across them."""
+        if file.served.identity not in self._loaded or not (file.text and file.text.is_included_once):
+            return False
+        # If it may only have been probed for, it may not have been included yet.
+        return not any(text.may_probe_for(posixpath.basename(path)) for text in self.texts.values())
+
+    def _find(self, path: str) -> ServedFile | None:
+        file = served, text = self._look(path)
+        is_miscased = served.found != path and bool(served.found or served.problem)
+        if is_miscased and self._is_spelled_right_further_on(path):
+            return None
+        if served.problem:
+            self.problems.append(served.problem)
+        if text is None:
+            return None
+        if is_miscased and served.found.casefold() == path.casefold():
+            warning = f"{served.found}: warning: included as '{path}', which differs in letter case"
+            self._warnings.setdefault((served.identity, "case"), warning)
+        self._first_paths.setdefault(served.identity, path)
+        return file
+
+    def identify(self, name: str) -> str | None:
+        """A name that is the same for every path to one file, or None if there is no such file."""
+        file = self._find(clean_path(name))
+        return file and self._first_paths[file.served.identity]
+
+    def load_binary(self, name: str) -> bytes | None:
+        file = self._find(clean_path(name))
+        return file and file.served.data
+
+    def load(self, name: str) -> bytes | None:
+        path = clean_path(name)
+        if (file := self._find(path)) is None or (text := file.text) is None:
+            return None
+        for line in text.doubtful_continuations:
+            self._warnings[file.served.identity, f"line {line}"] = (
+                f"{path}:{line}: warning: this comment is not UTF-8 and ends in the byte of a backslash, so the "
+                "compiler takes the next line for part of it; save the file as UTF-8"
+            )
+        if self.as_latin_1 and text.has_code_that_is_not_utf8:
+            warning = f"{path}: warning: code in this file is not UTF-8, and was read as Latin-1; save it as UTF-8"
+            self._warnings[file.served.identity, "encoding"] = warning
+        is_repeat = self._call.tool != "slang" and self._is_repeat_of_once_only_file(path, file)
+        self._loaded.add(file.served.identity)
+        self.texts[path] = text
+        if is_repeat:
+            return b""
+        return text.utf8.decode("latin-1").encode() if self.as_latin_1 and text.has_code_that_is_not_utf8 else text.utf8
+
+    def messages(self, from_compiler: str) -> str:
+        errors = [f"error: {problem}" for problem in dict.fromkeys(self.problems)]
+        return "\n".join(filter(None, [*self._warnings.values(), from_compiler, *errors]))
+
+
+def run_over_files(session: Session, call: Call, run: Callable[[Includes], Result]) -> tuple[Result, Includes]:
+    """Run a compiler on each file's own bytes. Code in Latin-1, which it may reject, is converted only if it does."""
+
+    def attempt(as_latin_1: bool) -> tuple[Result, Includes]:
+        result = run(includes := Includes(session, call, as_latin_1=as_latin_1))
+        is_ok = result.ok and not includes.problems
+        return result._replace(ok=is_ok, messages=includes.messages(result.messages)), includes
+
+    result, includes = attempt(as_latin_1=False)
+    if not result.ok and any(text.has_code_that_is_not_utf8 for text in includes.texts.values()):
+        converted, more = attempt(as_latin_1=True)
+        if converted.ok:
+            more.paths |= dict.fromkeys(includes.texts)  # These decided that there would be a second run.
+            return converted, more
+    return result, includes
+
+
+class ServedFile(NamedTuple):
+    served: Served
+    text: SourceText | None

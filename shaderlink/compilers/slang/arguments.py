@@ -1,0 +1,167 @@
+"""Carries a shader's options across the gap between Slang and DXC.
+
+For DXIL, Slang writes HLSL, and DXC gets what Slang would pass to it (`slang-dxc-compiler.cpp` in Slang).
+For SPIR-V, Slang compiles alone, so DXC's arguments are put into Slang's words.
+"""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterator, Mapping
+
+from shaderlink.compilers.dxc.arguments import Argument, Arguments, parse
+
+_ROW_MAJOR, _COLUMN_MAJOR = "-matrix-layout-row-major", "-matrix-layout-column-major"
+_LEVELS = {"0": "-Od", "none": "-Od", "2": "-O2", "high": "-O2", "3": "-O3", "maximal": "-O3"}
+_DEBUG_LEVEL = re.compile(r"-g(?:[123]|minimal|standard|maximal)?")
+
+# Slang's options that a config states in another way, or that give no shader.
+_REFUSED = {
+    "-target": "use 'target'",
+    **dict.fromkeys(("-o", "-reflection-json"), "choose files with 'outputs'"),
+    "-depfile": "use --depfile",
+    **dict.fromkeys(
+        (
+            "-E",
+            "-output-preprocessor",
+            "-no-codegen",
+            "-skip-codegen",
+            "-pass-through",
+            "-h",
+            "-help",
+            "-v",
+            "-version",
+        ),
+        "it makes Slang produce no shader",
+    ),
+}
+
+# DXC's options as Slang spells them when it writes SPIR-V. Their values follow unchanged.
+_FOR_SPIRV: dict[str, tuple[str, ...]] = {
+    **{
+        name: (f"-{name}",)
+        for name in """
+            O0 O1 O2 O3 fvk-b-shift fvk-t-shift fvk-s-shift fvk-u-shift fvk-bind-globals fvk-invert-y fspv-reflect
+            fvk-use-dx-position-w fvk-use-gl-layout fvk-use-dx-layout fvk-use-scalar-layout
+        """.split()  # noqa: SIM905
+    },
+    "Od": ("-O0",),
+    "Zi": ("-g",),
+    "fspv-debug=": ("-g",),
+    "Gis": ("-fp-mode", "precise"),
+    "denorm": ("-denorm-mode-fp32",),
+    "WX": ("-warnings-as-errors", "all"),
+    "Werror": ("-warnings-as-errors", "all"),
+}
+# These are applied elsewhere, are always on in Slang, or concern only DXIL or DXC's own warnings.
+_NOTHING_FOR_SPIRV = """
+    spirv D Zpr Zpc HV enable-16bit-types Vd Ges Zsb all-resources-bound rootsig-define validator-version Qembed_debug
+    Qstrip_reflect Qstrip_debug Qstrip_priv Qstrip_rootsignature Wno- Wall Wconversion no-warnings encoding
+    fdiagnostics-show-option fno-diagnostics-show-option
+""".split()  # noqa: SIM905
+_SPIRV_VERSIONS = {
+    "vulkan1.0": "1_0",
+    "vulkan1.1": "1_3",
+    "vulkan1.1spirv1.4": "1_4",
+    "vulkan1.2": "1_5",
+    "universal1.5": "1_5",
+    "vulkan1.3": "1_6",
+}
+
+
+def why_refused(word: str) -> str:
+    """Why a config's `slang_args` may not have this word, or nothing."""
+    return _REFUSED.get(word, "")
+
+
+def _in_slangs_words(argument: Argument) -> tuple[str, ...] | None:
+    if argument.name == "fspv-target-env=":
+        version = _SPIRV_VERSIONS.get(argument.values[0])
+        return ("-profile", f"spirv_{version}") if version else None
+    if argument.name in _FOR_SPIRV:
+        return _FOR_SPIRV[argument.name] + (() if argument.name == "fspv-debug=" else argument.values)
+    return () if argument.name in _NOTHING_FOR_SPIRV else None
+
+
+def untranslatable(arguments: Arguments) -> list[str]:
+    """DXC's arguments that Slang's SPIR-V back end has no words for."""
+    return [" ".join(each.words) for each in arguments.items if _in_slangs_words(each) is None]
+
+
+def _split(words: tuple[str, ...]) -> tuple[list[str], list[str]]:
+    """Slang's own words, and those that `-Xdxc WORD` or `-Xdxc... WORDS -X.` hand on to DXC."""
+    own: list[str] = []
+    handed_on: list[str] = []
+    remaining = iter(words)
+    for word in remaining:
+        if word == "-Xdxc":
+            handed_on += itertools.islice(remaining, 1)
+        elif word == "-Xdxc...":
+            handed_on += itertools.takewhile(lambda each: each != "-X.", remaining)
+        else:
+            own.append(word)
+    return own, handed_on
+
+
+def handed_to_dxc(slang_words: tuple[str, ...]) -> list[str]:
+    return _split(slang_words)[1]
+
+
+def for_slang(arguments: Arguments, slang_words: tuple[str, ...]) -> tuple[str, ...]:
+    words = [_ROW_MAJOR if arguments.has("Zpr") else _COLUMN_MAJOR]
+    if arguments.is_spirv:
+        # Slang would call every entry point `main`, where DXC keeps its name.
+        words += [
+            "-fvk-use-entrypoint-name",
+            *(word for each in arguments.items for word in _in_slangs_words(each) or ()),
+        ]
+    return (*words, *slang_words, "-target", "spirv" if arguments.is_spirv else "hlsl")
+
+
+def writes_spirv(words: tuple[str, ...]) -> bool:
+    """Of the words that `for_slang` gave."""
+    return words[-1] == "spirv"
+
+
+def _chosen_by_slang(profile: str, own: list[str]) -> Iterator[tuple[tuple[str, ...], tuple[str, ...]]]:
+    """Each choice, after the names of the options by which a config's `args` overrule it."""
+    after = dict(itertools.pairwise(own))
+    major, _, minor = profile.partition("_")[2].partition("_")
+    model = (int(major), 99 if minor == "x" else int(minor))
+    yield ("enable-payload-qualifiers", "disable-payload-qualifiers"), (
+        "-enable-payload-qualifiers" if model >= (6, 7) else "-disable-payload-qualifiers",
+    )  # fmt: skip
+    if [each for each in own if each in (_ROW_MAJOR, _COLUMN_MAJOR)][-1:] == [_ROW_MAJOR]:
+        yield ("Zpr", "Zpc"), ("-Zpr",)
+    if "precise" in (after.get("-fp-mode"), after.get("-floating-point-mode")):
+        yield ("Gis",), ("-Gis",)
+    if (denormals := after.get("-denorm-mode-fp32")) in ("preserve", "ftz"):
+        yield ("denorm",), ("-denorm", str(denormals))
+    level = ["1", *(each[2:] for each in own if each.startswith("-O"))][-1]
+    yield ("Od", "O0", "O1", "O2", "O3"), (_LEVELS.get(level, "-O1"),)
+    if any(map(_DEBUG_LEVEL.fullmatch, own)):
+        yield ("Zi", "Zs"), ("-Zi",)
+    yield ("no-warnings",), ("-no-warnings",)
+    if model >= (6, 2):
+        yield ("enable-16bit-types",), ("-enable-16bit-types",)
+    yield ("HV",), ("-HV", "2021")
+
+
+def for_dxc(profile: str, dxc_words: tuple[str, ...], slang_words: tuple[str, ...]) -> tuple[str, ...]:
+    own, handed_on = _split(slang_words)
+    given = parse(profile, (*handed_on, *dxc_words))
+    chosen = [word for names, words in _chosen_by_slang(profile, own) if not given.has(*names) for word in words]
+    # Slang has applied the defines. DXC would apply them again, to names that Slang made up.
+    return (*chosen, *(word for each in given.items if each.name != "D" for word in each.words))
+
+
+def defines_for_dxc(arguments: Arguments, defines: Mapping[str, str]) -> tuple[tuple[str, str], ...]:
+    """The defines that an argument such as `-rootsig-define` reads, with those that their values use."""
+    by_name = {name.partition("(")[0]: (name, value) for name, value in defines.items()}
+    needed, pending = set[str](), list(arguments.macros_read)
+    while pending:
+        if (name := pending.pop()) in by_name and name not in needed:
+            needed.add(name)
+            pending += re.findall(r"\w+", by_name[name][1])
+    return tuple(pair for name, pair in by_name.items() if name in needed)

@@ -1,1 +1,0 @@
-"""Turns Jobs into artifacts. docs/architecture.md follows one shader through these files."""

@@ -1,1 +1,0 @@
-"""Writers for the files that engines consume. Each is a pure function of its input."""

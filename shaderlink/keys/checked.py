@@ -1,0 +1,119 @@
+"""Key level 3: which functions are known to compile, and which result belongs to a slice. See hlsl/slicing.py."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+import threading
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from shaderlink import lookup_lock
+from shaderlink.cache.tiers import Cache
+from shaderlink.hlsl.messages import Anchor
+from shaderlink.hlsl.slicing import WITNESS_SIZE, Function, Slice
+from shaderlink.keys.manifest import Result
+from shaderlink.keys.scheme import proofs_key
+
+_MAX_PER_FILE = 50_000
+# A macro call that spans lines is all on its first line once preprocessed, so a function may end later than it seems.
+_SPAN_SLACK = 8
+
+
+class SliceRecord(Struct, frozen=True):
+    result: Result
+    unreached: bytes  # a digest of the witnesses that this very compile accepted
+    noisy: list[bytes]  # those of them that may have drawn a message
+    outline: dict[str, bytes]
+    only_for: str  # the key of the one call whose command line the messages quote, if they do
+
+
+def unreached_digest(sliced: Slice) -> bytes:
+    return hashlib.sha256(b"".join(each.witness for each in sliced.functions if not each.is_reached)).digest()
+
+
+def noisy_functions(sliced: Slice, messages: str, anchors: list[Anchor] | None) -> list[Function]:
+    """Those that a message may be about. They are never taken as proven, because their messages must be replayed."""
+    if anchors is None:
+        return sliced.functions
+    lines: dict[str, list[int]] = {}
+    for anchor in anchors:
+        lines.setdefault(anchor.location.file, []).append(anchor.location.line)
+    starts = sorted((each.span.file, each.span.first) for each in sliced.functions if each.span.file in lines)
+    next_start = {this: following[1] for this, following in itertools.pairwise(starts) if this[0] == following[0]}
+
+    def is_noisy(function: Function) -> bool:
+        file, first, last = function.span
+        last = max(last, min(last + _SPAN_SLACK, next_start.get((file, first), last + _SPAN_SLACK + 1) - 1))
+        # A template's instance draws its messages once, for the first of its users.
+        return (function.uses_templates and "instantiation" in messages) or any(
+            first <= each <= last for each in lines.get(file, ())
+        )
+
+    return list(filter(is_noisy, sliced.functions)) if anchors else []
+
+
+class _Running(NamedTuple):
+    scope: str
+    witnesses: frozenset[bytes]
+    finished: threading.Event
+
+
+class Proofs:
+    """Witnesses that compiled without a message, stored by source file. A lost one costs a compile."""
+
+    def __init__(self, cache: Cache) -> None:
+        self._cache = cache
+        self._lock = threading.Lock()
+        self._known: dict[tuple[str, str], dict[bytes, None]] = {}
+        self._unsaved: set[tuple[str, str]] = set()
+        self._running: list[_Running] = []
+
+    def _of_file(self, scope: str, file: str) -> dict[bytes, None]:
+        if (known := self._known.get((scope, file))) is None:
+            stored = self._cache.versions(proofs_key(scope, file), bytes)
+            known = self._known.setdefault((scope, file), dict.fromkeys(each for one in stored for each in _split(one)))
+        return known
+
+    def unproven(self, scope: str, functions: Iterable[Function]) -> list[Function]:
+        return [each for each in functions if each.witness not in self._of_file(scope, each.span.file)]
+
+    def add(self, scope: str, functions: Iterable[Function], *, is_pretence: bool = False) -> None:
+        new = self.unproven(scope, functions)
+        with self._lock:
+            for function in new:
+                self._known.setdefault((scope, function.span.file), {})[function.witness] = None
+                if not is_pretence:
+                    self._unsaved.add((scope, function.span.file))
+
+    def begin_compile(
+        self, scope: str, sliced: Slice, unless_covered: Iterable[Function] = ()
+    ) -> threading.Event | None:
+        """Announce a compile; set the event when it ends. Or wait for one under way that covers any of those, and
+        return None."""
+        wanted = {each.witness for each in unless_covered}
+        with self._lock:
+            self._running = [each for each in self._running if not each.finished.is_set()]
+            other = next((each for each in self._running if each.scope == scope and wanted & each.witnesses), None)
+            if other is None:
+                witnesses = frozenset(each.witness for each in sliced.functions)
+                self._running.append(mine := _Running(scope, witnesses, threading.Event()))
+                return mine.finished
+        lookup_lock.give_up()
+        other.finished.wait()
+        return None
+
+    def save(self) -> None:
+        with self._lock:
+            unsaved = {where: list(self._known[where]) for where in self._unsaved}
+            self._unsaved = set()
+        for (scope, file), witnesses in unsaved.items():
+            key = proofs_key(scope, file)
+            merged = list(dict.fromkeys([*_split(self._cache.get_local(key, bytes) or b""), *witnesses]))
+            self._cache.put(key, b"".join(merged[-_MAX_PER_FILE:]))
+
+
+def _split(stored: bytes) -> Iterator[bytes]:
+    return (stored[start : start + WITNESS_SIZE] for start in range(0, len(stored), WITNESS_SIZE))

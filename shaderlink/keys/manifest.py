@@ -1,0 +1,123 @@
+"""Key levels 1 and 2: the same bytes were read, or bytes that differ only in comments and layout.
+
+A manifest is stored under the key of a Call and lists that call's recent results. Each candidate stands alone, so two
+writers can lose one but never make one wrong.
+"""
+
+from __future__ import annotations
+
+import functools
+import posixpath
+from collections.abc import Collection
+
+from msgspec import Struct
+
+from shaderlink.compilers.call import Analysis, Call
+from shaderlink.hlsl import messages as dxc_messages
+from shaderlink.hlsl.messages import Anchor, clean_path
+from shaderlink.hlsl.source_text import SourceText
+from shaderlink.keys import first_release
+from shaderlink.sources.snapshot import Snapshot
+from shaderlink.sources.view import Lookup
+
+_MAX_CANDIDATES = 16
+_REVISION = 2
+
+
+class Result(Struct, frozen=True):
+    artifact: str  # its key
+    seconds: float
+    messages: str
+    anchors: list[Anchor] | None
+
+    def messages_for(self, texts: dict[str, SourceText]) -> str | None:
+        return dxc_messages.replay(self.messages, self.anchors, texts) if self.messages else ""
+
+
+class Candidate(Struct, frozen=True):
+    lookups: tuple[Lookup, ...]
+    shapes: tuple[bytes, ...]  # one for each look-up; empty where only the same bytes will do
+    result: Result
+    slice_key: str = ""
+    revision: int = 1
+
+
+Manifest = list[Candidate]
+
+
+def new_candidate(
+    snapshot: Snapshot, paths: list[str], analysis: Analysis, result: Result, slice_key: str
+) -> Candidate:
+    shapes: dict[str, bytes] = {}
+    if analysis.limit.level >= 2 and analysis.slice and not analysis.uses_line_numbers:
+        shapes = {
+            path: text.shape for path, text in snapshot.texts(paths).items() if path not in analysis.slice.layout_files
+        }
+    return Candidate(
+        snapshot.record(paths), tuple(shapes.get(path, b"") for path in paths), result, slice_key, _REVISION
+    )
+
+
+def with_candidate(manifest: Manifest, newest: Candidate) -> Manifest:
+    by_lookups = {newest.lookups: newest}
+    for candidate in manifest:
+        by_lookups.setdefault(candidate.lookups, candidate)
+    return list(by_lookups.values())[:_MAX_CANDIDATES]
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def _is_below(folders: tuple[str, ...], path: str) -> bool:
+    prefixes = (f"{folder}/" if folder else "" for folder in map(clean_path, folders))
+    below = (path[len(prefix) :] for prefix in prefixes if path.startswith(prefix))
+    return any(
+        ".." not in rest.split("/") and rest[:1] != "/" and ":" not in rest and "\\" not in rest for rest in below
+    )
+
+
+class _Search:
+    """Where a call's includes can lead. A manifest may come from a shared cache, and is believed no further."""
+
+    def __init__(self, call: Call, snapshot: Snapshot, known_paths: Collection[str]) -> None:
+        self._snapshot, self._known = snapshot, known_paths
+        self._folders = (posixpath.dirname(call.source), *call.include_dirs)
+        self._read: list[str] = []
+
+    def allows(self, path: str) -> bool:
+        allowed = path in self._known or _is_below(self._folders, path) or self._is_spelled_out(path)
+        if allowed:
+            self._read.append(path)
+        return allowed
+
+    def _is_spelled_out(self, path: str) -> bool:
+        """Whether a file that was read names it, as `#include "../x.h"` does."""
+        texts = self._snapshot.texts(self._read)
+        folders = {"", *map(clean_path, self._folders), *map(posixpath.dirname, texts)}
+        file_name = posixpath.basename(path)
+        names = {name for text in texts.values() for name in text.mentioned_files if name.endswith(file_name)}
+        return any(clean_path(posixpath.join(folder, name)) == path for name in names for folder in folders)
+
+
+def match(candidate: Candidate, call: Call, snapshot: Snapshot, known_paths: Collection[str] = ()) -> str | None:
+    """The candidate's messages as they read today, or None if it does not hold. `known_paths` came from DXC itself."""
+    if len(candidate.shapes) != len(candidate.lookups):
+        return None
+    search, is_exact = _Search(call, snapshot, known_paths), True
+    for then, shape in zip(candidate.lookups, candidate.shapes, strict=True):
+        if not search.allows(then.path):
+            return None
+        now = snapshot.look(then.path)
+        if now.lookup.digest != then.digest and not (
+            candidate.revision == 1 and now.text and first_release.digest_of(now.text) == then.digest
+        ):
+            if not (shape and now.text and now.text.shape == shape):
+                return None
+            is_exact = False
+    paths = [each.path for each in candidate.lookups]
+    pairs = zip(snapshot.record(paths), candidate.lookups, strict=True)
+    if any((now.found, now.same_as, now.problem) != (then.found, then.same_as, then.problem) for now, then in pairs):
+        return None
+    if candidate.revision == 1:
+        texts = list(snapshot.texts(paths).values())
+        if not first_release.is_believed(call, texts, is_from_slice=bool(candidate.slice_key)):
+            return None
+    return candidate.result.messages if is_exact else candidate.result.messages_for(snapshot.texts(paths))

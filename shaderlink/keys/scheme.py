@@ -1,0 +1,67 @@
+"""Every key under which a compile's result is stored.
+
+Users' caches are found through these, so each is spelled out here and follows no class. Put a new part into a key only
+when it is set, so that the keys without it stay as they are.
+"""
+
+from __future__ import annotations
+
+import posixpath
+
+from shaderlink.cache.entry import key_of
+from shaderlink.compilers.call import Call
+from shaderlink.compilers.dxc.arguments import parse
+from shaderlink.job import Artifact
+
+_SCHEME = 1  # Raising it empties every cache. To distrust only some results, see first_release.py.
+
+Digests = tuple[str, ...]
+
+
+def manifest_key(compiler: Digests, level: int, call: Call) -> str:
+    fields = {
+        "tool": call.tool,
+        "source": call.source,
+        "profile": call.profile,
+        "entry": call.entry,
+        "defines": call.defines,
+        "include_dirs": call.include_dirs,
+        "args": call.args,
+        "text": call.text,
+    }
+    return key_of("manifest", _SCHEME, compiler, level, fields)
+
+
+def scope_key(compiler: Digests, call: Call) -> str:
+    """All that decides whether an uncalled function compiles. DXC checks the stage only from the entry point down."""
+    arguments = parse(call.profile, call.args)
+    model = call.profile if arguments.is_library else call.profile.partition("_")[2]
+    return key_of(_SCHEME, compiler, model, arguments.code_words)
+
+
+def slice_key(scope: str, call: Call, slice_digest: bytes, macro_values: str, messages: str) -> str:
+    return key_of(
+        "slice",
+        scope,
+        call.profile,
+        call.tool,
+        posixpath.basename(call.source),  # A static initializer is named after the source file.
+        call.entry,
+        slice_digest,
+        macro_values,
+        messages,
+    )
+
+
+def proofs_key(scope: str, file: str) -> str:
+    return key_of("proofs", scope, file)
+
+
+def artifact_key(artifact: Artifact) -> str:
+    fields = {
+        "binary": artifact.binary,
+        "pdb": artifact.pdb,
+        "reflection": artifact.reflection,
+        "exports": artifact.exports,
+    }
+    return key_of("artifact", fields)

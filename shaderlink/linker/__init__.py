@@ -1,0 +1,1 @@
+"""Takes DXIL containers and gives others: passes with their guard, links and descriptions."""

@@ -1,0 +1,197 @@
+"""Persistent worker processes, one request at a time each.
+
+They are plain children on pipes. `multiprocessing` misbehaves under SCons, and one crash breaks a whole executor.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from typing import Protocol, TypeVar
+
+import msgspec
+
+from shaderlink.compilers.discovery import IMPORT_PATH
+from shaderlink.diagnostics import BuildError, UsageError
+from shaderlink.files import PACKAGE_FOLDER
+from shaderlink.run import protocol
+from shaderlink.run.lifeline import Lifeline
+from shaderlink.run.protocol import AnyRequest, Done, Failed, Load, Need, Task
+from shaderlink.run.toolchain import Tool
+from shaderlink.sources.view import Served
+
+T = TypeVar("T")
+
+_FROM_WORKER = msgspec.msgpack.Decoder(Need | Done | Failed)
+_ENDED_BY_CTRL_C = (-signal.SIGINT, 0xC000013A)
+_DEADLINE_CHECK_SECONDS = 0.25
+
+
+class Files(Protocol):
+    id: int
+    root: str
+
+    def serve(self, path: str) -> Served: ...
+
+
+class CancelledError(Exception):
+    """The build is stopping, so this work was not done."""
+
+
+class _CrashError(BuildError):
+    pass
+
+
+def cpu_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextlib.contextmanager
+def _interrupts_held_back() -> Iterator[None]:
+    """In this thread, and so in a child that it starts, until that is ready for them."""
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+class Worker:
+    def __init__(self, lane: int) -> None:
+        self.lane = lane
+        self._process: subprocess.Popen[bytes] | None = None
+        self._loaded: dict[str, tuple[str, ...]] = {}  # The digests of each compiler that the process has used.
+        self._lifeline: Lifeline | None = None
+        self._deadline = math.inf
+        self.is_retired = False
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        package_home = os.path.dirname(PACKAGE_FOLDER)
+        environment = {**os.environ, "SHADERLINK_IMPORT_PATH": os.pathsep.join([*IMPORT_PATH, package_home])}
+        if sys.platform == "linux":
+            environment["LC_ALL"] = "C.UTF-8"  # DXC converts paths through the locale
+        script = os.path.join(PACKAGE_FOLDER, "run", "start.py")
+        self._loaded, self._lifeline = {}, Lifeline()
+        with _interrupts_held_back():
+            return self._lifeline.start([sys.executable, "-P", script], environment)
+
+    def _enforce_deadlines(self, process: subprocess.Popen[bytes], timeout: float) -> None:
+        """One thread for the life of the process. A timer for each request would start a thread before each compile."""
+        while self._process is process:
+            if time.monotonic() >= self._deadline:
+                process.kill()
+            time.sleep(min(timeout, _DEADLINE_CHECK_SECONDS))
+
+    def _exchange(self, task: Task, files: Files, timeout: float) -> msgspec.Raw:
+        process = self._process
+        assert process and process.stdin and process.stdout
+        self._deadline = deadline = time.monotonic() + timeout
+        try:
+            protocol.send(process.stdin, task)
+            while isinstance(message := _FROM_WORKER.decode(protocol.receive(process.stdout)), Need):
+                protocol.send(process.stdin, files.serve(message.path))
+        except (EOFError, OSError, ValueError):
+            status = self.stop(patience=1)
+            if status in _ENDED_BY_CTRL_C:
+                raise CancelledError from None
+            if time.monotonic() >= deadline:
+                raise _CrashError(f"the compiler timed out after {timeout:g} s and was stopped") from None
+            raise _CrashError(f"the compiler crashed ({_describe_exit(status)})") from None
+        except BaseException:
+            self.stop()
+            raise
+        finally:
+            self._deadline = math.inf
+        if isinstance(message, Failed):
+            raise UsageError(message.message) if message.is_usage_error else BuildError(message.message)
+        assert isinstance(message, Done)
+        return message.answer
+
+    def call(self, request: AnyRequest, kind: type[T], files: Files, tool: Tool | None, timeout: float) -> T:
+        # A library cannot be unloaded, so another version of it needs another process.
+        has_another_version = tool is not None and self._loaded.get(tool.name, tool.digests) != tool.digests
+        if self._process is None or self._process.poll() is not None or has_another_version or self.is_retired:
+            self.stop()
+            self.is_retired = False
+            self._process = self._start()
+            threading.Thread(target=self._enforce_deadlines, args=(self._process, timeout), daemon=True).start()
+        where = (files.root, files.id, *((tool.name, tool.files, tool.digests) if tool else ("", (), ())))
+        if tool and tool.name not in self._loaded:
+            try:
+                self._exchange(Task(Load(), *where), files, max(timeout, 60))
+            except _CrashError as error:
+                failure = UsageError if tool.name == "dxc" else BuildError
+                raise failure(
+                    f"{' or '.join(tool.files)} is not a compiler that shaderlink can use: on loading, {error}"
+                ) from None
+            self._loaded[tool.name] = tool.digests
+        return msgspec.msgpack.decode(self._exchange(Task(request, *where), files, timeout), type=kind)
+
+    def kill(self) -> None:
+        if process := self._process:
+            process.kill()
+
+    def stop(self, patience: float = 0) -> int:
+        process, self._process = self._process, None
+        if process is None:
+            return 0
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(patience)
+        process.kill()
+        for pipe in filter(None, (process.stdin, process.stdout)):
+            with contextlib.suppress(OSError):
+                pipe.close()
+        if self._lifeline:
+            self._lifeline.close()
+        return process.wait()
+
+
+def _describe_exit(status: int) -> str:
+    with contextlib.suppress(ValueError):
+        return signal.Signals(-status).name
+    return f"exit status {status:#x}" if status > 255 else f"exit status {status}"
+
+
+class Pool:
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._workers = [Worker(lane) for lane in range(size)]
+        self._idle = self._workers[::-1]  # a stack, so that a warm worker is used before another starts
+        self._free = threading.Semaphore(size)
+
+    @contextlib.contextmanager
+    def worker(self, is_cancelled: Callable[[], bool] = bool) -> Iterator[Worker]:
+        with self._free:
+            if is_cancelled():
+                raise CancelledError
+            worker = self._idle.pop()
+            try:
+                yield worker
+            finally:
+                self._idle.append(worker)
+
+    def retire_workers(self) -> None:
+        """Give each worker a new process for its next request."""
+        for worker in self._workers:
+            worker.is_retired = True
+
+    def kill(self) -> None:
+        """Ends the requests under way. Safe from any thread."""
+        for worker in self._workers:
+            worker.kill()
+
+    def stop(self) -> None:
+        """Workers start again on demand."""
+        self.kill()
+        for worker in self._workers:
+            worker.stop()

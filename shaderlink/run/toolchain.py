@@ -1,0 +1,102 @@
+"""The compilers in use, and the digests that put them and our own code into keys."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import os
+import threading
+from typing import NamedTuple
+
+from shaderlink.cache.entry import key_of
+from shaderlink.cache.tiers import Cache
+from shaderlink.compilers.discovery import Installation
+from shaderlink.compilers.dxc.discovery import find_dxc
+from shaderlink.compilers.slang.discovery import find_slang
+from shaderlink.diagnostics import ShaderlinkError, UsageError
+from shaderlink.files import PACKAGE_FOLDER, UNTRUSTED, all_unchanged, read_bytes, signature
+
+_FINDERS = {"dxc": find_dxc, "slang": find_slang}
+
+
+class Tool(NamedTuple):
+    name: str
+    origin: str
+    files: tuple[str, ...]
+    digests: tuple[str, ...]
+    evidence: dict[str, int]
+
+
+def file_digest(path: str) -> str:
+    try:
+        with open(path, "rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+
+
+@functools.cache
+def own_code() -> Tool:
+    """shaderlink's own source, which stands for the built-in passes and the output writers."""
+    paths = [os.path.join(folder, name) for folder, _, names in os.walk(PACKAGE_FOLDER) for name in names]
+    evidence = {path: signature(path) for path in sorted(paths) if path.endswith(".py")}
+    code = b"".join(map(read_bytes, evidence)).replace(b"\r\n", b"\n")
+    return Tool("shaderlink", "", (), (hashlib.sha256(code).hexdigest(),), evidence)
+
+
+class Toolchain:
+    def __init__(self, cache: Cache) -> None:
+        self._cache = cache
+        self._lock = threading.Lock()
+        self._found: dict[str, Tool] = {}
+
+    def _digest(self, path: str, seen: int) -> str:
+        """Hashing tens of megabytes would be most of a small build, so it is remembered by signature."""
+        key = key_of("file digest", path, seen)
+        if seen == UNTRUSTED or (digest := self._cache.get_local(key, str)) is None:
+            digest = file_digest(path)
+            self._cache.put_local(key, digest)
+        return digest
+
+    def _measure(self, name: str, installation: Installation) -> Tool:
+        evidence = {path: signature(path) for path in installation.files}
+        digests = tuple(self._digest(path, seen) for path, seen in evidence.items())
+        for path, digest, pinned in zip(installation.files, digests, installation.pinned_digests, strict=False):
+            if digest != pinned:
+                raise UsageError(
+                    f"{path} has the SHA-256 {digest}, not the expected {pinned}, so it was not loaded. Install the "
+                    "extra 'dxc' again, or name a DXC that you trust in SHADERLINK_DXC"
+                )
+        return Tool(name, installation.origin, installation.files, digests, evidence)
+
+    def get(self, name: str) -> Tool:
+        if tool := self._found.get(name):
+            return tool
+        with self._lock:
+            if name not in self._found:
+                self._found[name] = self._measure(name, _FINDERS[name]())
+            return self._found[name]
+
+    def evidence(self) -> dict[str, int]:
+        return {path: seen for tool in (own_code(), *self._found.values()) for path, seen in tool.evidence.items()}
+
+    def get_if_installed(self, name: str) -> Tool | None:
+        try:
+            return self.get(name)
+        except ShaderlinkError:
+            return None
+
+    @staticmethod
+    def _is_current(tool: Tool) -> bool:
+        try:
+            return _FINDERS[tool.name]().files == tool.files and all_unchanged(tool.evidence, tool.evidence.values())
+        except ShaderlinkError:
+            return False
+
+    def forget_if_changed(self) -> bool:
+        """For a process that outlives one build. A compiler may be replaced, or a validator put beside it."""
+        with self._lock:
+            changed = not all(map(self._is_current, self._found.values()))
+            if changed:
+                self._found = {}
+        return changed

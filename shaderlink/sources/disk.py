@@ -1,0 +1,114 @@
+"""Source files as a build sees them: found as Windows would find them, read once, and remembered."""
+
+from __future__ import annotations
+
+import errno
+import os
+import posixpath
+import stat
+import sys
+from collections.abc import Callable, Sequence
+
+from shaderlink.files import (
+    MAX_SOURCE_BYTES,
+    UNTRUSTED,
+    all_unchanged,
+    is_unchanged,
+    read_bytes,
+    signature,
+)
+from shaderlink.hlsl.source_text import SourceText
+from shaderlink.sources.view import Evidence, File, Lookup
+
+_CASE_SENSITIVE = sys.platform not in ("win32", "darwin")
+_ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.EINVAL)
+
+
+# Where else a build system has a file: the places to look first, and those to look last.
+Elsewhere = Callable[[str], tuple[Sequence[str], Sequence[str]]]
+
+
+def _status_of(location: str) -> os.stat_result | None:
+    """None if nothing is there. Raises OSError if that cannot be told, as in a folder that may not be entered."""
+    try:
+        return os.stat(location)
+    except ValueError:
+        return None
+    except OSError as error:
+        if error.errno in _ABSENT:
+            return None
+        raise
+
+
+class Sources:
+    """Lives across builds, and reads again only what changed."""
+
+    def __init__(self, root: str, elsewhere: Elsewhere | None = None) -> None:
+        self.root = root
+        self._elsewhere = elsewhere
+        self._files: dict[str, File] = {}
+        self._listings: dict[str, tuple[int, dict[str, list[str]]]] = {}
+
+    def look(self, path: str) -> File:
+        known = self._files.get(path)
+        if known is None or not all_unchanged(known.evidence, known.evidence.values()):
+            previous, known = known, self._read(path)
+            if previous and previous.text and previous.lookup == known.lookup:
+                known = known._replace(text=previous.text)
+            self._files[path] = known
+        return known
+
+    def _spellings(self, folder: str, name: str, evidence: Evidence) -> list[str]:
+        """The names in a folder that match but for letter case, or the exact one alone."""
+        listing = self._listings.get(folder)
+        if listing is None or not is_unchanged(folder, listing[0]):
+            listing = (signature(folder), {})
+            try:
+                for entry in os.listdir(folder):
+                    listing[1].setdefault(entry.casefold(), []).append(entry)
+            except (OSError, ValueError):
+                pass
+            self._listings[folder] = listing
+        spellings = listing[1].get(name.casefold(), [])
+        # The system may know a name that is not listed: `..`, or a short name on Windows.
+        if name in spellings or (not spellings and os.path.lexists(os.path.join(folder, name))):
+            return [name]
+        evidence[folder] = listing[0]
+        return sorted(spellings)
+
+    def _find(self, path: str, evidence: Evidence) -> list[str]:
+        """Every spelling of the path that exists."""
+        if _status_of(os.path.join(self.root, path)) and _CASE_SENSITIVE:
+            return [path]
+        drive, rest = os.path.splitdrive(posixpath.normpath(path) if sys.platform == "win32" else path)
+        found = [drive + ("/" if rest.startswith("/") else "")]
+        for name in filter(None, rest.split("/")):
+            found = [
+                posixpath.join(parent, spelling)
+                for parent in found
+                for spelling in self._spellings(os.path.join(self.root, parent), name, evidence)
+            ]
+        return found
+
+    def _read(self, path: str) -> File:
+        evidence: Evidence = {}
+        found = path
+        try:
+            first, last = self._elsewhere(path) if self._elsewhere else ((), ())
+            spellings = self._find(path, evidence)
+            if len(spellings) > 1:
+                problem = (
+                    f"'{path}' matches both '{spellings[0]}' and '{spellings[1]}', which differ only in letter case"
+                )
+                return File(Lookup(path, problem=problem), evidence)
+            found = spellings[0] if spellings else path
+            for location in (*first, *(os.path.join(self.root, each) for each in spellings), *last):
+                evidence[location] = signature(location)
+                if (status := _status_of(location)) and stat.S_ISREG(status.st_mode):
+                    text = SourceText(read_bytes(location, MAX_SOURCE_BYTES))
+                    inode = f"{status.st_dev}:{status.st_ino}" if status.st_ino else os.path.realpath(location)
+                    return File(Lookup(path, found, text.digest), evidence, text, f"{inode}:{text.digest[:8].hex()}")
+        except OSError as error:
+            evidence[os.path.join(self.root, found)] = UNTRUSTED
+            return File(Lookup(path, found, problem=f"cannot read '{found}': {error.strerror}"), evidence)
+        return File(Lookup(path), evidence)

@@ -1,0 +1,54 @@
+"""One unchanging view of the source files."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable
+
+from msgspec import structs
+
+from shaderlink.files import (
+    UNTRUSTED,
+)
+from shaderlink.hlsl.source_text import SourceText
+from shaderlink.sources.disk import Sources
+from shaderlink.sources.view import Evidence, File, Lookup, Served
+
+_snapshot_ids = itertools.count(1)
+
+
+class Snapshot:
+    """The first answer for each path, kept for one build. A file edited meanwhile is seen by the next."""
+
+    def __init__(self, sources: Sources) -> None:
+        self.id = next(_snapshot_ids)
+        self.root = sources.root
+        self._sources = sources
+        self.files: dict[str, File] = {}
+
+    def look(self, path: str) -> File:
+        return self.files.get(path) or self.files.setdefault(path, self._sources.look(path))
+
+    def serve(self, path: str) -> Served:
+        file = self.look(path)
+        return Served(file.lookup.found, file.text.data if file.text else b"", file.identity, file.lookup.problem)
+
+    def record(self, paths: Iterable[str]) -> tuple[Lookup, ...]:
+        first_paths: dict[str, str] = {}
+        lookups = []
+        for path in paths:
+            file = self.look(path)
+            first = first_paths.setdefault(file.identity, path) if file.identity else path
+            lookups.append(file.lookup if first == path else structs.replace(file.lookup, same_as=first))
+        return tuple(lookups)
+
+    def texts(self, paths: Iterable[str]) -> dict[str, SourceText]:
+        return {path: text for path in paths if (text := self.look(path).text)}
+
+    def evidence(self) -> Evidence:
+        merged: Evidence = {}
+        for file in list(self.files.values()):
+            for location, seen in file.evidence.items():
+                # Two signatures for one path mean that it changed during the build; then neither holds for all.
+                merged[location] = seen if merged.get(location, seen) == seen else UNTRUSTED
+        return merged

@@ -1,0 +1,1 @@
+"""Turns compiled shaders into the bytes of files."""
