@@ -22,7 +22,7 @@ from tools import SCRIPTS, BareDxc, Ninja, Shaderlink, ShaderMake, Tool, jobs_of
 from watching import watch
 
 import shaderlink
-from shaderlink.compilers.dxc.discovery import find_dxc
+from shaderlink.compilers.dxc.discovery import find as find_dxc
 from shaderlink.run.pool import cpu_count
 
 SUITES = ["heavy", "light", "no_op", "scons", "scale", "cluster", "passes"]

@@ -12,7 +12,7 @@ from measure import Run, timed
 
 from shaderlink.builder.ledger import Ledger
 from shaderlink.builder.stamp import state_path
-from shaderlink.compilers.dxc.discovery import find_dxc
+from shaderlink.compilers.dxc.discovery import find as find_dxc
 from shaderlink.compilers.dxc.library import Dxc
 from shaderlink.config.planner import load_plan
 from shaderlink.job import Job

@@ -10,10 +10,8 @@ from typing import Literal
 from msgspec import Struct
 
 Defines = tuple[tuple[str, str], ...]
-Format = Literal["binary", "llvm", "c-header", "cpp-header", "pdb", "reflection"]
+Format = str  # The name of a writer, such as `binary` or `c-header`.
 Convention = Literal["external", "attribute", "visibility"]
-
-SUFFIXES = {"llvm": ".ll", "c-header": ".h", "cpp-header": ".hpp", "pdb": ".pdb", "reflection": ".json"}
 
 
 class PassSpec(Struct, frozen=True, gc=False):
@@ -34,6 +32,7 @@ class Shader(Struct, frozen=True, kw_only=True, gc=False, omit_defaults=True, ta
     args: tuple[str, ...] = ()
     pipeline: tuple[PassSpec, ...] = ()
     formats: tuple[Format, ...] = ("binary",)
+    suffixes: tuple[str, ...] = ("",)  # One for each format. An empty one stands for `extension`.
     extension: str = ".dxil"
 
     @property
@@ -54,7 +53,10 @@ class Shader(Struct, frozen=True, kw_only=True, gc=False, omit_defaults=True, ta
 
     @property
     def outputs(self) -> dict[Format, str]:
-        return {each: self.stem + SUFFIXES.get(each, self.extension) for each in self.formats}
+        return {
+            form: self.stem + (suffix or self.extension)
+            for form, suffix in zip(self.formats, self.suffixes, strict=True)
+        }
 
 
 class Job(Shader, frozen=True, kw_only=True):

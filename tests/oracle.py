@@ -9,8 +9,8 @@ from ctypes import byref, c_char_p, c_int32, c_size_t, c_uint32, c_void_p, c_wch
 from pathlib import Path
 from typing import NamedTuple
 
-from shaderlink.compilers.dxc.discovery import find_dxc
-from shaderlink.compilers.slang.discovery import find_slang
+from shaderlink.compilers.dxc.discovery import find as find_dxc
+from shaderlink.compilers.slang.discovery import find as find_slang
 
 COMPILER = "73e22d93-e6ce-47f3-b5bf-f0664f39c1b0"
 UTILS = "6245d6af-66e0-48fd-80b4-4d271796748c", "4605c4cb-2019-492a-ada4-65f20bb7d67f"

@@ -15,13 +15,12 @@ import pytest
 from oracle import compile_directly
 
 import shaderlink
-from shaderlink.compilers.dxc.discovery import find_dxc
+from shaderlink.compilers.dxc.discovery import find as find_dxc
 from shaderlink.compilers.dxc.library import Dxc
 from shaderlink.config.planner import load_plan
 from shaderlink.dxil.container import read_parts
-from shaderlink.job import Artifact, Bundle, Job
-from shaderlink.linker.describe import describe
-from shaderlink.linker.requests import Describe
+from shaderlink.job import Bundle, Job
+from shaderlink.linker.describe import as_json, inspection_of
 
 REPOSITORY = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-m", "shaderlink"]
@@ -98,7 +97,7 @@ def without_digest(container):
 
 
 def inspect(container):
-    return json.loads(describe(dxc(), Describe(Artifact(container), "inspection")).artifact.binary)
+    return json.loads(as_json(inspection_of(dxc(), container)))
 
 
 def linkages(container):

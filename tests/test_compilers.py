@@ -14,7 +14,7 @@ from support import COMMAND, CRASHING, HANGING, ONE_SHADER, PIXEL, another_dxc, 
 
 from shaderlink import UsageError
 from shaderlink.compilers import discovery
-from shaderlink.compilers.dxc.discovery import find_dxc
+from shaderlink.compilers.dxc.discovery import find as find_dxc
 
 TWO = "shaders: {bad: {source: bad.hlsl, profile: ps_6_0}, good: {source: good.hlsl, profile: ps_6_0}}\n"
 

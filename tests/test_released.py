@@ -16,7 +16,9 @@ import shaderlink
 from shaderlink.builder.ledger import Output, Record
 from shaderlink.builder.stamp import state_path
 from shaderlink.compilers.call import Call
-from shaderlink.compilers.dxc.discovery import find_dxc
+from shaderlink.compilers.dxc.discovery import find as find_dxc
+from shaderlink.compilers.limit import Limit
+from shaderlink.compilers.table import traits_of
 from shaderlink.dxil.container import read_parts
 from shaderlink.hlsl.messages import Anchor, Location
 from shaderlink.job import Artifact
@@ -111,7 +113,7 @@ def test_the_keys_are_those_of_the_first_release():
         "1e1559096e8f1f20": Call("dxc", "a.slang.hlsl", "cs_6_6", "main", (), (), (), b"text"),
     }
     assert [scheme.manifest_key(compiler, 3, call)[:16] for call in calls.values()] == list(calls)
-    scope = scheme.scope_key(compiler, call := calls["8e9dfdb5ba14dbec"])
+    scope = scheme.scope_key(compiler, traits_of(call := calls["8e9dfdb5ba14dbec"]))
     others = [
         scope,
         scheme.slice_key(scope, call, bytes(32), "values", "messages"),
@@ -135,12 +137,13 @@ def test_every_field_of_a_call_is_in_its_key():
 
 def test_stored_fields_keep_their_names_and_places():
     stored = {
-        Candidate: "lookups shapes result slice_key revision",
+        Candidate: "lookups shapes result slice_key revision limit",
         Result: "artifact seconds messages anchors",
         SliceRecord: "result unreached noisy outline only_for",
         Artifact: "binary pdb reflection exports",
-        Record: "unit tools lookups members binary outputs messages seconds is_signed is_volatile",
+        Record: "unit tools lookups members binary outputs messages seconds is_signed is_volatile limit",
         Output: "path digest signature",
+        Limit: "level why remedy",
         Lookup: "path found digest same_as problem",
     }
     assert {kind: " ".join(kind.__struct_encode_fields__) for kind in stored} == stored

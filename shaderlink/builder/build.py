@@ -12,11 +12,13 @@ from shaderlink.builder.keeper import Keeper
 from shaderlink.builder.project import NOT_BUILT_BEFORE, Project
 from shaderlink.builder.report import Outcome, Report, Status, unused_axes
 from shaderlink.builder.schedule import Threads, stages
+from shaderlink.compilers.call import Analysis, Call
+from shaderlink.compilers.limit import Limit
 from shaderlink.diagnostics import BuildError, as_error
 from shaderlink.job import Artifact, Bundle, Job, Unit, members_of
 from shaderlink.run.pool import CancelledError
-from shaderlink.service.context import Attempt, DeferredError, WouldRunError
-from shaderlink.service.produce import Producer, Product
+from shaderlink.service.context import Context, DeferredError, Tally, WouldRunError
+from shaderlink.service.produce import Product
 from shaderlink.sources.snapshot import Snapshot
 
 UP_TO_DATE = "up to date"
@@ -28,11 +30,13 @@ class Listener(Protocol):
 
 
 class _Work:
-    __slots__ = ("attempt", "reason", "unit")
+    """A unit that is not current. If its first try was deferred, this holds what that try found."""
+
+    __slots__ = ("analyses", "reason", "unit", "was_compiled")
 
     def __init__(self, unit: Unit, reason: str) -> None:
-        self.unit, self.reason = unit, reason
-        self.attempt: Attempt | None = None  # kept while it is deferred
+        self.unit, self.reason, self.was_compiled = unit, reason, False
+        self.analyses: dict[Call, Analysis] | None = None
 
 
 class Build:
@@ -73,7 +77,7 @@ class Build:
             if self._listener and pending:
                 self._listener.expect(len(pending))
             self._threads.run(functools.partial(self._attempt, may_defer=len(pending) > 1), pending)
-            self._threads.run(self._attempt, [work for work in pending if work.attempt])
+            self._threads.run(self._attempt, [work for work in pending if work.analyses is not None])
 
     def _is_stale(self, known_stale: set[str], unit: Unit) -> bool:
         return unit.id in known_stale or (
@@ -96,53 +100,51 @@ class Build:
             self._finish(unit, "unchanged", UP_TO_DATE, is_news=False)
         return None
 
-    def _produce(self, unit: Unit, attempt: Attempt) -> Product:
+    def _produce(self, unit: Unit, context: Context, tally: Tally) -> Product:
         members = [(shader, self._as_member(shader)) for shader in map(self._project.shader, unit.members)]
         try:
-            return Producer(self._engine, attempt).produce(unit, members)
+            return self._engine.produce(unit, members, context, tally)
         finally:
             with self._lock:
-                self._compiles += attempt.compiles
-                self._preprocesses += attempt.preprocesses
+                self._compiles += tally.compiles
+                self._preprocesses += tally.preprocesses
 
     def _as_member(self, unit: Unit) -> Artifact:
         """A member that was current, and whose outputs do not hold all of it, is fetched from the cache again."""
         known = self._built_members.get(unit.id) or self._project.stored_member(unit)
-        return known or self._produce(unit, Attempt(unit.label, self.snapshot, self._stop, self._is_dry_run)).as_member
+        context = Context(unit.label, self.snapshot, self._stop, self._is_dry_run)
+        return known or self._produce(unit, context, Tally()).as_member
 
     def _attempt(self, work: _Work, may_defer: bool = False) -> None:
-        unit, earlier, work.attempt = work.unit, work.attempt, None
-        attempt = Attempt(unit.label, self.snapshot, self._stop, self._is_dry_run, may_defer)
-        if earlier:
-            attempt.deferred, attempt.did_main_work = earlier.deferred, earlier.did_main_work
+        unit, tally = work.unit, Tally(was_compiled=work.was_compiled)
+        context = Context(unit.label, self.snapshot, self._stop, self._is_dry_run, may_defer, work.analyses or {})
 
         def reason() -> str:
-            cause = attempt.files_changed if attempt.files_changed and work.reason == NOT_BUILT_BEFORE else work.reason
-            return f"{cause} ({attempt.detail})" if attempt.detail else cause
+            cause = tally.miss.files if tally.miss.files and work.reason == NOT_BUILT_BEFORE else work.reason
+            return f"{cause} ({tally.miss.detail})" if tally.miss.detail else cause
 
         try:
-            product = self._produce(unit, attempt)
+            product = self._produce(unit, context, tally)
             if self._keeper is None:
                 written = self._project.folder.differing(product.files)
                 is_new = bool(written)
             else:
                 before = self._project.ledger.records.get(unit.id)
-                written = self._keeper.commit(unit, product, attempt)
+                written = self._keeper.commit(unit, product, context, tally)
                 is_new = bool(written) or not (product.files or (before and before.binary == product.member_digest))
-        except DeferredError:
-            work.attempt = attempt
+        except DeferredError as deferred:
+            work.analyses, work.was_compiled = deferred.analyses, tally.was_compiled
         except CancelledError:
             self._stop.set()
         except WouldRunError:
-            self._finish(unit, "compiled" if attempt.did_main_work else "cached", reason())
+            self._finish(unit, "compiled" if tally.was_compiled else "cached", reason(), limit=tally.limit)
         except BuildError as error:
-            self._fail(unit, reason(), "\n".join(filter(None, [*attempt.messages, as_error(error)])))
+            self._fail(unit, reason(), "\n".join(filter(None, [*tally.messages, as_error(error)])))
         else:
             if unit.id in self._members:
                 self._built_members[unit.id] = product.as_member
-            self._finish(
-                unit, "compiled" if attempt.did_main_work else "cached" if is_new else "unchanged", reason(), written
-            )
+            status: Status = "compiled" if tally.was_compiled else "cached" if is_new else "unchanged"
+            self._finish(unit, status, reason(), written, limit=tally.limit)
 
     def _fail(self, unit: Unit, reason: str, messages: str) -> None:
         if not self._keep_going:
@@ -161,6 +163,7 @@ class Build:
         written: Sequence[str] = (),
         messages: str = "",
         *,
+        limit: Limit | None = None,
         is_news: bool = True,
     ) -> None:
         name, defines = (unit.path, {}) if isinstance(unit, Bundle) else (unit.name, dict(unit.permutation))
@@ -169,6 +172,9 @@ class Build:
         outcome = Outcome(name, defines, main_output, status, reason, (*outputs.values(),), (*written,), messages)
         if status != "failed" and (record := self._project.ledger.records.get(unit.id)):
             outcome.messages, outcome.signed, outcome.seconds = record.messages, record.is_signed, record.seconds
+            limit = limit or record.limit
+        if limit and limit.level < self._engine.settings.cache_level:
+            outcome.limit = limit
         self._outcomes[unit.id] = outcome
         if is_news and self._listener and not self._threads.is_interrupted:
             with self._lock:

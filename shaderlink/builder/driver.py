@@ -53,7 +53,7 @@ def shard_of(units: Sequence[Unit], shard: tuple[int, int] | None) -> Sequence[U
 
 def run(project: Project, keeper: Keeper, build: Build, units: Iterable[Unit]) -> Report:
     project.engine.require_version(project.engine.settings.dxc_version)
-    (lock := FolderLock(project.folder.location)).acquire(project.engine.announce)
+    (lock := FolderLock(project.folder.location)).acquire()
     try:
         keeper.open()
         try:

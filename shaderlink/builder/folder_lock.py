@@ -10,9 +10,9 @@ import errno
 import os
 import sys
 import time
-from collections.abc import Callable
 
 from shaderlink.builder.stamp import STATE_FOLDER
+from shaderlink.diagnostics import say
 
 _POLL_SECONDS = 0.02  # A blocking call would not see Ctrl-C on Windows.
 
@@ -61,9 +61,9 @@ class FolderLock:
         self._descriptor = descriptor
         return True
 
-    def acquire(self, announce: Callable[[str], None]) -> None:
+    def acquire(self) -> None:
         if not self.try_acquire():
-            announce(f"waiting for another build to finish with {self._folder}")
+            say(f"shaderlink: waiting for another build to finish with {self._folder}\n", sys.stderr)
             while not self.try_acquire():
                 time.sleep(_POLL_SECONDS)
 

@@ -14,7 +14,7 @@ from shaderlink.diagnostics import BuildError
 from shaderlink.dxil.container import MAGIC, SPIRV_MAGIC
 from shaderlink.files import relative_path
 from shaderlink.job import Job, Link, Unit
-from shaderlink.service.context import Attempt, DeferredError
+from shaderlink.service.context import Context, DeferredError, Tally
 from shaderlink.service.produce import Product
 from shaderlink.writers import headers
 
@@ -136,20 +136,20 @@ class Keeper:
         content = self._folder.read(relative)
         return content is not None and not content.startswith(_MADE_BY_A_COMPILER)
 
-    def commit(self, unit: Unit, product: Product, attempt: Attempt) -> list[str]:
+    def commit(self, unit: Unit, product: Product, context: Context, tally: Tally) -> list[str]:
         """Returns the files whose bytes changed."""
-        self.overlap.refuse_reading_outputs(unit, attempt.paths)
+        self.overlap.refuse_reading_outputs(unit, tally.paths_looked_up)
         changed = self._folder.differing(product.files)
         for relative in (each for each in changed if self._is_a_strangers(unit, each)):
-            if attempt.may_defer:
+            if context.may_defer:
                 raise DeferredError  # Until the other shaders have shown what they read.
-            if self.overlap.is_read(self._folder.path(relative), attempt.snapshot, or_mentioned=True):
+            if self.overlap.is_read(self._folder.path(relative), context.files, or_mentioned=True):
                 raise BuildError(describe_overlap(self._folder.path(relative)))
         before = self._ledger.records.get(unit.id)
         if not before or before.binary != product.member_digest:
             self._withdraw_holders_of(unit)
         outputs = self._folder.write(unit.id, product.files, changed)
-        self._ledger.set(unit.id, self._project.record_of(unit, product, attempt, outputs))
+        self._ledger.set(unit.id, self._project.record_of(unit, product, context.files, tally, outputs))
         self._doubtful.pop(unit.id, None)
         return changed
 

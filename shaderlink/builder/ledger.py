@@ -22,6 +22,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from shaderlink.cache.entry import seal, unseal
+from shaderlink.compilers.limit import Limit
 from shaderlink.files import read_bytes, remove_if_present, signature, write_atomically
 from shaderlink.sources.view import Lookup
 
@@ -49,7 +50,8 @@ class Record(Struct, array_like=True, gc=False):
     messages: str
     seconds: float
     is_signed: bool
-    is_volatile: bool
+    is_volatile: bool  # It reads the clock, so it is never current.
+    limit: Limit | None = None
 
 
 class _Stored(Struct):

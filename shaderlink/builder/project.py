@@ -11,14 +11,16 @@ from shaderlink.builder.changes import changed_settings
 from shaderlink.builder.ledger import Output, Record, digest
 from shaderlink.builder.output_folder import OutputFolder
 from shaderlink.cache.entry import key_of
+from shaderlink.compilers.limit import NO_LIMIT
 from shaderlink.diagnostics import BuildError
 from shaderlink.dxil.container import MAGIC
 from shaderlink.dxil.digest import is_signed
 from shaderlink.job import Artifact, Bundle, Job, Link, Unit
 from shaderlink.keys.reasons import changed_files
 from shaderlink.run.toolchain import own_code
-from shaderlink.service.context import Attempt
+from shaderlink.service.context import Tally
 from shaderlink.service.produce import Product
+from shaderlink.service.routes import ROUTES
 from shaderlink.service.service import Engine
 from shaderlink.sources.disk import Sources
 from shaderlink.sources.snapshot import Snapshot
@@ -61,12 +63,15 @@ class Project:
         language = unit.language if isinstance(unit, Job) else "hlsl"
         if language not in self._tools:
             settings, toolchain = self.engine.settings, self.engine.toolchain
-            names = {"hlsl": ["dxc"], "slang": ["dxc", "slang"], "llvm": []}[language]
-            optional = toolchain.get_if_installed("dxc") if language == "llvm" else None  # It repairs DXIL's flags.
+            route = ROUTES[language]
+            compilers = (
+                *map(toolchain.get, route.compilers),
+                *map(toolchain.get_if_installed, route.optional_compilers),
+            )
             # A new remote counts, so that what was built without it is offered to it.
             remote = None if settings.remote_read_only else self.engine.cache.remote
             parts = (
-                [each.digests for each in (*map(toolchain.get, names), optional) if each],
+                [each.digests for each in compilers if each],
                 own_code().digests,
                 (settings.cache_level, settings.print_after_all, remote and remote.name),
             )
@@ -130,16 +135,19 @@ class Project:
         binary = self.folder.read(unit.id) if record else None
         return Artifact(binary) if record and binary and digest(binary) == record.binary else None
 
-    def record_of(self, unit: Unit, product: Product, attempt: Attempt, outputs: list[Output]) -> Record:
+    def record_of(
+        self, unit: Unit, product: Product, snapshot: Snapshot, tally: Tally, outputs: list[Output]
+    ) -> Record:
         return Record(
             msgspec.msgpack.encode(unit),
             self._tools_of(unit),
-            self.ledger.intern(attempt.snapshot.record(attempt.paths)),
+            self.ledger.intern(snapshot.record(tally.paths_looked_up)),
             self._members_digest(unit),
             product.member_digest,
             outputs,
-            "\n".join(filter(None, attempt.messages)),
-            attempt.seconds,
+            "\n".join(filter(None, tally.messages)),
+            tally.seconds,
             product.binary.startswith(MAGIC) and is_signed(product.binary),
-            attempt.is_volatile,
+            tally.limit.level == 0,
+            None if tally.limit == NO_LIMIT else tally.limit,
         )

@@ -7,6 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from shaderlink.compilers.limit import Limit
 from shaderlink.job import Shader, label_of
 
 Status = Literal["compiled", "cached", "unchanged", "failed"]
@@ -23,6 +24,7 @@ class Outcome(Struct, gc=False):
     messages: str = ""
     signed: bool = False
     seconds: float = 0.0
+    limit: Limit | None = None
 
     @property
     def label(self) -> str:

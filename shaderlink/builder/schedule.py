@@ -73,7 +73,7 @@ class Threads:
     def _abandon(self, threads: list[threading.Thread]) -> None:
         self.is_interrupted = True
         self.stop.set()
-        self._engine.pool.kill()
+        self._engine.runner.pool.kill()
         deadline = time.monotonic() + _PATIENCE_AFTER_INTERRUPT
         while any(thread.is_alive() for thread in threads) and time.monotonic() < deadline:
             time.sleep(0.005)

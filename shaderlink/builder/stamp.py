@@ -14,8 +14,7 @@ import sys
 import zlib
 from array import array
 
-from shaderlink.compilers.dxc.discovery import find_dxc
-from shaderlink.compilers.slang.discovery import find_slang
+from shaderlink.compilers import table
 from shaderlink.diagnostics import ShaderlinkError
 from shaderlink.files import (
     UNTRUSTED,
@@ -42,9 +41,9 @@ class Stamp:
         """`arguments` are all that the caller was told, besides the environment."""
         self._path = f"{state}.stamp"
         compilers: list[object] = []
-        for find in (find_dxc, find_slang):
+        for name in table.compiler_names():
             with contextlib.suppress(ShaderlinkError):
-                compilers.append(find().files)
+                compilers.append(table.find(name).files)
         environment = sorted(each for each in os.environ.items() if each[0].startswith("SHADERLINK_"))
         described = repr((arguments, os.path.abspath(state), os.getcwd(), __file__, sys.path, compilers, environment))
         # A digest, because a URL or a variable may hold a secret. This module loads much faster than hashlib.

@@ -9,8 +9,8 @@ from shaderlink.builder.project import Project
 from shaderlink.builder.schedule import Threads, stages
 from shaderlink.diagnostics import BuildError, as_error
 from shaderlink.job import Artifact, Unit, members_of
-from shaderlink.service.context import Attempt
-from shaderlink.service.produce import Producer, Product
+from shaderlink.service.context import Context, Tally
+from shaderlink.service.produce import Product
 from shaderlink.sources.snapshot import Snapshot
 
 # If each of two results is as likely as the other, so many runs agree once in 2,000 tries.
@@ -33,31 +33,29 @@ def differences(project: Project, units: Sequence[Unit]) -> Findings:
     found: dict[str, list[str]] = {}
     varying: set[str] = set()
 
-    def produce(unit: Unit, attempt: Attempt) -> Product:
-        return Producer(project.engine, attempt).produce(
-            unit, [(project.shader(each), built[each]) for each in unit.members]
-        )
+    def produce(unit: Unit, tally: Tally) -> Product:
+        members = [(project.shader(each), built[each]) for each in unit.members]
+        return project.engine.produce(unit, members, Context(unit.label, snapshot, threads.stop), tally)
 
     def varies(unit: Unit, first: Product) -> bool:
         for _ in range(_REPEATS):
-            project.engine.pool.retire_workers()  # What DXC writes can depend on where a process has its memory.
-            if produce(unit, Attempt(unit.label, snapshot, threads.stop)) != first:
+            project.engine.runner.pool.retire_workers()  # What DXC writes can depend on where a process has its memory.
+            if produce(unit, Tally()) != first:
                 return True
         return False
 
     def compare(unit: Unit) -> None:
         if not all(member in built for member in unit.members):
             return  # the member's own failure is reported
-        attempt = Attempt(unit.label, snapshot, threads.stop)
         try:
-            product = produce(unit, attempt)
+            product = produce(unit, tally := Tally())
             if unit.id in wanted:
                 built[unit.id] = product.as_member
             differing, record = project.folder.differing(product.files), records.get(unit.id)
             is_as_recorded = not differing and record is not None and record.binary == product.member_digest
             # What a build of these very sources left can differ only through the cache or the compiler.
             is_current = record is not None and project.is_built_from(record, unit, snapshot)
-            if attempt.is_volatile or (is_current and not incomparable.isdisjoint(unit.members)):
+            if tally.limit.level == 0 or (is_current and not incomparable.isdisjoint(unit.members)):
                 incomparable.add(unit.id)
             elif is_current and not is_as_recorded and varies(unit, product):
                 incomparable.add(unit.id)

@@ -38,7 +38,7 @@ def _write_reports(arguments: Namespace, report: Report, engine: Engine | None) 
     if arguments.junit:
         reports.write(arguments.junit, reports.junit(report))
     if arguments.trace:
-        reports.write(arguments.trace, reports.trace((engine and engine.spans) or []))
+        reports.write(arguments.trace, reports.trace((engine and engine.runner.spans) or []))
 
 
 def _write_depfile(arguments: Namespace, report: Report, inputs: dict[str, int], is_repeatable: bool) -> None:
@@ -57,7 +57,7 @@ def build_in_full(arguments: Namespace, stamp: Stamp | None) -> int:
             remove_if_present(arguments.stamp)  # One that is not empty is not ours, and may be a source.
         plan, settings = load(arguments)
         with Engine(settings) as engine, console.progress(arguments.quiet) as listener:
-            engine.spans = [] if arguments.trace else None
+            engine.runner.spans = [] if arguments.trace else None
             project = driver.open_project(engine, plan, arguments.config, arguments.out)
             keeper = driver.keeper_of(project, plan, arguments.config)
             build = Build(project, keeper, keep_going=arguments.keep_going, listener=listener)

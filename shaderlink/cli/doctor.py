@@ -9,7 +9,7 @@ from argparse import Namespace
 from shaderlink import __version__, include_dir
 from shaderlink.cache.folder import default_folder
 from shaderlink.cli.status import DONE
-from shaderlink.compilers.slang.discovery import find_slang
+from shaderlink.compilers import table
 from shaderlink.config.settings import resolve_settings
 from shaderlink.diagnostics import BuildError
 from shaderlink.job import Settings
@@ -18,10 +18,6 @@ from shaderlink.service.service import Engine
 
 def doctor(_: Namespace) -> int:
     settings = resolve_settings(Settings(), {})
-    try:
-        slang = "{0.files[0]} (from {0.origin})".format(find_slang())
-    except BuildError as error:
-        slang = str(error)
 
     def show(name: str, value: str) -> None:
         print(f"{name:13}{value}", flush=True)
@@ -29,7 +25,11 @@ def doctor(_: Namespace) -> int:
     show("shaderlink", f"{__version__} on Python {sys.version.split()[0]}")
     show("cache", settings.cache_dir or default_folder())
     show("pack reader", os.path.join(include_dir(), "shaderlink_pack.h"))
-    show("Slang", slang)
+    for name in (each for each in table.compiler_names() if each != "dxc"):
+        try:
+            show(table.title_of(name), "{0.files[0]} (from {0.origin})".format(table.find(name)))
+        except BuildError as error:
+            show(table.title_of(name), str(error))
     with Engine(Settings(jobs=1), use_cache=False) as engine:
         dxc = engine.toolchain.get("dxc")
         show("DXC", f"{dxc.files[0]} (from {dxc.origin})")

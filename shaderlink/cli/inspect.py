@@ -11,8 +11,8 @@ from shaderlink.cli.inputs import read_input
 from shaderlink.cli.status import DONE
 from shaderlink.diagnostics import BuildError
 from shaderlink.ir.reflection import binding_of
-from shaderlink.job import Artifact, Settings
-from shaderlink.linker.requests import Derived, Describe
+from shaderlink.job import Settings
+from shaderlink.linker.requests import Derived, Inspect
 from shaderlink.service.service import Engine
 
 _COLOURS = {
@@ -54,7 +54,7 @@ def inspect(arguments: Namespace) -> int:
     container = read_input(arguments.file)
     with Engine(Settings(jobs=1, timeout=60), use_cache=False) as engine:
         try:
-            text = engine.call(Describe(Artifact(container), "inspection"), Derived).artifact.binary.decode()
+            text = engine.runner.call(Inspect(container), Derived).artifact.binary.decode()
         except BuildError as error:
             raise BuildError(f"{arguments.file}: error: {error}") from None
     print(text.rstrip() if arguments.json else "\n".join((_graph if arguments.dot else _table)(json.loads(text))))

@@ -22,7 +22,7 @@ def opt(arguments: Namespace) -> int:
         to_utf8(read_input(arguments.file)), name, pipeline, arguments.convention, arguments.print_after_all
     )
     with Engine(Settings(jobs=1), use_cache=False) as engine:
-        derived = engine.call(request, Derived)
+        derived = engine.runner.call(request, Derived)
     if derived.messages:
         print(derived.messages, file=sys.stderr)
     sys.stdout.buffer.write(derived.artifact.binary)

@@ -12,7 +12,7 @@ from shaderlink.builder.messages import Message, shaders_of
 from shaderlink.builder.report import Report, outcomes_of
 from shaderlink.diagnostics import for_log
 from shaderlink.files import MISSING, absolute_path, relative_path, write_atomically
-from shaderlink.service.service import Span
+from shaderlink.run.runner import Span
 
 # Make and ninja have no common spelling for these.
 _NOT_IN_A_DEPFILE = re.compile(r"[\x00-\x1f;=%|*?\[\\]")

@@ -2,50 +2,63 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import NamedTuple
 
 from msgspec import Struct
 
-from shaderlink.compilers.dxc.arguments import parse
 from shaderlink.compilers.limit import NO_LIMIT, Limit
 from shaderlink.hlsl.slicing import Slice
 from shaderlink.job import Artifact, Defines
 
 
 class Call(Struct, frozen=True):
-    """One run of a compiler over one source. `exports` runs DXC to list a library's exports."""
+    """One run of a compiler over one source."""
 
-    tool: Literal["dxc", "exports", "slang"]
+    tool: str  # A key of the table of compilers.
     source: str
     profile: str
     entry: str
     defines: Defines
     include_dirs: tuple[str, ...]
     args: tuple[str, ...]
-    text: bytes | None = None  # a generated source, which is no file
-
-    @property
-    def is_full_compile(self) -> bool:
-        return self.tool != "slang" and not parse(self.profile, self.args).has("fcgl")
+    text: bytes | None = None  # The source, if it was generated and so is no file.
 
 
-class Identity(Struct):
-    version: str
-    signs: bool
-    links: bool
+class Traits(NamedTuple):
+    """What the cache must know about a call before any file is read. The defaults suit a compiler at level 1."""
+
+    limit: Limit
+    scope: tuple[object, ...] = ()  # All in the call that decides whether an uncalled function compiles.
+    has_analysis: bool = False  # Without one, a miss at level 1 goes straight to the compile.
+    is_full_compile: bool = True  # The report counts these.
+    gives_the_shader: bool = True  # False for a step before or beside the compile.
+    replays_messages: bool = True
+    may_run_on_a_cluster: bool = False
 
 
 class Analysis(Struct):
-    paths: list[str]
-    limit: Limit = NO_LIMIT  # What the source adds to the arguments' limit. Level 0 says that it reads the clock.
+    """What preprocessing a call shows about its keys."""
+
+    paths: list[str]  # Every path that was looked up, found or not.
+    limit: Limit = NO_LIMIT  # The limit that the source sets. The arguments may set a lower one.
     uses_line_numbers: bool = False
     slice: Slice | None = None
-    macro_values: str = ""  # of the macros that arguments name
+    macro_values: str = ""  # The values of the macros that arguments such as -rootsig-define name.
     messages: str = ""
 
 
 class Compiled(Struct):
+    """The result of a compile. It has no artifact if the compile failed."""
+
     paths: list[str]
-    artifact: Artifact | None  # None if it failed
+    artifact: Artifact | None
     messages: str
     seconds: float
+
+
+class Identity(Struct):
+    """What the DXC in use is, and what it can do."""
+
+    version: str
+    signs: bool
+    links: bool

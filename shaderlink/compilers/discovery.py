@@ -1,4 +1,4 @@
-"""Finds the compiler libraries without loading them. A no-op build imports this, so it imports little."""
+"""Searches for compiler libraries without loading them. A no-op build imports this, so it imports little."""
 
 from __future__ import annotations
 
@@ -18,8 +18,12 @@ _BESIDE_PROGRAM = ("", "../lib", "../lib64", "../lib/x86_64-linux-gnu")
 
 
 class Installation:
-    def __init__(self, origin: str, files: Iterable[str], pinned_digests: Iterable[str] = ()) -> None:
-        self.origin = origin
+    """Where a compiler is, and how it was found. If an optional one does not work, only its own shaders fail."""
+
+    def __init__(
+        self, origin: str, files: Iterable[str], pinned_digests: Iterable[str] = (), *, is_optional: bool = False
+    ) -> None:
+        self.origin, self.is_optional = origin, is_optional
         self.files = tuple(os.path.abspath(each) for each in files)  # The library, then any that it loads.
         self.pinned_digests = tuple(pinned_digests)
 

@@ -4,24 +4,20 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
 
+from shaderlink.compilers.base import Read, ServedFile
 from shaderlink.compilers.call import Call
 from shaderlink.compilers.result import Result
 from shaderlink.diagnostics import BuildError
 from shaderlink.hlsl.messages import clean_path
 from shaderlink.hlsl.source_text import SourceText
-from shaderlink.sources.view import Served
-
-if TYPE_CHECKING:
-    from shaderlink.run.worker_state import Session
 
 
 class Includes:
     """Serves a compiler its files, and collects what there is to say about them."""
 
-    def __init__(self, session: Session, call: Call, *, as_latin_1: bool = False) -> None:
-        self._session, self._call, self.as_latin_1 = session, call, as_latin_1
+    def __init__(self, read: Read, call: Call, *, as_latin_1: bool = False) -> None:
+        self._read, self._call, self.as_latin_1 = read, call, as_latin_1
         self.paths: dict[str, None] = {}
         self.texts: dict[str, SourceText] = {}
         self.problems: list[str] = []
@@ -37,7 +33,7 @@ class Includes:
 
     def _look(self, path: str) -> ServedFile:
         self.paths[path] = None
-        return self._session.file(path)
+        return self._read(path)
 
     def _is_spelled_right_further_on(self, path: str) -> bool:
         """A match in the wrong case must not shadow the file that DXC alone would have found."""
@@ -81,7 +77,7 @@ class Includes:
         file = self._find(clean_path(name))
         return file and file.served.data
 
-    def load(self, name: str) -> bytes | None:
+    def load(self, name: str, *, mends_pragma_once: bool = False) -> bytes | None:
         path = clean_path(name)
         if (file := self._find(path)) is None or (text := file.text) is None:
             return None
@@ -93,7 +89,7 @@ class Includes:
         if self.as_latin_1 and text.has_code_that_is_not_utf8:
             warning = f"{path}: warning: code in this file is not UTF-8, and was read as Latin-1; save it as UTF-8"
             self._warnings[file.served.identity, "encoding"] = warning
-        is_repeat = self._call.tool != "slang" and self._is_repeat_of_once_only_file(path, file)
+        is_repeat = mends_pragma_once and self._is_repeat_of_once_only_file(path, file)
         self._loaded.add(file.served.identity)
         self.texts[path] = text
         if is_repeat:
@@ -105,11 +101,11 @@ class Includes:
         return "\n".join(filter(None, [*self._warnings.values(), from_compiler, *errors]))
 
 
-def run_over_files(session: Session, call: Call, run: Callable[[Includes], Result]) -> tuple[Result, Includes]:
+def run_over_files(read: Read, call: Call, run: Callable[[Includes], Result]) -> tuple[Result, Includes]:
     """Run a compiler on each file's own bytes. Code in Latin-1, which it may reject, is converted only if it does."""
 
     def attempt(as_latin_1: bool) -> tuple[Result, Includes]:
-        result = run(includes := Includes(session, call, as_latin_1=as_latin_1))
+        result = run(includes := Includes(read, call, as_latin_1=as_latin_1))
         is_ok = result.ok and not includes.problems
         return result._replace(ok=is_ok, messages=includes.messages(result.messages)), includes
 
@@ -120,8 +116,3 @@ def run_over_files(session: Session, call: Call, run: Callable[[Includes], Resul
             more.paths |= dict.fromkeys(includes.texts)  # These decided that there would be a second run.
             return converted, more
     return result, includes
-
-
-class ServedFile(NamedTuple):
-    served: Served
-    text: SourceText | None

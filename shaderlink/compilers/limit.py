@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from msgspec import Struct
 
 HIGHEST_LEVEL = 3
+_EFFECTS = ("every build compiles", "any edit compiles", "any edit to code compiles")
 
 
-class Limit(NamedTuple):
-    """The highest cache level that is safe, and its cause. Of several, `min` gives the one that binds."""
+class Limit(Struct, frozen=True, order=True, gc=False):
+    """The highest cache level that is safe, and its cause. Of several, `min` gives the one that binds.
+
+    Level 0 means that the result is never stored.
+    """
 
     level: int
     why: str = ""
@@ -16,3 +20,7 @@ class Limit(NamedTuple):
 
 
 NO_LIMIT = Limit(HIGHEST_LEVEL)
+
+
+def describe_limit(limit: Limit) -> str:
+    return f"{limit.why}: {_EFFECTS[limit.level]}" + (f"; {limit.remedy}" if limit.remedy else "")

@@ -130,6 +130,7 @@ class LinkReader:
             args=options.args,
             pipeline=options.pipeline or (),
             formats=options.formats,
+            suffixes=options.suffixes,
             extension=extension,
             inputs=(),
             allow_unresolved=tuple(map(str, entry.allow_unresolved)),

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from shaderlink.config.typed import Unconverted
 from shaderlink.job import Convention
+from shaderlink.writers.table import WRITERS
 
-Output = Literal["binary", "llvm", "c-header", "cpp-header", "pdb", "reflection", "blob"]
+if TYPE_CHECKING:
+    Output = str
+else:
+    Output = Literal[*WRITERS, "blob"]
 Values = dict[str, str | None]
 Strings = tuple[str, ...]
 Axis = tuple[str | None, ...] | dict[str, Values]

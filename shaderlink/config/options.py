@@ -18,6 +18,7 @@ from shaderlink.config.pipelines import Pipeline, Pipelines
 from shaderlink.diagnostics import did_you_mean
 from shaderlink.files import absolute_path, relative_path, signature
 from shaderlink.job import Convention, Format
+from shaderlink.writers.table import WRITERS
 
 _MACRO = re.compile(r"[A-Za-z_]\w*(\([\w, .]*\))?", re.ASCII)
 _STAGES = ("vs", "ps", "cs", "gs", "hs", "ds", "ms", "as", "lib")
@@ -57,6 +58,10 @@ class Options:
     @property
     def all_include_dirs(self) -> tuple[str, ...]:
         return tuple(folder for folder, target in self.include_dirs if target in (None, self.target or "dxil"))
+
+    @property
+    def suffixes(self) -> tuple[str, ...]:
+        return tuple(WRITERS[each].suffix for each in self.formats)
 
     @property
     def formats(self) -> tuple[Format, ...]:

@@ -17,9 +17,9 @@ from shaderlink.config.nodes import Problems, folder_of
 from shaderlink.config.options import OptionReader, Options
 from shaderlink.files import relative_path
 from shaderlink.job import Defines, Job, language_of
+from shaderlink.writers.table import WRITERS
 
 _ENTRY_POINT = re.compile(r"[A-Za-z_]\w*")
-_NEED_A_DXIL_PROGRAM = ("llvm", "pdb", "reflection")
 
 
 def defined(values: Values) -> Defines:
@@ -77,7 +77,7 @@ class ShaderReader:
 
     def _check_target(self, key: str, options: Options, source: str, profile: str) -> None:
         if profile.startswith("rootsig_"):
-            lacking = [f"'{each}' output" for each in options.formats if each in _NEED_A_DXIL_PROGRAM]
+            lacking = [f"'{each}' output" for each in options.formats if WRITERS[each].needs_dxil]
             lacking += ["pipeline; give it 'pipeline: []'"] * bool(options.pipeline)
             lacking += ["SPIR-V form"] * (options.target == "spirv") + ["Slang form"] * (language_of(source) == "slang")
             for each in lacking:
@@ -90,7 +90,7 @@ class ShaderReader:
                 self._problems.add(
                     key, f"'{key}' targets SPIR-V, but a pipeline works on DXIL only; give it 'pipeline: []'"
                 )
-            for output in (each for each in options.formats if each in _NEED_A_DXIL_PROGRAM):
+            for output in (each for each in options.formats if WRITERS[each].needs_dxil):
                 self._problems.add(key, f"'{key}' targets SPIR-V, which has no '{output}' output")
             for argument in untranslatable(parse(profile, options.all_args)) if language_of(source) == "slang" else ():
                 self._problems.add(
@@ -141,6 +141,7 @@ class ShaderReader:
                 args=options.all_args,
                 pipeline=options.pipeline or (),
                 formats=("binary",) if is_text else options.formats,
+                suffixes=("",) if is_text else options.suffixes,
                 extension=extension,
                 source=source,
                 defines=defines,

@@ -1,96 +1,115 @@
-"""Gets the result of one Call by the cheapest key that holds, and compiles when none does."""
+"""Gets the result of one call by the cheapest key that holds, and compiles when none does."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from typing import NamedTuple
 
 from msgspec import structs
 
-from shaderlink.compilers.call import Analysis, Call
-from shaderlink.compilers.dxc.arguments import parse
+from shaderlink.cache.tiers import Cache
+from shaderlink.compilers.call import Analysis, Call, Compiled, Traits
+from shaderlink.compilers.limit import Limit
 from shaderlink.diagnostics import BuildError
 from shaderlink.hlsl import messages as dxc_messages
 from shaderlink.hlsl.slicing import Function, Slice
 from shaderlink.job import Artifact
 from shaderlink.keys import first_release, manifest, scheme
-from shaderlink.keys.checked import SliceRecord, noisy_functions, unreached_digest
+from shaderlink.keys.checked import CheckedFunctions, SliceRecord, Started, functions_with_messages, unreached_digest
+from shaderlink.keys.in_flight import InFlight
 from shaderlink.keys.manifest import Manifest, Result
-from shaderlink.keys.reasons import changed_files, changed_functions, listed
-from shaderlink.run.protocol import Analyze
-from shaderlink.service.context import Attempt, DeferredError, WouldRunError
-from shaderlink.service.service import Engine
+from shaderlink.keys.reasons import Miss, changed_files, changed_functions, listed
+from shaderlink.sources.snapshot import Snapshot
+
+
+class Query(NamedTuple):
+    """A call whose result is wanted, and the means to make it."""
+
+    call: Call
+    traits: Traits
+    compiler: scheme.Digests
+    files: Snapshot
+    analyze: Callable[[int], Analysis]  # It takes the highest level that is wanted.
+    compile: Callable[[Analysis, Miss], Compiled]
+    is_dry_run: bool = False  # Nothing is stored, and `compile` raises.
+    may_defer: bool = False
+    deferred: Analysis | None = None  # What an earlier try left in its Deferred.
+
+
+class Found(NamedTuple):
+    """The result of a call, from the cache or from a compile."""
+
+    artifact: Artifact
+    paths: list[str]
+    messages: str
+    seconds: float
+    limit: Limit  # The limit that its source sets.
+
+
+class Deferred(NamedTuple):
+    """Only uncalled functions have changed. Ask again later, since another shader's compile may check them."""
+
+    analysis: Analysis  # It holds only the functions in question, because thousands of shaders may wait.
 
 
 class CachedCompile:
-    def __init__(self, engine: Engine, call: Call, attempt: Attempt) -> None:
-        self._engine, self._call, self._attempt = engine, call, attempt
-        self._cache, self._snapshot = engine.cache, attempt.snapshot
-        self._level = (
-            1 if call.tool == "slang" else min(engine.settings.cache_level, parse(call.profile, call.args).limit.level)
-        )
-        self._compiler = engine.toolchain.get("slang" if call.tool == "slang" else "dxc").digests
-        self._key = scheme.manifest_key(self._compiler, self._level, call)
-        self._scope = scheme.scope_key(self._compiler, call)
+    """One query on its way through the levels.
+
+    It holds the manifest's key, and then the slice's, from the look-up until the result is stored. So an equal query
+    in another thread waits, and then finds that result.
+    """
+
+    def __init__(
+        self, cache: Cache, checked: CheckedFunctions, in_flight: InFlight, highest_level: int, query: Query
+    ) -> None:
+        self._cache, self._checked, self._in_flight = cache, checked, in_flight
+        self._query, self._call, self._files = query, query.call, query.files
+        self._level = min(highest_level, query.traits.limit.level)
+        self._key = scheme.manifest_key(query.compiler, self._level, query.call)
+        self._scope = scheme.scope_key(query.compiler, query.traits)
         self._manifest: Manifest = []
 
-    def run(self) -> Artifact:
-        with self._engine.claims.hold(self._key):
+    def run(self) -> Found | Deferred:
+        query = self._query
+        with self._in_flight.hold(self._key):
             for stored in self._cache.versions(self._key, Manifest):
                 self._manifest += stored
                 if found := self._find_in(stored):
                     return found
             if not self._manifest and (found := self._find_at_level_one()):
                 return found
-            analysis = self._attempt.deferred or self._analyze()
+            analysis = query.deferred or (query.analyze(self._level) if query.traits.has_analysis else Analysis([]))
             if found := self._find_in(self._manifest, known_paths=set(analysis.paths)):
                 return found
             if min(self._level, analysis.limit.level) < 3 or analysis.slice is None:
-                return self._compile(analysis, "")
+                return self._compile(analysis)
             slice_key = self._slice_key(analysis, analysis.slice)
-            with self._engine.claims.hold(slice_key):
+            with self._in_flight.hold(slice_key):
                 return self._by_slice(analysis, slice_key)
-
-    def _analyze(self) -> Analysis:
-        if self._call.tool == "slang":
-            return Analysis([])
-        self._attempt.preprocesses += 1
-        return self._engine.call(Analyze(self._call, self._level), Analysis, self._attempt)
-
-    def _accept(self, result: Result, paths: Collection[str], messages: str) -> Artifact | None:
-        artifact = self._cache.get(result.artifact, Artifact)
-        if artifact:
-            self._note(paths, messages, result.seconds)
-        return artifact
-
-    def _note(self, paths: Collection[str], messages: str, seconds: float) -> None:
-        self._attempt.paths.update(dict.fromkeys(paths))
-        self._attempt.seconds += seconds
-        if self._call.tool != "exports":  # whose warnings repeat the compile's
-            self._attempt.messages.append(messages)
 
     # Levels 1 and 2.
 
-    def _find_in(self, candidates: Manifest, known_paths: Collection[str] = ()) -> Artifact | None:
+    def _find_in(self, candidates: Manifest, known_paths: Collection[str] = ()) -> Found | None:
         for candidate in candidates:
-            messages = manifest.match(candidate, self._call, self._snapshot, known_paths)
-            paths = [each.path for each in candidate.lookups]
-            if messages is not None and (artifact := self._accept(candidate.result, paths, messages)):
-                return artifact
+            messages = manifest.match(candidate, self._call, self._files, known_paths)
+            if messages is not None and (artifact := self._cache.get(candidate.result.artifact, Artifact)):
+                paths = [each.path for each in candidate.lookups]
+                return Found(artifact, paths, messages, candidate.result.seconds, candidate.limit)
         return None
 
-    def _find_at_level_one(self) -> Artifact | None:
+    def _find_at_level_one(self) -> Found | None:
         """The first release held a call to level 1 for each argument that it did not know, and stored it so."""
         if self._level == 1 or not first_release.may_not_have_known(self._call):
             return None
-        key = scheme.manifest_key(self._compiler, 1, self._call)
+        key = scheme.manifest_key(self._query.compiler, 1, self._call)
         return next(filter(None, map(self._find_in, self._cache.versions(key, Manifest))), None)
 
-    def _remember(self, paths: list[str], analysis: Analysis, result: Result, slice_key: str) -> None:
-        if not self._attempt.is_dry_run:
-            candidate = manifest.new_candidate(self._snapshot, paths, analysis, result, slice_key)
+    def _remember(self, analysis: Analysis, result: Result, slice_key: str) -> None:
+        if not self._query.is_dry_run:
+            candidate = manifest.new_candidate(self._files, analysis, result, slice_key)
             self._cache.put(self._key, manifest.with_candidate(self._manifest, candidate))
 
-    # Levels 3 and 4.
+    # Level 3.
 
     def _slice_key(self, analysis: Analysis, sliced: Slice) -> str:
         messages = dxc_messages.without_line_numbers(analysis.messages)
@@ -100,45 +119,41 @@ class CachedCompile:
         """The unreached functions that no compile has accepted yet. None if the record's messages no longer apply."""
         if record.unreached == unreached_digest(sliced):
             return []
-        unreached, noisy = [each for each in sliced.functions if not each.is_reached], set(record.noisy)
-        if [each.witness for each in unreached if each.witness in noisy] != record.noisy:
+        unreached, known = [each for each in sliced.functions if not each.is_reached], set(record.with_messages)
+        if [each.witness for each in unreached if each.witness in known] != record.with_messages:
             return None
-        return self._engine.proofs.unproven(self._scope, (each for each in unreached if each.witness not in noisy))
+        return self._checked.unchecked(self._scope, (each for each in unreached if each.witness not in known))
 
-    def _reuse(self, record: SliceRecord, messages: str, analysis: Analysis, slice_key: str) -> Artifact | None:
-        artifact = self._accept(record.result, analysis.paths, messages)
-        if artifact:
-            anchors = dxc_messages.anchor(messages, self._snapshot.texts(analysis.paths))
-            result = structs.replace(record.result, messages=messages, anchors=anchors)
-            self._remember(analysis.paths, analysis, result, slice_key)
-        return artifact
+    def _reuse(self, record: SliceRecord, messages: str, analysis: Analysis, slice_key: str) -> Found | None:
+        if (artifact := self._cache.get(record.result.artifact, Artifact)) is None:
+            return None
+        anchors = dxc_messages.anchor(messages, self._files.texts(analysis.paths))
+        self._remember(analysis, structs.replace(record.result, messages=messages, anchors=anchors), slice_key)
+        return Found(artifact, analysis.paths, messages, record.result.seconds, analysis.limit)
 
-    def _by_slice(self, analysis: Analysis, slice_key: str) -> Artifact:
-        attempt, record, messages = self._attempt, self._cache.get(slice_key, SliceRecord), None
-        is_trimmed, attempt.deferred = attempt.deferred is not None, None
+    def _by_slice(self, analysis: Analysis, slice_key: str) -> Found | Deferred:
+        record, messages = self._cache.get(slice_key, SliceRecord), None
+        is_trimmed = self._query.deferred is not None
         if record and record.only_for in ("", self._key):
-            messages = record.result.messages_for(self._snapshot.texts(analysis.paths))
+            messages = record.result.messages_for(self._files.texts(analysis.paths))
         while True:
             sliced, unchecked = analysis.slice, None
             assert sliced
             if record and messages is not None:
                 unchecked = self._unchecked(record, sliced)
-                if unchecked == [] and (artifact := self._reuse(record, messages, analysis, slice_key)):
-                    return artifact
-                if unchecked and attempt.may_defer:
-                    # Thousands may wait, so keep only what the second look needs.
-                    needed = {each.witness for each in unchecked}.union(record.noisy)
+                if unchecked == [] and (found := self._reuse(record, messages, analysis, slice_key)):
+                    return found
+                if unchecked and self._query.may_defer:
+                    needed = {each.witness for each in unchecked}.union(record.with_messages)
                     functions = [each for each in sliced.functions if each.witness in needed]
-                    attempt.deferred = structs.replace(analysis, slice=sliced._replace(functions=functions))
-                    raise DeferredError
+                    return Deferred(structs.replace(analysis, slice=sliced._replace(functions=functions)))
             if is_trimmed:
-                analysis, is_trimmed = self._analyze(), False
-            elif finished := self._engine.proofs.begin_compile(self._scope, sliced, unchecked or ()):
+                analysis, is_trimmed = self._query.analyze(self._level), False
+            elif isinstance(turn := self._checked.start_or_wait(self._scope, sliced, unchecked or ()), Started):
                 try:
-                    attempt.detail = self._why(sliced, record, unchecked)
-                    return self._compile(analysis, slice_key)
+                    return self._compile(analysis, slice_key, self._why(sliced, record, unchecked))
                 finally:
-                    finished.set()
+                    turn.finished.set()
 
     def _why(self, sliced: Slice, record: SliceRecord | None, unchecked: list[Function] | None) -> str:
         if unchecked:
@@ -150,41 +165,40 @@ class CachedCompile:
 
     # The compile.
 
-    def _compile(self, analysis: Analysis, slice_key: str) -> Artifact:
-        attempt, call = self._attempt, self._call
-        attempt.did_main_work |= call.tool == "dxc"
-        if self._manifest and analysis.paths:
-            attempt.files_changed = changed_files(self._manifest[0].lookups, self._snapshot.record(analysis.paths))
-        if attempt.is_dry_run:
-            if analysis.slice:
-                self._engine.proofs.add(self._scope, analysis.slice.functions, is_pretence=True)
-            raise WouldRunError
-        compiled = self._engine.compile(call, analysis.paths, attempt)
+    def _compile(self, analysis: Analysis, slice_key: str = "", why: str = "") -> Found:
+        newest = self._manifest[0].lookups if self._manifest else ()
+        miss = Miss(changed_files(newest, self._files.record(analysis.paths)) if newest else "", why)
+        if self._query.is_dry_run and analysis.slice:
+            self._checked.add(self._scope, analysis.slice.functions, in_memory_only=True)
+        compiled = self._query.compile(analysis, miss)
         if compiled.artifact is None:
             raise BuildError(compiled.messages)
-        self._note(compiled.paths, compiled.messages, compiled.seconds)
-        if analysis.limit.level == 0:
-            attempt.is_volatile = True
-            return compiled.artifact
-        anchors = dxc_messages.anchor(compiled.messages, self._snapshot.texts(compiled.paths))
-        result = Result(scheme.artifact_key(compiled.artifact), compiled.seconds, compiled.messages, anchors)
-        self._cache.put(result.artifact, compiled.artifact)
-        if compiled.paths != analysis.paths:  # the compile read what the preprocessor did not
-            analysis, slice_key = Analysis(compiled.paths), ""
+        if analysis.limit.level > 0:
+            self._store(compiled, compiled.artifact, analysis, slice_key)
+        return Found(compiled.artifact, compiled.paths, compiled.messages, compiled.seconds, analysis.limit)
+
+    def _store(self, compiled: Compiled, artifact: Artifact, analysis: Analysis, slice_key: str) -> None:
+        anchors = dxc_messages.anchor(compiled.messages, self._files.texts(compiled.paths))
+        result = Result(scheme.artifact_key(artifact), compiled.seconds, compiled.messages, anchors)
+        self._cache.put(result.artifact, artifact)
+        if compiled.paths != analysis.paths:  # The compile read files that the slice does not cover.
+            analysis, slice_key = Analysis(compiled.paths, analysis.limit), ""
         if slice_key and analysis.slice:
             self._remember_slice(slice_key, analysis.slice, result)
-        self._remember(compiled.paths, analysis, result, slice_key)
-        return compiled.artifact
+        self._remember(analysis, result, slice_key)
 
     def _remember_slice(self, slice_key: str, sliced: Slice, result: Result) -> None:
-        noisy = noisy_functions(sliced, result.messages, result.anchors)
+        with_messages = functions_with_messages(sliced, result.messages, result.anchors)
         quotes_command_line = "<built-in>" in result.messages or "<command line>" in result.messages
-        unreached_noisy = [each.witness for each in noisy if not each.is_reached]
-        only_for = self._key if quotes_command_line else ""
-        self._cache.put(
-            slice_key, SliceRecord(result, unreached_digest(sliced), unreached_noisy, sliced.outline, only_for)
+        record = SliceRecord(
+            result,
+            unreached_digest(sliced),
+            [each.witness for each in with_messages if not each.is_reached],
+            sliced.outline,
+            only_for=self._key if quotes_command_line else "",
         )
+        self._cache.put(slice_key, record)
         # The entry point is held to other rules than it would be in a shader that does not call it.
-        excluded = {each.witness for each in noisy}
+        excluded = {each.witness for each in with_messages}
         clean = (each for each in sliced.functions if each.witness not in excluded and each.name != self._call.entry)
-        self._engine.proofs.add(self._scope, clean)
+        self._checked.add(self._scope, clean)

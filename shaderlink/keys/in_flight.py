@@ -9,7 +9,9 @@ from collections.abc import Iterator
 from shaderlink import lookup_lock
 
 
-class Claims:
+class InFlight:
+    """The keys whose results are being made right now."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._held: dict[str, threading.Event] = {}

@@ -13,6 +13,7 @@ from collections.abc import Collection
 from msgspec import Struct
 
 from shaderlink.compilers.call import Analysis, Call
+from shaderlink.compilers.limit import NO_LIMIT, Limit
 from shaderlink.hlsl import messages as dxc_messages
 from shaderlink.hlsl.messages import Anchor, clean_path
 from shaderlink.hlsl.source_text import SourceText
@@ -40,21 +41,26 @@ class Candidate(Struct, frozen=True):
     result: Result
     slice_key: str = ""
     revision: int = 1
+    limit: Limit = NO_LIMIT  # The limit that these files set.
 
 
 Manifest = list[Candidate]
 
 
-def new_candidate(
-    snapshot: Snapshot, paths: list[str], analysis: Analysis, result: Result, slice_key: str
-) -> Candidate:
+def new_candidate(snapshot: Snapshot, analysis: Analysis, result: Result, slice_key: str) -> Candidate:
+    paths = analysis.paths
     shapes: dict[str, bytes] = {}
     if analysis.limit.level >= 2 and analysis.slice and not analysis.uses_line_numbers:
         shapes = {
             path: text.shape for path, text in snapshot.texts(paths).items() if path not in analysis.slice.layout_files
         }
     return Candidate(
-        snapshot.record(paths), tuple(shapes.get(path, b"") for path in paths), result, slice_key, _REVISION
+        snapshot.record(paths),
+        tuple(shapes.get(path, b"") for path in paths),
+        result,
+        slice_key,
+        _REVISION,
+        analysis.limit,
     )
 
 

@@ -3,20 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from shaderlink.sources.view import Lookup
 
 _NAMED = 3
 
 
-def _some(items: Iterable[str]) -> str:
+class Miss(NamedTuple):
+    """Why no key held, as far as the cache can tell."""
+
+    files: str = ""  # The files that differ from those of its newest result.
+    detail: str = ""  # What differs within them.
+
+
+def first_few(items: Iterable[str]) -> str:
     distinct = list(dict.fromkeys(items))
     return ", ".join(distinct[:_NAMED]) + (f" and {len(distinct) - _NAMED} more" if distinct[_NAMED:] else "")
 
 
 def listed(noun: str, names: Iterable[str]) -> str:
     distinct = list(dict.fromkeys(names))
-    return f"{noun}{'s' if distinct[1:] else ''} {_some(distinct)}"
+    return f"{noun}{'s' if distinct[1:] else ''} {first_few(distinct)}"
 
 
 def changed_files(before: Sequence[Lookup], after: Sequence[Lookup]) -> str:
@@ -26,7 +34,7 @@ def changed_files(before: Sequence[Lookup], after: Sequence[Lookup]) -> str:
         if (current := now.get(then.path, then)) != then:
             verb = "changed" if then.found and current.found else "was removed" if then.found else "appeared"
             changes.append(f"{current.found or then.found or then.path} {verb}")
-    return _some(changes)
+    return first_few(changes)
 
 
 def changed_functions(before: Mapping[str, bytes], after: Mapping[str, bytes]) -> str:

@@ -9,8 +9,7 @@ from __future__ import annotations
 import posixpath
 
 from shaderlink.cache.entry import key_of
-from shaderlink.compilers.call import Call
-from shaderlink.compilers.dxc.arguments import parse
+from shaderlink.compilers.call import Call, Traits
 from shaderlink.job import Artifact
 
 _SCHEME = 1  # Raising it empties every cache. To distrust only some results, see first_release.py.
@@ -32,11 +31,9 @@ def manifest_key(compiler: Digests, level: int, call: Call) -> str:
     return key_of("manifest", _SCHEME, compiler, level, fields)
 
 
-def scope_key(compiler: Digests, call: Call) -> str:
-    """All that decides whether an uncalled function compiles. DXC checks the stage only from the entry point down."""
-    arguments = parse(call.profile, call.args)
-    model = call.profile if arguments.is_library else call.profile.partition("_")[2]
-    return key_of(_SCHEME, compiler, model, arguments.code_words)
+def scope_key(compiler: Digests, traits: Traits) -> str:
+    """All outside the source that decides whether an uncalled function compiles."""
+    return key_of(_SCHEME, compiler, *traits.scope)
 
 
 def slice_key(scope: str, call: Call, slice_digest: bytes, macro_values: str, messages: str) -> str:
@@ -53,7 +50,7 @@ def slice_key(scope: str, call: Call, slice_digest: bytes, macro_values: str, me
     )
 
 
-def proofs_key(scope: str, file: str) -> str:
+def checked_functions_key(scope: str, file: str) -> str:
     return key_of("proofs", scope, file)
 
 
@@ -65,3 +62,12 @@ def artifact_key(artifact: Artifact) -> str:
         "exports": artifact.exports,
     }
     return key_of("artifact", fields)
+
+
+def derived_key(tools: Digests, request: object) -> str:
+    """The request's class may change freely, because `tools` holds the digest of our own code."""
+    return key_of("derived", tools, request)
+
+
+def identity_key(compiler: Digests) -> str:
+    return key_of("identity", compiler)

@@ -1,4 +1,4 @@
-"""A container as text: its LLVM, its reflection, or all that `inspect` shows."""
+"""What a container holds: its reflection, or all that `shaderlink inspect` shows."""
 
 from __future__ import annotations
 
@@ -13,10 +13,18 @@ from shaderlink.ir.layouts import Json
 from shaderlink.ir.names import display_name
 from shaderlink.job import Artifact
 from shaderlink.linker.program import Program
-from shaderlink.linker.requests import Derived, Describe
 
 
-def _inspection(program: Program, container: bytes) -> Json:
+def as_json(facts: Json) -> bytes:
+    return (json.dumps(facts, indent=2) + "\n").encode()
+
+
+def reflection_of(dxc: Dxc, artifact: Artifact) -> Json:
+    return reflection.describe(Program(dxc, artifact).reflection)
+
+
+def inspection_of(dxc: Dxc, container: bytes) -> Json:
+    program = Program(dxc, Artifact(container))
     module = program.module()
     roles: dict[object, str] = {function: "internal" for function in module.functions if function.is_definition}
     roles |= dict.fromkeys(exports(module), "export") | dict.fromkeys(imports(module), "import")
@@ -47,18 +55,3 @@ def _inspection(program: Program, container: bytes) -> Json:
         "subobjects": [subobject[0] for subobject in program.subobjects],
         "functions": functions,
     }
-
-
-def describe(dxc: Dxc, request: Describe) -> Derived:
-    container, warning = request.artifact.binary, ""
-    if request.form == "llvm":
-        text = dxc.disassemble(container)
-    else:
-        program = Program(dxc, request.artifact)
-        facts = (
-            _inspection(program, container) if request.form == "inspection" else reflection.describe(program.reflection)
-        )
-        text = json.dumps(facts, indent=2) + "\n"
-        if bare := [each["name"] for each in facts["resources"] if each.get("size") and not each["members"]]:
-            warning = f"warning: the reflection lists no members of '{bare[0]}': its library was stripped of them"
-    return Derived(Artifact(text.encode(errors="surrogateescape")), warning)

@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
-from typing import Literal
-
 from msgspec import Struct
 
 from shaderlink.job import Artifact, Convention, PassSpec
 
 
 class Transform(Struct, frozen=True, tag=True):
-    """Run a pipeline on a container. Answered by Derived."""
+    """Run a pipeline on a container."""
 
     artifact: Artifact
     pipeline: tuple[PassSpec, ...]
     validate: bool
     convention: Convention | None
-    authored_exports: tuple[str, ...] | None  # symbols or HLSL names, where linkage says too much
+    # The symbols or HLSL names of the functions marked `export`, for a library in which others are external too.
+    authored_exports: tuple[str, ...] | None
     print_after_all: bool
 
 
 class TransformText(Struct, frozen=True, tag=True):
-    """Run a pipeline on LLVM text. Answered by Derived."""
+    """Run a pipeline on LLVM text."""
 
     text: bytes
     file_name: str
@@ -31,7 +30,7 @@ class TransformText(Struct, frozen=True, tag=True):
 
 
 class LinkLibraries(Struct, frozen=True, tag=True):
-    """Answered by Derived."""
+    """Link libraries, each given with its name."""
 
     libraries: tuple[tuple[str, Artifact], ...]
     profile: str
@@ -40,13 +39,14 @@ class LinkLibraries(Struct, frozen=True, tag=True):
     allow_unresolved: tuple[str, ...]
 
 
-class Describe(Struct, frozen=True, tag=True):
-    """Answered by Derived, whose binary is the text."""
+class Inspect(Struct, frozen=True, tag=True):
+    """Describe a container as JSON."""
 
-    artifact: Artifact
-    form: Literal["llvm", "reflection", "inspection"]
+    container: bytes
 
 
 class Derived(Struct):
+    """The answer to one of these requests. Text comes as the artifact's binary."""
+
     artifact: Artifact
     messages: str = ""

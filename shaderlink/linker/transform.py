@@ -7,6 +7,7 @@ import functools
 import re
 from collections.abc import Callable, Sequence
 
+from shaderlink.compilers.dxc.library import Dxc
 from shaderlink.diagnostics import BuildError
 from shaderlink.dxil.container import write_parts
 from shaderlink.ir import Module, written_name
@@ -19,7 +20,6 @@ from shaderlink.linker import guard
 from shaderlink.linker.program import Program, assemble, repair_shader_flags
 from shaderlink.linker.requests import Derived, Transform, TransformText
 from shaderlink.passes.chain import Step, check_result, run_chain
-from shaderlink.run.worker_state import Session
 
 _RESULT = "the module after its passes"
 
@@ -48,12 +48,12 @@ def _functions_of(text: str) -> list[str]:
     return re.findall(r"^define [^@]*(@[^(]*)", text, re.MULTILINE)
 
 
-def transform(session: Session, request: Transform) -> Derived:
+def transform(dxc: Dxc, request: Transform, root: str) -> Derived:
     def run(module: Module) -> tuple[str, list[Step]]:
         mark_exports(module, request.convention or "external", _is_among(request.authored_exports))
-        return str(module), run_chain(module, request.pipeline, session.root)
+        return str(module), run_chain(module, request.pipeline, root)
 
-    program = Program(session.dxc, request.artifact)
+    program = Program(dxc, request.artifact)
     module = program.module()
     original, code_before = str(module), guard.code_facts(module)
     marked, steps = run(module)
@@ -86,7 +86,7 @@ def transform(session: Session, request: Transform) -> Derived:
             if llvmlite_reads_the_original():  # otherwise DXC's own checks, below, are the only judge
                 raise
         artifact = program.rebuild(text, debug_text, validate=request.validate)
-        result = Program(session.dxc, artifact)
+        result = Program(dxc, artifact)
         before = guard.container_facts(program) | code_before
         after = guard.container_facts(result) | guard.code_facts(changed)
         guard.check(before, after, module.accepted_losses)
@@ -98,28 +98,28 @@ def transform(session: Session, request: Transform) -> Derived:
     return Derived(artifact, "\n".join(filter(None, [printed, *warnings])))
 
 
-def transform_text(session: Session, request: TransformText) -> Derived:
+def transform_text(dxc: Dxc | None, request: TransformText, root: str) -> Derived:
     original = request.text.decode(errors="surrogateescape")
     module = Module(original, request.file_name)
     verify(original, request.file_name)
     convention = request.convention or detect_convention(module)
     mark_exports(module, convention)
     marked = str(module)
-    steps = run_chain(module, request.pipeline, session.root)
+    steps = run_chain(module, request.pipeline, root)
 
     def checked(text: str) -> str:
         # A producer that has no such attribute gets its own spelling back.
         result = Module(text, _RESULT) if convention == "attribute" else _without_marks(text)
         if str(result) != original:
             verify(str(result), _RESULT)
-            if is_dxil(result) and session.has_dxc:
+            if is_dxil(result) and dxc:
                 with contextlib.suppress(BuildError):  # text need not be complete enough to assemble
-                    container = write_parts(assemble(session.dxc, str(result)))
-                    repair_shader_flags(result, session.dxc.validate(container).messages)
+                    container = write_parts(assemble(dxc, str(result)))
+                    repair_shader_flags(result, dxc.validate(container).messages)
         return str(result)
 
     printed = _printed(steps, request.print_after_all)
     text = check_result(marked, steps, checked, printed) if steps else original
-    if text != original and is_dxil(module) and not session.has_dxc:
+    if text != original and is_dxil(module) and not dxc:
         printed += "\nwarning: no DXC was found, so the shader flags of this module may not match its new code"
     return Derived(Artifact(text.encode(errors="surrogateescape")), printed.lstrip("\n"))

@@ -23,7 +23,7 @@ from shaderlink.run import cluster_worker
 from shaderlink.run.cluster_worker import Order, Receipt
 from shaderlink.run.pool import CancelledError
 from shaderlink.run.toolchain import Tool, own_code
-from shaderlink.service.context import Attempt
+from shaderlink.sources.snapshot import Snapshot
 from shaderlink.sources.view import Served
 
 _CONNECT_TIMEOUT = 10
@@ -84,7 +84,7 @@ class Cluster:
                 self._sent.add(digest)
         return digest
 
-    def _submit(self, order: bytes, attempt: Attempt) -> Receipt | None:
+    def _submit(self, order: bytes, stop: threading.Event) -> Receipt | None:
         """None if the workers that it was restricted to are gone."""
         allowed = list(self._accepted()) if self._refused else None
         if allowed == []:
@@ -96,7 +96,7 @@ class Cluster:
         while True:
             with contextlib.suppress(TimeoutError):
                 return msgspec.msgpack.decode(future.result(_POLL_SECONDS), type=Receipt)
-            if attempt.stop.is_set():
+            if stop.is_set():
                 raise CancelledError
             present = self._accepted()
             if allowed and present.keys().isdisjoint(allowed):
@@ -106,23 +106,23 @@ class Cluster:
             elif time.monotonic() - last_staffed > _PATIENCE_WITHOUT_WORKERS:
                 raise OSError(f"it has had no worker for {_PATIENCE_WITHOUT_WORKERS} s")
 
-    def _place(self, order: bytes, attempt: Attempt) -> Receipt:
-        while (receipt := self._submit(order, attempt)) is None or receipt.objection:
+    def _place(self, order: bytes, stop: threading.Event) -> Receipt:
+        while (receipt := self._submit(order, stop)) is None or receipt.objection:
             if receipt:
                 self._refuse(receipt.worker, receipt.objection)
         return receipt
 
-    def compile(self, call: Call, paths: list[str], attempt: Attempt) -> Compiled | None:
+    def compile(self, call: Call, paths: list[str], snapshot: Snapshot, stop: threading.Event) -> Compiled | None:
         """None if it must be compiled here after all."""
         if self._has_failed:
             return None
         try:
-            served = {path: attempt.snapshot.serve(path) for path in paths}
+            served = {path: snapshot.serve(path) for path in paths}
             files = {
                 path: (msgspec.structs.replace(each, data=b""), self._shelve(each)) for path, each in served.items()
             }
             receipt = self._place(
-                msgspec.msgpack.encode(Order(call, files, self._shelf, self._tools, self._timeout)), attempt
+                msgspec.msgpack.encode(Order(call, files, self._shelf, self._tools, self._timeout)), stop
             )
         except CancelledError:
             raise
@@ -131,7 +131,6 @@ class Cluster:
                 self._has_failed = True
                 self._warn(f"the cluster at {self._address} failed ({error or type(error).__name__}); compiling here")
             return None
-        attempt.compiles += 1
         if receipt.error:
             raise BuildError(receipt.error)
         return receipt.compiled

@@ -7,46 +7,55 @@ import os
 import queue
 import sys
 import threading
-from typing import IO
+from typing import IO, Any, cast
 
 import msgspec
 
-from shaderlink.compilers.dxc.analyze import analyze
-from shaderlink.compilers.dxc.compile import compile_source
-from shaderlink.compilers.dxc.identify import identify
+from shaderlink.compilers.base import AnalyzingCompiler, Compiler
 from shaderlink.diagnostics import ShaderlinkError, UsageError
+from shaderlink.job import Artifact
 from shaderlink.linker import requests
+from shaderlink.linker.requests import Derived
 from shaderlink.run import protocol
 from shaderlink.run.protocol import Done, Failed, Need, Task
-from shaderlink.run.worker_state import Session
+from shaderlink.run.worker_state import WorkerState
 from shaderlink.sources.view import Served
+from shaderlink.writers.base import Write
+from shaderlink.writers.table import WRITERS
 
 
-def _answer(session: Session, request: protocol.AnyRequest) -> object:
-    match request:
-        case protocol.Load():
-            return bool(session.dxc if session.has_dxc else session.slang)
-        case protocol.Identify():
-            return identify(session)
-        case protocol.Analyze():
-            return analyze(session, request)
-        case protocol.Compile() if request.call.tool != "slang":
-            return compile_source(session, request)
-    # Most workers only compile, and need not pay for importing the IR model or Slang.
-    from shaderlink.compilers.slang import translate
+def _answer_with_linker(task: Task, compiler: Compiler | None) -> Derived:
+    # Most workers only compile, and need not pay for importing the IR model.
+    from shaderlink.compilers.dxc.compiler import DxcCompiler
     from shaderlink.linker import describe, link, transform
 
-    match request:
+    request, dxc = task.request, compiler.library if isinstance(compiler, DxcCompiler) else None
+    if isinstance(request, requests.TransformText):
+        return transform.transform_text(dxc, request, task.root)
+    assert dxc
+    if isinstance(request, requests.Transform):
+        return transform.transform(dxc, request, task.root)
+    if isinstance(request, requests.LinkLibraries):
+        return link.link(dxc, request)
+    assert isinstance(request, requests.Inspect)
+    return Derived(Artifact(describe.as_json(describe.inspection_of(dxc, request.container))))
+
+
+def _answer(state: WorkerState, task: Task) -> object:
+    compiler: Any = state.compiler(task) if task.tool else None
+    match request := task.request:
+        case protocol.Load():
+            return True
+        case protocol.Identify():
+            return compiler.identify()
+        case protocol.Analyze():
+            return cast(AnalyzingCompiler, compiler).analyze(request.call, state.read, request.level)
         case protocol.Compile():
-            return translate.translate(session, request)
-        case requests.Transform():
-            return transform.transform(session, request)
-        case requests.TransformText():
-            return transform.transform_text(session, request)
-        case requests.LinkLibraries():
-            return link.link(session.dxc, request)
-        case requests.Describe():
-            return describe.describe(session.dxc, request)
+            return cast(Compiler, compiler).compile(request.call, state.read)
+        case Write():
+            data, warning = WRITERS[request.format].write("", request.artifact, {task.tool: compiler})
+            return Derived(Artifact(data), warning)
+    return _answer_with_linker(task, compiler)
 
 
 def _read_frames(stream: IO[bytes], inbox: queue.SimpleQueue[bytes]) -> None:
@@ -81,12 +90,12 @@ def main() -> None:
         protocol.send(outgoing, Need(path))
         return msgspec.msgpack.decode(inbox.get(), type=Served)
 
-    session = Session(ask)
+    state = WorkerState(ask)
     while True:
         task = msgspec.msgpack.decode(inbox.get(), type=Task)
-        session.begin(task)
+        state.begin(task)
         try:
-            reply: Done | Failed = Done(msgspec.Raw(msgspec.msgpack.encode(_answer(session, task.request))))
+            reply: Done | Failed = Done(msgspec.Raw(msgspec.msgpack.encode(_answer(state, task))))
         except ShaderlinkError as error:
             reply = Failed(str(error).encode(errors="replace").decode(), isinstance(error, UsageError))
         except Exception as error:

@@ -130,7 +130,7 @@ class Worker:
             try:
                 self._exchange(Task(Load(), *where), files, max(timeout, 60))
             except _CrashError as error:
-                failure = UsageError if tool.name == "dxc" else BuildError
+                failure = BuildError if tool.is_optional else UsageError
                 raise failure(
                     f"{' or '.join(tool.files)} is not a compiler that shaderlink can use: on loading, {error}"
                 ) from None

@@ -8,54 +8,60 @@ import msgspec
 from msgspec import Raw, Struct
 
 from shaderlink.compilers.call import Call
-from shaderlink.linker.requests import Describe, LinkLibraries, Transform, TransformText
-
-# Requests, each with its answer.
-
-
-class Identify(Struct, frozen=True, tag=True):
-    """Answered by Identity."""
+from shaderlink.linker.requests import Inspect, LinkLibraries, Transform, TransformText
+from shaderlink.writers.base import Write
 
 
 class Load(Struct, frozen=True, tag=True):
-    """Sent apart from the first use, so that a crash in loading is not blamed on a shader."""
+    """Load the compiler. It is a request of its own, so that a crash in loading is not blamed on a shader."""
+
+
+class Identify(Struct, frozen=True, tag=True):
+    """Ask DXC for its Identity."""
 
 
 class Analyze(Struct, frozen=True, tag=True):
+    """Ask a compiler for an Analysis, up to this cache level."""
+
     call: Call
     level: int
 
 
 class Compile(Struct, frozen=True, tag=True):
+    """Ask a compiler for a Compiled."""
+
     call: Call
 
 
-AnyRequest = Identify | Load | Analyze | Compile | Transform | TransformText | LinkLibraries | Describe
-
-
-# Frames.
+AnyRequest = Load | Identify | Analyze | Compile | Transform | TransformText | LinkLibraries | Inspect | Write
 
 
 class Task(Struct, tag=True):
+    """A request, with the compiler and the files that it is to use."""
+
     request: AnyRequest
     root: str
-    snapshot: int  # files served under the same number have not changed
-    tool: str  # The compiler that it needs, if any.
+    snapshot: int  # Files that were served under the same number have not changed.
+    tool: str  # The name of the compiler that it needs, if any.
     tool_files: tuple[str, ...]
     tool_digests: tuple[str, ...]
 
 
 class Need(Struct, tag=True):
-    """A worker reads no source itself. It asks, so every run in a build sees the same bytes and they are known."""
+    """A worker's question for a file. It reads no source itself, so the build knows all that each compile read."""
 
     path: str
 
 
 class Done(Struct, tag=True):
+    """A worker's answer to a task."""
+
     answer: Raw
 
 
 class Failed(Struct, tag=True):
+    """The error that a task raised in a worker."""
+
     message: str
     is_usage_error: bool
 

@@ -10,13 +10,10 @@ from typing import NamedTuple
 
 from shaderlink.cache.entry import key_of
 from shaderlink.cache.tiers import Cache
+from shaderlink.compilers import table
 from shaderlink.compilers.discovery import Installation
-from shaderlink.compilers.dxc.discovery import find_dxc
-from shaderlink.compilers.slang.discovery import find_slang
 from shaderlink.diagnostics import ShaderlinkError, UsageError
 from shaderlink.files import PACKAGE_FOLDER, UNTRUSTED, all_unchanged, read_bytes, signature
-
-_FINDERS = {"dxc": find_dxc, "slang": find_slang}
 
 
 class Tool(NamedTuple):
@@ -25,6 +22,7 @@ class Tool(NamedTuple):
     files: tuple[str, ...]
     digests: tuple[str, ...]
     evidence: dict[str, int]
+    is_optional: bool = False
 
 
 def file_digest(path: str) -> str:
@@ -67,14 +65,14 @@ class Toolchain:
                     f"{path} has the SHA-256 {digest}, not the expected {pinned}, so it was not loaded. Install the "
                     "extra 'dxc' again, or name a DXC that you trust in SHADERLINK_DXC"
                 )
-        return Tool(name, installation.origin, installation.files, digests, evidence)
+        return Tool(name, installation.origin, installation.files, digests, evidence, installation.is_optional)
 
     def get(self, name: str) -> Tool:
         if tool := self._found.get(name):
             return tool
         with self._lock:
             if name not in self._found:
-                self._found[name] = self._measure(name, _FINDERS[name]())
+                self._found[name] = self._measure(name, table.find(name))
             return self._found[name]
 
     def evidence(self) -> dict[str, int]:
@@ -89,7 +87,7 @@ class Toolchain:
     @staticmethod
     def _is_current(tool: Tool) -> bool:
         try:
-            return _FINDERS[tool.name]().files == tool.files and all_unchanged(tool.evidence, tool.evidence.values())
+            return table.find(tool.name).files == tool.files and all_unchanged(tool.evidence, tool.evidence.values())
         except ShaderlinkError:
             return False
 

@@ -13,7 +13,7 @@ from msgspec import structs
 
 from shaderlink.builder.folder_lock import lock_path
 from shaderlink.builder.stamp import state_path
-from shaderlink.compilers.dxc.discovery import find_dxc
+from shaderlink.compilers import table
 from shaderlink.config.planner import load_plan, plan_from_python
 from shaderlink.diagnostics import ShaderlinkError, as_error
 from shaderlink.files import relative_path
@@ -113,7 +113,9 @@ def shader_pack(env: Any, target: Any, config: Any, variant: str | None = None) 
 
     def load() -> Plan:
         plan = _load_config(env, config, variant)
-        members = [structs.replace(each, formats=()) for each in plan.units if not isinstance(each, Bundle)]
+        members = [
+            structs.replace(each, formats=(), suffixes=()) for each in plan.units if not isinstance(each, Bundle)
+        ]
         return structs.replace(plan, units=(*members, Bundle(target.name, "pack", tuple(each.id for each in members))))
 
     source, state = _config_file(config), state_path(target.dir.abspath, target.abspath)
@@ -184,7 +186,7 @@ def generate(env: Any) -> None:
 
 def exists(env: Any) -> bool:
     try:
-        find_dxc()
+        table.find("dxc")
     except ShaderlinkError:
         return False
     return True

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import atexit
 import contextlib
-import sys
 import threading
 from collections.abc import Iterator
 from typing import Protocol
@@ -16,7 +15,6 @@ from typing import Protocol
 import SCons.SConsign
 
 from shaderlink.builder.folder_lock import FolderLock
-from shaderlink.diagnostics import say
 from shaderlink.job import Settings
 from shaderlink.service.service import Engine
 
@@ -96,7 +94,7 @@ class Run:
                 self._waiting += 1
                 self._close_idle_folders()
             try:
-                folder.lock.acquire(lambda message: say(f"shaderlink: {message}\n", sys.stderr))
+                folder.lock.acquire()
             finally:
                 with self._lock:
                     self._waiting -= 1

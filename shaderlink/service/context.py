@@ -1,11 +1,13 @@
-"""One try at one shader: what it may do, and what it turned out to need."""
+"""What goes into the work on one shader, and what is noted along the way."""
 
 from __future__ import annotations
 
 import threading
 from dataclasses import dataclass, field
 
-from shaderlink.compilers.call import Analysis
+from shaderlink.compilers.call import Analysis, Call
+from shaderlink.compilers.limit import NO_LIMIT, Limit
+from shaderlink.keys.reasons import Miss
 from shaderlink.sources.snapshot import Snapshot
 
 
@@ -14,24 +16,36 @@ class WouldRunError(Exception):
 
 
 class DeferredError(Exception):
-    """Only unreached code changed, which a shader that must compile anyway may be about to check."""
+    """This shader should be tried again after the others, which may do its work or show what it must know.
+
+    `analyses` spare the second try a run of the preprocessor.
+    """
+
+    def __init__(self, analyses: dict[Call, Analysis] | None = None) -> None:
+        self.analyses = analyses or {}
+
+
+@dataclass(frozen=True)
+class Context:
+    """The conditions under which one shader is made."""
+
+    label: str
+    files: Snapshot
+    stop: threading.Event = field(default_factory=threading.Event)  # Once it is set, no more work starts.
+    is_dry_run: bool = False
+    may_defer: bool = False
+    analyses: dict[Call, Analysis] = field(default_factory=dict)  # From the DeferredError of an earlier try.
 
 
 @dataclass
-class Attempt:
-    label: str
-    snapshot: Snapshot
-    stop: threading.Event = field(default_factory=threading.Event)
-    is_dry_run: bool = False
-    may_defer: bool = False
+class Tally:
+    """What making one shader has taken so far. It is filled in even if an error follows."""
 
-    paths: dict[str, None] = field(default_factory=dict)  # that it looked up
+    paths_looked_up: dict[str, None] = field(default_factory=dict)
     messages: list[str] = field(default_factory=list)
     compiles: int = 0
     preprocesses: int = 0
-    did_main_work: bool = False  # the compile, the link, or for LLVM text the passes
-    is_volatile: bool = False  # it read the clock
-    seconds: float = 0  # that its compiles take, now or when they were cached
-    files_changed: str = ""  # since the newest result in the cache
-    detail: str = ""  # what the keys say about why it compiled
-    deferred: Analysis | None = None
+    was_compiled: bool = False  # Its compile ran, or its link, or for LLVM text its passes.
+    seconds: float = 0  # The time that its compiles took, now or when they were cached.
+    limit: Limit = NO_LIMIT
+    miss: Miss = field(default_factory=Miss)

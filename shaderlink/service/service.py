@@ -1,47 +1,26 @@
-"""What every build in a process shares: the cache, the workers and the compilers."""
+"""The cache, the workers and the compilers, which every front end reaches through one object."""
 
 from __future__ import annotations
 
-import os
 import sys
 import threading
-import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
+from typing import Self
 
-from shaderlink import lookup_lock
-from shaderlink.cache.entry import key_of
 from shaderlink.cache.folder import FolderStore, default_folder
 from shaderlink.cache.tiers import Cache
-from shaderlink.compilers.call import Call, Compiled, Identity
-from shaderlink.compilers.dxc.arguments import parse
+from shaderlink.compilers.call import Identity
 from shaderlink.diagnostics import UsageError, say
 from shaderlink.files import absolute_path
-from shaderlink.job import Settings
-from shaderlink.keys.checked import Proofs
-from shaderlink.keys.in_flight import Claims
-from shaderlink.linker.requests import Derived, TransformText
-from shaderlink.run.pool import CancelledError, Pool, cpu_count
-from shaderlink.run.protocol import AnyRequest, Compile, Identify
-from shaderlink.run.toolchain import Tool, Toolchain, own_code
-from shaderlink.service.context import Attempt, WouldRunError
-from shaderlink.sources.disk import Sources
-from shaderlink.sources.snapshot import Snapshot
-
-if TYPE_CHECKING:
-    from shaderlink.run.cluster import Cluster
-
-T = TypeVar("T")
-
-
-class Span(NamedTuple):
-    """One request to a worker, for a trace."""
-
-    label: str
-    phase: str
-    lane: int
-    start: float
-    end: float
+from shaderlink.job import Settings, Unit
+from shaderlink.keys.keys import Keys
+from shaderlink.keys.scheme import identity_key
+from shaderlink.run.protocol import Identify
+from shaderlink.run.runner import Runner
+from shaderlink.run.toolchain import Toolchain
+from shaderlink.service.context import Context, Tally
+from shaderlink.service.produce import Members, Product, produce
+from shaderlink.service.steps import Steps
 
 
 def _print_warning(message: str) -> None:
@@ -49,6 +28,8 @@ def _print_warning(message: str) -> None:
 
 
 class Engine:
+    """Turns units into bytes. It may serve many builds, and any number of threads at once."""
+
     def __init__(
         self,
         settings: Settings,
@@ -59,7 +40,6 @@ class Engine:
     ) -> None:
         self.settings = settings
         self.warnings: list[str] = []
-        self.spans: list[Span] | None = None  # set it to a list to record
         self._on_warning = warn
         self._lock = threading.RLock()
         local = remote = None
@@ -76,89 +56,40 @@ class Engine:
             )
         self.cache = Cache(local, remote, settings.cache_size, self.warn)
         self.toolchain = Toolchain(self.cache)
-        self.pool = Pool(settings.jobs or cpu_count())
-        self.proofs = Proofs(self.cache)
-        self.claims = Claims()
-        self._cluster: Cluster | None = None
-        if settings.cluster:
-            from shaderlink.run.cluster import Cluster
+        self._keys = Keys(self.cache, settings.cache_level)
+        self.runner = Runner(settings, self.toolchain, self.warn)
 
-            self._cluster = Cluster(settings.cluster, self.toolchain.get("dxc"), settings.timeout, self.warn)
+    def produce(self, unit: Unit, members: Members, context: Context, tally: Tally) -> Product:
+        """The bytes of a unit's files. Raises BuildError if it does not build."""
+        return produce(unit, members, Steps(self._keys, self.runner, self.settings, context, tally))
 
     def warn(self, message: str) -> None:
-        """About the build rather than a shader. Each is given once."""
+        """Give a warning that is about the build and not about a shader. Each is given once."""
         with self._lock:
             if message not in self.warnings:
                 self.warnings.append(message)
                 self._on_warning(message)
 
-    def announce(self, message: str) -> None:
-        """Say something at once that is no fault, such as what the build is waiting for."""
-        say(f"shaderlink: {message}\n", sys.stderr)
-
-    def begin_build(self) -> bool:
-        """Forget what a long-lived process must not carry into its next build. True if a compiler has changed."""
-        with self._lock:
-            self.warnings = []
+    def refresh(self) -> bool:
+        """Take up a compiler that was replaced, and a shared cache that may be back. True if a compiler changed."""
         if self.cache.remote:
             self.cache.remote.try_again_if_due()
         return self.toolchain.forget_if_changed()
 
+    def begin_build(self) -> bool:
+        """Like `refresh`, and the warnings of the last build are forgotten."""
+        with self._lock:
+            self.warnings = []
+        return self.refresh()
+
     def thread_count(self) -> int:
-        """Enough that a worker never waits while a thread reads the cache, and that network waits overlap."""
-        threads = 2 * self.pool.size + (self._cluster.capacity() if self._cluster else 0)
-        return max(threads, self.cache.remote.concurrency if self.cache.remote else 0)
-
-    def _compiler_for(self, request: AnyRequest) -> Tool | None:
-        if isinstance(request, Compile) and request.call.tool == "slang":
-            return self.toolchain.get("slang")
-        if isinstance(request, TransformText):  # which uses DXC only to repair DXIL's flags, and can do without
-            return self.toolchain.get_if_installed("dxc") if b"!dx.shaderModel" in request.text else None
-        return self.toolchain.get("dxc")
-
-    def call(self, request: AnyRequest, kind: type[T], attempt: Attempt | None = None) -> T:
-        attempt = attempt or Attempt("", Snapshot(Sources(os.getcwd())))
-        compiler = self._compiler_for(request)
-        lookup_lock.give_up()
-        with self.pool.worker(attempt.stop.is_set) as worker:
-            attempt.compiles += isinstance(request, Compile) and request.call.is_full_compile
-            started = time.perf_counter()
-            try:
-                return worker.call(request, kind, attempt.snapshot, compiler, self.settings.timeout)
-            finally:
-                if self.spans is not None:
-                    self.spans.append(
-                        Span(attempt.label, type(request).__name__, worker.lane, started, time.perf_counter())
-                    )
-
-    def compile(self, call: Call, paths: list[str], attempt: Attempt) -> Compiled:
-        # A cluster's worker could not open a source that has an absolute name.
-        if self._cluster and call.tool == "dxc" and not parse(call.profile, call.args).rereads_sources:
-            if attempt.stop.is_set():
-                raise CancelledError
-            lookup_lock.give_up()
-            if compiled := self._cluster.compile(call, paths, attempt):
-                return compiled
-        return self.call(Compile(call), Compiled, attempt)
-
-    def derive(self, request: AnyRequest, attempt: Attempt, *, is_main_work: bool = False) -> Derived:
-        """The answer to a request that holds all its own input, from the cache if it is there."""
-        dxc = self._compiler_for(request)
-        key = key_of("derived", own_code().digests, dxc and dxc.digests, request)
-        with self.claims.hold(key):
-            if (derived := self.cache.get(key, Derived)) is None:
-                attempt.did_main_work |= is_main_work
-                if attempt.is_dry_run:
-                    raise WouldRunError
-                derived = self.call(request, Derived, attempt)
-                self.cache.put(key, derived)
-        attempt.messages.append(derived.messages)
-        return derived
+        """Enough to keep the workers busy, and to overlap the waits for a shared cache."""
+        return max(self.runner.thread_count(), self.cache.remote.concurrency if self.cache.remote else 0)
 
     def identity(self) -> Identity:
-        key = key_of("identity", self.toolchain.get("dxc").digests)
+        key = identity_key(self.toolchain.get("dxc").digests)
         if (identity := self.cache.get_local(key, Identity)) is None:
-            identity = self.call(Identify(), Identity)
+            identity = self.runner.call(Identify(), Identity)
             self.cache.put_local(key, identity)
         return identity
 
@@ -171,15 +102,14 @@ class Engine:
             raise UsageError(f"the config pins DXC {pinned}, but {dxc.files[0]} (from {dxc.origin}) is {found}")
 
     def flush(self) -> None:
-        self.proofs.save()
+        """Store what is only in memory, wait for the uploads, and keep the cache to its size."""
+        self._keys.save()
         self.cache.flush()
 
     def close(self) -> None:
-        self.pool.stop()
+        self.runner.close()
         if self.cache.remote:
             self.cache.remote.close()
-        if self._cluster:
-            self._cluster.close()
 
     def __enter__(self) -> Self:
         return self

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import re
 
+from shaderlink.compilers.base import Read
 from shaderlink.compilers.call import Analysis, Call
 from shaderlink.compilers.dxc.arguments import parse
 from shaderlink.compilers.dxc.invocation import as_on_disk, run_dxc
+from shaderlink.compilers.dxc.library import Dxc
 from shaderlink.compilers.includes import Includes
 from shaderlink.compilers.limit import NO_LIMIT, Limit
 from shaderlink.compilers.result import Result
 from shaderlink.hlsl.declarations import UnreadableError
 from shaderlink.hlsl.slicing import slice_text
 from shaderlink.hlsl.source_text import is_utf8
-from shaderlink.run.protocol import Analyze
-from shaderlink.run.worker_state import Session
 
 # A macro defined as this cannot be used unseen, however its name is formed: pasting it or testing it is an error,
 # and otherwise it shows in the output.
@@ -32,12 +32,12 @@ _ENABLES_A_WARNING = re.compile(r"#pragma \w+ diagnostic (?:remark|warning|error
 _MATRIX_ORDERS = ("row_major", "column_major")
 
 
-def _preprocess_without(session: Session, call: Call, *macros: str) -> tuple[Result, Includes]:
+def _preprocess_without(dxc: Dxc, call: Call, read: Read, *macros: str) -> tuple[Result, Includes]:
     """It is `ok` only if the source uses none of these macros."""
     tripwires = [f"-D{macro}={_TRIPWIRE}" for macro in macros]
     appendix = "".join(f"\n\n{_APPENDIX} {macro}\n" for macro in parse(call.profile, call.args).macros_read)
-    words = ["-Wno-builtin-macro-redefined", *tripwires, *session.dxc.preprocess_only]
-    result, includes = run_dxc(session, call, *words, appendix=appendix)
+    words = ["-Wno-builtin-macro-redefined", *tripwires, *dxc.preprocess_only]
+    result, includes = run_dxc(dxc, call, read, *words, appendix=appendix)
     is_tripped = _TRIPWIRE.encode() in result.output or _TRIPWIRE in result.messages
     return result._replace(ok=result.ok and not is_tripped), includes
 
@@ -71,12 +71,12 @@ def _limit_of(call: Call, text: str, macro_values: str, includes: Includes) -> L
     return NO_LIMIT
 
 
-def analyze(session: Session, request: Analyze) -> Analysis:
-    call, arguments = request.call, parse(request.call.profile, request.call.args)
-    result, includes = _preprocess_without(session, call, "__LINE__", *_CLOCK_MACROS)
+def analyze(dxc: Dxc, call: Call, read: Read, level: int) -> Analysis:
+    arguments = parse(call.profile, call.args)
+    result, includes = _preprocess_without(dxc, call, read, "__LINE__", *_CLOCK_MACROS)
     uses_line_numbers = not result.ok
     if uses_line_numbers:
-        result, includes = _preprocess_without(session, call, *_CLOCK_MACROS)
+        result, includes = _preprocess_without(dxc, call, read, *_CLOCK_MACROS)
     analysis = Analysis(list(includes.paths), NO_LIMIT, uses_line_numbers, messages=result.messages)
     if not result.ok:
         analysis.limit = Limit(0, "it uses __TIME__, __DATE__ or __TIMESTAMP__", "pass the time as a define")
@@ -86,7 +86,7 @@ def analyze(session: Session, request: Analyze) -> Analysis:
         output = as_on_disk(output.decode(errors="surrogateescape")).encode(errors="surrogateescape")
     text, _, analysis.macro_values = output.decode("latin-1").partition(_APPENDIX)
     analysis.limit = _limit_of(call, text, analysis.macro_values, includes)
-    if min(request.level, analysis.limit.level) == 1:
+    if min(level, analysis.limit.level) == 1:
         return analysis
     # DXC generates code for every function of a library, and unused ones leave traces in the output.
     entry = None if arguments.is_library else call.entry

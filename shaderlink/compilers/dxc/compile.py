@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 
+from shaderlink.compilers.base import Read
 from shaderlink.compilers.call import Call, Compiled
 from shaderlink.compilers.dxc.arguments import parse
 from shaderlink.compilers.dxc.invocation import run_dxc
@@ -13,8 +14,6 @@ from shaderlink.diagnostics import BuildError
 from shaderlink.dxil.container import MAGIC, SPIRV_MAGIC, read_parts
 from shaderlink.dxil.digest import is_signed, sign
 from shaderlink.job import Artifact
-from shaderlink.run.protocol import Compile
-from shaderlink.run.worker_state import Session
 
 
 def validate_and_sign(dxc: Dxc, container: bytes) -> bytes:
@@ -55,8 +54,8 @@ def artifact_of(dxc: Dxc, call: Call, result: Result) -> Artifact:
     return Artifact(binary, result.pdb, stripped_reflection(result))
 
 
-def compile_source(session: Session, request: Compile) -> Compiled:
-    call, started = request.call, time.perf_counter()
-    result, includes = run_dxc(session, call)
-    artifact = artifact_of(session.dxc, call, result) if result.ok else None
+def compile_source(dxc: Dxc, call: Call, read: Read) -> Compiled:
+    started = time.perf_counter()
+    result, includes = run_dxc(dxc, call, read)
+    artifact = artifact_of(dxc, call, result) if result.ok else None
     return Compiled(list(includes.paths), artifact, result.messages, time.perf_counter() - started)

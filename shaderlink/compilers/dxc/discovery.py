@@ -15,6 +15,7 @@ from shaderlink.compilers.discovery import (
 )
 from shaderlink.diagnostics import UsageError
 
+NAME = "DXC"
 # The copies that the extra `dxc` brings: package, library and validator, with their SHA-256.
 _EMBEDDED = (
     ("slangpy", {
@@ -49,7 +50,7 @@ def _windows_sdk_folders() -> list[str]:
     return [*path_list("WindowsSdkVerBinPath"), *(os.path.join(kits, version) for version in versions)]
 
 
-def find_dxc() -> Installation:
+def find() -> Installation:
     if named := os.environ.get("SHADERLINK_DXC"):
         if library := library_for(named, "dxcompiler", "dxcompiler_x86_64"):
             return _with_validator("SHADERLINK_DXC", library)

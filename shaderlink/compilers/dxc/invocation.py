@@ -7,12 +7,12 @@ import re
 import sys
 from collections.abc import Sequence
 
+from shaderlink.compilers.base import Read
 from shaderlink.compilers.call import Call
 from shaderlink.compilers.dxc.arguments import parse
 from shaderlink.compilers.dxc.library import MAX_FILES, Binary, Dxc
 from shaderlink.compilers.includes import Includes, run_over_files
 from shaderlink.compilers.result import Result
-from shaderlink.run.worker_state import Session
 
 
 def _in_ascii(folder: str) -> str:
@@ -48,7 +48,7 @@ def _compile(dxc: Dxc, call: Call, includes: Includes, extra: Sequence[str], app
             # DXC hands over an argument's file name as it is, and puts `./` before that of an include.
             if path in arguments.files_read:
                 return None if (data := includes.load_binary(path)) is None else Binary(data)
-            if (text := includes.load(path)) is not None:
+            if (text := includes.load(path, mends_pragma_once=True)) is not None:
                 opened.add(name)
                 if copies:
                     copies.add(name, text)
@@ -63,5 +63,5 @@ def _compile(dxc: Dxc, call: Call, includes: Includes, extra: Sequence[str], app
     return result._replace(messages=messages)
 
 
-def run_dxc(session: Session, call: Call, *extra: str, appendix: str = "") -> tuple[Result, Includes]:
-    return run_over_files(session, call, lambda includes: _compile(session.dxc, call, includes, extra, appendix))
+def run_dxc(dxc: Dxc, call: Call, read: Read, *extra: str, appendix: str = "") -> tuple[Result, Includes]:
+    return run_over_files(read, call, lambda includes: _compile(dxc, call, includes, extra, appendix))

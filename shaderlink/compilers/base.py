@@ -1,0 +1,32 @@
+"""What a worker process asks of every compiler."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+from shaderlink.compilers.call import Analysis, Call, Compiled
+from shaderlink.hlsl.source_text import SourceText
+from shaderlink.sources.view import Served
+
+
+class ServedFile(NamedTuple):
+    """The build's answer for one path, with its text if there is such a file."""
+
+    served: Served
+    text: SourceText | None
+
+
+Read = Callable[[str], ServedFile]
+
+
+class Compiler(Protocol):
+    """A loaded compiler. It gets every file through `read`, so that the build knows all that it looked for."""
+
+    def compile(self, call: Call, read: Read) -> Compiled: ...
+
+
+class AnalyzingCompiler(Compiler, Protocol):
+    """A compiler whose traits say `has_analysis`, and which can so have cache levels above 1."""
+
+    def analyze(self, call: Call, read: Read, level: int) -> Analysis: ...

@@ -1,0 +1,32 @@
+"""DXC as one of the compilers that a worker can load."""
+
+from __future__ import annotations
+
+from shaderlink.compilers.base import Read
+from shaderlink.compilers.call import Analysis, Call, Compiled, Identity
+from shaderlink.compilers.dxc.analyze import analyze
+from shaderlink.compilers.dxc.compile import compile_source
+from shaderlink.compilers.dxc.library import Dxc
+from shaderlink.dxil.digest import is_signed
+
+
+class DxcCompiler:
+    """Analyzes and compiles HLSL. Passes, links and some writers use its `library` too."""
+
+    def __init__(self, library: Dxc) -> None:
+        self.library = library
+
+    def analyze(self, call: Call, read: Read, level: int) -> Analysis:
+        return analyze(self.library, call, read, level)
+
+    def compile(self, call: Call, read: Read) -> Compiled:
+        return compile_source(self.library, call, read)
+
+    def identify(self) -> Identity:
+        dxc = self.library
+        trial = dxc.compile(b"[numthreads(1, 1, 1)] void main() {}", ["trial.hlsl", "-T", "cs_6_0"], lambda _: None)
+        return Identity(dxc.version(), trial.ok and is_signed(trial.output), dxc.can_link())
+
+
+def load(files: tuple[str, ...]) -> DxcCompiler:
+    return DxcCompiler(Dxc(*files))

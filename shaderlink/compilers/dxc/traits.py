@@ -1,0 +1,22 @@
+"""What a call's arguments tell the cache about a run of DXC."""
+
+from __future__ import annotations
+
+from shaderlink.compilers.call import Call, Traits
+from shaderlink.compilers.dxc.arguments import parse
+
+
+def traits(call: Call) -> Traits:
+    arguments, is_compile = parse(call.profile, call.args), call.tool != "exports"
+    # DXC holds only the code that an entry point calls to the rules of its stage, so stages share their checks.
+    model = call.profile if arguments.is_library else call.profile.partition("_")[2]
+    return Traits(
+        arguments.limit,
+        scope=(model, arguments.code_words),
+        has_analysis=True,
+        is_full_compile=not arguments.has("fcgl"),
+        gives_the_shader=is_compile,
+        replays_messages=is_compile,  # Listing the exports repeats the compile's warnings.
+        # A cluster's worker could not open a source that has an absolute name.
+        may_run_on_a_cluster=is_compile and not arguments.rereads_sources,
+    )

@@ -1,0 +1,43 @@
+"""The compilers, each a package with three modules. A no-op build imports this, so it imports little.
+
+discovery.py   NAME, and find() -> Installation. It loads nothing.
+traits.py      traits(call) -> Traits
+compiler.py    load(files) -> Compiler. Only a worker process imports it, since a compiler can crash.
+"""
+
+from __future__ import annotations
+
+from importlib import import_module
+
+TYPE_CHECKING = False  # Importing `typing` would slow down a no-op build.
+if TYPE_CHECKING:
+    from shaderlink.compilers.base import Compiler
+    from shaderlink.compilers.call import Call, Traits
+    from shaderlink.compilers.discovery import Installation
+
+# By `Call.tool`, the package that runs it. `exports` is a run of DXC that lists a library's exports.
+COMPILERS = {"dxc": "dxc", "exports": "dxc", "slang": "slang"}
+
+
+def compiler_names() -> list[str]:
+    return list(dict.fromkeys(COMPILERS.values()))
+
+
+def title_of(name: str) -> str:
+    return str(import_module(f"shaderlink.compilers.{name}.discovery").NAME)
+
+
+def find(name: str) -> Installation:
+    """Raises an error that says how to get the compiler, if it is not installed."""
+    installation: Installation = import_module(f"shaderlink.compilers.{name}.discovery").find()
+    return installation
+
+
+def traits_of(call: Call) -> Traits:
+    traits: Traits = import_module(f"shaderlink.compilers.{COMPILERS[call.tool]}.traits").traits(call)
+    return traits
+
+
+def load(name: str, files: tuple[str, ...]) -> Compiler:
+    compiler: Compiler = import_module(f"shaderlink.compilers.{name}.compiler").load(files)
+    return compiler

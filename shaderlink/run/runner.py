@@ -1,0 +1,100 @@
+"""Sends each request to a worker process, or to the cluster, with the compiler that it needs."""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from shaderlink import lookup_lock
+from shaderlink.compilers.call import Call, Compiled
+from shaderlink.compilers.table import COMPILERS, traits_of
+from shaderlink.job import Settings
+from shaderlink.linker.requests import TransformText
+from shaderlink.run.pool import CancelledError, Pool, cpu_count
+from shaderlink.run.protocol import Analyze, AnyRequest, Compile
+from shaderlink.run.toolchain import Tool, Toolchain
+from shaderlink.sources.disk import Sources
+from shaderlink.sources.snapshot import Snapshot
+from shaderlink.writers.base import Write
+from shaderlink.writers.table import WRITERS
+
+if TYPE_CHECKING:
+    from shaderlink.run.cluster import Cluster
+
+T = TypeVar("T")
+
+
+class Span(NamedTuple):
+    """One request to a worker, for a trace."""
+
+    label: str
+    phase: str
+    lane: int
+    start: float
+    end: float
+
+
+class Runner:
+    """The worker processes, and the cluster if the settings name one. Any number of threads may call it."""
+
+    def __init__(self, settings: Settings, toolchain: Toolchain, warn: Callable[[str], None]) -> None:
+        self._timeout, self._toolchain = settings.timeout, toolchain
+        self.pool = Pool(settings.jobs or cpu_count())
+        self.spans: list[Span] | None = None  # Set it to a list to record a trace.
+        self._cluster: Cluster | None = None
+        if settings.cluster:
+            from shaderlink.run.cluster import Cluster
+
+            self._cluster = Cluster(settings.cluster, toolchain.get("dxc"), settings.timeout, warn)
+
+    def thread_count(self) -> int:
+        """Enough that a worker never waits while a thread reads the cache."""
+        return 2 * self.pool.size + (self._cluster.capacity() if self._cluster else 0)
+
+    def compiler_for(self, request: AnyRequest) -> Tool | None:
+        match request:
+            case Analyze() | Compile():
+                return self._toolchain.get(COMPILERS[request.call.tool])
+            case Write():
+                (name,) = WRITERS[request.format].tools
+                return self._toolchain.get(name)
+            case TransformText():  # It uses DXC only to repair DXIL's flags, and can do without.
+                return self._toolchain.get_if_installed("dxc") if b"!dx.shaderModel" in request.text else None
+        return self._toolchain.get("dxc")
+
+    def call(
+        self,
+        request: AnyRequest,
+        kind: type[T],
+        files: Snapshot | None = None,
+        stop: threading.Event | None = None,
+        label: str = "",
+    ) -> T:
+        """Wait for a worker and for its answer. Raises CancelledError if `stop` is set before the work starts."""
+        compiler = self.compiler_for(request)
+        lookup_lock.give_up()
+        with self.pool.worker(stop.is_set if stop else bool) as worker:
+            started = time.perf_counter()
+            try:
+                return worker.call(request, kind, files or Snapshot(Sources(os.getcwd())), compiler, self._timeout)
+            finally:
+                if self.spans is not None:
+                    self.spans.append(Span(label, type(request).__name__, worker.lane, started, time.perf_counter()))
+
+    def compile(self, call: Call, paths: list[str], files: Snapshot, stop: threading.Event, label: str) -> Compiled:
+        """`paths` are those that the call is expected to look up."""
+        if self._cluster and traits_of(call).may_run_on_a_cluster:
+            if stop.is_set():
+                raise CancelledError
+            lookup_lock.give_up()
+            if compiled := self._cluster.compile(call, paths, files, stop):
+                return compiled
+        return self.call(Compile(call), Compiled, files, stop, label)
+
+    def close(self) -> None:
+        self.pool.stop()
+        if self._cluster:
+            self._cluster.close()

@@ -1,0 +1,96 @@
+"""For each source language, the steps that lead from a job to its artifact."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from msgspec import structs
+
+from shaderlink.compilers.call import Call
+from shaderlink.compilers.dxc.arguments import parse
+from shaderlink.compilers.dxc.program import as_the_program
+from shaderlink.compilers.slang import arguments as slang_arguments
+from shaderlink.diagnostics import BuildError
+from shaderlink.job import Artifact, Job, Link
+from shaderlink.linker.requests import Transform, TransformText
+from shaderlink.service.steps import Steps
+
+
+def run_pipeline(
+    shader: Job | Link, artifact: Artifact, authored_exports: tuple[str, ...] | None, steps: Steps
+) -> Artifact:
+    if not shader.pipeline:
+        return artifact
+    convention = shader.convention if isinstance(shader, Job) else None
+    request = Transform(
+        artifact,
+        shader.pipeline,
+        parse(shader.profile, shader.args).is_validated,
+        convention,
+        None if convention else authored_exports,
+        steps.settings.print_after_all,
+    )
+    return steps.derive(request)
+
+
+def _dxc_call(job: Job, words: tuple[str, ...], steps: Steps) -> Call:
+    if "pdb" in job.formats:  # We choose its name, because outputs must be known before the compile.
+        words += (*(() if parse(job.profile, words).has("Zi", "Zs") else ("-Zi",)), "-Fd", job.outputs["pdb"])
+    profile, words, warning = as_the_program(job.profile, words)
+    steps.warn(warning)
+    return Call("dxc", job.source, profile, job.entry, job.defines, job.include_dirs, words)
+
+
+def _authored_exports(call: Call, steps: Steps) -> tuple[str, ...]:
+    """In this library plain functions are external too, so ask DXC which would be without that."""
+    args = (*call.args, "-default-linkage", "internal")
+    try:
+        return steps.compile(structs.replace(call, args=(*args, "-fcgl"))).exports
+    except BuildError:  # The front end alone crashes on a function that takes a resource.
+        return steps.compile(structs.replace(call, args=args)).exports
+
+
+def _from_hlsl(job: Job, steps: Steps) -> Artifact:
+    artifact, authored_exports = steps.compile(call := _dxc_call(job, job.args, steps)), None
+    if job.pipeline and parse(job.profile, job.args).exports_everything:
+        authored_exports = _authored_exports(structs.replace(call, tool="exports", args=job.args), steps)
+    return run_pipeline(job, artifact, authored_exports, steps)
+
+
+def _from_slang(job: Job, steps: Steps) -> Artifact:
+    arguments = parse(job.profile, job.args)
+    words, defines = slang_arguments.for_slang(arguments, job.slang_args), job.defines + arguments.defines
+    translated = steps.compile(Call("slang", job.source, job.profile, job.entry, defines, job.include_dirs, words))
+    if arguments.is_spirv:
+        return translated
+    call = _dxc_call(job, slang_arguments.for_dxc(job.profile, job.args, job.slang_args), steps)
+    needed = slang_arguments.defines_for_dxc(arguments, dict(defines))
+    for macro in set(arguments.macros_read) - {name.partition("(")[0] for name, _ in needed}:
+        steps.warn(
+            f"warning: DXC gets no root signature or binding table from '{macro}', because a macro in a Slang "
+            "source does not reach it; put it under 'defines'"
+        )
+    call = structs.replace(call, source=f"{job.source}.hlsl", defines=needed, text=translated.binary)
+    return run_pipeline(job, steps.compile(call), translated.exports, steps)
+
+
+def _from_llvm_text(job: Job, steps: Steps) -> Artifact:
+    text, print_after_all = steps.read(job.source).utf8, steps.settings.print_after_all
+    request = TransformText(text, job.source, job.pipeline, job.convention, print_after_all)
+    return steps.derive(request, gives_the_shader=True)
+
+
+class Route(NamedTuple):
+    """How one kind of job is made, and the compilers that decide its bytes."""
+
+    make: Callable[[Job, Steps], Artifact]
+    compilers: tuple[str, ...]
+    optional_compilers: tuple[str, ...] = ()
+
+
+ROUTES = {
+    "hlsl": Route(_from_hlsl, ("dxc",)),
+    "slang": Route(_from_slang, ("dxc", "slang")),
+    "llvm": Route(_from_llvm_text, (), optional_compilers=("dxc",)),  # DXC repairs the flags of DXIL text.
+}

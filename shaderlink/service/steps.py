@@ -1,0 +1,96 @@
+"""The steps that a shader is made in. Each is looked for in the cache first, and noted in the tally."""
+
+from __future__ import annotations
+
+from shaderlink.compilers.call import Analysis, Call, Compiled, Traits
+from shaderlink.compilers.table import traits_of
+from shaderlink.diagnostics import BuildError
+from shaderlink.hlsl.source_text import SourceText
+from shaderlink.job import Artifact, Settings
+from shaderlink.keys.cached_compile import Deferred, Query
+from shaderlink.keys.keys import Keys
+from shaderlink.keys.reasons import Miss
+from shaderlink.linker.requests import Derived
+from shaderlink.run.pool import CancelledError
+from shaderlink.run.protocol import Analyze, AnyRequest, Compile
+from shaderlink.run.runner import Runner
+from shaderlink.run.toolchain import own_code
+from shaderlink.service.context import Context, DeferredError, Tally, WouldRunError
+
+
+class Steps:
+    """Joins the keys to the workers, for one shader."""
+
+    def __init__(self, keys: Keys, runner: Runner, settings: Settings, context: Context, tally: Tally) -> None:
+        self._keys, self._runner, self._context, self._tally = keys, runner, context, tally
+        self.settings = settings
+
+    def warn(self, message: str) -> None:
+        self._tally.messages.append(message)
+
+    def read(self, path: str) -> SourceText:
+        """Read a file that the shader depends on and that no compiler asks for."""
+        self._tally.paths_looked_up[path] = None
+        file = self._context.files.look(path)
+        if file.text is None:
+            raise BuildError(file.lookup.problem or f"'{path}' does not exist")
+        return file.text
+
+    def _digests_for(self, request: AnyRequest) -> tuple[str, ...]:
+        compiler = self._runner.compiler_for(request)
+        return compiler.digests if compiler else ()
+
+    def compile(self, call: Call) -> Artifact:
+        context, tally, traits = self._context, self._tally, traits_of(call)
+        query = Query(
+            call,
+            traits,
+            self._digests_for(Compile(call)),
+            context.files,
+            analyze=lambda level: self._analyze(call, level),
+            compile=lambda analysis, miss: self._run_compiler(call, traits, analysis, miss),
+            is_dry_run=context.is_dry_run,
+            may_defer=context.may_defer,
+            deferred=context.analyses.get(call),
+        )
+        if isinstance(found := self._keys.get(query), Deferred):
+            raise DeferredError({call: found.analysis})
+        tally.paths_looked_up.update(dict.fromkeys(found.paths))
+        tally.seconds += found.seconds
+        if traits.gives_the_shader:
+            tally.limit = min(traits.limit, found.limit)
+        if traits.replays_messages:
+            tally.messages.append(found.messages)
+        return found.artifact
+
+    def _analyze(self, call: Call, level: int) -> Analysis:
+        context = self._context
+        self._tally.preprocesses += 1
+        return self._runner.call(Analyze(call, level), Analysis, context.files, context.stop, context.label)
+
+    def _run_compiler(self, call: Call, traits: Traits, analysis: Analysis, miss: Miss) -> Compiled:
+        context, tally = self._context, self._tally
+        if traits.gives_the_shader:
+            tally.was_compiled, tally.limit, tally.miss = True, min(traits.limit, analysis.limit), miss
+        if context.is_dry_run:
+            raise WouldRunError
+        tally.compiles += traits.is_full_compile
+        try:
+            return self._runner.compile(call, analysis.paths, context.files, context.stop, context.label)
+        except CancelledError:
+            tally.compiles -= traits.is_full_compile
+            raise
+
+    def derive(self, request: AnyRequest, *, gives_the_shader: bool = False) -> Artifact:
+        """Answer a request that holds all its own input."""
+        context = self._context
+
+        def run() -> Derived:
+            self._tally.was_compiled |= gives_the_shader
+            if context.is_dry_run:
+                raise WouldRunError
+            return self._runner.call(request, Derived, context.files, context.stop, context.label)
+
+        derived = self._keys.derive(request, (*own_code().digests, *self._digests_for(request)), run)
+        self._tally.messages.append(derived.messages)
+        return derived.artifact

@@ -1,0 +1,17 @@
+"""The formats that `outputs` can name for a single shader."""
+
+from __future__ import annotations
+
+from shaderlink.writers.base import Writer
+from shaderlink.writers.binaries import Binary, Pdb
+from shaderlink.writers.descriptions import LlvmText, Reflection
+from shaderlink.writers.headers import CHeader, CppHeader
+
+WRITERS: dict[str, Writer] = {
+    "binary": Binary(),
+    "llvm": LlvmText(),
+    "c-header": CHeader(),
+    "cpp-header": CppHeader(),
+    "pdb": Pdb(),
+    "reflection": Reflection(),
+}
