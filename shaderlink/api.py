@@ -9,7 +9,7 @@ from shaderlink.builder.build import Build
 from shaderlink.builder.report import Report
 from shaderlink.config.planner import load_plan
 from shaderlink.config.settings import resolve_settings
-from shaderlink.service.service import Engine
+from shaderlink.service.service import Service
 
 _Path = str | os.PathLike[str]
 
@@ -33,8 +33,8 @@ def build(
     settings = resolve_settings(
         plan.settings, {"cache_dir": cache_dir and os.fspath(cache_dir), "remote": remote, "jobs": jobs}
     )
-    with Engine(settings, warn=lambda _: None) as engine:
-        project = driver.open_project(engine, plan, os.fspath(config), os.fspath(out))
+    with Service(settings, warn=lambda _: None) as service:
+        project = driver.open_project(service, plan, os.fspath(config), os.fspath(out))
         keeper = driver.keeper_of(project, plan, os.fspath(config))
         return driver.run(
             project, keeper, Build(project, keeper, keep_going=keep_going), driver.shard_of(plan.units, shard)

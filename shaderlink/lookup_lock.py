@@ -29,7 +29,7 @@ def _take(turn: threading.Lock | None) -> None:
         _held.turn = turn
 
 
-def give_up() -> None:
+def release() -> None:
     """For the rest of the `taken` block: what feeds a compiler must not queue behind look-ups."""
     if turn := _held.turn:
         _held.turn = None
@@ -42,13 +42,13 @@ def taken(turn: threading.Lock) -> Iterator[None]:
     try:
         yield
     finally:
-        give_up()
+        release()
 
 
 @contextlib.contextmanager
 def paused() -> Iterator[None]:
     turn = _held.turn
-    give_up()
+    release()
     try:
         yield
     finally:

@@ -19,7 +19,7 @@ from shaderlink.builder import driver
 from shaderlink.builder.build import Build
 from shaderlink.config.planner import load_plan
 from shaderlink.job import Job, Link, Settings
-from shaderlink.service.service import Engine
+from shaderlink.service.service import Service
 
 EDITS_PER_TREE = 100
 CRASH = "the compiler crashed"
@@ -53,15 +53,15 @@ def code_of(container):
 class Checker:
     """Holds one state of a tree against DXC."""
 
-    def __init__(self, tree, engine, tally):
-        self.tree, self.engine, self.tally = tree, engine, tally
+    def __init__(self, tree, service, tally):
+        self.tree, self.service, self.tally = tree, service, tally
         self.config = str(tree.root / "shaderlink.yaml")
         self.plan = load_plan(self.config)
         self.shaders = [each for each in self.plan.units if isinstance(each, Job | Link)]
         self.expected = {}
 
     def build(self, keep_going=True, shard=None):
-        project = driver.open_project(self.engine, self.plan, self.config, str(self.tree.out))
+        project = driver.open_project(self.service, self.plan, self.config, str(self.tree.out))
         keeper = driver.keeper_of(project, self.plan, self.config)
         units = driver.shard_of(self.plan.units, shard)
         report = driver.run(project, keeper, Build(project, keeper, keep_going=keep_going), units)
@@ -136,7 +136,7 @@ class Checker:
 def run_tree(folder, seed, edits, tally):
     """Yields each fault."""
     tree, generator, cache = Tree(folder / "tree"), Generator(seed), str(folder / "cache")
-    history, engine, was_ok, done = [], None, True, 0
+    history, service, was_ok, done = [], None, True, 0
     try:
         while done < edits:
             kind, random = "first", generator.random
@@ -148,14 +148,14 @@ def run_tree(folder, seed, edits, tally):
             else:
                 kind = generator.edit()
             done += kind != "first"
-            if engine is None or done % 20 == 19:  # A new process, as far as what is remembered goes.
-                if engine:
-                    engine.close()
-                engine = Engine(Settings(cache_dir=cache, jobs=2))
+            if service is None or done % 20 == 19:  # A new process, as far as what is remembered goes.
+                if service:
+                    service.close()
+                service = Service(Settings(cache_dir=cache, jobs=2))
             if random.random() < 0.05:
                 shutil.rmtree(tree.out, ignore_errors=True)
             generator.write(tree)
-            checker, is_broken = Checker(tree, engine, tally), history and random.random() < 0.15
+            checker, is_broken = Checker(tree, service, tally), history and random.random() < 0.15
             faults = checker.broken_build(random, cache) if is_broken else []
             if not is_broken or random.random() < 0.5:
                 was_ok, found = checker.whole_build()
@@ -164,7 +164,7 @@ def run_tree(folder, seed, edits, tally):
             tally.update(["edits"] * (kind != "first") + [fault[0] for fault in faults])
             yield from ((seed, done, kind, generator.flags, *fault) for fault in faults)
     finally:
-        engine.close()
+        service.close()
 
 
 if __name__ == "__main__":

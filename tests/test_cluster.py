@@ -128,7 +128,7 @@ def test_a_worker_with_another_compiler_is_refused_by_name(tree, cluster, tmp_pa
 
 
 def test_another_version_of_shaderlink_is_refused_too():
-    assert "another version" in cluster_worker.objection((*cluster_worker._toolchain.get("dxc").digests, "0" * 64))
+    assert "another version" in cluster_worker.why_unusable((*cluster_worker._toolchain.get("dxc").digests, "0" * 64))
 
 
 def test_a_worker_takes_up_a_compiler_that_was_replaced_in_place(tree, cluster, tmp_path, monkeypatch):

@@ -14,7 +14,7 @@ def test_a_turn_is_let_go_while_paused_and_for_good_once_given_up():
         with lookup_lock.paused():
             assert not turn.locked()
         assert turn.locked()
-        lookup_lock.give_up()
+        lookup_lock.release()
         with lookup_lock.paused():
             pass
         assert not turn.locked()

@@ -10,7 +10,7 @@ import pytest
 from support import ONE_SHADER, PIXEL, another_dxc, compile_directly, dxc, inspect, permuted, without_digest
 
 from shaderlink import files
-from shaderlink.sources.disk import Sources
+from shaderlink.sources.disk import DiskFiles
 from shaderlink.sources.snapshot import Snapshot
 
 INCLUDING = '#include "h.hlsli"\n' + PIXEL % "V"
@@ -207,7 +207,7 @@ def test_a_second_edit_within_one_tick_of_the_file_systems_clock(tree, monkeypat
     tick = time.time_ns() // 10**9 * 10**9  # Whole seconds, as on FAT and some network drives.
     monkeypatch.setattr(files, "_change_time", lambda *_: tick)
     monkeypatch.setattr(time, "time_ns", lambda: tick + 10**9 // 2)
-    sources = Sources(str(tree.root))
+    sources = DiskFiles(str(tree.root))
     for text in (b"one", b"two"):
         tree.write({"a.hlsl": text})
         os.utime(tree.root / "a.hlsl", ns=(tick, tick))

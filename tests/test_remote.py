@@ -20,8 +20,8 @@ from shaderlink import UsageError
 from shaderlink.cache.entry import seal, unseal
 from shaderlink.job import Settings
 from shaderlink.keys.manifest import Manifest
-from shaderlink.service.service import Engine
-from shaderlink.sources.disk import Sources
+from shaderlink.service.service import Service
+from shaderlink.sources.disk import DiskFiles
 from shaderlink.sources.view import Lookup
 
 SECRET = "s3cr3t-for-tests"
@@ -202,8 +202,8 @@ def test_a_manifest_cannot_have_a_file_outside_the_search_read(tree, machine, tm
             lures = ("private.txt", "src/../private.txt", "src/..\\private.txt", str(tree.root / "private.txt"))
             hostile = [structs.replace(manifest[0], lookups=(Lookup(each),), shapes=(b"",)) for each in lures]
             path.write_bytes(seal(path.name, hostile))
-    looked_up, look = [], Sources.look
-    monkeypatch.setattr(Sources, "look", lambda self, path: looked_up.append(path) or look(self, path))
+    looked_up, look = [], DiskFiles.look
+    monkeypatch.setattr(DiskFiles, "look", lambda self, path: looked_up.append(path) or look(self, path))
     assert machine(str(tmp_path / "team")).preprocesses == 1
     assert set(looked_up) == {"src/a.hlsl", "src/../common/h.hlsli"}
 
@@ -351,16 +351,16 @@ def test_a_long_lived_process_comes_back_to_a_remote_that_failed(tree, monkeypat
     refusals = [401]
     with (
         serving(store(entries := {}, refusals)) as (address, _),
-        Engine(Settings(cache_dir=str(tree.root / "cache"), remote=f"http://{address}"), lambda _: None) as engine,
+        Service(Settings(cache_dir=str(tree.root / "cache"), remote=f"http://{address}"), lambda _: None) as service,
     ):
-        assert (engine.cache.get("0" * 64, bytes), len(engine.warnings)) == (None, 1)
-        engine.cache.put("1" * 64, b"missed")
-        engine.flush()
+        assert (service.cache.get("0" * 64, bytes), len(service.warnings)) == (None, 1)
+        service.cache.put("1" * 64, b"missed")
+        service.flush()
         assert entries == {}
-        engine.begin_build()
-        engine.cache.get("0" * 64, bytes)
-        engine.flush()
-        assert (list(entries), engine.warnings) == (["/" + "1" * 64], [])
+        service.begin_build()
+        service.cache.get("0" * 64, bytes)
+        service.flush()
+        assert (list(entries), service.warnings) == (["/" + "1" * 64], [])
 
 
 def test_under_scons_owed_uploads_are_sent_and_uploads_grow_linearly(tree, machine, tmp_path):

@@ -49,7 +49,7 @@ class Build:
         listener: Listener | None = None,
     ) -> None:
         """Without a keeper it is a dry run, which compiles nothing and changes nothing."""
-        self._project, self._engine, self._keeper = project, project.engine, keeper
+        self._project, self._service, self._keeper = project, project.service, keeper
         self._keep_going, self._is_dry_run = keep_going, keeper is None
         self._listener = listener
         self.snapshot = Snapshot(project.sources)
@@ -57,7 +57,7 @@ class Build:
         self._outcomes: dict[str, Outcome] = {}
         self._members: set[str] = set()
         self._built_members: dict[str, Artifact] = {}
-        self._threads = Threads(self._engine)
+        self._threads = Threads(self._service)
         self._stop = self._threads.stop
         self._lock = threading.Lock()
         self._compiles = self._preprocesses = 0
@@ -103,7 +103,7 @@ class Build:
     def _produce(self, unit: Unit, context: Context, tally: Tally) -> Product:
         members = [(shader, self._as_member(shader)) for shader in map(self._project.shader, unit.members)]
         try:
-            return self._engine.produce(unit, members, context, tally)
+            return self._service.produce(unit, members, context, tally)
         finally:
             with self._lock:
                 self._compiles += tally.compiles
@@ -173,7 +173,7 @@ class Build:
         if status != "failed" and (record := self._project.ledger.records.get(unit.id)):
             outcome.messages, outcome.signed, outcome.seconds = record.messages, record.is_signed, record.seconds
             limit = limit or record.limit
-        if limit and limit.level < self._engine.settings.cache_level:
+        if limit and limit.level < self._service.settings.cache_level:
             outcome.limit = limit
         self._outcomes[unit.id] = outcome
         if is_news and self._listener and not self._threads.is_interrupted:
@@ -200,7 +200,7 @@ class Build:
             not_attempted=len(self._units) - len(done),
             unused_axes={} if self._is_dry_run else unused_axes(built),
             removed=list(self._keeper.removed) if self._keeper else [],
-            warnings=list(self._engine.warnings),
+            warnings=list(self._service.warnings),
             seconds=time.perf_counter() - self._started,
             seconds_saved=sum(outcome.seconds for _, outcome in shaders if outcome.status != "compiled"),
         )

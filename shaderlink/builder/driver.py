@@ -15,16 +15,16 @@ from shaderlink.builder.stamp import state_path
 from shaderlink.diagnostics import UsageError
 from shaderlink.files import absolute_path
 from shaderlink.job import Job, Link, Plan, Unit
-from shaderlink.service.service import Engine
-from shaderlink.sources.disk import Sources
+from shaderlink.service.service import Service
+from shaderlink.sources.disk import DiskFiles
 from shaderlink.sources.snapshot import Snapshot
 
 
-def open_project(engine: Engine, plan: Plan, config: str, out: str) -> Project:
+def open_project(service: Service, plan: Plan, config: str, out: str) -> Project:
     if os.path.exists(out) and not os.path.isdir(out):
         raise UsageError(f"the output folder {out} is a file")
     location = absolute_path(out)
-    project = Project(engine, Sources(plan.root), OutputFolder(location, state_path(out, config)))
+    project = Project(service, DiskFiles(plan.root), OutputFolder(location, state_path(out, config)))
     project.set_units(plan.units)
     return project
 
@@ -37,7 +37,7 @@ def named_inputs(plan: Plan) -> list[str]:
 
 def keeper_of(project: Project, plan: Plan, config: str, *, keeps_last_good: bool = False) -> Keeper:
     for warning in plan.warnings:
-        project.engine.warn(warning)
+        project.service.warn(warning)
     return Keeper(project, absolute_path(config), named_inputs(plan), keeps_last_good=keeps_last_good)
 
 
@@ -52,7 +52,7 @@ def shard_of(units: Sequence[Unit], shard: tuple[int, int] | None) -> Sequence[U
 
 
 def run(project: Project, keeper: Keeper, build: Build, units: Iterable[Unit]) -> Report:
-    project.engine.require_version(project.engine.settings.dxc_version)
+    project.service.require_version(project.service.settings.dxc_version)
     (lock := FolderLock(project.folder.location)).acquire()
     try:
         keeper.open()
@@ -63,13 +63,13 @@ def run(project: Project, keeper: Keeper, build: Build, units: Iterable[Unit]) -
             keeper.close()
     finally:
         lock.release()
-    project.engine.flush()
+    project.service.flush()
     return build.report()
 
 
 def inputs_of(plan: Plan, project: Project, snapshot: Snapshot) -> dict[str, int]:
     """The signature of every file and folder that a finished build depends on."""
-    return snapshot.evidence() | plan.evidence | project.engine.toolchain.evidence()
+    return snapshot.evidence() | plan.evidence | project.service.toolchain.evidence()
 
 
 def is_repeatable(project: Project, report: Report) -> bool:

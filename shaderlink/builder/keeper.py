@@ -59,7 +59,7 @@ class Keeper:
         """Raises UsageError if another config holds one of our paths."""
         neighbours = Neighbours(self._folder)
         for warning in neighbours.take_over(self._planned) if neighbours.exist else ():
-            self._project.engine.warn(warning)
+            self._project.service.warn(warning)
 
     @functools.cached_property
     def _planned(self) -> set[str]:
@@ -168,13 +168,13 @@ class Keeper:
         return self._still_there(unit)
 
     def close(self) -> None:
-        engine = self._project.engine
+        service = self._project.service
         self.removed += self._folder.drop_withdrawn()
         for path in (path for unit in self._doubtful.values() for path in self._still_there(unit)):
-            engine.warn(f"{self._folder.path(path)} may be out of date: it was not built, and could not be removed")
+            service.warn(f"{self._folder.path(path)} may be out of date: it was not built, and could not be removed")
         self._doubtful.clear()
         try:
             self._ledger.save()
         except OSError as error:
-            engine.warn(f"cannot record this build in {self._folder.location}: {error.strerror}")
+            service.warn(f"cannot record this build in {self._folder.location}: {error.strerror}")
         self._folder.settle()

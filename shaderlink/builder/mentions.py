@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from shaderlink.compilers.dxc.arguments import parse
 from shaderlink.hlsl.messages import clean_path
 from shaderlink.job import Job
-from shaderlink.sources.disk import Sources
+from shaderlink.sources.disk import DiskFiles
 
 
 class Mentions:
@@ -18,12 +18,12 @@ class Mentions:
         self._is_generated = is_generated
         self._by_file: dict[tuple[str, tuple[str, ...]], list[str]] = {}
 
-    def _existing(self, names: Iterable[str], folders: Iterable[str], sources: Sources) -> list[str]:
+    def _existing(self, names: Iterable[str], folders: Iterable[str], sources: DiskFiles) -> list[str]:
         # As text, `a/../b` loses its `..`, so that a cycle of includes ends.
         paths = (posixpath.normpath(clean_path(posixpath.join(folder, name))) for folder in folders for name in names)
         return [path for path in paths if self._is_generated(path) or sources.look(path).text]
 
-    def reachable_from(self, job: Job, sources: Sources) -> set[str]:
+    def reachable_from(self, job: Job, sources: DiskFiles) -> set[str]:
         arguments, folders = parse(job.profile, job.args), (posixpath.dirname(job.source), *job.include_dirs)
         defined = [value[1:-1] for _, value in (*job.defines, *arguments.defines) if value.startswith(('"', "<"))]
         pending = [job.source, *self._existing(defined, folders, sources)]

@@ -13,7 +13,7 @@ from shaderlink.compilers.dxc.arguments import parse
 from shaderlink.diagnostics import BuildError, UsageError
 from shaderlink.files import relative_path
 from shaderlink.job import Job, Link, Unit
-from shaderlink.sources.disk import Sources
+from shaderlink.sources.disk import DiskFiles
 from shaderlink.sources.snapshot import Snapshot
 
 
@@ -30,7 +30,7 @@ class Overlap:
     """Compares the outputs of a plan with its inputs. It remembers where paths lead, so it serves one plan."""
 
     def __init__(
-        self, units: Collection[Unit], folder: OutputFolder, sources: Sources, named_inputs: Iterable[str]
+        self, units: Collection[Unit], folder: OutputFolder, sources: DiskFiles, named_inputs: Iterable[str]
     ) -> None:
         """`named_inputs` are files such as the config. The units' own sources are added."""
         self._units, self._folder, self._sources, self._named = units, folder, sources, named_inputs

@@ -21,8 +21,8 @@ from shaderlink.run.toolchain import own_code
 from shaderlink.service.context import Tally
 from shaderlink.service.produce import Product
 from shaderlink.service.routes import ROUTES
-from shaderlink.service.service import Engine
-from shaderlink.sources.disk import Sources
+from shaderlink.service.service import Service
+from shaderlink.sources.disk import DiskFiles
 from shaderlink.sources.snapshot import Snapshot
 
 NOT_BUILT_BEFORE = "not built before"
@@ -31,8 +31,8 @@ _TOOL_DIGEST_SIZE = 8
 
 
 class Project:
-    def __init__(self, engine: Engine, sources: Sources, folder: OutputFolder) -> None:
-        self.engine, self.sources, self.folder, self.ledger = engine, sources, folder, folder.ledger
+    def __init__(self, service: Service, sources: DiskFiles, folder: OutputFolder) -> None:
+        self.service, self.sources, self.folder, self.ledger = service, sources, folder, folder.ledger
         self.set_units([])
 
     def set_units(self, units: Iterable[Unit]) -> None:
@@ -62,14 +62,14 @@ class Project:
     def _tools_of(self, unit: Unit) -> bytes:
         language = unit.language if isinstance(unit, Job) else "hlsl"
         if language not in self._tools:
-            settings, toolchain = self.engine.settings, self.engine.toolchain
+            settings, toolchain = self.service.settings, self.service.toolchain
             route = ROUTES[language]
             compilers = (
                 *map(toolchain.get, route.compilers),
                 *map(toolchain.get_if_installed, route.optional_compilers),
             )
             # A new remote counts, so that what was built without it is offered to it.
-            remote = None if settings.remote_read_only else self.engine.cache.remote
+            remote = None if settings.remote_read_only else self.service.cache.remote
             parts = (
                 [each.digests for each in compilers if each],
                 own_code().digests,

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from shaderlink import lookup_lock
 from shaderlink.job import Job, Unit
-from shaderlink.service.service import Engine
+from shaderlink.service.service import Service
 
 _PATIENCE_AFTER_INTERRUPT = 0.5
 
@@ -33,8 +33,8 @@ def stages(units: Iterable[Unit]) -> list[list[Unit]]:
 class Threads:
     """They mostly wait, for a worker process or for the network."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, service: Service) -> None:
+        self._service = service
         self.stop = threading.Event()  # once set, nothing new is started
         self.is_interrupted = False
 
@@ -56,7 +56,7 @@ class Threads:
                 errors.append(error)
                 self.stop.set()
 
-        count = min(len(items), self._engine.thread_count()) if items else 0
+        count = min(len(items), self._service.thread_count()) if items else 0
         threads = [threading.Thread(target=drain, daemon=True) for _ in range(count)]
         try:
             for thread in threads:
@@ -73,7 +73,7 @@ class Threads:
     def _abandon(self, threads: list[threading.Thread]) -> None:
         self.is_interrupted = True
         self.stop.set()
-        self._engine.runner.pool.kill()
+        self._service.runner.pool.kill()
         deadline = time.monotonic() + _PATIENCE_AFTER_INTERRUPT
         while any(thread.is_alive() for thread in threads) and time.monotonic() < deadline:
             time.sleep(0.005)

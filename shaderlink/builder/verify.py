@@ -26,7 +26,7 @@ class Findings(NamedTuple):
 
 def differences(project: Project, units: Sequence[Unit]) -> Findings:
     """The project's engine must have no cache. A shader that reads the clock cannot be compared, and is passed over."""
-    snapshot, threads, ordered = Snapshot(project.sources), Threads(project.engine), project.with_members(units)
+    snapshot, threads, ordered = Snapshot(project.sources), Threads(project.service), project.with_members(units)
     wanted, records = members_of(ordered), project.ledger.records
     built: dict[str, Artifact] = {}
     incomparable: set[str] = set()
@@ -35,11 +35,11 @@ def differences(project: Project, units: Sequence[Unit]) -> Findings:
 
     def produce(unit: Unit, tally: Tally) -> Product:
         members = [(project.shader(each), built[each]) for each in unit.members]
-        return project.engine.produce(unit, members, Context(unit.label, snapshot, threads.stop), tally)
+        return project.service.produce(unit, members, Context(unit.label, snapshot, threads.stop), tally)
 
     def varies(unit: Unit, first: Product) -> bool:
         for _ in range(_REPEATS):
-            project.engine.runner.pool.retire_workers()  # What DXC writes can depend on where a process has its memory.
+            project.service.runner.pool.retire_workers()  # What DXC writes can depend on where a process has its memory.
             if produce(unit, Tally()) != first:
                 return True
         return False

@@ -19,7 +19,7 @@ from shaderlink.cli.inputs import load
 from shaderlink.cli.status import DONE, FAILED
 from shaderlink.diagnostics import ShaderlinkError, UsageError, as_error, for_log, say
 from shaderlink.files import absolute_path, remove_if_present
-from shaderlink.service.service import Engine
+from shaderlink.service.service import Service
 
 _FILE_OPTIONS = ("report", "junit", "trace", "depfile", "stamp")
 
@@ -32,13 +32,13 @@ def _refuse_files_that_are_read(arguments: Namespace, is_read: Callable[[str], b
             raise UsageError(f"--{option}: {describe_overlap(path)}")
 
 
-def _write_reports(arguments: Namespace, report: Report, engine: Engine | None) -> None:
+def _write_reports(arguments: Namespace, report: Report, service: Service | None) -> None:
     if arguments.report:
         reports.write(arguments.report, reports.json_report(report))
     if arguments.junit:
         reports.write(arguments.junit, reports.junit(report))
     if arguments.trace:
-        reports.write(arguments.trace, reports.trace((engine and engine.runner.spans) or []))
+        reports.write(arguments.trace, reports.trace((service and service.runner.spans) or []))
 
 
 def _write_depfile(arguments: Namespace, report: Report, inputs: dict[str, int], is_repeatable: bool) -> None:
@@ -48,7 +48,7 @@ def _write_depfile(arguments: Namespace, report: Report, inputs: dict[str, int],
 
 
 def build_in_full(arguments: Namespace, stamp: Stamp | None) -> int:
-    engine = build = None
+    service = build = None
     try:
         _refuse_files_that_are_read(
             arguments, lambda path: os.path.realpath(path) == os.path.realpath(arguments.config)
@@ -56,9 +56,9 @@ def build_in_full(arguments: Namespace, stamp: Stamp | None) -> int:
         if arguments.stamp and os.path.isfile(arguments.stamp) and not os.path.getsize(arguments.stamp):
             remove_if_present(arguments.stamp)  # One that is not empty is not ours, and may be a source.
         plan, settings = load(arguments)
-        with Engine(settings) as engine, console.progress(arguments.quiet) as listener:
-            engine.runner.spans = [] if arguments.trace else None
-            project = driver.open_project(engine, plan, arguments.config, arguments.out)
+        with Service(settings) as service, console.progress(arguments.quiet) as listener:
+            service.runner.spans = [] if arguments.trace else None
+            project = driver.open_project(service, plan, arguments.config, arguments.out)
             keeper = driver.keeper_of(project, plan, arguments.config)
             build = Build(project, keeper, keep_going=arguments.keep_going, listener=listener)
             _refuse_files_that_are_read(arguments, keeper.overlap.is_declared)
@@ -67,7 +67,7 @@ def build_in_full(arguments: Namespace, stamp: Stamp | None) -> int:
     except (ShaderlinkError, KeyboardInterrupt) as error:
         report = build.report() if build else Report()
         report.errors = list(getattr(error, "problems", [as_error(str(error) or "interrupted")]))
-        _write_reports(arguments, report, engine)
+        _write_reports(arguments, report, service)
         if arguments.github:
             say(
                 reports.github_annotations(gather([("", each) for each in report.errors], ".")),
@@ -75,7 +75,7 @@ def build_in_full(arguments: Namespace, stamp: Stamp | None) -> int:
                 is_trusted=True,
             )
         raise
-    _write_reports(arguments, report, engine)
+    _write_reports(arguments, report, service)
     found = messages_of(report, plan.root)
     errors, annotations = for_log(format_messages(found)), reports.github_annotations(found) if arguments.github else ""
     say(errors, sys.stderr, is_trusted=True)

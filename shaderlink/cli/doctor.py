@@ -13,7 +13,7 @@ from shaderlink.compilers import table
 from shaderlink.config.settings import resolve_settings
 from shaderlink.diagnostics import BuildError
 from shaderlink.job import Settings
-from shaderlink.service.service import Engine
+from shaderlink.service.service import Service
 
 
 def doctor(_: Namespace) -> int:
@@ -30,11 +30,11 @@ def doctor(_: Namespace) -> int:
             show(table.title_of(name), "{0.files[0]} (from {0.origin})".format(table.find(name)))
         except BuildError as error:
             show(table.title_of(name), str(error))
-    with Engine(Settings(jobs=1), use_cache=False) as engine:
-        dxc = engine.toolchain.get("dxc")
+    with Service(Settings(jobs=1), use_cache=False) as service:
+        dxc = service.toolchain.get("dxc")
         show("DXC", f"{dxc.files[0]} (from {dxc.origin})")
         show("  sha256", dxc.digests[0])
-        identity = engine.identity()
+        identity = service.identity()
     show("  version", identity.version)
     show("  validator", dxc.files[1] if dxc.files[1:] else "built in")
     show("  signs", "yes" if identity.signs else "no; shaderlink signs what passes validation")

@@ -14,13 +14,13 @@ from shaderlink.cli import reports
 from shaderlink.cli.inputs import load
 from shaderlink.cli.status import DONE
 from shaderlink.diagnostics import say
-from shaderlink.service.service import Engine
+from shaderlink.service.service import Service
 
 
 def explain(arguments: Namespace) -> int:
     plan, settings = load(arguments)
-    with Engine(structs.replace(settings, cluster=None), may_upload=False) as engine:
-        build = Build(driver.open_project(engine, plan, arguments.config, arguments.out), None, keep_going=True)
+    with Service(structs.replace(settings, cluster=None), may_upload=False) as service:
+        build = Build(driver.open_project(service, plan, arguments.config, arguments.out), None, keep_going=True)
         build.run(plan.units)
         report = build.report()
     verbs = {"compiled": "build", "cached": "restore", "unchanged": "keep", "failed": "fail"}

@@ -13,7 +13,7 @@ from shaderlink.diagnostics import BuildError
 from shaderlink.ir.reflection import binding_of
 from shaderlink.job import Settings
 from shaderlink.linker.requests import Derived, Inspect
-from shaderlink.service.service import Engine
+from shaderlink.service.service import Service
 
 _COLOURS = {
     "entry": "gold",
@@ -52,9 +52,9 @@ def _graph(facts: dict[str, Any]) -> Iterator[str]:
 
 def inspect(arguments: Namespace) -> int:
     container = read_input(arguments.file)
-    with Engine(Settings(jobs=1, timeout=60), use_cache=False) as engine:
+    with Service(Settings(jobs=1, timeout=60), use_cache=False) as service:
         try:
-            text = engine.runner.call(Inspect(container), Derived).artifact.binary.decode()
+            text = service.runner.call(Inspect(container), Derived).artifact.binary.decode()
         except BuildError as error:
             raise BuildError(f"{arguments.file}: error: {error}") from None
     print(text.rstrip() if arguments.json else "\n".join((_graph if arguments.dot else _table)(json.loads(text))))

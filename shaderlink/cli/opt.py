@@ -12,7 +12,7 @@ from shaderlink.config.pipelines import parse_passes
 from shaderlink.files import to_utf8
 from shaderlink.job import Settings
 from shaderlink.linker.requests import Derived, TransformText
-from shaderlink.service.service import Engine
+from shaderlink.service.service import Service
 
 
 def opt(arguments: Namespace) -> int:
@@ -21,8 +21,8 @@ def opt(arguments: Namespace) -> int:
     request = TransformText(
         to_utf8(read_input(arguments.file)), name, pipeline, arguments.convention, arguments.print_after_all
     )
-    with Engine(Settings(jobs=1), use_cache=False) as engine:
-        derived = engine.runner.call(request, Derived)
+    with Service(Settings(jobs=1), use_cache=False) as service:
+        derived = service.runner.call(request, Derived)
     if derived.messages:
         print(derived.messages, file=sys.stderr)
     sys.stdout.buffer.write(derived.artifact.binary)

@@ -13,7 +13,7 @@ from shaderlink.builder.verify import differences
 from shaderlink.cli.inputs import load
 from shaderlink.cli.status import DONE, FAILED
 from shaderlink.diagnostics import counted, say
-from shaderlink.service.service import Engine
+from shaderlink.service.service import Service
 
 
 def verify(arguments: Namespace) -> int:
@@ -21,9 +21,9 @@ def verify(arguments: Namespace) -> int:
     units = [unit for unit in plan.units if unit.outputs]
     if arguments.sample and arguments.sample < len(units):
         units = random.Random(arguments.seed).sample(units, arguments.sample)
-    with Engine(structs.replace(settings, cache_level=1, cluster=None), use_cache=False) as engine:
-        engine.require_version(settings.dxc_version)
-        found, varying = differences(driver.open_project(engine, plan, arguments.config, arguments.out), units)
+    with Service(structs.replace(settings, cache_level=1, cluster=None), use_cache=False) as service:
+        service.require_version(settings.dxc_version)
+        found, varying = differences(driver.open_project(service, plan, arguments.config, arguments.out), units)
     for difference in found:
         say(f"error: {difference}\n", sys.stderr)
     for label in varying:

@@ -22,7 +22,7 @@ from shaderlink.cli.inputs import load
 from shaderlink.diagnostics import UsageError, as_error, for_log, say
 from shaderlink.files import absolute_path, all_unchanged
 from shaderlink.job import Job, Plan, Settings
-from shaderlink.service.service import Engine
+from shaderlink.service.service import Service
 from shaderlink.sources.view import Lookup
 
 _QUIET_MS = 3  # An editor's save is a burst of events.
@@ -64,7 +64,7 @@ class Watcher:
 
     def _reload(self, checks_all: bool) -> bool:
         """Whether the plan or the compiler is new."""
-        if checks_all and self._project and self._project.engine.toolchain.forget_if_changed():
+        if checks_all and self._project and self._project.service.toolchain.forget_if_changed():
             self._loaded = None
         if self._loaded and all_unchanged(self._loaded[0].evidence, self._loaded[0].evidence.values()):
             return False
@@ -73,8 +73,8 @@ class Watcher:
         self._watch_too(plan.evidence)
         if previous is None or previous[1] != settings or self._project is None:
             self._stack.close()
-            engine = self._stack.enter_context(Engine(settings))
-            self._project = driver.open_project(engine, plan, self._arguments.config, self._arguments.out)
+            service = self._stack.enter_context(Service(settings))
+            self._project = driver.open_project(service, plan, self._arguments.config, self._arguments.out)
         self._project.set_units(plan.units)
         self._keeper = driver.keeper_of(self._project, plan, self._arguments.config, keeps_last_good=True)
         return previous is None or (previous[0].units, previous[1]) != (plan.units, settings)
@@ -105,7 +105,7 @@ class Watcher:
         }
 
     def _build(self, project: Project, keeper: Keeper, ids: set[str] | None) -> None:
-        if project.engine.begin_build():
+        if project.service.begin_build():
             project.forget_tools()
             ids = None
         units = [

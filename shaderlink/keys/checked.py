@@ -109,7 +109,7 @@ class CheckedFunctions:
                 witnesses = frozenset(each.witness for each in sliced.functions)
                 self._running.append(mine := Started(scope, witnesses, threading.Event()))
                 return mine
-        lookup_lock.give_up()
+        lookup_lock.release()
         other.finished.wait()
         return Waited()
 

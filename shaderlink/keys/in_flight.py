@@ -24,7 +24,7 @@ class InFlight:
                 holder = self._held.setdefault(key, released)
             if holder is released:
                 break
-            lookup_lock.give_up()
+            lookup_lock.release()
             holder.wait()
         try:
             yield

@@ -23,30 +23,30 @@ _KEPT_BYTES = 512 * 2**20
 
 _lock = threading.Lock()
 _contents: dict[str, bytes] = {}
-_order_ids = itertools.count(1)
+_request_ids = itertools.count(1)
 _toolchain = Toolchain(Cache(None, None, 0, print))
 
 
-class Order(Struct):
+class RemoteCompile(Struct):
     call: Call
     files: dict[str, tuple[Served, str]]  # each without its data, and the digest of that
-    shelf: str  # where the scheduler has the contents
+    metadata_key: str  # where the scheduler has the contents
     tools: tuple[str, ...]
     timeout: float
 
 
-class Receipt(Struct):
+class RemoteResult(Struct):
     worker: str
-    objection: str = ""
+    why_unusable: str = ""
     error: str = ""
     compiled: Compiled | None = None  # None, with no error, if it needed a file that was not sent
 
 
-class _Bundle:
+class _SentFiles:
     root = ""
 
     def __init__(self, files: dict[str, Served]) -> None:
-        self.id = next(_order_ids)
+        self.id = next(_request_ids)
         self._files = files
         self.is_complete = True
 
@@ -60,7 +60,7 @@ def _pool(size: int) -> Pool:
     return Pool(size)
 
 
-def objection(tools: tuple[str, ...]) -> str:
+def why_unusable(tools: tuple[str, ...]) -> str:
     """Why this worker would not give the client's bytes."""
     _toolchain.forget_if_changed()
     try:
@@ -72,10 +72,10 @@ def objection(tools: tuple[str, ...]) -> str:
     return "" if own_code().digests[0] == tools[-1] else "it has another version of shaderlink"
 
 
-def _fetch(client: Any, shelf: str, digest: str) -> bytes:
+def _fetch(client: Any, metadata_key: str, digest: str) -> bytes:
     with _lock:
         if digest not in _contents:
-            data = bytes(client.get_metadata([shelf, digest]))
+            data = bytes(client.get_metadata([metadata_key, digest]))
             if hashlib.sha256(data).hexdigest() != digest:
                 raise OSError("the scheduler returned a damaged source")
             if len(_contents) % 256 == 0 and sum(map(len, _contents.values())) > _KEPT_BYTES:
@@ -84,27 +84,27 @@ def _fetch(client: Any, shelf: str, digest: str) -> bytes:
         return _contents[digest]
 
 
-def fulfil(encoded: bytes) -> bytes:
+def compile_remotely(encoded: bytes) -> bytes:
     import distributed
 
-    order, here = msgspec.msgpack.decode(encoded, type=Order), distributed.get_worker()
-    receipt = Receipt(here.address, objection(order.tools))
-    if not receipt.objection:
+    request, here = msgspec.msgpack.decode(encoded, type=RemoteCompile), distributed.get_worker()
+    result = RemoteResult(here.address, why_unusable(request.tools))
+    if not result.why_unusable:
         client = distributed.get_client()
-        files = _Bundle(
+        files = _SentFiles(
             {
-                path: structs.replace(each, data=_fetch(client, order.shelf, digest))
-                for path, (each, digest) in order.files.items()
+                path: structs.replace(each, data=_fetch(client, request.metadata_key, digest))
+                for path, (each, digest) in request.files.items()
             }
         )
         with _lock:
             pool = _pool(here.state.nthreads)
         try:
             with pool.worker() as worker:
-                compiled = worker.call(Compile(order.call), Compiled, files, _toolchain.get("dxc"), order.timeout)
-            receipt.compiled = compiled if files.is_complete else None
+                compiled = worker.call(Compile(request.call), Compiled, files, _toolchain.get("dxc"), request.timeout)
+            result.compiled = compiled if files.is_complete else None
         except BuildError as error:
-            receipt.error = str(error)
+            result.error = str(error)
         except UsageError as error:
-            receipt.objection = str(error)
-    return msgspec.msgpack.encode(receipt)
+            result.why_unusable = str(error)
+    return msgspec.msgpack.encode(result)

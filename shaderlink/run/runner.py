@@ -16,7 +16,7 @@ from shaderlink.linker.requests import TransformText
 from shaderlink.run.pool import CancelledError, Pool, cpu_count
 from shaderlink.run.protocol import Analyze, AnyRequest, Compile
 from shaderlink.run.toolchain import Tool, Toolchain
-from shaderlink.sources.disk import Sources
+from shaderlink.sources.disk import DiskFiles
 from shaderlink.sources.snapshot import Snapshot
 from shaderlink.writers.base import Write
 from shaderlink.writers.table import WRITERS
@@ -75,11 +75,11 @@ class Runner:
     ) -> T:
         """Wait for a worker and for its answer. Raises CancelledError if `stop` is set before the work starts."""
         compiler = self.compiler_for(request)
-        lookup_lock.give_up()
+        lookup_lock.release()
         with self.pool.worker(stop.is_set if stop else bool) as worker:
             started = time.perf_counter()
             try:
-                return worker.call(request, kind, files or Snapshot(Sources(os.getcwd())), compiler, self._timeout)
+                return worker.call(request, kind, files or Snapshot(DiskFiles(os.getcwd())), compiler, self._timeout)
             finally:
                 if self.spans is not None:
                     self.spans.append(Span(label, type(request).__name__, worker.lane, started, time.perf_counter()))
@@ -89,7 +89,7 @@ class Runner:
         if self._cluster and traits_of(call).may_run_on_a_cluster:
             if stop.is_set():
                 raise CancelledError
-            lookup_lock.give_up()
+            lookup_lock.release()
             if compiled := self._cluster.compile(call, paths, files, stop):
                 return compiled
         return self.call(Compile(call), Compiled, files, stop, label)

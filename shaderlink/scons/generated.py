@@ -9,7 +9,7 @@ from typing import Any
 
 from shaderlink.builder.mentions import Mentions
 from shaderlink.job import Job
-from shaderlink.sources.disk import Sources
+from shaderlink.sources.disk import DiskFiles
 
 
 def _key(path: str) -> str:
@@ -98,7 +98,7 @@ class GeneratedFiles:
             return [str(node.abspath)], []
         return in_other_trees(self.trees, os.path.join(self._root, path)) if self.trees[1:] else ([], [])
 
-    def needed_by(self, job: Job, sources: Sources, looked_up_before: Iterable[str]) -> list[Any]:
+    def needed_by(self, job: Job, sources: DiskFiles, looked_up_before: Iterable[str]) -> list[Any]:
         paths = self._mentions.reachable_from(job, sources).union(looked_up_before) - {job.source}
         nodes = {node for path in paths if (node := self.node_at(path)) is not None}
         return sorted(nodes, key=lambda node: str(node.abspath))

@@ -16,7 +16,7 @@ import SCons.SConsign
 
 from shaderlink.builder.folder_lock import FolderLock
 from shaderlink.job import Settings
-from shaderlink.service.service import Engine
+from shaderlink.service.service import Service
 
 
 class Tenant(Protocol):
@@ -41,7 +41,7 @@ class Run:
 
     def __init__(self) -> None:
         self._lock = threading.RLock()
-        self._engines: dict[Settings, Engine] = {}
+        self._services: dict[Settings, Service] = {}
         self._folders: dict[str, _Folder] = {}
         self._waiting = 0
         self._is_under_way = False
@@ -54,18 +54,18 @@ class Run:
             if not self._is_under_way:
                 self._is_under_way, self.number = True, self.number + 1
                 self.printed.clear()
-                for engine in self._engines.values():
-                    engine.begin_build()
+                for service in self._services.values():
+                    service.begin_build()
                 # SCons has no hook for the end of a run, but it closes everything in this list then. `atexit` is too
                 # late, because Python starts no more threads for uploads.
                 if self not in SCons.SConsign.DB_sync_list:
                     SCons.SConsign.DB_sync_list.append(self)
 
-    def engine(self, settings: Settings) -> Engine:
+    def service(self, settings: Settings) -> Service:
         with self._lock:
-            if settings not in self._engines:
-                self._engines[settings] = Engine(settings)
-            return self._engines[settings]
+            if settings not in self._services:
+                self._services[settings] = Service(settings)
+            return self._services[settings]
 
     def add(self, location: str, tenant: Tenant) -> None:
         with self._lock:
@@ -123,14 +123,14 @@ class Run:
         with self._lock:
             self._is_under_way = False
             self._close_idle_folders()
-            for engine in self._engines.values():
-                engine.flush()
+            for service in self._services.values():
+                service.flush()
 
     def _exit(self) -> None:
         with self._lock:
             self._close_idle_folders()
-            for engine in self._engines.values():
-                engine.close()
+            for service in self._services.values():
+                service.close()
 
 
 RUN = Run()

@@ -22,7 +22,7 @@ from shaderlink.diagnostics import ShaderlinkError, as_error, say
 from shaderlink.job import Job, Plan, Unit
 from shaderlink.scons.generated import GeneratedFiles
 from shaderlink.scons.run import RUN
-from shaderlink.sources.disk import Sources
+from shaderlink.sources.disk import DiskFiles
 from shaderlink.sources.snapshot import Snapshot
 
 _lock = threading.RLock()
@@ -93,16 +93,16 @@ class Workspace:
 
     def _new_project(self, options: Options) -> Project:
         jobs = {"jobs": SCons.Script.GetOption("num_jobs") or 1}
-        engine = RUN.engine(resolve_settings(self.plan.settings, jobs | dict(options)))
-        engine.require_version(engine.settings.dxc_version)
+        service = RUN.service(resolve_settings(self.plan.settings, jobs | dict(options)))
+        service.require_version(service.settings.dxc_version)
         for warning in self.plan.warnings:
-            engine.warn(warning)
+            service.warn(warning)
         if first := next(iter(self._projects.values()), None):
-            project = Project(engine, first.sources, first.folder)
+            project = Project(service, first.sources, first.folder)
             project.units = first.units
         else:
             project = Project(
-                engine, Sources(self._root, self.generated.elsewhere), OutputFolder(self._out, self.state)
+                service, DiskFiles(self._root, self.generated.elsewhere), OutputFolder(self._out, self.state)
             )
             project.set_units([*self.plan.units, *self.added.values()])
         return project

@@ -27,7 +27,7 @@ def _print_warning(message: str) -> None:
     say(f"shaderlink: warning: {message}\n", sys.stderr)
 
 
-class Engine:
+class Service:
     """Turns units into bytes. It may serve many builds, and any number of threads at once."""
 
     def __init__(

@@ -40,7 +40,7 @@ def _status_of(location: str) -> os.stat_result | None:
         raise
 
 
-class Sources:
+class DiskFiles:
     """Lives across builds, and reads again only what changed."""
 
     def __init__(self, root: str, elsewhere: Elsewhere | None = None) -> None:
