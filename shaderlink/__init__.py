@@ -6,9 +6,10 @@ TYPE_CHECKING = False  # importing `typing` would slow down a no-op build
 if TYPE_CHECKING:
     from shaderlink.api import build
     from shaderlink.builder.report import Report
+    from shaderlink.session import Session
 
 __version__ = "0.2.0"
-__all__ = ["ConfigError", "Report", "ShaderlinkError", "UsageError", "build", "include_dir"]
+__all__ = ["ConfigError", "Report", "Session", "ShaderlinkError", "UsageError", "build", "include_dir"]
 
 
 def include_dir() -> str:
@@ -23,6 +24,8 @@ def __getattr__(name: str) -> object:
 
     if name in ("build", "Report"):
         return getattr(importlib.import_module("shaderlink.api"), name)
+    if name == "Session":
+        return importlib.import_module("shaderlink.session").Session
     if name == "scons":
         return importlib.import_module("shaderlink.scons")
     raise AttributeError(f"module 'shaderlink' has no attribute '{name}'")

@@ -29,7 +29,7 @@ from shaderlink.run.toolchain import own_code
 from shaderlink.sources.view import Lookup
 
 PUBLIC = {
-    "shaderlink": "ConfigError Report ShaderlinkError UsageError build include_dir",
+    "shaderlink": "ConfigError Report Session ShaderlinkError UsageError build include_dir",
     "shaderlink.ir": "Function Metadata Module Symbol Variable entry_points exports imports written_name",
     "shaderlink.passes": "Pass PassError select",
     "shaderlink.scons": "exists generate",
@@ -117,7 +117,7 @@ def test_the_keys_are_those_of_the_first_release():
     others = [
         scope,
         scheme.slice_key(scope, call, bytes(32), "values", "messages"),
-        scheme.proofs_key(scope, "h.hlsli"),
+        scheme.checked_functions_key(scope, "h.hlsli"),
     ]
     others += [scheme.artifact_key(Artifact(b"binary", b"pdb", b"stat", ("f",)))]
     assert [each[:16] for each in others] == [

@@ -7,12 +7,9 @@ from collections.abc import Iterable
 
 from msgspec import structs
 
-from shaderlink.files import (
-    UNTRUSTED,
-)
+from shaderlink.files import UNTRUSTED
 from shaderlink.hlsl.source_text import SourceText
-from shaderlink.sources.disk import DiskFiles
-from shaderlink.sources.view import Evidence, File, Lookup, Served
+from shaderlink.sources.view import Evidence, File, FileView, Lookup, Served
 
 _snapshot_ids = itertools.count(1)
 
@@ -20,7 +17,7 @@ _snapshot_ids = itertools.count(1)
 class Snapshot:
     """The first answer for each path, kept for one build. A file edited meanwhile is seen by the next."""
 
-    def __init__(self, sources: DiskFiles) -> None:
+    def __init__(self, sources: FileView) -> None:
         self.id = next(_snapshot_ids)
         self.root = sources.root
         self._sources = sources

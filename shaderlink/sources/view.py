@@ -1,36 +1,47 @@
-"""What a look at one path gives."""
+"""What a look at one path gives, wherever the files are kept."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from msgspec import Struct
 
 from shaderlink.hlsl.source_text import SourceText
 
-
-class Served(Struct, tag=True):
-    found: str = ""  # as spelled on disk; empty if there is no such file
-    data: bytes = b""
-    identity: str = ""  # equal for two paths to one file
-    problem: str = ""
-
-
-Evidence = dict[str, int]
+Evidence = dict[str, int]  # The signatures of files and folders, by path. See `files.signature`.
 
 
 class Lookup(Struct, frozen=True, array_like=True, gc=False):
     """What came of asking for one path. A failure matters too: a new file there would shadow the one in use."""
 
     path: str
-    found: str = ""
+    found: str = ""  # The path as the file spells it. It is empty if there is no such file.
     digest: bytes = b""
-    same_as: str = ""  # an earlier path to the same file
-    problem: str = ""
+    same_as: str = ""  # An earlier path in the same compile that led to the same file.
+    problem: str = ""  # Why the file cannot be read.
 
 
 class File(NamedTuple):
+    """A look-up with its content. It holds for as long as its evidence does."""
+
     lookup: Lookup
-    evidence: Evidence  # while these signatures hold, so does the look-up
+    evidence: Evidence
     text: SourceText | None = None
+    identity: str = ""  # It is equal for two paths to one file.
+
+
+class Served(Struct, tag=True):
+    """A File as it is sent to a worker."""
+
+    found: str = ""
+    data: bytes = b""
     identity: str = ""
+    problem: str = ""
+
+
+class FileView(Protocol):
+    """Source files as they are now. Paths use forward slashes, and are absolute or relative to `root`."""
+
+    root: str
+
+    def look(self, path: str) -> File: ...

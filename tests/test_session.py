@@ -1,0 +1,153 @@
+"""`shaderlink.Session`, held against DXC called directly."""
+
+import concurrent.futures
+import os
+import sys
+
+import pytest
+from oracle import compile_directly
+from support import ONE_SHADER, PIXEL, another_dxc, linkages, run, upgrade, without_digest
+from test_user_passes import custom
+
+import shaderlink
+from shaderlink.dxil.digest import digest_state
+
+INCLUDING = '#include "%s"\n' + PIXEL % "V"
+
+
+@pytest.fixture
+def session(tree, monkeypatch):
+    monkeypatch.chdir(tree.root)
+    with shaderlink.Session(jobs=2) as opened:
+        yield opened
+
+
+@pytest.fixture
+def bytes_for(tree, tmp_path):
+    def directly(value):
+        (tmp_path / "a.hlsl").write_text(PIXEL % value)
+        return without_digest(compile_directly(tmp_path, "a.hlsl", "-T", "ps_6_0").output)
+
+    return directly
+
+
+def binary(session, files, source="a.hlsl", **keys):
+    result = session.compile(source, profile="ps_6_0", files=files, **keys)
+    assert result.ok, result.messages
+    return without_digest(result.binary)
+
+
+def test_text_in_memory_has_every_key_level_and_writes_no_file(tree, session, bytes_for):
+    text = "float uncalled() { return 1; }\n" + PIXEL % "N"
+    edits = [text, text, f"// note\n{text}", PIXEL % "N", PIXEL % "N + 1"]
+    results = [session.compile("a.hlsl", profile="ps_6_0", defines={"N": 2}, files={"a.hlsl": each}) for each in edits]
+    assert [each.status for each in results] == ["compiled", "cached", "cached", "cached", "compiled"]
+    assert [without_digest(each.binary) for each in results] == [bytes_for(2)] * 4 + [bytes_for(3)]
+    assert (digest_state(results[0].binary), os.listdir(tree.root)) == ("valid", [])
+
+
+def test_it_shares_its_cache_with_a_build(tree, session):
+    tree.configure(ONE_SHADER, a=PIXEL % 1).build()
+    assert session.compile("a.hlsl", profile="ps_6_0") == (tree.output(), "", "cached")
+    binary(session, {"a.hlsl": PIXEL % 2})
+    assert tree.write({"a.hlsl": PIXEL % 2}).build().compiles == 0
+
+
+def test_memory_stands_in_front_of_the_disk_for_one_call(tree, session, bytes_for):
+    tree.write({"a.hlsl": INCLUDING % "h.hlsli", "inc/h.hlsli": "#define V 1"})
+    for files, value in (
+        ({}, 1),
+        ({"inc/h.hlsli": b"#define V 2"}, 2),
+        ({tree.root / "h.hlsli": "#define V 3".encode("utf-16")}, 3),
+        ({".\\inc\\H.hlsli": "#define V 4", "a.hlsl": INCLUDING % "H.HLSLI"}, 4),
+        ({}, 1),
+    ):
+        assert binary(session, files, include_dirs=[tree.root / "inc"]) == bytes_for(value)
+    tree.write({"inc/h.hlsli": "#define V 5"})
+    assert binary(session, {}, include_dirs=["inc"]) == bytes_for(5)
+    assert binary(session, {"made/up/b.hlsl": INCLUDING % "../../inc/h.hlsli"}, "made/up/b.hlsl") == bytes_for(5)
+
+
+def test_a_shader_that_fails_gives_dxcs_messages_and_a_warning_is_replayed(tree, session):
+    for body in ("nowhere", "(float2)float3(1, 2, 3).xyz.x + float4(1, 2, 3, 4).xyz, 1", "nowhere"):
+        expected = compile_directly(tree.write({"a.hlsl": PIXEL % body}).root, "a.hlsl", "-T", "ps_6_0")
+        for _ in range(2):
+            result = session.compile("a.hlsl", profile="ps_6_0")
+            assert (result.ok, bool(result.binary), result.messages) == (expected.ok, expected.ok, expected.messages)
+        assert expected.messages
+    assert session.compile("absent.hlsl", profile="ps_6_0") == (
+        b"",
+        "error: the source 'absent.hlsl' does not exist",
+        "failed",
+    )
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        ({"profile": "px_6_0"}, "did you mean 'ps_6_0'"),
+        ({"profile": None}, "'a.hlsl' lacks the key 'profile'"),
+        ({"define": {"A": 1}}, "did you mean 'defines'"),
+        ({"args": ["-Fo", "a.dxil"]}, "'-Fo' is not allowed"),
+        ({"permutations": {"N": [1, 2]}}, "once for each"),
+        ({"outputs": ["reflection"]}, "leave out 'outputs'"),
+        ({"files": {"a.hlsl": 3}}, "must be text or bytes"),
+        ({"files": {"a.hlsl": bytes(2**26 + 1)}}, "limit of 64 MiB"),
+    ],
+    ids=lambda each: each if isinstance(each, str) else "",
+)
+def test_a_wrong_call_raises(session, keys, expected):
+    with pytest.raises(shaderlink.UsageError, match=expected):
+        session.compile("a.hlsl", **{"profile": "ps_6_0", **keys})
+
+
+def test_slang_spirv_and_a_pass_that_is_edited(tree, session):
+    files = {"a.slang": "import b;\n" + PIXEL % "value()", "b.slang": "public float value() { return 1; }"}
+    assert binary(session, files, "a.slang", target="spirv").startswith(b"\x03\x02\x23\x07")
+    for linkage, expected in (("internal", "internal"), ("external", "export")):
+        tree.write({"p.py": custom(f"module.functions[0].linkage = '{linkage}'")})
+        files = {"a.hlsl": "export float f() { return 1; }"}
+        result = session.compile("a.hlsl", profile="lib_6_x", pipeline=["p.py"], files=files)
+        assert linkages(result.binary) == {"f": expected}
+
+
+def test_many_threads_with_one_name_get_their_own_bytes_and_compile_each_once(session, bytes_for):
+    def compile_value(value):
+        files = {"a.hlsl": INCLUDING % "h.hlsli", "h.hlsli": f"#define V {value}"}
+        return session.compile("a.hlsl", profile="ps_6_0", files=files)
+
+    values = [*range(24)] * 8
+    with concurrent.futures.ThreadPoolExecutor(16) as threads:
+        results = list(threads.map(compile_value, values))
+    expected = [bytes_for(value) for value in range(24)] * 8
+    assert [without_digest(each.binary) for each in results] == expected
+    assert [each.status for each in results].count("compiled") == 24
+
+
+def test_a_compiler_that_is_replaced_is_taken_up(session, tmp_path, monkeypatch):
+    monkeypatch.setenv("SHADERLINK_DXC", str(library := another_dxc(tmp_path / "dxc")))
+    before = binary(session, {"a.hlsl": PIXEL % 1})
+    upgrade(library)
+    assert before != binary(session, {"a.hlsl": PIXEL % 1})
+
+
+def test_it_refuses_work_after_a_fork_and_once_closed(tree):
+    script = """if True:
+        import os, shaderlink
+        def attempt(value):
+            try:
+                files = {"a.hlsl": "float4 main() : SV_Target { return %d; }" % value}
+                print(session.compile("a.hlsl", profile="ps_6_0", files=files).status, flush=True)
+            except shaderlink.UsageError as error:
+                print(error, flush=True)
+        with shaderlink.Session() as session:
+            attempt(1)
+            if not os.fork():
+                attempt(2)
+                raise SystemExit
+            os.wait()
+            attempt(3)
+        attempt(4)
+        """
+    first, child, after, closed = run(sys.executable, "-c", script, cwd=tree.root).stdout.splitlines()
+    assert (first, "after a fork" in child, after, closed) == ("compiled", True, "compiled", "this Session is closed")
