@@ -366,3 +366,23 @@ def test_verify_does_not_blame_the_cache_where_dxc_itself_varies(tree):
     assert "differs from run to run" in wait_until(lambda: tree.cli("verify").stderr)
     tree.write({"out/a.dxil": tree.output() + b"!"})
     assert "a.dxil (a) differs from a fresh build" in tree.cli("verify", status=1).stderr
+
+
+def test_a_compile_does_not_check_its_own_entry_point_for_the_shaders_that_do_not_call_it(tree):
+    source = PIXEL.replace("main", "first") % 1 + PIXEL.replace("main", "second") % 2
+    tree.configure("shaders: {a: {source: a.hlsl, profile: ps_6_0, entry: [first, second]}}", a=source).build()
+    tree.edit("a.hlsl", "return 1", "return 3")
+    assert "to check function first" in tree.build().shaders[1].reason
+
+
+def test_explain_checks_no_function_for_the_build_after_it(shared):
+    shared.edit("h.hlsli", "(float x) { return x; }", "(float x) { return nowhere; }")
+    assert "1 to build" in shared.cli("explain").stdout
+    assert set(statuses(shared.try_build()).values()) == {"failed"}
+
+
+def test_a_warning_that_quotes_one_command_line_is_not_replayed_for_another(tree):
+    source = "float4 main(float4 v : V) : SV_Target { float2 w; STORE; return w.x; }"
+    for value in ("w = v", "w  =  v"):
+        tree.configure(f"defines: {{STORE: {value}}}\n{ONE_SHADER}", a=source)
+        assert value in assert_as_dxc(tree, "-D", f"STORE={value}").shaders[0].messages

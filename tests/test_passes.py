@@ -259,3 +259,13 @@ def test_a_cut_takes_groupshared_memory_with_its_last_user(tree, kind):
     library(tree, source, "[internalize: {exports: kept}, remove-dead]").build()
     theirs = compile_directly(tree.root, "a.hlsl", "-T", "lib_6_6", "-exports", "kept").output
     assert sorted(Module(dxc().disassemble(tree.output())).symbols) == sorted(Module(dxc().disassemble(theirs)).symbols)
+
+
+def test_the_guard_sees_the_root_signature_of_an_entry_point_in_a_library(tree):
+    facts = []
+    for register in (0, 1):
+        tree.write({"a.hlsl": f'[shader("pixel")] [RootSignature("CBV(b{register})")] ' + PIXEL % 1})
+        container = compile_directly(tree.root, "a.hlsl", "-T", "lib_6_6").output
+        facts.append(guard.container_facts(Program(dxc(), Artifact(container))))
+    with pytest.raises(BuildError, match="changed, though no pass asked for it: the entry point 'main'"):
+        guard.check(*facts, accepted=set())

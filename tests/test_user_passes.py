@@ -131,3 +131,10 @@ def test_what_a_pass_adds_for_the_host_is_named_unless_it_said_so(tree):
         assert (
             library(tree, RAYS, "[p.py]").write({"p.py": custom(body + ending)}).build().shaders[0].messages == expected
         )
+
+
+def test_a_pass_must_treat_the_debuggers_copy_like_the_program(tree):
+    body = "'!dbg' in str(module) or module.remove([each for each in module.functions if 'spare' in each.name])"
+    source = "export float spare() { return 1; } export float kept() { return 2; }"
+    library(tree, source, "[p.py]", keys="args: [-Zi]").write({"p.py": custom(body)})
+    assert "its copy for the debugger now have different functions" in tree.failure()
