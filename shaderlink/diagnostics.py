@@ -56,6 +56,18 @@ def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
+def first_few(items: Iterable[str]) -> str:
+    """Such as `a, b, c and 2 more`."""
+    distinct = list(dict.fromkeys(items))
+    return ", ".join(distinct[:3]) + (f" and {len(distinct) - 3} more" if distinct[3:] else "")
+
+
+def listed(noun: str, names: Iterable[str]) -> str:
+    """Such as `functions a, b`."""
+    distinct = list(dict.fromkeys(names))
+    return f"{noun}{'s' if distinct[1:] else ''} {first_few(distinct)}"
+
+
 def for_log(text: str) -> str:
     """Names and quoted source lines must not steer a terminal, or read as a command to a CI runner."""
     text = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from shaderlink.diagnostics import listed
 from shaderlink.job import Bundle, Job, Link, Unit
-from shaderlink.keys.reasons import listed
 
 
 def _added_and_removed(noun: str, before: Iterable[str], after: Iterable[str]) -> str:

@@ -55,6 +55,15 @@ def outcomes_of(report: Report) -> list[Outcome]:
     return [*report.shaders, *report.bundles]
 
 
+def labels_by_limit(report: Report) -> dict[Limit, list[str]]:
+    """The shaders that are held to a lower cache level, with the commonest cause first."""
+    labels: dict[Limit, list[str]] = {}
+    for outcome in report.shaders:
+        if outcome.limit:
+            labels.setdefault(outcome.limit, []).append(outcome.label)
+    return dict(sorted(labels.items(), key=lambda pair: -len(pair[1])))
+
+
 def unused_axes(built: Iterable[tuple[Shader, bytes]]) -> dict[str, list[str]]:
     """By shader, the axes along which no two permutations gave different bytes."""
     by_name: dict[str, list[tuple[tuple[tuple[str, str], ...], bytes]]] = {}

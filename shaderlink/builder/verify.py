@@ -25,7 +25,7 @@ class Findings(NamedTuple):
 
 
 def differences(project: Project, units: Sequence[Unit]) -> Findings:
-    """The project's engine must have no cache. A shader that reads the clock cannot be compared, and is passed over."""
+    """The project's service must have no cache. A shader that reads the clock is passed over."""
     snapshot, threads, ordered = Snapshot(project.sources), Threads(project.service), project.with_members(units)
     wanted, records = members_of(ordered), project.ledger.records
     built: dict[str, Artifact] = {}
@@ -39,7 +39,7 @@ def differences(project: Project, units: Sequence[Unit]) -> Findings:
 
     def varies(unit: Unit, first: Product) -> bool:
         for _ in range(_REPEATS):
-            project.service.runner.pool.retire_workers()  # What DXC writes can depend on where a process has its memory.
+            project.service.runner.pool.retire_workers()  # DXC's output can depend on where a process has its memory.
             if produce(unit, Tally()) != first:
                 return True
         return False

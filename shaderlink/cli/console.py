@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from shaderlink.builder.build import Listener
-from shaderlink.builder.report import Outcome, Report
-from shaderlink.diagnostics import for_log, say
+from shaderlink.builder.report import Outcome, Report, labels_by_limit
+from shaderlink.compilers.limit import describe_limit
+from shaderlink.diagnostics import counted, first_few, for_log, say
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -74,6 +75,21 @@ def progress(is_quiet: bool) -> Iterator[Listener | None]:
             bar.progress.stop()
 
 
+def limit_lines(report: Report) -> list[str]:
+    lines = []
+    for limit, labels in labels_by_limit(report).items():
+        who = f"{first_few(labels)} {'are' if labels[1:] else 'is'}"
+        lines.append(f"{who} held to cache level {limit.level} ({describe_limit(limit)})")
+    return lines
+
+
+def _savings(report: Report, seconds: float) -> str:
+    """The end of a closing line. It names one cause of less reuse, so that it stays one line."""
+    limits = limit_lines(report)
+    more = [f"`shaderlink explain` names {counted(len(limits) - 1, 'more cause')}"] if limits[1:] else []
+    return for_log("; ".join([f"saved {seconds:.1f} s of compiling", *limits[:1], *more])) + "\n"
+
+
 def closing_line(report: Report) -> str:
     statuses = [each.status for each in report.shaders] + [
         each.status for each in report.bundles if each.status == "failed"
@@ -81,10 +97,10 @@ def closing_line(report: Report) -> str:
     counts = [f"{statuses.count(status)} {status}" for status in ("compiled", "cached", "unchanged")]
     extras = {"failed": statuses.count("failed"), "not attempted": report.not_attempted, "removed": len(report.removed)}
     counts += [f"{count} {what}" for what, count in extras.items() if count]
-    return f"{', '.join(counts)} in {report.seconds:.2f} s; saved {report.seconds_saved:.1f} s of compiling\n"
+    return f"{', '.join(counts)} in {report.seconds:.2f} s; {_savings(report, report.seconds_saved)}"
 
 
 def no_op_line(report: Report) -> str:
     """What the build after this one prints, if nothing changes."""
     saved = sum(each.seconds for each in report.shaders)
-    return f"0 compiled, 0 cached, {len(report.shaders)} unchanged; saved {saved:.1f} s of compiling\n"
+    return f"0 compiled, 0 cached, {len(report.shaders)} unchanged; {_savings(report, saved)}"

@@ -10,7 +10,7 @@ from msgspec import structs
 from shaderlink.builder import driver
 from shaderlink.builder.build import UP_TO_DATE, Build
 from shaderlink.builder.report import outcomes_of
-from shaderlink.cli import reports
+from shaderlink.cli import console, reports
 from shaderlink.cli.inputs import load
 from shaderlink.cli.status import DONE
 from shaderlink.diagnostics import say
@@ -28,6 +28,7 @@ def explain(arguments: Namespace) -> int:
     for outcome in outcomes:
         if outcome.reason != UP_TO_DATE:
             say(f"{verbs[outcome.status]:8}{outcome.label}: {outcome.reason}\n", sys.stdout)
+    say("".join(f"{'note':8}{line}\n" for line in console.limit_lines(report)), sys.stdout)
     counts = [sum(each.status == status for each in report.shaders) for status in ("compiled", "cached", "unchanged")]
     say("{} to build, {} to restore from the cache, {} up to date\n".format(*counts), sys.stdout)
     if arguments.report:

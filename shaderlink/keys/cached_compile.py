@@ -10,7 +10,7 @@ from msgspec import structs
 from shaderlink.cache.tiers import Cache
 from shaderlink.compilers.call import Analysis, Call, Compiled, Traits
 from shaderlink.compilers.limit import Limit
-from shaderlink.diagnostics import BuildError
+from shaderlink.diagnostics import BuildError, listed
 from shaderlink.hlsl import messages as dxc_messages
 from shaderlink.hlsl.slicing import Function, Slice
 from shaderlink.job import Artifact
@@ -18,7 +18,7 @@ from shaderlink.keys import first_release, manifest, scheme
 from shaderlink.keys.checked import CheckedFunctions, SliceRecord, Started, functions_with_messages, unreached_digest
 from shaderlink.keys.in_flight import InFlight
 from shaderlink.keys.manifest import Manifest, Result
-from shaderlink.keys.reasons import Miss, changed_files, changed_functions, listed
+from shaderlink.keys.reasons import Miss, changed_files, changed_functions
 from shaderlink.sources.snapshot import Snapshot
 
 

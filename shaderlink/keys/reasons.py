@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from shaderlink.diagnostics import first_few, listed
 from shaderlink.sources.view import Lookup
-
-_NAMED = 3
 
 
 class Miss(NamedTuple):
@@ -15,16 +14,6 @@ class Miss(NamedTuple):
 
     files: str = ""  # The files that differ from those of its newest result.
     detail: str = ""  # What differs within them.
-
-
-def first_few(items: Iterable[str]) -> str:
-    distinct = list(dict.fromkeys(items))
-    return ", ".join(distinct[:_NAMED]) + (f" and {len(distinct) - _NAMED} more" if distinct[_NAMED:] else "")
-
-
-def listed(noun: str, names: Iterable[str]) -> str:
-    distinct = list(dict.fromkeys(names))
-    return f"{noun}{'s' if distinct[1:] else ''} {first_few(distinct)}"
 
 
 def changed_files(before: Sequence[Lookup], after: Sequence[Lookup]) -> str:

@@ -67,11 +67,10 @@ class Cluster:
     def _accepted(self) -> dict[str, Any]:
         return {address: worker for address, worker in self._workers().items() if address not in self._refused}
 
-    def _refuse(self, address: str, why_unusable: str) -> None:
+    def _refuse(self, address: str, why: str) -> None:
         self._refused.add(address)
-        self._warn(
-            f"cluster worker '{self._workers().get(address, {}).get('name', '')}' at {address} is refused: {why_unusable}"
-        )
+        name = self._workers().get(address, {}).get("name", "")
+        self._warn(f"cluster worker '{name}' at {address} is refused: {why}")
 
     def capacity(self) -> int:
         return _REQUESTS_PER_THREAD * max(1, sum(int(worker["nthreads"]) for worker in self._accepted().values()))

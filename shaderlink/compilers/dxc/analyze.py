@@ -78,7 +78,7 @@ def analyze(dxc: Dxc, call: Call, read: Read, level: int) -> Analysis:
     if uses_line_numbers:
         result, includes = _preprocess_without(dxc, call, read, *_CLOCK_MACROS)
     analysis = Analysis(list(includes.paths), NO_LIMIT, uses_line_numbers, messages=result.messages)
-    if not result.ok:
+    if not result.ok:  # Or the source has an error, and then the compile reports that.
         analysis.limit = Limit(0, "it uses __TIME__, __DATE__ or __TIMESTAMP__", "pass the time as a define")
         return analysis
     output = result.output.rstrip(b"\0")
