@@ -2,7 +2,7 @@
 
 from shaderlink.diagnostics import ConfigError, ShaderlinkError, UsageError
 
-TYPE_CHECKING = False  # importing `typing` would slow down a no-op build
+TYPE_CHECKING = False  # Importing `typing` would slow down a no-op build.
 if TYPE_CHECKING:
     from shaderlink.api import build
     from shaderlink.builder.report import Report

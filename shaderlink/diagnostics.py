@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Iterable
 
-TYPE_CHECKING = False  # importing `typing` would slow down a no-op build
+TYPE_CHECKING = False  # Importing `typing` would slow down a no-op build.
 if TYPE_CHECKING:
     from typing import TextIO
 
@@ -69,7 +69,7 @@ def listed(noun: str, names: Iterable[str]) -> str:
 
 
 def for_log(text: str) -> str:
-    """Names and quoted source lines must not steer a terminal, or read as a command to a CI runner."""
+    """Make text safe to print. Names and source lines must not steer a terminal, or command a CI runner."""
     text = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
     return re.sub(r"(?m)^(?=[^\S\n]*::)", "| ", re.sub(r"##(?=(?:vso|teamcity)?\[)", "## ", text))
 

@@ -71,7 +71,7 @@ def all_unchanged(paths: Iterable[str], signatures: Iterable[int]) -> bool:
 
 
 def read_bytes(path: str, limit: int | None = None) -> bytes:
-    """Through bare descriptors, like `_write`: each call to the system hands the interpreter to another thread."""
+    """Read a whole file. `open()` makes extra system calls, and each releases the GIL."""
     descriptor = os.open(path, os.O_RDONLY | _BINARY)
     try:
         chunks = [os.read(descriptor, _READ_SIZE)]
@@ -96,7 +96,7 @@ def to_utf8(data: bytes) -> bytes:
 
 
 def write_atomically(path: str, data: bytes) -> None:
-    """A reader sees the old file or the new one, never a part."""
+    """Replace a file. A reader sees the old one or the new one, never a part."""
     folder = os.path.dirname(path) or "."
     # A forked process goes on from the same count as its parent.
     temporary = os.path.join(
@@ -160,7 +160,7 @@ def absolute_path(path: str) -> str:
 
 
 def relative_as_text(path: str, start: str) -> str:
-    """With forward slashes, and blind to symbolic links. A path on another drive stays absolute."""
+    """Make a path relative, with forward slashes and blind to symbolic links. Another drive's stays absolute."""
     try:
         return os.path.relpath(path, start).replace(os.sep, "/")
     except ValueError:

@@ -15,17 +15,19 @@ Convention = Literal["external", "attribute", "visibility"]
 
 
 class PassSpec(Struct, frozen=True, gc=False):
+    """One pass of a pipeline, with all that decides its result."""
+
     name: str
     options: bytes = b"{}"  # JSON
-    code_digest: str = ""  # of a user's pass
-    folder: str = "."  # where a user's pass is looked for
+    code_digest: str = ""  # It is set for a user's pass.
+    folder: str = "."  # Where a user's pass is looked for.
 
 
 class Shader(Struct, frozen=True, kw_only=True, gc=False, omit_defaults=True, tag=True):
     """What a compile and a link have in common."""
 
     name: str
-    stem: str  # of its outputs, relative to the output folder
+    stem: str  # The path of its outputs in the output folder, without extension.
     profile: str
     entry: str = "main"
     permutation: Defines = ()
@@ -63,7 +65,7 @@ class Job(Shader, frozen=True, kw_only=True):
     """One permutation of one shader."""
 
     source: str
-    defines: Defines = ()  # the permutation's included
+    defines: Defines = ()  # These include the permutation's own.
     include_dirs: tuple[str, ...] = ()
     slang_args: tuple[str, ...] = ()
     convention: Convention | None = None
@@ -78,12 +80,16 @@ class Job(Shader, frozen=True, kw_only=True):
 
 
 class LinkInput(Struct, frozen=True, gc=False):
-    name: str  # ends up in the linked output
-    unit: str = ""  # the id of a job or a link
-    file: str = ""  # or a prebuilt library
+    """One library of a link: either another unit or a prebuilt file."""
+
+    name: str  # It ends up in the linked output.
+    unit: str = ""  # The id of a job or of a link.
+    file: str = ""  # The path of a prebuilt library.
 
 
 class Link(Shader, frozen=True, kw_only=True):
+    """One permutation of one link."""
+
     inputs: tuple[LinkInput, ...]
     allow_unresolved: tuple[str, ...] = ()
 
@@ -95,7 +101,7 @@ class Link(Shader, frozen=True, kw_only=True):
 class Bundle(Struct, frozen=True, gc=False, tag=True):
     """Many shaders in one file."""
 
-    path: str  # relative to the output folder
+    path: str  # It is relative to the output folder.
     kind: Literal["pack", "blob"]
     members: tuple[str, ...]
 
@@ -132,10 +138,12 @@ class Settings(Struct, frozen=True, kw_only=True):
 
 
 class Plan(Struct, frozen=True):
-    root: str  # absolute
-    units: tuple[Unit, ...]  # each after its members
+    """All that a config asks for."""
+
+    root: str  # The absolute path of the config's folder.
+    units: tuple[Unit, ...]  # Each stands after its members.
     settings: Settings = Settings()
-    evidence: dict[str, int] = {}  # the signatures of the files and folders that the plan came from
+    evidence: dict[str, int] = {}  # The signatures of the files and folders that the plan came from.
     warnings: tuple[str, ...] = ()
 
 
@@ -155,7 +163,9 @@ def language_of(source: str) -> Literal["hlsl", "slang", "llvm"]:
 
 
 class Artifact(Struct, frozen=True):
+    """A compiled shader, with what the compiler handed over beside it. It is stored by field name."""
+
     binary: bytes = b""
     pdb: bytes = b""
-    reflection: bytes = b""  # the STAT part, when the binary was stripped of it
+    reflection: bytes = b""  # The STAT part, if the binary was stripped of it.
     exports: tuple[str, ...] = ()

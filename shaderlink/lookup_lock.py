@@ -1,8 +1,8 @@
 """Lets one thread at a time look a shader up in the cache.
 
 A look-up is Python broken by dozens of short system calls. At each of them, threads that run side by side pass the
-interpreter lock around, which doubles the cost of a restore. So they take turns instead, and a thread must let go of
-its turn before it waits for anything slow or for another thread.
+interpreter lock around, which doubles the cost of a restore. So they take this lock in turn, and a thread must
+release it before it waits for anything slow or for another thread.
 """
 
 from __future__ import annotations
@@ -17,28 +17,31 @@ _IS_WORTHWHILE = sys.platform != "win32"
 
 
 class _Held(threading.local):
-    turn: threading.Lock | None = None
+    """The look-up lock, if this thread holds it."""
+
+    lock: threading.Lock | None = None
 
 
 _held = _Held()
 
 
-def _take(turn: threading.Lock | None) -> None:
-    if turn and _IS_WORTHWHILE:
-        turn.acquire()
-        _held.turn = turn
+def _take(lock: threading.Lock | None) -> None:
+    if lock and _IS_WORTHWHILE:
+        lock.acquire()
+        _held.lock = lock
 
 
 def release() -> None:
-    """For the rest of the `taken` block: what feeds a compiler must not queue behind look-ups."""
-    if turn := _held.turn:
-        _held.turn = None
-        turn.release()
+    """Release the look-up lock. Call this before any wait, or the other threads stall."""
+    if lock := _held.lock:
+        _held.lock = None
+        lock.release()
 
 
 @contextlib.contextmanager
-def taken(turn: threading.Lock) -> Iterator[None]:
-    _take(turn)
+def taken(lock: threading.Lock) -> Iterator[None]:
+    """Hold the look-up lock for this block, or until `release`."""
+    _take(lock)
     try:
         yield
     finally:
@@ -47,9 +50,10 @@ def taken(turn: threading.Lock) -> Iterator[None]:
 
 @contextlib.contextmanager
 def paused() -> Iterator[None]:
-    turn = _held.turn
+    """Release the look-up lock for this block, and take it again afterwards."""
+    lock = _held.lock
     release()
     try:
         yield
     finally:
-        _take(turn)
+        _take(lock)

@@ -21,9 +21,11 @@ _loaded: dict[tuple[str, str, str], Any] = {}
 
 
 class Loaded(NamedTuple):
+    """A class from a user's code, with the digest of that code."""
+
     pass_class: Any
     code_digest: str
-    evidence: dict[str, int]  # the signatures of its files
+    evidence: dict[str, int]  # The signatures of its files.
 
 
 def describe_exception(error: BaseException) -> str:
@@ -86,7 +88,7 @@ def _installed_version(top_level: str) -> str:
 
 @contextlib.contextmanager
 def importing_from(folder: str) -> Iterator[None]:
-    """Python trusts bytecode by size and mtime, so an edit could go unseen; none is read or written here."""
+    """Put a folder on the import path, with bytecode off: Python trusts that by size and mtime alone."""
     saved = sys.path[:], sys.pycache_prefix, sys.dont_write_bytecode
     sys.path.insert(0, folder)
     sys.pycache_prefix, sys.dont_write_bytecode = os.path.join(folder, ".no-bytecode"), True

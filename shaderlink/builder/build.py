@@ -25,6 +25,8 @@ UP_TO_DATE = "up to date"
 
 
 class Listener(Protocol):
+    """Is told how many units need work, and what came of each, as a build goes."""
+
     def expect(self, count: int) -> None: ...
     def finished(self, outcome: Outcome) -> None: ...
 
@@ -40,6 +42,8 @@ class _Work:
 
 
 class Build:
+    """One build of some of a project's units, over one snapshot of the sources."""
+
     def __init__(
         self,
         project: Project,
@@ -110,7 +114,7 @@ class Build:
                 self._preprocesses += tally.preprocesses
 
     def _as_member(self, unit: Unit) -> Artifact:
-        """A member that was current, and whose outputs do not hold all of it, is fetched from the cache again."""
+        """Get a member's artifact. If it was current and its outputs do not hold all of it, the cache has it."""
         known = self._built_members.get(unit.id) or self._project.stored_member(unit)
         context = Context(unit.label, self.snapshot, self._stop, self._is_dry_run)
         return known or self._produce(unit, context, Tally()).as_member
@@ -184,7 +188,7 @@ class Build:
         return {name for name, outcome in self._outcomes.items() if outcome.status == "failed"}
 
     def report(self) -> Report:
-        """Also after `run` raised, for what was done by then."""
+        """Report what is done so far. It may be called after `run` has raised."""
         done = [(unit, self._outcomes[unit.id]) for unit in self._units if unit.id in self._outcomes]
         records, shaders = self._project.ledger.records, [pair for pair in done if not isinstance(pair[0], Bundle)]
         built = (

@@ -1,4 +1,4 @@
-"""Joins a config to the engine. The command line, SCons and the Python API all build through this."""
+"""Joins a config's plan to the service and to an output folder, for every front end that builds one."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def open_project(service: Service, plan: Plan, config: str, out: str) -> Project
 
 
 def named_inputs(plan: Plan) -> list[str]:
-    """The configs, the code of passes and the prebuilt libraries."""
+    """List the configs, the code of passes and the prebuilt libraries."""
     links = (unit for unit in plan.units if isinstance(unit, Link))
     return [*plan.evidence, *(each.file for link in links for each in link.inputs if each.file)]
 

@@ -23,7 +23,7 @@ if sys.platform == "win32":
     _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
 
     def _set_locked(descriptor: int, is_locked: bool) -> None:
-        """Not `msvcrt.locking`, which under Wine does not say why it failed."""
+        """Lock or unlock the first byte. `msvcrt.locking` would not say why it failed under Wine."""
         handle = ctypes.c_void_p(msvcrt.get_osfhandle(descriptor))
         if not (_kernel.LockFile if is_locked else _kernel.UnlockFile)(handle, 0, 0, 1, 0):
             raise ctypes.WinError(ctypes.get_last_error())
@@ -40,7 +40,7 @@ def lock_path(folder: str) -> str:
 
 
 class FolderLock:
-    """Two of these for one folder exclude each other, within a process too."""
+    """The lock of one output folder. Two of these exclude each other, within a process too."""
 
     def __init__(self, folder: str) -> None:
         self._folder = folder

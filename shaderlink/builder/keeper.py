@@ -56,7 +56,7 @@ class Keeper:
             self._is_checked = True
 
     def claim(self) -> None:
-        """Raises UsageError if another config holds one of our paths."""
+        """Take the paths of the plan for this config. Raises UsageError if another config holds one."""
         neighbours = Neighbours(self._folder)
         for warning in neighbours.take_over(self._planned) if neighbours.exist else ():
             self._project.service.warn(warning)
@@ -66,7 +66,7 @@ class Keeper:
         return {os.path.normcase(path) for unit in self._project.units.values() for path in unit.outputs.values()}
 
     def _remove_unplanned(self) -> None:
-        """Not what someone has changed since, another config has, or this build reads."""
+        """Delete the outputs that left the plan, unless they were edited, are read, or are another config's."""
         units = self._project.units
         suspects = [
             (name, record)
@@ -121,7 +121,7 @@ class Keeper:
         return unit.id in self._doubtful
 
     def confirm(self, unit: Unit) -> None:
-        """The unit is current after all."""
+        """Put back the files of a withdrawn unit that turned out to be current."""
         if unit.id in self._doubtful:
             del self._doubtful[unit.id]
             self._folder.put_back(self._ledger.records[unit.id].outputs)
@@ -137,7 +137,7 @@ class Keeper:
         return content is not None and not content.startswith(_MADE_BY_A_COMPILER)
 
     def commit(self, unit: Unit, product: Product, context: Context, tally: Tally) -> list[str]:
-        """Returns the files whose bytes changed."""
+        """Write a unit's files and record them. Returns those whose bytes changed."""
         self.overlap.refuse_reading_outputs(unit, tally.paths_looked_up)
         changed = self._folder.differing(product.files)
         for relative in (each for each in changed if self._is_a_strangers(unit, each)):

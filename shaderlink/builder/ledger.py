@@ -55,6 +55,8 @@ class Record(Struct, array_like=True, gc=False):
 
 
 class _Stored(Struct):
+    """The content of the ledger's file. Records share their look-ups through one table."""
+
     lookups: list[Lookup]
     records: dict[str, Record]
     owner: str | None = None
@@ -97,7 +99,7 @@ class Ledger:
                     self._note_unfinished(*msgspec.json.decode(line, type=tuple[str, list[Output]]))
 
     def reload_if_changed(self) -> bool:
-        """Another build may have had the folder since."""
+        """Read the ledger again if another build has written it since. Returns whether it did."""
         if has_changed := self._signatures() != self._loaded_from:
             self._load()
         return has_changed
@@ -124,7 +126,7 @@ class Ledger:
         self.is_dirty = True
 
     def announce(self, unit_id: str, outputs: list[Output]) -> None:
-        """Call this before writing the files. Until `set` follows, the unit owns both their old and their new bytes."""
+        """Note files that are about to be written. Until `set` follows, the unit owns their old and new bytes."""
         with self._lock:
             self._note_unfinished(unit_id, outputs)
             with contextlib.suppress(OSError):  # Then the files cannot be written either, which is the error to give.

@@ -21,7 +21,9 @@ _SHADERS_NAMED = 3
 
 @dataclass
 class Message:
-    text: str  # with its include trail, source line and notes
+    """One error or warning, and the shaders that drew it."""
+
+    text: str  # It has its include trail, source line and notes.
     headline: re.Match[str] | None
     shaders: list[str] = field(default_factory=list)
 
@@ -45,7 +47,7 @@ def _split(messages: str) -> Iterator[Message]:
 
 
 def gather(by_shader: Iterable[tuple[str, str]], root: str) -> list[Message]:
-    """From each shader's label and messages, whose paths are relative to `root`."""
+    """Merge the messages of shaders, each given with its label. Their paths are relative to `root`."""
     prefix = relative_path(root, os.getcwd())
 
     def rebased(match: re.Match[str]) -> str:

@@ -13,7 +13,7 @@ from shaderlink.files import UNTRUSTED, absolute_path, relative_path
 
 
 class Neighbours:
-    """Read from their ledgers, while the folder's lock is held."""
+    """The outputs that other configs' ledgers claim. Make one only while the folder's lock is held."""
 
     def __init__(self, ours: OutputFolder) -> None:
         self._ours = ours

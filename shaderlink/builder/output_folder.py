@@ -144,5 +144,5 @@ class OutputFolder:
         return {self.path(output.path): output.signature for output in outputs}
 
     def settle(self) -> None:
-        """An output's signature was taken as it was written, so no edit may follow in the same tick of the clock."""
+        """Wait out the clock's tick. Each signature was taken at its write, and would miss an edit in that tick."""
         time.sleep(max(0, self._last_write + CLOCK_TICK_NS - time.monotonic_ns()) / 1e9)

@@ -77,7 +77,7 @@ class Overlap:
             )
 
     def refuse_reading_outputs(self, unit: Unit, paths: Iterable[str]) -> None:
-        """Also where nothing was found, since an output there would hide the file in use from the next build."""
+        """Fail if a path that the unit looked up, found or not, is an output of the plan."""
         for path in paths:
             # A link may take another unit's output as a prebuilt library, as `env.ShaderLink` does.
             if (writer := self.writer_of(path)) and (writer is unit or not isinstance(unit, Link)):

@@ -31,6 +31,8 @@ _TOOL_DIGEST_SIZE = 8
 
 
 class Project:
+    """The units of a plan with their sources, their output folder and its ledger."""
+
     def __init__(self, service: Service, sources: DiskFiles, folder: OutputFolder) -> None:
         self.service, self.sources, self.folder, self.ledger = service, sources, folder, folder.ledger
         self.set_units([])

@@ -14,6 +14,8 @@ Status = Literal["compiled", "cached", "unchanged", "failed"]
 
 
 class Outcome(Struct, gc=False):
+    """What came of one shader, link or bundle."""
+
     name: str
     defines: dict[str, str]
     output: str | None
@@ -32,6 +34,8 @@ class Outcome(Struct, gc=False):
 
 
 class Report(Struct, kw_only=True):
+    """What came of one build."""
+
     version: int = 1
     compiles: int = 0
     preprocesses: int = 0

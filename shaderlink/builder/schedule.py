@@ -31,11 +31,11 @@ def stages(units: Iterable[Unit]) -> list[list[Unit]]:
 
 
 class Threads:
-    """They mostly wait, for a worker process or for the network."""
+    """Runs one step for each of many items. Its threads mostly wait, for a worker or for the network."""
 
     def __init__(self, service: Service) -> None:
         self._service = service
-        self.stop = threading.Event()  # once set, nothing new is started
+        self.stop = threading.Event()  # Once it is set, nothing new is started.
         self.is_interrupted = False
 
     def run(self, step: Callable[[T], None], items: Sequence[T]) -> None:
@@ -63,7 +63,7 @@ class Threads:
                 thread.start()
             for thread in threads:
                 while thread.is_alive():
-                    thread.join(0.2)  # an endless wait would not see Ctrl-C on Windows
+                    thread.join(0.2)  # An endless wait would not see Ctrl-C on Windows.
         except BaseException:
             self._abandon(threads)
             raise

@@ -37,6 +37,8 @@ def state_path(out: str, owner: str) -> str:
 
 
 class Stamp:
+    """The stamp of one config in one output folder, for one way of calling the build."""
+
     def __init__(self, state: str, *arguments: object) -> None:
         """`arguments` are all that the caller was told, besides the environment."""
         self._path = f"{state}.stamp"

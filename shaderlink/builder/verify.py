@@ -25,7 +25,7 @@ class Findings(NamedTuple):
 
 
 def differences(project: Project, units: Sequence[Unit]) -> Findings:
-    """The project's service must have no cache. A shader that reads the clock is passed over."""
+    """Build the units afresh and compare. The project's service must have no cache."""
     snapshot, threads, ordered = Snapshot(project.sources), Threads(project.service), project.with_members(units)
     wanted, records = members_of(ordered), project.ledger.records
     built: dict[str, Artifact] = {}
@@ -46,7 +46,7 @@ def differences(project: Project, units: Sequence[Unit]) -> Findings:
 
     def compare(unit: Unit) -> None:
         if not all(member in built for member in unit.members):
-            return  # the member's own failure is reported
+            return  # The member's own failure is reported.
         try:
             product = produce(unit, tally := Tally())
             if unit.id in wanted:

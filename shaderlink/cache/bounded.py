@@ -14,6 +14,8 @@ T = TypeVar("T")
 
 
 class _Helper:
+    """A thread that runs one call at a time, and is left behind if a call hangs."""
+
     def __init__(self) -> None:
         self.calls: queue.SimpleQueue[Callable[[], Any] | None] = queue.SimpleQueue()
         self.answers: queue.SimpleQueue[tuple[Any, Exception | None]] = queue.SimpleQueue()
@@ -28,6 +30,8 @@ class _Helper:
 
 
 class BoundedCalls:
+    """Runs each call on a helper thread, and waits for it no longer than the time-out."""
+
     def __init__(self, timeout: float) -> None:
         self._timeout = timeout
         self._idle: list[_Helper] = []

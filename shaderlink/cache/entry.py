@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 
 class _Codecs(threading.local):
-    """Making one costs more than a small entry does, and one cannot serve two threads."""
+    """A thread's Zstandard objects. Making them costs more than a small entry, and threads cannot share them."""
 
     def __init__(self) -> None:
         self.compressor = zstandard.ZstdCompressor(level=1)

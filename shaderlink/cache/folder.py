@@ -17,16 +17,20 @@ from shaderlink.files import is_temporary, read_bytes, remove_if_present, write_
 
 _ENTRY_NAME = re.compile(r"[0-9a-f]{64}")
 _LEFTOVER_AGE = 3600
-_FILL_AFTER_PRUNING = 0.9  # so that the next build need not prune again
+_FILL_AFTER_PRUNING = 0.9  # This leaves room, so that the next build need not prune again.
 
 
 class Stored(NamedTuple):
+    """One entry's file, with its size and the time of its last use."""
+
     path: str
     size: int
     used: float
 
 
 class FolderStore:
+    """Entries as files in a folder."""
+
     def __init__(self, folder: str) -> None:
         self.folder = folder
         self._entries = os.path.join(folder, f"v{FORMAT_VERSION}")
@@ -52,7 +56,7 @@ class FolderStore:
         write_atomically(self._path(key), entry)
 
     def entries(self) -> list[Stored]:
-        """Also sweeps up after killed writers. Files that we did not name are not ours."""
+        """List our entries, and delete the temporary files that killed writers left."""
         found, now = [], time.time()
         for shard in range(256):
             with contextlib.suppress(OSError), os.scandir(os.path.join(self._entries, f"{shard:02x}")) as files:

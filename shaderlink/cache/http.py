@@ -31,6 +31,8 @@ def _tls() -> ssl.SSLContext:
 
 
 class HttpStore:
+    """Entries on an HTTP server."""
+
     def __init__(self, locate: Locator, timeout: float, authorization: str = "") -> None:
         self._locate, self._timeout = locate, timeout
         self._headers = {"Authorization": authorization} if authorization else {}
@@ -58,7 +60,7 @@ class HttpStore:
         try:
             return self._exchange(self._idle.pop(), method, url, body)
         except (IndexError, ConnectionError, ssl.SSLEOFError):
-            pass  # none was idle, or the server had closed it
+            pass  # No connection was idle, or the server had closed it.
         if not self._attempts.acquire(timeout=self._timeout):
             raise TimeoutError
         host = url.netloc.rpartition("@")[2]

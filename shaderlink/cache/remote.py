@@ -25,6 +25,8 @@ T = TypeVar("T")
 
 
 class Store(Protocol):
+    """Entries by key, wherever they are kept."""
+
     def has(self, key: str) -> bool: ...
     def get(self, key: str) -> bytes | None: ...
     def put(self, key: str, entry: bytes) -> None: ...
@@ -54,7 +56,9 @@ def _open(location: str, timeout: float) -> tuple[Store, str]:
 
 
 class Remote:
-    concurrency = 64  # look-ups worth having under way at once
+    """The shared cache. A failure in it costs a warning, and is a miss."""
+
+    concurrency = 64  # So many look-ups are worth having under way at once.
 
     def __init__(self, location: str, *, read_only: bool, timeout: float, warn: Callable[[str], None]) -> None:
         self._store, self.name = _open(location, timeout)
@@ -114,7 +118,7 @@ class Remote:
             self._warn(f"remote cache {self.name}: {cause}; going on without {'uploads' if writes_only else 'it'}")
 
     def try_again_if_due(self) -> None:
-        """Call it between builds."""
+        """Use a store that had failed again, if it has rested long enough."""
         with self._lock:
             if not self._has_failed and self._has_answered:
                 self._rest = _FIRST_REST
@@ -129,14 +133,14 @@ class Remote:
 
     @property
     def is_taking_uploads(self) -> bool:
-        """Known without asking, so that a build which needs no remote does not wait for a dead one."""
+        """Whether the store has answered and takes writes. It sends no request, so it never waits."""
         return self._has_answered and self._can_write
 
     def _note_unsent(self, key: str, only_if_missing: bool) -> None:
         self._unsent[key] = only_if_missing and self._unsent.get(key, True)
 
     def upload(self, key: str, entry: bytes, *, only_if_missing: bool = False) -> None:
-        """In the background."""
+        """Send an entry in the background."""
 
         def put() -> bool:
             self._store.put(key, entry)
@@ -144,7 +148,7 @@ class Remote:
 
         def send(earlier: Future[None] | None) -> None:
             if earlier:
-                earlier.exception()  # two versions of one key must arrive in order
+                earlier.exception()  # Two versions of one key must arrive in order.
             is_there = only_if_missing and self._call(lambda: self._store.has(key), is_write=True)
             if not (is_there or self._call(put, is_write=True)):
                 self._note_unsent(key, only_if_missing)

@@ -1,4 +1,4 @@
-"""The cache as the engine sees it: typed values by key, from this machine first and then from the team."""
+"""The cache: typed values by key, from this machine first and then from the team."""
 
 from __future__ import annotations
 
@@ -14,12 +14,14 @@ if TYPE_CHECKING:
 
 _MEMORY_LIMIT = 256 * 2**20
 _MAX_OWED = 100_000
-_CATCH_UP_BATCH = 256  # entries held in memory at once
+_CATCH_UP_BATCH = 256  # So many entries are held in memory at once.
 
 T = TypeVar("T")
 
 
 class Cache:
+    """Values by key, in a local store and a shared one. Either may be absent."""
+
     def __init__(
         self, local: FolderStore | None, remote: Remote | None, limit: int, warn: Callable[[str], None]
     ) -> None:

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 
 class _Lines:
+    """Shows progress as one line for each unit."""
+
     def __init__(self) -> None:
         self._done = self._total = 0
 
@@ -31,12 +33,14 @@ class _Lines:
 
 
 class _Bar:
+    """Shows progress as a bar."""
+
     def __init__(self) -> None:
         self.progress: Progress | None = None
         self._total = 0
 
     def expect(self, count: int) -> None:
-        if self.progress is None:  # only now, since importing rich takes longer than a small build
+        if self.progress is None:  # Importing rich takes longer than a small build, so it waits until now.
             from rich import progress
 
             label = progress.TextColumn("{task.description}", markup=False)

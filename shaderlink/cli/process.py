@@ -31,7 +31,7 @@ def _exit_at_once(*_: object) -> None:
 
 
 def import_command(name: str) -> ModuleType:
-    """An interrupt ends the process meanwhile. Nothing needs saving yet, and raised inside a C module it can crash."""
+    """Import a command's module. Ctrl-C exits at once meanwhile, since an exception in a C module can crash."""
     try:
         taken = [
             each for each in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(each) is signal.default_int_handler

@@ -21,7 +21,7 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def write(path: str, data: bytes) -> None:
-    """A link, a pipe or a device, such as /dev/stdout, is written through and not replaced."""
+    """Write a report. A link, a pipe or a device, such as /dev/stdout, is written through and not replaced."""
     if os.path.islink(path) or (os.path.exists(path) and not os.path.isfile(path)):
         with open(path, "wb") as file:
             file.write(data)
@@ -106,7 +106,7 @@ def trace(spans: Sequence[Span]) -> bytes:
 
 
 def depfile(targets: Sequence[str], inputs: Mapping[str, int], *, is_always_stale: bool) -> bytes:
-    """Folders are listed too: a new file in one may shadow a header or match a glob."""
+    """Make a depfile. It lists folders too, because a new file in one may shadow a header or match a glob."""
 
     def quoted(path: str) -> str:
         drive, rest = os.path.splitdrive(path)

@@ -63,7 +63,7 @@ class Watcher:
             )
 
     def _reload(self, checks_all: bool) -> bool:
-        """Whether the plan or the compiler is new."""
+        """Read the config again if it has changed. Returns whether the plan or the compiler is new."""
         if checks_all and self._project and self._project.service.toolchain.forget_if_changed():
             self._loaded = None
         if self._loaded and all_unchanged(self._loaded[0].evidence, self._loaded[0].evidence.values()):
@@ -84,7 +84,7 @@ class Watcher:
         self.folders |= {path if os.path.isdir(path) else os.path.dirname(path) for path in real}
 
     def _readers_of_changed_files(self, project: Project, names: set[str] | None) -> set[str] | None:
-        """None if no file has changed."""
+        """Find the units that read a file which has changed. None if no file has."""
         suspects = [path for path in self._seen if names is None or posixpath.basename(path).casefold() in names]
         now = {path: project.sources.look(path).lookup for path in suspects}
         if not (changed := {path: lookup for path, lookup in now.items() if lookup != self._seen[path]}):
@@ -93,7 +93,10 @@ class Watcher:
         return self._failed.union(*(self._readers.get(path, ()) for path in changed))
 
     def _with_damaged_outputs(self, project: Project) -> set[str]:
-        """An edited output waits for the next build, so that two watches of one folder do not take turns for ever."""
+        """Find the units whose outputs are gone or, after a build, edited.
+
+        An edit alone starts no build, or two watches of one folder would undo each other's work for ever.
+        """
         folder, has_built = project.folder, self._has_built_since_output_check
         self._has_built_since_output_check = False
         return {
@@ -149,7 +152,7 @@ class Watcher:
 
 
 def _identities(folders: Iterable[str]) -> dict[str, int]:
-    """The system watches a folder and not its name, so one that was replaced must be watched anew."""
+    """Get each folder's inode. The system watches a folder and not its name, so a replaced one is lost."""
     found = {}
     for folder in folders:
         with contextlib.suppress(OSError):
@@ -170,7 +173,7 @@ def watch(arguments: Namespace) -> int:
         last_check = time.monotonic()
         while True:
             wanted, watched = set(watcher.folders), _identities(watcher.folders)
-            with contextlib.suppress(FileNotFoundError):  # a folder went away just now
+            with contextlib.suppress(FileNotFoundError):  # A folder went away just now.
                 for events in watchfiles.watch(
                     *watched,
                     watch_filter=None,

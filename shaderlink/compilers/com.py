@@ -12,7 +12,7 @@ S_OK = 0
 E_NOINTERFACE = -0x7FFFBFFE
 E_FAIL = -0x7FFFBFFB
 
-RELEASE = 2  # after QueryInterface and AddRef
+RELEASE = 2  # Its slot follows QueryInterface and AddRef.
 FIRST_METHOD = 3
 
 

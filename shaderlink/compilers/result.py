@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 
 class Result(NamedTuple):
+    """Whether the call succeeded, its output and its messages, and what DXC hands over beside a container."""
+
     ok: bool
     output: bytes
     messages: str

@@ -23,11 +23,13 @@ T = TypeVar("T")
 
 
 class Documents:
+    """A config and all that it includes."""
+
     def __init__(self, reader: OptionReader, problems: Problems, evidence: dict[str, int]) -> None:
         self._reader, self._problems, self._evidence = reader, problems, evidence
         self._read: set[str] = set()
-        self.configs: list[Config] = []  # each after those that it includes
-        self.shader_names: set[str] = set()  # whether or not their entries are valid
+        self.configs: list[Config] = []  # Each stands after those that it includes.
+        self.shader_names: set[str] = set()  # These count even if their entries are not valid.
 
     def add_file(self, file: str, including: tuple[str, ...] = ()) -> None:
         self._evidence[absolute_path(file)] = signature(file)

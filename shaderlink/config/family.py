@@ -21,13 +21,14 @@ Axes = dict[str, dict[str | None, None]]  # The values of each, in order.
 class Family(NamedTuple):
     """One named shader or link, before and after its permutations are counted out."""
 
-    key: str  # of its entry, for messages
-    base: Job | Link  # with no permutation
+    key: str  # The key of its entry, which messages point to.
+    base: Job | Link  # The unit before any permutation is applied.
     axes: Axes
     exclusions: tuple[dict[str, str | None], ...]
     options: Options
     is_from_glob: bool = False
-    define_sets: Mapping[tuple[str, str | None], Defines] = {}  # by axis and value, where a value stands for macros
+    # The macros that a named choice stands for, by axis and choice.
+    define_sets: Mapping[tuple[str, str | None], Defines] = {}
 
     @property
     def size(self) -> int:

@@ -22,17 +22,21 @@ Built = Mapping[str, tuple[Family, Sequence[Job | Link]]]
 
 
 class _Row(NamedTuple):
+    """One combination of axis values, and the inputs that have it."""
+
     values: dict[str, str | None]
     inputs: tuple[LinkInput, ...]
 
 
 class LinkReader:
+    """Makes the Links of a config's entries."""
+
     def __init__(self, reader: OptionReader, problems: Problems, limit: int) -> None:
         self._reader, self._problems, self._limit = reader, problems, limit
         self._indexes: dict[tuple[str, ...], dict[tuple[str | None, ...], list[Job | Link]]] = {}
 
     def _matching(self, name: str, shaders: Sequence[Job | Link], pinned: Mapping[str, str | None]) -> list[Job | Link]:
-        """Through an index, since a generated config may have a link for each of a library's permutations."""
+        """Find the permutations that have these values. An index keeps a link for each of many from taking long."""
         if (index := self._indexes.get((name, *pinned))) is None:
             index = self._indexes[name, *pinned] = {}
             for shader in shaders:
@@ -45,7 +49,7 @@ class LinkReader:
             if isinstance(written, str) and name not in declared and "." in name:
                 file = self._reader.require_file(name, "library")
                 return {}, [_Row({}, (LinkInput(posixpath.splitext(posixpath.basename(file))[0], file=file),))]
-            if name not in declared:  # else its own entry is wrong, and has been reported
+            if name not in declared:  # Otherwise its own entry is wrong, and has been reported.
                 hint = did_you_mean(name, built) or "; name a shader, an earlier link or a .dxil file"
                 self._problems.add(name, f"unknown input '{name}'{hint}")
             return {}, []

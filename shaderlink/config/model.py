@@ -20,7 +20,7 @@ Axis = tuple[str | None, ...] | dict[str, Values]
 
 @dataclass(kw_only=True, slots=True)
 class Common:
-    """What a link has too."""
+    """The keys that shaders and links both have."""
 
     args: Annotated[Strings, "Arguments for DXC."] = ()
     pipeline: Annotated[Unconverted, "The name of a pipeline, or a list of passes."] | None = None
@@ -44,6 +44,8 @@ class Layer(Common):
 
 @dataclass(kw_only=True, slots=True)
 class ShaderEntry(Layer):
+    """An entry under `shaders`."""
+
     source: Annotated[str, "An .hlsl, .slang or .ll file, or a glob."]
     profile: Annotated[
         str | dict[str, str] | None, "Such as ps_6_6, or a mapping from file-name patterns to profiles."
@@ -59,12 +61,16 @@ class ShaderEntry(Layer):
 
 @dataclass(kw_only=True, slots=True)
 class PinnedInput:
+    """An input of a link, with fixed values for some of its axes."""
+
     shader: Annotated[str, "The name of a shader or of an earlier link."]
     defines: Annotated[Values, "The values to take of its axes."] = field(default_factory=dict)
 
 
 @dataclass(kw_only=True, slots=True)
 class LinkEntry(Common):
+    """An entry under `links`."""
+
     inputs: Annotated[tuple[str | PinnedInput, ...], "Shaders, earlier links and prebuilt .dxil files."]
     profile: Annotated[str, "A stage such as cs_6_6, or a library such as lib_6_6."]
     entry: Annotated[str, "The entry point, for a stage."] = "main"
@@ -74,6 +80,8 @@ class LinkEntry(Common):
 
 @dataclass(kw_only=True, slots=True)
 class Config(Layer):
+    """One config file."""
+
     version: Annotated[Literal[1], "Of this format."] = 1
     include: Annotated[Strings, "Other configs, which this one adds to."] = ()
     pipelines: Annotated[dict[str, Unconverted], "Named lists of passes."] = field(default_factory=dict)

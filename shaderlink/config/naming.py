@@ -91,13 +91,15 @@ def fill(template: str, values: Mapping[str, str], problems: Problems) -> str:
 
 
 class OutputClaims:
+    """The output paths and array names that are taken, so that a second claim is an error."""
+
     def __init__(self, problems: Problems) -> None:
         self._problems = problems
         self._owners: dict[str, str] = {}
         self._reported: set[int] = set()
 
     def claim(self, path: str, owner: str) -> None:
-        """`owner` is the key of the entry that writes it."""
+        """Take a path. `owner` is the key of the entry that writes it."""
         self._claim(path.casefold(), owner, f"output, {path}")
 
     def claim_array(self, name: str, owner: str) -> None:

@@ -27,6 +27,8 @@ _NULLS = ("", "~", "null", "Null", "NULL")
 
 
 class Text(str):
+    """A scalar, with the place where it was written."""
+
     __slots__ = ("column", "file", "line")
     file: str
     line: int
@@ -39,15 +41,21 @@ class Text(str):
 
 
 class Null(Text):
+    """A scalar that YAML reads as null."""
+
     __slots__ = ()
 
 
 class Items(list["Node"]):
+    """A YAML sequence."""
+
     __slots__ = ("start",)
     start: Text
 
 
 class Pairs(list[tuple[Text, "Node"]]):
+    """A YAML mapping, in the order in which it was written."""
+
     __slots__ = ("start",)
     start: Text
 
@@ -89,7 +97,7 @@ def folder_of(text: str) -> str:
 
 
 def with_stray_bytes_read(text: Text, problems: Problems) -> Text:
-    """Version 1 of the config allows Latin-1. The file does not say which code page it has, so the user is told."""
+    """Read the bytes that are not UTF-8 as Latin-1, with a warning, since the code page is unknown."""
     if text.isascii() or (read := text.translate(_AS_LATIN_1)) == text:
         return text
     if re.search("[\x80-\x9f]", read):
@@ -103,6 +111,8 @@ def with_stray_bytes_read(text: Text, problems: Problems) -> Text:
 
 
 class _Composer:
+    """Builds nodes from PyYAML's events, and holds them to the limits before aliases expand."""
+
     def __init__(self, events: Iterator[Any], file: str, problems: Problems) -> None:
         self._events, self._file, self._problems = events, file, problems
         self._anchors: dict[str, tuple[Node, int]] = {}
@@ -207,7 +217,7 @@ def parse(text: str, file: str, problems: Problems) -> Node:
 
 
 def read_text(file: str) -> str:
-    """Pass each value that is taken from it through `with_stray_bytes_read`."""
+    """Read a config's text. Pass each value that is taken from it through `with_stray_bytes_read`."""
     try:
         text = decode(read_bytes(file, MAX_CONFIG_BYTES))
         return text if text.isascii() else text.translate(_HIDE_STRAY_BYTES)

@@ -28,6 +28,8 @@ _EXTENSION = re.compile(r"(?:\.[\w-]+)+")
 
 @dataclass(frozen=True, slots=True)
 class Options:
+    """The checked keys of one layer, or of several merged."""
+
     include_dirs: tuple[tuple[str, str | None], ...] = ()  # Each with the one target that it is for, if any.
     defines: Values = field(default_factory=dict)
     args: tuple[str, ...] = ()
@@ -42,7 +44,7 @@ class Options:
     convention: Convention | None = None
 
     def then(self, later: Options) -> Options:
-        """Lists are appended, defines are merged, and anything else is replaced."""
+        """Merge a later layer in. Lists are appended, defines are merged, and anything else is replaced."""
         if later == _NOTHING:
             return self
         appended = ("include_dirs", "args", "dxil_args", "spirv_args", "slang_args")
@@ -65,7 +67,7 @@ class Options:
 
     @property
     def formats(self) -> tuple[Format, ...]:
-        """A blob is one file for many jobs, so it is no format of any."""
+        """The outputs of each job. A blob is not among them, because it is one file for many jobs."""
         return (
             ("binary",)
             if self.outputs is None
@@ -77,6 +79,8 @@ _NOTHING = Options()
 
 
 class OptionReader:
+    """Checks the keys of a layer, and makes its paths relative to the root."""
+
     def __init__(
         self,
         root: str,
@@ -90,7 +94,7 @@ class OptionReader:
         self._prefixes: dict[str, str] = {}
 
     def joined(self, folder: str, path: str, start: str = "") -> str:
-        """`a/..` is dropped, unless `a`, seen from `start`, is a symbolic link."""
+        """Join two paths. `a/..` is dropped, unless `a`, seen from `start`, is a symbolic link."""
         whole = posixpath.join(folder.replace(os.sep, "/"), path)
         parts = whole.split("/")
         for index in (index for index, part in enumerate(parts) if part == ".." and sys.platform != "win32"):

@@ -14,6 +14,8 @@ Pipeline = tuple[PassSpec, ...]
 
 
 class Pipelines:
+    """The pipelines of a config, named or written in place."""
+
     def __init__(self, root: str, problems: Problems, evidence: dict[str, int]) -> None:
         self._root, self._problems, self._evidence = root, problems, evidence
         self._named: dict[str, Pipeline] = {}
@@ -49,7 +51,7 @@ class Pipelines:
         return tuple(filter(None, (self._spec(name, options) for name, options in steps)))
 
     def _spec(self, name: Text, options: Node) -> PassSpec | None:
-        from shaderlink.passes.registry import find_pass  # which brings in the IR model; many configs have no pass
+        from shaderlink.passes.registry import find_pass  # It imports the IR model, and many configs have no pass.
 
         folder, problems_before = folder_of(name), len(self._problems)
         try:
@@ -69,7 +71,7 @@ class Pipelines:
         except UsageError as error:
             self._problems.add(name, str(error))
             return None
-        except Exception as error:  # from a user's annotations or __post_init__
+        except Exception as error:  # A user's annotations or __post_init__ may raise anything.
             self._problems.add(name, f"pass '{name}': {error}")
             return None
         return PassSpec(

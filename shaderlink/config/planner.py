@@ -24,6 +24,8 @@ MAX_JOBS = 1_000_000
 
 
 class _Planner:
+    """Makes one Plan, and collects every error on the way."""
+
     def __init__(self, root: str, exists: Callable[[str], bool]) -> None:
         self._root = root
         self._problems = Problems()
@@ -37,7 +39,7 @@ class _Planner:
         chosen = Options()
         for config in self.documents.configs:
             for key, layer in config.variants.items():
-                options = self._reader.read(layer)  # all are checked, whichever is built
+                options = self._reader.read(layer)  # Every variant is checked, whichever is built.
                 chosen = chosen.then(options) if key == name else chosen
         names = [key for config in self.documents.configs for key in config.variants]
         if name is not None and name not in names:
@@ -58,7 +60,7 @@ class _Planner:
         for family in found:
             name = family.base.name
             if family.is_from_glob and name in named:
-                continue  # an entry of its own takes a shader out of the glob
+                continue  # An entry of its own takes a shader out of the glob.
             if (first := by_name.setdefault(name, family)) is not family:
                 self._problems.add(
                     family.key,
@@ -80,7 +82,7 @@ class _Planner:
             if "blob" in (family.options.outputs or ()) and shaders:
                 extension = family.options.blob_extension or ".bin"
                 path = naming.within_name_limit(family.base.stem, len(extension.encode())) + extension
-                if path not in blobs:  # entries with one output share a blob, as ShaderMake's lines do
+                if path not in blobs:  # Entries with one output share a blob, as ShaderMake's lines do.
                     claims.claim(path, family.key)
                 blobs.setdefault(path, []).extend(each.id for each in shaders)
         yield from (Bundle(path, "blob", tuple(members)) for path, members in blobs.items())

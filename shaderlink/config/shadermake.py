@@ -26,7 +26,7 @@ Entry = dict[str, Any]
 
 
 class _LineError(Exception):
-    pass
+    """One line of a ShaderMake config cannot be translated."""
 
 
 def _expand(word: str) -> list[str]:
@@ -131,7 +131,7 @@ def _active_lines(file: str, defines: Sequence[str], problems: Problems) -> Iter
             case ["else" | "endif"]:
                 problems.add(line, f"'{line}' has no #if")
             case words if line.startswith("# ") and not re.match(r"if|el|end|def|inc|pragma", words[0]):
-                pass  # a comment, as other formats write one
+                pass  # This is a comment, as other formats write one.
             case _:
                 problems.add(
                     line, f"cannot read '{line}'; ShaderMake knows #ifdef NAME, #if 0, #if 1, #else and #endif"
@@ -142,7 +142,7 @@ def _active_lines(file: str, defines: Sequence[str], problems: Problems) -> Iter
 
 
 class _Dumper(yaml.SafeDumper):
-    """Our reader keeps scalars as typed, so only what would read as null or as a merge needs quotes."""
+    """Writes YAML with few quotes. Scalars are read as typed, so only null and the merge key need them."""
 
     yaml_implicit_resolvers = {  # noqa: RUF012
         first: [each for each in resolvers if each[0].endswith((":null", ":merge"))]

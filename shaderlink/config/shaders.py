@@ -27,6 +27,8 @@ def defined(values: Values) -> Defines:
 
 
 class ShaderReader:
+    """Makes the families of a config's shader entries."""
+
     def __init__(self, root: str, reader: OptionReader, problems: Problems, evidence: dict[str, int]) -> None:
         self._root, self._reader, self._problems, self._evidence = root, reader, problems, evidence
 

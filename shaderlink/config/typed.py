@@ -26,10 +26,12 @@ class Unconverted:
 
 
 class InvalidError(Exception):
-    """The problem has been recorded."""
+    """A node cannot be converted. The problem has been recorded already."""
 
 
 class Field(NamedTuple):
+    """One field of a dataclass, as a key of the config."""
+
     name: str
     annotation: Any
     is_required: bool
@@ -37,7 +39,7 @@ class Field(NamedTuple):
 
 @functools.cache
 def fields_of(owner: Any) -> dict[str, Field]:
-    """By key. A field that would be a Python keyword, such as `from_`, drops its underscore."""
+    """Get a dataclass's fields by key. One that would be a Python keyword, such as `from_`, drops its underscore."""
     hints = typing.get_type_hints(owner, include_extras=True)
     return {
         each.name.removesuffix("_"): Field(each.name, hints[each.name], each.default is each.default_factory)
@@ -66,6 +68,8 @@ def parse_boolean(text: str) -> bool:
 
 
 class Converter:
+    """Turns nodes into values of the types that annotations name."""
+
     def __init__(self, problems: Problems, *, as_plain_data: bool = False) -> None:
         self._problems, self._as_plain_data = problems, as_plain_data
 

@@ -34,7 +34,7 @@ def _read_streams(pdb: bytes) -> list[bytes]:
 
 
 def _write_streams(streams: list[bytes]) -> bytes:
-    body = bytearray(3 * _BLOCK_SIZE)  # the super block and the two free-block maps
+    body = bytearray(3 * _BLOCK_SIZE)  # These are the super block and the two free-block maps.
 
     def append(data: bytes) -> bytes:
         first, count = len(body) // _BLOCK_SIZE, _blocks_for(len(data))

@@ -45,25 +45,28 @@ class UnreadableError(Exception):
 
 
 class Declaration(NamedTuple):
-    digest: bytes  # of the tokens
-    mentions: tuple[str, ...]  # every name in it, sorted
-    declares: tuple[str, ...]  # a superset of the names that it brings into scope
-    overloads: tuple[str, ...]  # those of them that may be functions
-    roots: tuple[str, ...] = ()  # the names that it keeps reachable by being there
-    function: str = ""  # set on a plain function or method, the only things that may be left out
-    signature: Declaration | None = None  # all that later code can see of a function
-    methods: tuple[tuple[Declaration, int, int], ...] = ()  # with their offsets; the rest has only their signatures
+    """One top-level declaration, or one method, as far as keys need to know it."""
+
+    digest: bytes  # A digest of its tokens.
+    mentions: tuple[str, ...]  # Every name in it, sorted.
+    declares: tuple[str, ...]  # The names that it brings into scope, and perhaps more.
+    overloads: tuple[str, ...]  # The declared names that may be functions.
+    roots: tuple[str, ...] = ()  # The names that count as called because it is there.
+    function: str = ""  # The name of a plain function or method. Nothing else may be left out of a key.
+    signature: Declaration | None = None  # All that later code can see of a function.
+    # Its methods with their offsets. Its own digest covers only their signatures.
+    methods: tuple[tuple[Declaration, int, int], ...] = ()
     nesting: int = 0  # 1 where a namespace opens, -1 where it closes
     is_template: bool = False
-    is_ambient: bool = False  # can decide whether later code compiles, without being named in it
+    is_ambient: bool = False  # It can decide whether later code compiles, without being named there.
     has_empty_body: bool = False  # `if (x);` draws a warning or not, depending on its layout
-    prototypes: tuple[str, ...] = ()  # the functions that it declares and does not define
-    has_unnamed_type: bool = False  # whose position can end up in a template instance's name
+    prototypes: tuple[str, ...] = ()  # The functions that it declares and does not define.
+    has_unnamed_type: bool = False  # Such a type's line can end up in the name of a template's instance.
 
 
 @functools.cache
 def _body() -> re.Pattern[str]:
-    """Nesting is spelled out so that one match, in C, steps over a whole body. It is slow to compile."""
+    """Compile the pattern of a whole body. Its nesting is spelled out, so that one match steps over it."""
     opening = rf"""\{{(?:[^{{}}"'#]++|{_OPAQUE}|"""
     return re.compile(opening * MAX_NESTING + r"(?!)" + r")*+\}" * MAX_NESTING, re.MULTILINE)
 
@@ -74,7 +77,7 @@ def tokenize(text: str) -> list[str]:
 
 
 def line_markers(text: str) -> Iterator[re.Match[str]]:
-    """The groups are the number of the next line, and its file."""
+    """Find the `#line` markers. Their groups are the number of the next line, and its file."""
     position = 0
     while (position := text.find("#line ", position)) >= 0:
         if marker := _MARKER.match(text, position):
@@ -161,7 +164,7 @@ def split(text: str, start: int = 0, stop: int | None = None) -> Iterator[tuple[
 
 
 def _names(tokens: list[str]) -> set[str]:
-    """Names inside strings count too: `[patchconstantfunc("f")]`."""
+    """Collect the names in tokens. Those inside strings count too, as in `[patchconstantfunc("f")]`."""
     distinct = set(tokens)
     names = {token for token in distinct if _NAME.fullmatch(token)}
     return names.union(*(_NAME.findall(token) for token in distinct if token[0] in '"#'))
@@ -171,7 +174,7 @@ def _declared(tokens: list[str]) -> set[str]:
     if "enum" in tokens:
         return _names(tokens)
     declared = {name for keyword, name in itertools.pairwise(tokens) if keyword in _RECORDS | _BUFFERS}
-    if not _BUFFERS.isdisjoint(tokens):  # its members are global, and it may even hold functions
+    if not _BUFFERS.isdisjoint(tokens):  # A buffer's members are global, and it may even hold functions.
         tokens = [";" if token in ("{", "}") else token for token in tokens]
     outer = _after_template_header(_outer(tokens))
     in_initializer = False
@@ -251,7 +254,7 @@ def _record(text: str, brace: int) -> Declaration:
 
 @functools.lru_cache(maxsize=1 << 15)
 def read(text: str, brace: int, name: str) -> Declaration:
-    """One piece from `split`. Shaders share headers, so most pieces have been read before."""
+    """Read one piece that `split` found. Shaders share headers, so most pieces have been read before."""
     if name:
         return _function(text, brace, name)
     if brace < len(text) and re.match(r"(?:struct|class)\s", text):

@@ -14,9 +14,11 @@ _LEAD_IN = re.compile(r"^In file included from |^.* at ")
 
 
 class Location(NamedTuple):
-    file: str  # empty if it is in no file that we know
+    """A place in a source that a message names."""
+
+    file: str  # It is empty if the place is in no file that we know.
     line: int
-    start: int  # of the line number in the messages
+    start: int  # Where the line number stands in the text of the messages.
     end: int
 
 
@@ -46,7 +48,7 @@ def locations(messages: str, files: Mapping[str, SourceText]) -> Iterator[Locati
 
 
 def anchor(messages: str, files: Mapping[str, SourceText]) -> list[Anchor] | None:
-    """None if the messages cannot be moved."""
+    """Note how to find each location of the messages again. None if that cannot be done."""
     found = list(locations(messages, files))
     if not all(each.file for each in found) or (messages and any(each.has_line_directive for each in files.values())):
         return None

@@ -19,12 +19,16 @@ from shaderlink.hlsl.source_text import SourceText
 
 
 class Span(NamedTuple):
-    file: str  # empty if it runs through more than one
+    """The first and last line of a declaration in its source."""
+
+    file: str  # It is empty if the declaration runs through more than one file.
     first: int
     last: int
 
 
 class Placed(NamedTuple):
+    """A declaration with its place in the source."""
+
     declaration: Declaration
     digest: bytes
     span: Span
@@ -32,7 +36,7 @@ class Placed(NamedTuple):
 
 
 class Segment:
-    """Compared by identity, so that it is a cheap key."""
+    """The declarations in one stretch of preprocessed text. It is compared by identity, so it is a cheap key."""
 
     def __init__(self, placed: list[Placed]) -> None:
         self.placed = placed
@@ -48,6 +52,8 @@ def _file_of(marker_name: str) -> str:
 
 
 class _Positions:
+    """Finds the source line of an offset in preprocessed text."""
+
     def __init__(self, text: str) -> None:
         self._text = text
         markers = declarations.line_markers(text)
@@ -73,7 +79,7 @@ class _Positions:
 
 @functools.lru_cache(maxsize=2048)
 def _read(text: str) -> Segment | None:
-    """None if the text ends inside a declaration."""
+    """Read the declarations in a stretch of text. None if it ends inside one."""
     positions, placed = _Positions(text), []
     try:
         for start, brace, end, name in declarations.split(text):

@@ -26,6 +26,8 @@ _TESSELLATION_FACTOR = re.compile(r"sv_(?:inside)?tessfactor", re.IGNORECASE)
 
 
 class Function(NamedTuple):
+    """A plain function or method, which stays out of the key unless the entry point reaches it."""
+
     name: str
     witness: bytes
     span: Span
@@ -34,11 +36,13 @@ class Function(NamedTuple):
 
 
 class Slice(NamedTuple):
+    """The digest of all that an entry point reaches, and every function, reached or not."""
+
     digest: bytes
     functions: list[Function]
-    outline: dict[str, bytes]  # a short digest of each reached function, to say which one changed
-    layout_files: set[str]  # where a warning can depend on layout
-    has_positions: bool  # line numbers can reach the output
+    outline: dict[str, bytes]  # A short digest of each reached function, to say which one changed.
+    layout_files: set[str]  # The files in which a warning can depend on layout.
+    has_positions: bool  # Whether line numbers can reach the output.
 
 
 def _hash(parts: Iterable[bytes]) -> bytes:
@@ -49,13 +53,15 @@ class _Scope:
     """All that the declarations so far add up to. Shaders that open with the same headers share these."""
 
     def __init__(self) -> None:
-        self.digests: list[tuple[str, bytes]] = []  # of each declaration, with its name if it is a plain function
-        self.functions: list[tuple[Function, int]] = []  # as if unreached, with a bit for each template it may use
+        # Each declaration's digest, with its name if it is a plain function.
+        self.digests: list[tuple[str, bytes]] = []
+        # Each function, not yet marked as reached, with a bit for each template that it may use.
+        self.functions: list[tuple[Function, int]] = []
         self.roots: set[str] = set()
-        self.mentions: dict[str, tuple[str, ...]] = {}  # by the name of a function, over all its overloads
-        self.templates: list[tuple[str, ...]] = []  # the names in each
+        self.mentions: dict[str, tuple[str, ...]] = {}  # By a function's name, the names in all its overloads.
+        self.templates: list[tuple[str, ...]] = []  # The names in each template.
         self.has_unnamed_type = False
-        self.leaking_templates = 0  # a bit for each whose instances reach the output, whoever names them
+        self.leaking_templates = 0  # A bit for each template whose instances reach the output, whoever names them.
         self._prototypes: set[str] = set()
         self._meanings: dict[str, bytes] = {}
         self._overloads: dict[str, bytes] = {}
@@ -63,7 +69,7 @@ class _Scope:
         self._tessellation_types: set[str] = set()
         self._namespaces: list[bytes] = []
         self._ambient = b""
-        self._owner = (b"", 0)  # of the methods that follow
+        self._owner = (b"", 0)  # What `_declare` gave for the struct whose methods follow.
 
     def _see(self, digest: bytes, declaration: Declaration) -> tuple[bytes, int]:
         """A digest of the declaration with the meaning of each name in it, and the templates that it may use."""
@@ -160,7 +166,7 @@ def _extended(scope: _Scope, segment: Segment) -> _Scope:
 
 
 def slice_text(text: str, entry: str | None, sources: Mapping[str, SourceText], *, is_strict: bool) -> Slice:
-    """With no entry, every function is reached. `is_strict` says that a warning fails the compile."""
+    """Slice preprocessed text. With no entry, every function is reached. `is_strict` makes warnings errors."""
     scope, layout_files = _EMPTY, set[str]()
     for segment in segments_of(text, sources, is_strict=is_strict):
         scope = _extended(scope, segment)

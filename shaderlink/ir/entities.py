@@ -26,7 +26,7 @@ class Entity(Tokens):
 
 
 class TypeDefinition(Entity):
-    """`%name = type ...`"""
+    """A named type: `%name = type ...`."""
 
 
 class Symbol(Entity):
@@ -77,6 +77,8 @@ class Symbol(Entity):
 
 
 class Variable(Symbol):
+    """A global variable or an alias."""
+
     def check(self) -> None:
         if self._qualifiers().stop >= len(self.words) - 1:
             raise IrError(f"{self.words[0]} is neither a variable nor an alias")
@@ -112,7 +114,7 @@ class AttributeList(Entity):
 
 
 class AttributeGroup(AttributeList):
-    """`attributes #0 = { ... }`"""
+    """A numbered set of function attributes: `attributes #0 = { ... }`."""
 
     def check(self) -> None:
         if self.words[2:4] != ["=", "{"] or self.words[-1] != "}" or self.words[1][0] != "#":
@@ -127,6 +129,8 @@ class AttributeGroup(AttributeList):
 
 
 class Function(Symbol, AttributeList):
+    """A function's definition or declaration."""
+
     def check(self) -> None:
         name = self._name_index()
         if self.words[name + 1 : name + 2] != ["("]:

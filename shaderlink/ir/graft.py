@@ -19,6 +19,8 @@ def _types(module: Module) -> dict[str, Entity]:
 
 
 class _Graft:
+    """Copies metadata and types from the module of a STAT part into a program."""
+
     def __init__(self, program: Module, reflection: Module) -> None:
         self._program, self._reflection = program, reflection
         self._copies: dict[str, str] = {}
@@ -41,7 +43,7 @@ class _Graft:
         return self._copies[operand]
 
     def resource_names(self) -> None:
-        """Only a stage loses these. There a resource's id is its identity."""
+        """Put back the names that a stage's resources lost. In a stage, a resource's id identifies it."""
         by_class = dx.resources(self._program)
         renamed = False
         for records, reflected in zip(by_class, dx.resources(self._reflection), strict=False):
@@ -55,7 +57,7 @@ class _Graft:
             dx.set_resources(self._program, by_class)
 
     def layouts(self) -> None:
-        """Only of the types still in use, so that a cut resource leaves no names behind."""
+        """Put back the layouts of the types still in use, so that a cut resource leaves no names behind."""
         self._program.remove_unused_metadata()
         for entity in self._program.entities:
             if not isinstance(entity, TypeDefinition):
@@ -93,7 +95,7 @@ def graft_reflection(program: Module, reflection: Module) -> None:
 
 
 def restore_bit_fields(linked: Module, libraries: Iterable[Module]) -> bool:
-    """Where minimum precision is in use, DXC's linker leaves a nameless field in place of each run of bit-fields."""
+    """Put back the bit-fields that DXC's linker drops where minimum precision is in use. True if any were."""
     annotations = dict(dx.type_annotations(linked, dx.STRUCTS))
     damaged = {struct for struct, node in annotations.items() if has_nameless_field(linked, node)}
     for library in libraries if damaged else ():

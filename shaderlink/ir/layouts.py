@@ -31,6 +31,8 @@ _OBJECT = re.compile(
 
 
 class _Extent(NamedTuple):
+    """The size and alignment of a type, in bytes."""
+
     size: int
     alignment: int
 
@@ -50,7 +52,7 @@ def type_name(struct: str) -> str:
 
 
 def has_16_bit_types(module: Module) -> bool:
-    """Otherwise a 16-bit type in its code is one of minimum precision, which takes four bytes in a buffer."""
+    """Whether 16-bit types are native. Otherwise they mean minimum precision, and take four bytes."""
     if layout := next((each for each in module.entities if each.words[:2] == ["target", "datalayout"]), None):
         return "-f16:16-" in layout.words[-1]
     # DXC's linker writes no data layout.
@@ -83,7 +85,7 @@ class Layouts:
         return next(map(integer, self._module.operands(self._annotations.get(struct, "null"))), None)
 
     def _extent(self, llvm_type: str) -> _Extent:
-        """In a structured buffer, where everything is aligned as its scalars are."""
+        """Measure a type in a structured buffer, where everything is aligned as its scalars are."""
         words = Tokens.of(llvm_type).words
         count = math.prod(int(words[index + 1]) for index, word in enumerate(words) if word in ("[", "<"))
         if struct := struct_in(llvm_type):
@@ -102,7 +104,7 @@ class Layouts:
         return offsets, _Extent(end + -end % widest, widest)
 
     def members(self, struct: str, *, is_packed: bool = False) -> list[Json]:
-        """The offsets are those of a constant buffer or, with `is_packed`, of a structured buffer."""
+        """Describe a struct's members, with the offsets of a constant buffer or, if packed, a structured one."""
         annotations = [
             dx.tagged(self._module, each) for each in self._module.operands(self._annotations.get(struct, "null"))[1:]
         ]

@@ -11,6 +11,8 @@ from shaderlink.ir.tokens import IrError, Tokens, symbol_word, unquote
 
 
 class Module:
+    """One LLVM module, as a list of entities that a pass may edit."""
+
     def __init__(self, text: str, file_name: str = "<module>") -> None:
         self.entities, self._tail = parse_entities(text, file_name)
         self.accepted_losses: set[tuple[str, str]] = set()
@@ -71,7 +73,7 @@ class Module:
         return any(holder and holder.find_attribute(name) for holder in (function, *groups))
 
     def remove_attribute(self, function: Function, name: str) -> None:
-        """From this function alone: others may share its group, so the group's other attributes move inline."""
+        """Remove an attribute from one function. Others may share its group, so the rest of that moves inline."""
         for index in reversed(function.group_indexes):
             group = self.groups.get(function.words[index])
             if group and group.find_attribute(name):

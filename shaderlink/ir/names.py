@@ -21,10 +21,12 @@ _MAX_NESTING = 50
 
 
 class _UnreadableError(Exception):
-    pass
+    """The symbol uses a part of the mangling that we do not read."""
 
 
 class _MicrosoftReader:
+    """Steps through a symbol in Microsoft's mangling."""
+
     def __init__(self, symbol: str, position: int, depth: int = 0) -> None:
         if depth > _MAX_NESTING:
             raise _UnreadableError

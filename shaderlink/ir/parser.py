@@ -22,6 +22,8 @@ def _kind_starting_at(words: list[str], index: int) -> type[Entity] | None:
 
 
 class _Parser:
+    """Cuts the words of a module into entities."""
+
     def __init__(self, text: str, file_name: str) -> None:
         self._tokens = Tokens.of(text)
         self._text, self._file_name = text, file_name

@@ -21,7 +21,7 @@ _RESOURCE_KINDS = (
 )  # fmt: skip
 _REGISTER_LETTERS = {"srv": "t", "uav": "u", "cbuffer": "b", "sampler": "s"}
 _STRIDE = 1
-_RESOURCE_DETAIL = 6  # the kind of a view, or the size of a constant buffer
+_RESOURCE_DETAIL = 6  # This operand is the kind of a view, or the size of a constant buffer.
 
 
 def _resource(module: Module, layouts: Layouts, resource_class: str, record: list[str]) -> Json:

@@ -44,7 +44,7 @@ def symbol_word(name: str) -> str:
 
 
 class Tokens:
-    """`words[i]` follows `gaps[i]`, and `tail` follows the last word."""
+    """A run of LLVM text as words. `words[i]` follows `gaps[i]`, and `tail` follows the last word."""
 
     def __init__(self, words: list[str], gaps: list[str], tail: str = "") -> None:
         self.words, self.gaps, self.tail = words, gaps, tail

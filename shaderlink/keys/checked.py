@@ -37,7 +37,7 @@ def unreached_digest(sliced: Slice) -> bytes:
 
 
 def functions_with_messages(sliced: Slice, messages: str, anchors: list[Anchor] | None) -> list[Function]:
-    """The functions that a message may be about. They never count as checked, since it must be replayed."""
+    """Find the functions that a message may be about. These never count as checked."""
     if anchors is None:
         return sliced.functions
     lines: dict[str, list[int]] = {}

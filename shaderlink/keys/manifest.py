@@ -26,7 +26,9 @@ _REVISION = 2
 
 
 class Result(Struct, frozen=True):
-    artifact: str  # its key
+    """One compile as the cache remembers it."""
+
+    artifact: str  # The key of the artifact.
     seconds: float
     messages: str
     anchors: list[Anchor] | None
@@ -36,8 +38,10 @@ class Result(Struct, frozen=True):
 
 
 class Candidate(Struct, frozen=True):
+    """A result, and the files that gave it. It is stored by field name."""
+
     lookups: tuple[Lookup, ...]
-    shapes: tuple[bytes, ...]  # one for each look-up; empty where only the same bytes will do
+    shapes: tuple[bytes, ...]  # One for each look-up. It is empty where only the same bytes will do.
     result: Result
     slice_key: str = ""
     revision: int = 1

@@ -12,7 +12,7 @@ from shaderlink.cache.entry import key_of
 from shaderlink.compilers.call import Call, Traits
 from shaderlink.job import Artifact
 
-_SCHEME = 1  # Raising it empties every cache. To distrust only some results, see first_release.py.
+_SCHEME = 1  # Raising it empties every cache. To distrust only some results, go by a candidate's revision.
 
 Digests = tuple[str, ...]
 

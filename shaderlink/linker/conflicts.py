@@ -19,7 +19,7 @@ _SLANG_SUFFIX = re.compile(r"_\d+$")
 
 
 class _Layout(NamedTuple):
-    """A library that was stripped of reflection has the first field only."""
+    """A layout as text, with and without member names. A stripped library has only the latter."""
 
     without_names: str
     with_names: str
@@ -105,7 +105,7 @@ def _uses_16_bits(used: Used) -> bool:
 
 
 def conflicts(libraries: Mapping[str, Used], leading: str) -> list[str]:
-    """`leading` names the library whose settings the linker gives to the result."""
+    """Describe each conflict. `leading` names the library whose settings the linker gives to the result."""
     problems = [
         f"the resource '{name}' has different layouts:{both}"
         + ("\n  Loose globals share that buffer; put them into a cbuffer with a name." if name == "$Globals" else "")

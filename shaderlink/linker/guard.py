@@ -56,7 +56,7 @@ def check(before: Facts, after: Facts, accepted: Set[tuple[str, str]]) -> None:
 
 
 def additions(before: Facts, after: Facts, accepted: Set[tuple[str, str]]) -> list[str]:
-    """Warnings, not errors: a pass can add these only on purpose, and need not have said so."""
+    """Warn of what appeared. It is no error, since a pass can add these only on purpose."""
     return [
         f"warning: added, though no pass announced it: {_WORDING[kind].format(name)}"
         for kind, name in after
@@ -65,7 +65,7 @@ def additions(before: Facts, after: Facts, accepted: Set[tuple[str, str]]) -> li
 
 
 def check_nothing_leaked(before: Program, after: Program, after_passes: str) -> None:
-    """What DXC kept out of the shipped container must stay out, unless a pass wrote it."""
+    """Fail if a name or a part that DXC kept out of the shipped container is back."""
     if parts := sorted({"ILDB", "ILDN", "STAT", "PRIV"} & after.parts.keys() - before.parts.keys()):
         raise BuildError(f"added, though no pass asked for it: the container's part {', '.join(parts)}")
     if unwritten := set(_NAME.findall(after.text)).difference(_NAME.findall(after_passes)):

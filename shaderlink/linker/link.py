@@ -30,6 +30,8 @@ _PAYLOAD_NOTE = (
 
 
 class _Library:
+    """One input of a link, opened."""
+
     def __init__(self, dxc: Dxc, name: str, artifact: Artifact) -> None:
         self.name = name
         try:
@@ -193,7 +195,7 @@ def link(dxc: Dxc, request: LinkLibraries) -> Derived:
             artifact = linked.rebuild(
                 str(linked.module()), str(debug_module) if debug_module else None, validate=arguments.is_validated
             )
-        restored = {"VERS": libraries[0].program.parts.get("VERS")}  # a later link compares it
+        restored = {"VERS": libraries[0].program.parts.get("VERS")}  # A later link compares it.
     else:
         restored = {} if arguments.has("Qstrip_rootsignature") else {"RTS0": _root_signature(leading, request.entry)}
     parts, binary = read_parts(artifact.binary), artifact.binary

@@ -37,6 +37,8 @@ def repair_shader_flags(module: Module, validator_messages: str) -> bool:
 
 
 class Program:
+    """An opened DXIL container."""
+
     def __init__(self, dxc: Dxc, artifact: Artifact) -> None:
         self._dxc, self._artifact = dxc, artifact
         self.parts = read_parts(artifact.binary)
@@ -78,7 +80,7 @@ class Program:
         return assemble(self._dxc, str(module))
 
     def for_linking(self) -> bytes:
-        """The linker reads only the program part, so that must hold the reflection."""
+        """Make a container for the linker, which reads only the program part and so needs the reflection there."""
         parts = self._assemble_with_reflection(self.debug_text or self.text)
         return write_parts(parts | {name: self.parts[name] for name in ("VERS",) if name in self.parts})
 
@@ -100,7 +102,7 @@ class Program:
         return Artifact(write_parts(parts), pdb, b"" if "STAT" in parts else fresh["STAT"])
 
     def rebuild(self, text: str, debug_text: str | None, *, validate: bool) -> Artifact:
-        """Signed if it was validated, and only then."""
+        """Make a container of edited text. It is signed if it was validated, and only then."""
         artifact = self._container_for(text, debug_text)
         if not validate:
             return artifact

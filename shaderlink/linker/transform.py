@@ -83,7 +83,7 @@ def transform(dxc: Dxc, request: Transform, root: str) -> Derived:
         try:
             verify(text, _RESULT)
         except IrError:
-            if llvmlite_reads_the_original():  # otherwise DXC's own checks, below, are the only judge
+            if llvmlite_reads_the_original():  # Otherwise DXC's own checks, below, are the only judge.
                 raise
         artifact = program.rebuild(text, debug_text, validate=request.validate)
         result = Program(dxc, artifact)
@@ -113,7 +113,7 @@ def transform_text(dxc: Dxc | None, request: TransformText, root: str) -> Derive
         if str(result) != original:
             verify(str(result), _RESULT)
             if is_dxil(result) and dxc:
-                with contextlib.suppress(BuildError):  # text need not be complete enough to assemble
+                with contextlib.suppress(BuildError):  # Text need not be complete enough to assemble.
                     container = write_parts(assemble(dxc, str(result)))
                     repair_shader_flags(result, dxc.validate(container).messages)
         return str(result)

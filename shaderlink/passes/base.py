@@ -13,6 +13,8 @@ from shaderlink.ir.names import display_name
 
 
 class Pass(Protocol):
+    """An edit of a module. A pass is a frozen dataclass whose fields are its options."""
+
     def run(self, module: Module) -> None: ...
 
 

@@ -31,7 +31,7 @@ def run_chain(module: Module, pipeline: Sequence[PassSpec], root: str) -> list[S
         try:
             with contextlib.ExitStack() as stack:
                 printed = stack.enter_context(contextlib.redirect_stdout(io.StringIO()))
-                if spec.code_digest:  # a user's pass may import as it runs
+                if spec.code_digest:  # A user's pass may import as it runs.
                     folder = plugins.split_reference(spec.name, f"{root}/{spec.folder}")[0]
                     stack.enter_context(plugins.importing_from(folder))
                 create_pass(spec, root).run(module)

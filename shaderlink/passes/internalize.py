@@ -30,12 +30,12 @@ class Internalize:
 
         def must_keep(function: Function) -> bool:
             if not function.is_definition:
-                return True  # another module defines it
+                return True  # Another module defines it.
             if function in kept_entries:
-                return True  # the runtime calls it
+                return True  # The runtime calls it.
             if function in patch_constant_functions:
-                return True  # the tessellator calls it
-            return function in exports or function in kept  # another module may call it
+                return True  # The tessellator calls it.
+            return function in exports or function in kept  # Another module may call it.
 
         cut = [
             symbol for symbol, target in function_symbols(module).items() if symbol.is_visible and not must_keep(target)

@@ -18,6 +18,8 @@ _QUALIFIED_NAME = re.compile(r"[A-Za-z_]\w*(::[A-Za-z_]\w*)*")
 
 @dataclass(frozen=True)
 class _Naming:
+    """The options that `rename` and `clone` share."""
+
     from_: str
     to: str
 

@@ -53,7 +53,7 @@ def _reachable(module: Module) -> set[Symbol]:
 
 
 def _is_group_shared(symbol: Symbol) -> bool:
-    """DXC makes some of these visible, but its linker shares none, and its validator rejects one that is unused."""
+    """Whether it is `groupshared`. Even a visible one must go with its last user, or validation fails."""
     return isinstance(symbol, Variable) and "addrspace(3)" in "".join(symbol.words[:8])
 
 
@@ -68,7 +68,7 @@ def _drop_resources(module: Module, dead: set[str]) -> None:
         after.append([])
         for record in records:
             if dead.isdisjoint(Tokens.of(record[dx.RESOURCE_SYMBOL]).symbols()):
-                after[-1].append([f"i32 {len(after[-1])}", *record[1:]])  # ids are dense within a class
+                after[-1].append([f"i32 {len(after[-1])}", *record[1:]])  # The ids within a class must have no gaps.
             else:
                 module.accept_loss("resource", string(record[dx.RESOURCE_NAME]))
     if list(map(len, after)) != list(map(len, before)):

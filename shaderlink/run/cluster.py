@@ -29,10 +29,12 @@ from shaderlink.sources.view import Served
 _CONNECT_TIMEOUT = 10
 _POLL_SECONDS = 2
 _PATIENCE_WITHOUT_WORKERS = 30
-_REQUESTS_PER_THREAD = 2  # one running and one on its way
+_REQUESTS_PER_THREAD = 2  # One is running while the next is on its way.
 
 
 class Cluster:
+    """A connection to a Dask scheduler."""
+
     def __init__(self, address: str, dxc: Tool, timeout: float, warn: Callable[[str], None]) -> None:
         try:
             import distributed
@@ -84,7 +86,7 @@ class Cluster:
         return digest
 
     def _submit(self, request: bytes, stop: threading.Event) -> RemoteResult | None:
-        """None if the workers that it was restricted to are gone."""
+        """Run a request on the cluster. None if the workers that it was restricted to are gone."""
         allowed = list(self._accepted()) if self._refused else None
         if allowed == []:
             raise OSError("no worker is left that was not refused")
@@ -112,7 +114,7 @@ class Cluster:
         return result
 
     def compile(self, call: Call, paths: list[str], snapshot: Snapshot, stop: threading.Event) -> Compiled | None:
-        """None if it must be compiled here after all."""
+        """Compile on the cluster. None if the call must be compiled on this machine after all."""
         if self._has_failed:
             return None
         try:

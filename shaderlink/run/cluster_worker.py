@@ -28,21 +28,27 @@ _toolchain = Toolchain(Cache(None, None, 0, print))
 
 
 class RemoteCompile(Struct):
+    """A call, with all that a worker needs to run it."""
+
     call: Call
-    files: dict[str, tuple[Served, str]]  # each without its data, and the digest of that
-    metadata_key: str  # where the scheduler has the contents
+    files: dict[str, tuple[Served, str]]  # By path, each file without its data, and the digest of that data.
+    metadata_key: str  # The key under which the scheduler keeps the data.
     tools: tuple[str, ...]
     timeout: float
 
 
 class RemoteResult(Struct):
+    """A worker's answer. It is empty if the compile needed a file that was not sent."""
+
     worker: str
     why_unusable: str = ""
     error: str = ""
-    compiled: Compiled | None = None  # None, with no error, if it needed a file that was not sent
+    compiled: Compiled | None = None
 
 
 class _SentFiles:
+    """Serves the files that came with a request, and notes whether any other was asked for."""
+
     root = ""
 
     def __init__(self, files: dict[str, Served]) -> None:

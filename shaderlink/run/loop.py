@@ -59,7 +59,7 @@ def _answer(state: WorkerState, task: Task) -> object:
 
 
 def _read_frames(stream: IO[bytes], inbox: queue.SimpleQueue[bytes]) -> None:
-    """On a thread of its own, so that a worker stuck in DXC still ends when its build is killed."""
+    """Read the pipe on a thread of its own, so that a worker stuck in DXC still ends when its build is killed."""
     try:
         while True:
             inbox.put(protocol.receive(stream))
@@ -80,8 +80,8 @@ def main() -> None:
     if sys.platform == "win32":
         import ctypes
 
-        ctypes.windll.kernel32.SetErrorMode(0x8003)  # a crash must not wait on a dialog
-    gc.set_threshold(100_000)  # a module is very many objects and no cycles
+        ctypes.windll.kernel32.SetErrorMode(0x8003)  # A crash must not wait on a dialog.
+    gc.set_threshold(100_000)  # A module is very many objects, and has no cycles.
     incoming, outgoing = _take_pipes()
     inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_read_frames, args=(incoming, inbox), daemon=True).start()
@@ -101,7 +101,7 @@ def main() -> None:
         except Exception as error:
             reply = Failed(f"cannot process this input: {type(error).__name__}: {error!a}", False)
             if isinstance(error, OSError) and sys.platform == "win32":
-                os._exit(3)  # ctypes reports a crash this way there, and the library's state is lost
+                os._exit(3)  # On Windows this is how ctypes reports a crash, and the library's state is lost.
         try:
             protocol.send(outgoing, reply)
         except OSError:

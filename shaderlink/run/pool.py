@@ -35,6 +35,8 @@ _DEADLINE_CHECK_SECONDS = 0.25
 
 
 class Files(Protocol):
+    """The source files that a worker may ask for. Under one `id` they never change."""
+
     id: int
     root: str
 
@@ -46,7 +48,7 @@ class CancelledError(Exception):
 
 
 class _CrashError(BuildError):
-    pass
+    """The worker died, or was stopped at its deadline."""
 
 
 def cpu_count() -> int:
@@ -55,7 +57,7 @@ def cpu_count() -> int:
 
 @contextlib.contextmanager
 def _interrupts_held_back() -> Iterator[None]:
-    """In this thread, and so in a child that it starts, until that is ready for them."""
+    """Block Ctrl-C in this thread. A child that it starts inherits that, until it is ready."""
     if sys.platform == "win32":
         yield
         return
@@ -67,6 +69,8 @@ def _interrupts_held_back() -> Iterator[None]:
 
 
 class Worker:
+    """One child process, which is started on demand and again after a crash."""
+
     def __init__(self, lane: int) -> None:
         self.lane = lane
         self._process: subprocess.Popen[bytes] | None = None
@@ -86,7 +90,7 @@ class Worker:
             return self._lifeline.start([sys.executable, "-P", script], environment)
 
     def _enforce_deadlines(self, process: subprocess.Popen[bytes], timeout: float) -> None:
-        """One thread for the life of the process. A timer for each request would start a thread before each compile."""
+        """Kill the process when a request overruns. A timer would cost a new thread for each request."""
         while self._process is process:
             if time.monotonic() >= self._deadline:
                 process.kill()
@@ -163,10 +167,12 @@ def _describe_exit(status: int) -> str:
 
 
 class Pool:
+    """A fixed number of workers, each lent to one thread at a time."""
+
     def __init__(self, size: int) -> None:
         self.size = size
         self._workers = [Worker(lane) for lane in range(size)]
-        self._idle = self._workers[::-1]  # a stack, so that a warm worker is used before another starts
+        self._idle = self._workers[::-1]  # It is a stack, so that a warm worker is used before another starts.
         self._free = threading.Semaphore(size)
 
     @contextlib.contextmanager
@@ -186,12 +192,12 @@ class Pool:
             worker.is_retired = True
 
     def kill(self) -> None:
-        """Ends the requests under way. Safe from any thread."""
+        """End the requests under way. Any thread may call it."""
         for worker in self._workers:
             worker.kill()
 
     def stop(self) -> None:
-        """Workers start again on demand."""
+        """End the processes. They start again on demand."""
         self.kill()
         for worker in self._workers:
             worker.stop()

@@ -1,4 +1,4 @@
-"""Run as a script, because the build's import path is not in force yet."""
+"""Starts a worker process. It runs as a script, because the build's import path is not in force yet."""
 
 import os
 import signal

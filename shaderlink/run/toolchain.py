@@ -17,6 +17,8 @@ from shaderlink.files import PACKAGE_FOLDER, UNTRUSTED, all_unchanged, read_byte
 
 
 class Tool(NamedTuple):
+    """A compiler's files with their digests, and the signatures under which those hold."""
+
     name: str
     origin: str
     files: tuple[str, ...]
@@ -43,13 +45,15 @@ def own_code() -> Tool:
 
 
 class Toolchain:
+    """Finds each compiler once, and remembers it."""
+
     def __init__(self, cache: Cache) -> None:
         self._cache = cache
         self._lock = threading.Lock()
         self._found: dict[str, Tool] = {}
 
     def _digest(self, path: str, seen: int) -> str:
-        """Hashing tens of megabytes would be most of a small build, so it is remembered by signature."""
+        """Hash a library. That would be most of a small build, so the digest is cached by the file's signature."""
         key = key_of("file digest", path, seen)
         if seen == UNTRUSTED or (digest := self._cache.get_local(key, str)) is None:
             digest = file_digest(path)
@@ -92,7 +96,7 @@ class Toolchain:
             return False
 
     def forget_if_changed(self) -> bool:
-        """For a process that outlives one build. A compiler may be replaced, or a validator put beside it."""
+        """Forget the compilers if one was replaced, or got a validator beside it. Returns whether it did."""
         with self._lock:
             changed = not all(map(self._is_current, self._found.values()))
             if changed:

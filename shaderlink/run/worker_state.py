@@ -19,7 +19,7 @@ _KEPT_OUTDATED_BYTES = 4 * 2**20
 
 
 def _load(task: Task) -> Compiler:
-    """What is loaded must be what the keys say, and for the embedded copy what was pinned."""
+    """Load a compiler, after checking that its files are still those that the keys were made from."""
     for path, expected in zip(task.tool_files, task.tool_digests, strict=True):
         with open(path, "rb") as library:
             if hashlib.file_digest(library, "sha256").hexdigest() != expected:

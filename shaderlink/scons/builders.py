@@ -42,7 +42,7 @@ def _new_workspace(
 
 
 def _config_file(config: Any) -> Any:
-    """In the source tree, or else in a Repository."""
+    """Find the config in the source tree, or else in a Repository."""
     return config.srcnode().rfile()
 
 

@@ -19,7 +19,7 @@ def _key(path: str) -> str:
 def variant_dirs(node: Any) -> tuple[str, str] | None:
     """The source folder and the build folder of the VariantDir that a node is in."""
     folder = node.dir
-    while folder is not None and folder.dir is not folder:  # the root is its own parent
+    while folder is not None and folder.dir is not folder:  # The root is its own parent.
         if folder.srcdir:
             return folder.srcnode().abspath, folder.abspath
         folder = folder.dir
@@ -67,7 +67,7 @@ def _is_generated(node: Any) -> bool:
 
 
 class GeneratedFiles:
-    """Made when the build starts, once every SConscript has been read."""
+    """The files that SCons builds. Make it once every SConscript has been read."""
 
     def __init__(self, file_system: Any, root: str, variant: tuple[str, str] | None) -> None:
         self._file_system, self._root, self._variant = file_system, root, variant

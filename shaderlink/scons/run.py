@@ -1,4 +1,4 @@
-"""What one run of SCons holds: its engines, and the locks of the output folders that it builds into.
+"""What one run of SCons holds: its services, and the locks of the output folders that it builds into.
 
 SCons builds target by target, so a folder is opened for its first target and stays open until the run ends. Saving
 the ledger and the cache's records after each target would take quadratic time.
@@ -28,6 +28,8 @@ class Tenant(Protocol):
 
 
 class _Folder:
+    """One output folder, with its lock and all that builds into it."""
+
     def __init__(self, location: str) -> None:
         self.lock = FolderLock(location)
         self.opening = threading.Lock()
@@ -37,7 +39,7 @@ class _Folder:
 
 
 class Run:
-    """One for each process. Under `scons --interactive` it serves many runs, and `close` ends each."""
+    """The state of a run of SCons. Under `scons --interactive` it serves many runs, and `close` ends each."""
 
     def __init__(self) -> None:
         self._lock = threading.RLock()

@@ -1,7 +1,7 @@
 """The SCons nodes that shaders are built as.
 
-What a compile read, and what it failed to find, is known to the engine and judged by content. So a target asks the
-engine whether it is current, where a C object file would have a dependency node for each header. That is exact for
+What a compile read, and what it failed to find, is in the ledger and judged by content. So a target asks the
+ledger whether it is current, where a C object file would have a dependency node for each header. That is exact for
 `#include MACRO` and for shadowing, holds under any Decider, and costs SCons nothing per header.
 """
 
@@ -23,6 +23,8 @@ from shaderlink.scons.workspace import Workspace, is_building
 
 
 class Target(Protocol):
+    """What a node asks in order to be checked and built."""
+
     @property
     def label(self) -> str: ...
     def generated_inputs(self) -> list[Any]: ...
@@ -31,6 +33,8 @@ class Target(Protocol):
 
 
 class UnitTarget:
+    """One shader, link or bundle as a node."""
+
     __slots__ = ("_env", "_workspace", "unit")
 
     def __init__(self, workspace: Workspace, env: Any, unit: Unit) -> None:
@@ -74,7 +78,7 @@ class PackTarget:
         if (notes := self._stamp.notes_if_current()) is None:
             return self._workspace.generated_inputs(self._pack)
         paths = json.loads(notes[0])
-        self._is_known_current = not paths  # or one of them may be about to change
+        self._is_known_current = not paths  # A generated file may be about to change.
         return [self._workspace.generated.paths[path] for path in paths]
 
     def why_stale(self, has_built_inputs: bool) -> str | None:
@@ -94,7 +98,7 @@ class PackTarget:
     def build(self) -> bool:
         is_built = self._workspace.build(self._pack, self._env)
         if is_built:
-            self.why_stale(has_built_inputs=True)  # which saves the stamp
+            self.why_stale(has_built_inputs=True)  # This saves the stamp.
         return is_built
 
 
@@ -106,10 +110,12 @@ def _ask(node: Any, question: str, *arguments: object) -> Any:
 
 
 class _ShaderFile(SCons.Node.FS.File):  # type: ignore[misc]
+    """A file node that asks its Target whether it is current."""
+
     __slots__ = ()
 
     def scan(self) -> None:
-        """In place of two Scanners, one to find generated headers and one to keep SCons' own off the sources."""
+        """Depend on generated headers. This also keeps SCons' own scanners off the sources."""
         if self.implicit is None:
             generated = _ask(self, "generated_inputs")
             for target in self.get_executor().get_all_targets():
@@ -128,8 +134,10 @@ class _ShaderFile(SCons.Node.FS.File):  # type: ignore[misc]
 
 
 class _BuildAction(SCons.Action.FunctionAction):  # type: ignore[misc]
+    """The action of every shader node."""
+
     def get_presig(self, target: Any, source: Any, env: Any) -> bytes:
-        """The default holds bytecode and absolute paths. What a target is built from is the engine's to compare."""
+        """Give a fixed signature. The default holds bytecode and absolute paths, and the ledger compares the rest."""
         return b"shaderlink"
 
 
@@ -150,9 +158,9 @@ def declare(env: Any, files: list[Any], sources: list[Any], target: Target) -> l
     for file in files:
         if file.has_builder():
             raise SCons.Errors.UserError(f"shaderlink: {target.label} and something else have the same output, {file}")
-        file.__class__ = _ShaderFile  # as SCons itself turns an Entry into a File
+        file.__class__ = _ShaderFile  # SCons itself turns an Entry into a File this way.
         file.attributes.shaderlink = target
-        file.set_precious()  # so that an output whose bytes did not change is not rewritten
+        file.set_precious()  # An output whose bytes did not change is then not rewritten.
         file.set_nocache()  # CacheDir knows too little of what a shader depends on
     _BUILDER(env, files, sources)
     return files

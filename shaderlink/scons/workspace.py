@@ -1,4 +1,4 @@
-"""The engine's side of the SCons targets that share a config and an output folder. It is opened on first use."""
+"""Builds the SCons targets that share a config and an output folder. The config is read on first use."""
 
 from __future__ import annotations
 
@@ -35,7 +35,10 @@ def is_building() -> bool:
 
 
 class Workspace:
-    """`owner` is the config whose outputs these are, or nothing. `load` makes the plan."""
+    """The targets that share a config and an output folder.
+
+    `owner` is that config, or nothing for `env.Shader` calls. `load` makes the plan.
+    """
 
     def __init__(
         self,
@@ -70,7 +73,7 @@ class Workspace:
         return GeneratedFiles(self._env.fs, self._root, self._variant)
 
     def options(self, env: Any) -> Options:
-        """From construction variables, which are named like the environment variables."""
+        """Read the settings from construction variables, which are named like the environment variables."""
         if id(env) not in self._options:
             self._options[id(env)] = tuple(
                 (name, env.subst(f"${key}")) for key, name in ENVIRONMENT.items() if key in env

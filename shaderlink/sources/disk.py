@@ -29,7 +29,7 @@ Elsewhere = Callable[[str], tuple[Sequence[str], Sequence[str]]]
 
 
 def _status_of(location: str) -> os.stat_result | None:
-    """None if nothing is there. Raises OSError if that cannot be told, as in a folder that may not be entered."""
+    """Stat a path. None if nothing is there; raises OSError if that cannot be told."""
     try:
         return os.stat(location)
     except ValueError:
@@ -41,7 +41,7 @@ def _status_of(location: str) -> os.stat_result | None:
 
 
 class DiskFiles:
-    """Lives across builds, and reads again only what changed."""
+    """The files on disk. It lives across builds, and reads again only what changed."""
 
     def __init__(self, root: str, elsewhere: Elsewhere | None = None) -> None:
         self.root = root

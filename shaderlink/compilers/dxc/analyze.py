@@ -19,7 +19,7 @@ from shaderlink.hlsl.source_text import is_utf8
 # A macro defined as this cannot be used unseen, however its name is formed: pasting it or testing it is an error,
 # and otherwise it shows in the output.
 _TRIPWIRE = "@shaderlink_tripwire@"
-_APPENDIX = "@shaderlink_appendix@"  # opens what we add to a source to see the value of a macro
+_APPENDIX = "@shaderlink_appendix@"  # It opens the lines that we add to see the value of a macro.
 _CLOCK_MACROS = ("__TIME__", "__DATE__", "__TIMESTAMP__")
 _PRAGMA = re.compile(r"\n#pragma\b *([^\n]*)")
 # DXC ignores the last three. It expands macros in `pack_matrix`, though its preprocessor prints them as written.
@@ -33,7 +33,7 @@ _MATRIX_ORDERS = ("row_major", "column_major")
 
 
 def _preprocess_without(dxc: Dxc, call: Call, read: Read, *macros: str) -> tuple[Result, Includes]:
-    """It is `ok` only if the source uses none of these macros."""
+    """Run the preprocessor. The result is `ok` only if the source uses none of these macros."""
     tripwires = [f"-D{macro}={_TRIPWIRE}" for macro in macros]
     appendix = "".join(f"\n\n{_APPENDIX} {macro}\n" for macro in parse(call.profile, call.args).macros_read)
     words = ["-Wno-builtin-macro-redefined", *tripwires, *dxc.preprocess_only]
@@ -43,7 +43,7 @@ def _preprocess_without(dxc: Dxc, call: Call, read: Read, *macros: str) -> tuple
 
 
 def _limit_of(call: Call, text: str, macro_values: str, includes: Includes) -> Limit:
-    """Level 3 needs the preprocessed text to show all that the compile will see."""
+    """Find what keeps a source from level 3, where the preprocessed text must show all that the compile sees."""
     arguments = parse(call.profile, call.args)
     if includes.as_latin_1 or not is_utf8(text.encode("latin-1")):
         return Limit(1, "its code is not UTF-8", "save its files as UTF-8")

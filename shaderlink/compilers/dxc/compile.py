@@ -47,7 +47,7 @@ def artifact_of(dxc: Dxc, call: Call, result: Result) -> Artifact:
     if arguments.is_spirv:
         return Artifact(result.output)
     binary = result.output
-    if arguments.is_validated:  # by DXC, as part of the compile
+    if arguments.is_validated:  # DXC did that as part of the compile.
         # An unknown argument may have turned that off.
         is_certain = not arguments.has_unknown or arguments.is_root_signature or is_signed(binary)
         binary = sign(binary) if is_certain else validate_and_sign(dxc, binary)

@@ -48,6 +48,8 @@ Includes = Callable[[str], bytes | None]
 
 
 class _Buffer(ctypes.Structure):
+    """A DxcBuffer."""
+
     _fields_ = (("data", c_char_p), ("size", c_size_t), ("encoding", c_uint32))
 
 
@@ -56,7 +58,7 @@ def _wide_strings(strings: Sequence[str]) -> Any:
 
 
 def _text_at(address: int) -> str | None:
-    """For an include whose name is not UTF-8, DXC on Linux passes memory that it never filled."""
+    """Read an include's name. None if it is not UTF-8, since DXC on Linux then passes unfilled memory."""
     try:
         return ctypes.wstring_at(address).encode().decode()
     except ValueError:
@@ -64,6 +66,8 @@ def _text_at(address: int) -> str | None:
 
 
 class Dxc:
+    """A loaded DXC library, with its validator."""
+
     def __init__(self, library: str, validator: str | None = None) -> None:
         self._path = library
         try:
@@ -173,7 +177,7 @@ class Dxc:
             return self._finish(assembler.get(_ASSEMBLE, blob))
 
     def validate(self, container: bytes) -> Result:
-        """The output is the container, with its digest if this validator signs."""
+        """Validate a container. The output is that container, with its digest if this validator signs."""
         with self._require(_VALIDATOR, "validator") as validator:
             blob = self._blob(container)
             result = self._finish(validator.get(_VALIDATE, blob, _IN_PLACE_EDIT))

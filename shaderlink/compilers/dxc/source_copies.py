@@ -32,7 +32,7 @@ class SourceCopies:
                 file.write(data)
 
     def check(self) -> None:
-        """A file with an absolute name cannot be copied, so DXC has read the real one."""
+        """Fail if DXC may have embedded other text. It reads the real file where the name is absolute."""
         for name, data in self._served.items():
             if data and os.path.isfile(name) and to_utf8(read_bytes(name)) != data:
                 raise BuildError(

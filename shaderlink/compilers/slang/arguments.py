@@ -120,12 +120,12 @@ def for_slang(arguments: Arguments, slang_words: tuple[str, ...]) -> tuple[str, 
 
 
 def writes_spirv(words: tuple[str, ...]) -> bool:
-    """Of the words that `for_slang` gave."""
+    """Whether Slang writes SPIR-V under the words that `for_slang` gave."""
     return words[-1] == "spirv"
 
 
 def _chosen_by_slang(profile: str, own: list[str]) -> Iterator[tuple[tuple[str, ...], tuple[str, ...]]]:
-    """Each choice, after the names of the options by which a config's `args` overrule it."""
+    """Yield each argument that Slang would give DXC, after the names of the options that overrule it."""
     after = dict(itertools.pairwise(own))
     major, _, minor = profile.partition("_")[2].partition("_")
     model = (int(major), 99 if minor == "x" else int(minor))

@@ -48,7 +48,7 @@ _SIGNATURES = {
 class Export(NamedTuple):
     """A function on which the author wrote `export`."""
 
-    path: tuple[str, ...]  # its enclosing scopes, then its name
+    path: tuple[str, ...]  # Its enclosing scopes, and then its name.
     is_method: bool
 
 
@@ -75,7 +75,7 @@ class Slang:
         release = re.match(r"v?(\d{4})\.(\d+)", self.version())
         if release and tuple(map(int, release.groups())) < tuple(map(int, OLDEST_VERSION.split("."))):
             raise BuildError(f"{library} is Slang {self.version()}, and shaderlink needs {OLDEST_VERSION} or later")
-        self._session = self._api.spCreateSession(None)  # slow, so it is kept
+        self._session = self._api.spCreateSession(None)  # Making one is slow, so it is kept.
         if not self._session:
             raise BuildError(f"{library} could not start a Slang session")
 
@@ -90,11 +90,11 @@ class Slang:
                 yield Export((*path, name.decode()), in_struct)
             elif kind in (_STRUCT, _NAMESPACE):
                 yield from self._exports_under(child, (*path, name.decode()), in_struct or kind == _STRUCT)
-            elif kind == _OTHER:  # such as a file that the module includes
+            elif kind == _OTHER:  # This is, for example, a file that the module includes.
                 yield from self._exports_under(child, path, in_struct)
 
     def _exports(self, request: int) -> list[Export]:
-        """Slang marks functions of its own `export` too, so the generated text cannot tell."""
+        """List the functions that the author marked `export`. In the generated text Slang's own have it too."""
         module, session = c_void_p(), c_void_p()
         self._api.spCompileRequest_getModule(request, 0, byref(module))
         self._api.spCompileRequest_getSession(request, byref(session))
