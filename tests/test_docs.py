@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from support import PIXEL, REPOSITORY, run
+from support import ONE_SHADER, PIXEL, REPOSITORY, run
 
 from shaderlink.config import model
 from shaderlink.config.typed import fields_of
@@ -42,6 +42,13 @@ def test_a_block(tree, language, text):
         for folder in ("examples/shaders", "examples/shaders/include"):
             shutil.copytree(tree.root / folder, tree.root, dirs_exist_ok=True)
         assert tree.write({"effects/glowPS.hlsl": PIXEL % 1}).configure(text).build().compiles
+    elif text.startswith("# shaderlink/writers/"):
+        shutil.copytree(REPOSITORY / "shaderlink", tree.root / "shaderlink")  # `python -m` takes this copy.
+        tree.write({text[2:].partition("\n")[0]: text}).configure(f"outputs: [binary, size]\n{ONE_SHADER}", a=PIXEL % 1)
+        row = 'from shaderlink.writers.size import Size\nWRITERS = {"size": Size(),'
+        tree.edit("shaderlink/writers/table.py", "WRITERS: dict[str, Writer] = {", row)
+        tree.cli("build")
+        assert tree.output("a.size") == b"g_a_dxil %d\n" % len(tree.output())
     elif text.startswith("# SConstruct"):
         assert "Building shader" in tree.write({"SConstruct": text}).scons("-j2").stdout
     else:

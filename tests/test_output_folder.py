@@ -11,7 +11,12 @@ from support import COMMAND, ONE_SHADER, PIXEL, run, statuses
 
 import shaderlink
 from shaderlink import ConfigError, UsageError
+from shaderlink.builder import driver
+from shaderlink.builder.build import Build
+from shaderlink.config.planner import load_plan
 from shaderlink.dxil.container import read_parts
+from shaderlink.job import Settings
+from shaderlink.service.service import Service
 
 INCLUDING = '#include "%s"\n' + PIXEL % "V"
 
@@ -243,3 +248,12 @@ def test_a_name_is_cut_only_if_a_file_system_would_refuse_it(tree):
     assert report.shaders[0].output == "n" * 250 + ".dxil"
     assert len(tree.outputs()) == 6 * 3 + 1
     assert all((tree.out / each.output).exists() for each in report.shaders)
+
+
+def test_a_long_lived_build_takes_up_what_another_recorded_meanwhile(tree):
+    path = str(tree.configure(config("a"), a=PIXEL % 1).root / "shaderlink.yaml")
+    with Service(Settings(jobs=1)) as service:
+        project = driver.open_project(service, plan := load_plan(path), path, str(tree.out))
+        tree.configure(config("a", "b"), b=PIXEL % 2).build()
+        keeper = driver.keeper_of(project, plan, path)
+        assert driver.run(project, keeper, Build(project, keeper), plan.units).removed == ["b.dxil"]
