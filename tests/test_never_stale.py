@@ -7,7 +7,7 @@ import threading
 import time
 
 import pytest
-from support import ONE_SHADER, PIXEL, another_dxc, compile_directly, dxc, inspect, permuted, without_digest
+from support import ONE_SHADER, PIXEL, REPOSITORY, another_dxc, compile_directly, dxc, inspect, permuted, without_digest
 
 from shaderlink import files
 from shaderlink.sources.disk import DiskFiles
@@ -212,3 +212,20 @@ def test_a_second_edit_within_one_tick_of_the_file_systems_clock(tree, monkeypat
         tree.write({"a.hlsl": text})
         os.utime(tree.root / "a.hlsl", ns=(tick, tick))
         assert sources.look("a.hlsl").text.data == text
+
+
+def test_a_ledger_that_has_dropped_old_look_ups_still_knows_every_header(tree):
+    tree.configure("shaders: {all: {source: '*.hlsl', profile: ps_6_0}}", a=INCLUDING).write({"h.hlsli": "#define V 1"})
+    for note in range(8):
+        tree.write({"b.hlsl": f"// {note}\n" + PIXEL % 1}).build()
+    tree.write({"h.hlsli": "#define V 2"}).build()
+    tree.assert_as_dxc()
+
+
+def test_a_new_version_of_shaderlink_writes_its_outputs_anew(tree):
+    shutil.copytree(REPOSITORY / "shaderlink", tree.root / "shaderlink")  # `python -m` takes this copy.
+    tree.configure(f"outputs: [c-header, reflection]\n{ONE_SHADER}", a=PIXEL % 1).cli("build")
+    tree.edit("shaderlink/writers/headers.py", "Do not edit.", "Leave it alone.")
+    tree.edit("shaderlink/linker/describe.py", "indent=2", "indent=None")
+    assert "shaderlink changed" in tree.cli("build").stdout
+    assert (b"Leave it alone." in tree.output("a.h"), tree.output("a.json").count(b"\n")) == (True, 1)
