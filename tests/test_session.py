@@ -11,6 +11,7 @@ from test_user_passes import custom
 
 import shaderlink
 from shaderlink.dxil.digest import digest_state
+from shaderlink.sources.snapshot import Snapshot
 
 INCLUDING = '#include "%s"\n' + PIXEL % "V"
 
@@ -129,6 +130,21 @@ def test_a_compiler_that_is_replaced_is_taken_up(session, tmp_path, monkeypatch)
     before = binary(session, {"a.hlsl": PIXEL % 1})
     upgrade(library)
     assert before != binary(session, {"a.hlsl": PIXEL % 1})
+
+
+def test_a_compiler_that_another_thread_takes_up_does_not_compile_under_the_old_key(session, tmp_path, monkeypatch):
+    files, new = {"a.hlsl": PIXEL % 1}, another_dxc(tmp_path / "dxc")
+    upgrade(new)
+    serve = Snapshot.serve
+
+    def serve_and_switch(snapshot, path):
+        monkeypatch.setenv("SHADERLINK_DXC", str(new))
+        session._service.refresh()
+        return serve(snapshot, path)
+
+    with monkeypatch.context() as patched:
+        patched.setattr(Snapshot, "serve", serve_and_switch)
+        assert b"dxc(upgrade)" not in binary(session, files)
 
 
 def test_it_refuses_work_after_a_fork_and_once_closed(tree):

@@ -37,6 +37,15 @@ class Span(NamedTuple):
     end: float
 
 
+class Errand(NamedTuple):
+    """What a request is run with. The compiler is the one in its key, even if another has been installed since."""
+
+    compiler: Tool | None
+    files: Snapshot
+    stop: threading.Event
+    label: str
+
+
 class Runner:
     """The worker processes, and the cluster if the settings name one. Any number of threads may call it."""
 
@@ -65,34 +74,32 @@ class Runner:
                 return self._toolchain.get_if_installed("dxc") if b"!dx.shaderModel" in request.text else None
         return self._toolchain.get("dxc")
 
-    def call(
-        self,
-        request: AnyRequest,
-        kind: type[T],
-        files: Snapshot | None = None,
-        stop: threading.Event | None = None,
-        label: str = "",
-    ) -> T:
+    def call(self, request: AnyRequest, kind: type[T]) -> T:
+        """Run a request that reads no source, and whose answer has no key."""
+        errand = Errand(self.compiler_for(request), Snapshot(DiskFiles(os.getcwd())), threading.Event(), "")
+        return self.run(request, kind, errand)
+
+    def run(self, request: AnyRequest, kind: type[T], errand: Errand) -> T:
         """Wait for a worker and for its answer. Raises CancelledError if `stop` is set before the work starts."""
-        compiler = self.compiler_for(request)
+        compiler, files, stop, label = errand
         lookup_lock.release()
-        with self.pool.worker(stop.is_set if stop else bool) as worker:
+        with self.pool.worker(stop.is_set) as worker:
             started = time.perf_counter()
             try:
-                return worker.call(request, kind, files or Snapshot(DiskFiles(os.getcwd())), compiler, self._timeout)
+                return worker.call(request, kind, files, compiler, self._timeout)
             finally:
                 if self.spans is not None:
                     self.spans.append(Span(label, type(request).__name__, worker.lane, started, time.perf_counter()))
 
-    def compile(self, call: Call, paths: list[str], files: Snapshot, stop: threading.Event, label: str) -> Compiled:
+    def compile(self, call: Call, paths: list[str], errand: Errand) -> Compiled:
         """`paths` are those that the call is expected to look up."""
         if self._cluster and traits_of(call).may_run_on_a_cluster:
-            if stop.is_set():
+            if errand.stop.is_set():
                 raise CancelledError
             lookup_lock.release()
-            if compiled := self._cluster.compile(call, paths, files, stop):
+            if compiled := self._cluster.compile(call, paths, errand.files, errand.stop):
                 return compiled
-        return self.call(Compile(call), Compiled, files, stop, label)
+        return self.run(Compile(call), Compiled, errand)
 
     def close(self) -> None:
         self.pool.stop()

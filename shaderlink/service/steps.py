@@ -10,10 +10,11 @@ from shaderlink.job import Artifact, Settings
 from shaderlink.keys.cached_compile import Deferred, Query
 from shaderlink.keys.keys import Keys
 from shaderlink.keys.reasons import Miss
+from shaderlink.keys.scheme import Digests
 from shaderlink.linker.requests import Derived
 from shaderlink.run.pool import CancelledError
 from shaderlink.run.protocol import Analyze, AnyRequest, Compile
-from shaderlink.run.runner import Runner
+from shaderlink.run.runner import Errand, Runner
 from shaderlink.run.toolchain import own_code
 from shaderlink.service.context import Context, DeferredError, Tally, WouldRunError
 
@@ -36,19 +37,20 @@ class Steps:
             raise BuildError(file.lookup.problem or f"'{path}' does not exist")
         return file.text
 
-    def _digests_for(self, request: AnyRequest) -> tuple[str, ...]:
-        compiler = self._runner.compiler_for(request)
-        return compiler.digests if compiler else ()
+    def _errand_for(self, request: AnyRequest) -> tuple[Errand, Digests]:
+        context, compiler = self._context, self._runner.compiler_for(request)
+        return Errand(compiler, context.files, context.stop, context.label), compiler.digests if compiler else ()
 
     def compile(self, call: Call) -> Artifact:
         context, tally, traits = self._context, self._tally, traits_of(call)
+        errand, digests = self._errand_for(Compile(call))
         query = Query(
             call,
             traits,
-            self._digests_for(Compile(call)),
+            digests,
             context.files,
-            analyze=lambda level: self._analyze(call, level),
-            compile=lambda analysis, miss: self._run_compiler(call, traits, analysis, miss),
+            analyze=lambda level: self._analyze(call, level, errand),
+            compile=lambda analysis, miss: self._run_compiler(call, traits, analysis, miss, errand),
             is_dry_run=context.is_dry_run,
             may_defer=context.may_defer,
             deferred=context.analyses.get(call),
@@ -63,12 +65,11 @@ class Steps:
             tally.messages.append(found.messages)
         return found.artifact
 
-    def _analyze(self, call: Call, level: int) -> Analysis:
-        context = self._context
+    def _analyze(self, call: Call, level: int, errand: Errand) -> Analysis:
         self._tally.preprocesses += 1
-        return self._runner.call(Analyze(call, level), Analysis, context.files, context.stop, context.label)
+        return self._runner.run(Analyze(call, level), Analysis, errand)
 
-    def _run_compiler(self, call: Call, traits: Traits, analysis: Analysis, miss: Miss) -> Compiled:
+    def _run_compiler(self, call: Call, traits: Traits, analysis: Analysis, miss: Miss, errand: Errand) -> Compiled:
         context, tally = self._context, self._tally
         if traits.gives_the_shader:
             tally.was_compiled, tally.limit, tally.miss = True, min(traits.limit, analysis.limit), miss
@@ -76,21 +77,21 @@ class Steps:
             raise WouldRunError
         tally.compiles += traits.is_full_compile
         try:
-            return self._runner.compile(call, analysis.paths, context.files, context.stop, context.label)
+            return self._runner.compile(call, analysis.paths, errand)
         except CancelledError:
             tally.compiles -= traits.is_full_compile
             raise
 
     def derive(self, request: AnyRequest, *, gives_the_shader: bool = False) -> Artifact:
         """Answer a request that holds all its own input."""
-        context = self._context
+        errand, digests = self._errand_for(request)
 
         def run() -> Derived:
             self._tally.was_compiled |= gives_the_shader
-            if context.is_dry_run:
+            if self._context.is_dry_run:
                 raise WouldRunError
-            return self._runner.call(request, Derived, context.files, context.stop, context.label)
+            return self._runner.run(request, Derived, errand)
 
-        derived = self._keys.derive(request, (*own_code().digests, *self._digests_for(request)), run)
+        derived = self._keys.derive(request, (*own_code().digests, *digests), run)
         self._tally.messages.append(derived.messages)
         return derived.artifact
