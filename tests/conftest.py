@@ -1,7 +1,13 @@
 import os
+import shutil
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from shaderlink.cache.folder import FolderStore
+from shaderlink.cache.tiers import Cache
+from shaderlink.compilers.table import compiler_names
+from shaderlink.run.toolchain import Toolchain
 
 pytest.register_assert_rewrite("support")
 from support import Tree  # noqa: E402
@@ -12,13 +18,23 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session")
+def cache_of_compiler_digests(tmp_path_factory):
+    """Each test's cache starts as a copy. Hashing the compilers anew would be a third of a small build."""
+    folder = tmp_path_factory.mktemp("digests")
+    toolchain = Toolchain(Cache(FolderStore(str(folder)), None, 2**20, print))
+    for name in compiler_names():
+        toolchain.get_if_installed(name)
+    return folder
+
+
 @pytest.fixture(autouse=True)
-def own_environment(tmp_path, monkeypatch):
+def own_environment(tmp_path, monkeypatch, cache_of_compiler_digests):
     """No test sees the user's cache, remote or cloud credentials."""
     for name in list(os.environ):
         if name.startswith(("SHADERLINK_", "AWS_", "GITHUB_")) and name not in ("SHADERLINK_DXC", "SHADERLINK_SLANG"):
             monkeypatch.delenv(name)
-    monkeypatch.setenv("SHADERLINK_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("SHADERLINK_CACHE_DIR", str(shutil.copytree(cache_of_compiler_digests, tmp_path / "cache")))
 
 
 @pytest.fixture

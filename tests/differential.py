@@ -23,6 +23,8 @@ from shaderlink.service.service import Service
 
 EDITS_PER_TREE = 100
 CRASH = "the compiler crashed"
+# For a wrong word in `#pragma pack_matrix`, DXC prints an argument that it never set.
+UNSET = re.compile(r"(?<=invalid argument; expected ).*(?= or 'disable')")
 # Dies just before it replaces its Nth output.
 KILLED = """
 import os, signal, sys, shaderlink
@@ -119,7 +121,7 @@ class Checker:
             else not self.is_current(shader, self.tree.output(shader.id))
         ):
             yield "stale bytes", shader.label
-        elif kind == "jobs" and expected.messages != outcome.messages:
+        elif kind == "jobs" and UNSET.sub("", expected.messages) != UNSET.sub("", outcome.messages):
             yield "wrong messages", shader.label, expected.messages, outcome.messages
 
     def whole_build(self):
