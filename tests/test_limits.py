@@ -68,3 +68,8 @@ def test_slang_is_a_limit_only_where_it_writes_the_shader(tree):
         ("compiled", 1),
     ]
     assert report.compiles == 2
+
+
+def test_explain_does_not_take_an_error_for_a_use_of_the_clock(tree):
+    explained = tree.configure(ONE_SHADER, a='#include "absent.hlsli"').cli("explain").stdout
+    assert ("the preprocessor finds an error" in explained, "__TIME__" in explained) == (True, False)

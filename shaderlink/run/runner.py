@@ -37,7 +37,7 @@ class Span(NamedTuple):
     end: float
 
 
-class Errand(NamedTuple):
+class RunInputs(NamedTuple):
     """What a request is run with. The compiler is the one in its key, even if another has been installed since."""
 
     compiler: Tool | None
@@ -76,12 +76,12 @@ class Runner:
 
     def call(self, request: AnyRequest, kind: type[T]) -> T:
         """Run a request that reads no source, and whose answer has no key."""
-        errand = Errand(self.compiler_for(request), Snapshot(DiskFiles(os.getcwd())), threading.Event(), "")
-        return self.run(request, kind, errand)
+        inputs = RunInputs(self.compiler_for(request), Snapshot(DiskFiles(os.getcwd())), threading.Event(), "")
+        return self.run(request, kind, inputs)
 
-    def run(self, request: AnyRequest, kind: type[T], errand: Errand) -> T:
+    def run(self, request: AnyRequest, kind: type[T], inputs: RunInputs) -> T:
         """Wait for a worker and for its answer. Raises CancelledError if `stop` is set before the work starts."""
-        compiler, files, stop, label = errand
+        compiler, files, stop, label = inputs
         lookup_lock.release()
         with self.pool.worker(stop.is_set) as worker:
             started = time.perf_counter()
@@ -91,15 +91,15 @@ class Runner:
                 if self.spans is not None:
                     self.spans.append(Span(label, type(request).__name__, worker.lane, started, time.perf_counter()))
 
-    def compile(self, call: Call, paths: list[str], errand: Errand) -> Compiled:
+    def compile(self, call: Call, paths: list[str], inputs: RunInputs) -> Compiled:
         """`paths` are those that the call is expected to look up."""
         if self._cluster and traits_of(call).may_run_on_a_cluster:
-            if errand.stop.is_set():
+            if inputs.stop.is_set():
                 raise CancelledError
             lookup_lock.release()
-            if compiled := self._cluster.compile(call, paths, errand.files, errand.stop):
+            if compiled := self._cluster.compile(call, paths, inputs.files, inputs.stop):
                 return compiled
-        return self.run(Compile(call), Compiled, errand)
+        return self.run(Compile(call), Compiled, inputs)
 
     def close(self) -> None:
         self.pool.stop()

@@ -14,7 +14,7 @@ from shaderlink.keys.scheme import Digests
 from shaderlink.linker.requests import Derived
 from shaderlink.run.pool import CancelledError
 from shaderlink.run.protocol import Analyze, AnyRequest, Compile
-from shaderlink.run.runner import Errand, Runner
+from shaderlink.run.runner import RunInputs, Runner
 from shaderlink.run.toolchain import own_code
 from shaderlink.service.context import Context, DeferredError, Tally, WouldRunError
 
@@ -37,20 +37,20 @@ class Steps:
             raise BuildError(file.lookup.problem or f"'{path}' does not exist")
         return file.text
 
-    def _errand_for(self, request: AnyRequest) -> tuple[Errand, Digests]:
+    def _inputs_for(self, request: AnyRequest) -> tuple[RunInputs, Digests]:
         context, compiler = self._context, self._runner.compiler_for(request)
-        return Errand(compiler, context.files, context.stop, context.label), compiler.digests if compiler else ()
+        return RunInputs(compiler, context.files, context.stop, context.label), compiler.digests if compiler else ()
 
     def compile(self, call: Call) -> Artifact:
         context, tally, traits = self._context, self._tally, traits_of(call)
-        errand, digests = self._errand_for(Compile(call))
+        inputs, digests = self._inputs_for(Compile(call))
         query = Query(
             call,
             traits,
             digests,
             context.files,
-            analyze=lambda level: self._analyze(call, level, errand),
-            compile=lambda analysis, miss: self._run_compiler(call, traits, analysis, miss, errand),
+            analyze=lambda level: self._analyze(call, level, inputs),
+            compile=lambda analysis, miss: self._run_compiler(call, traits, analysis, miss, inputs),
             is_dry_run=context.is_dry_run,
             may_defer=context.may_defer,
             deferred=context.analyses.get(call),
@@ -65,11 +65,11 @@ class Steps:
             tally.messages.append(found.messages)
         return found.artifact
 
-    def _analyze(self, call: Call, level: int, errand: Errand) -> Analysis:
+    def _analyze(self, call: Call, level: int, inputs: RunInputs) -> Analysis:
         self._tally.preprocesses += 1
-        return self._runner.run(Analyze(call, level), Analysis, errand)
+        return self._runner.run(Analyze(call, level), Analysis, inputs)
 
-    def _run_compiler(self, call: Call, traits: Traits, analysis: Analysis, miss: Miss, errand: Errand) -> Compiled:
+    def _run_compiler(self, call: Call, traits: Traits, analysis: Analysis, miss: Miss, inputs: RunInputs) -> Compiled:
         context, tally = self._context, self._tally
         if traits.gives_the_shader:
             tally.was_compiled, tally.limit, tally.miss = True, min(traits.limit, analysis.limit), miss
@@ -77,20 +77,20 @@ class Steps:
             raise WouldRunError
         tally.compiles += traits.is_full_compile
         try:
-            return self._runner.compile(call, analysis.paths, errand)
+            return self._runner.compile(call, analysis.paths, inputs)
         except CancelledError:
             tally.compiles -= traits.is_full_compile
             raise
 
     def derive(self, request: AnyRequest, *, gives_the_shader: bool = False) -> Artifact:
         """Answer a request that holds all its own input."""
-        errand, digests = self._errand_for(request)
+        inputs, digests = self._inputs_for(request)
 
         def run() -> Derived:
             self._tally.was_compiled |= gives_the_shader
             if self._context.is_dry_run:
                 raise WouldRunError
-            return self._runner.run(request, Derived, errand)
+            return self._runner.run(request, Derived, inputs)
 
         derived = self._keys.derive(request, (*own_code().digests, *digests), run)
         self._tally.messages.append(derived.messages)

@@ -9,14 +9,7 @@ import stat
 import sys
 from collections.abc import Callable, Sequence
 
-from shaderlink.files import (
-    MAX_SOURCE_BYTES,
-    UNTRUSTED,
-    all_unchanged,
-    is_unchanged,
-    read_bytes,
-    signature,
-)
+from shaderlink.files import MAX_SOURCE_BYTES, UNTRUSTED, all_unchanged, is_unchanged, read_bytes, signature
 from shaderlink.hlsl.source_text import SourceText
 from shaderlink.sources.view import Evidence, File, Lookup
 

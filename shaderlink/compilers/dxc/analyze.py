@@ -32,14 +32,17 @@ _ENABLES_A_WARNING = re.compile(r"#pragma \w+ diagnostic (?:remark|warning|error
 _MATRIX_ORDERS = ("row_major", "column_major")
 
 
+def _is_tripped(result: Result) -> bool:
+    return _TRIPWIRE.encode() in result.output or _TRIPWIRE in result.messages
+
+
 def _preprocess_without(dxc: Dxc, call: Call, read: Read, *macros: str) -> tuple[Result, Includes]:
     """Run the preprocessor. The result is `ok` only if the source uses none of these macros."""
     tripwires = [f"-D{macro}={_TRIPWIRE}" for macro in macros]
     appendix = "".join(f"\n\n{_APPENDIX} {macro}\n" for macro in parse(call.profile, call.args).macros_read)
     words = ["-Wno-builtin-macro-redefined", *tripwires, *dxc.preprocess_only]
     result, includes = run_dxc(dxc, call, read, *words, appendix=appendix)
-    is_tripped = _TRIPWIRE.encode() in result.output or _TRIPWIRE in result.messages
-    return result._replace(ok=result.ok and not is_tripped), includes
+    return result._replace(ok=result.ok and not _is_tripped(result)), includes
 
 
 def _limit_of(call: Call, text: str, macro_values: str, includes: Includes) -> Limit:
@@ -78,8 +81,9 @@ def analyze(dxc: Dxc, call: Call, read: Read, level: int) -> Analysis:
     if uses_line_numbers:
         result, includes = _preprocess_without(dxc, call, read, *_CLOCK_MACROS)
     analysis = Analysis(list(includes.paths), NO_LIMIT, uses_line_numbers, messages=result.messages)
-    if not result.ok:  # Or the source has an error, and then the compile reports that.
-        analysis.limit = Limit(0, "it uses __TIME__, __DATE__ or __TIMESTAMP__", "pass the time as a define")
+    if not result.ok:
+        reads_the_clock = Limit(0, "it uses __TIME__, __DATE__ or __TIMESTAMP__", "pass the time as a define")
+        analysis.limit = reads_the_clock if _is_tripped(result) else Limit(0, "the preprocessor finds an error in it")
         return analysis
     output = result.output.rstrip(b"\0")
     if b"~u" in output:
