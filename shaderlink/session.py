@@ -13,11 +13,13 @@ import weakref
 from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple, Self
 
+import msgspec
+
 from shaderlink.config.planner import plan_from_python
 from shaderlink.config.settings import resolve_settings
 from shaderlink.diagnostics import BuildError, UsageError, as_error
-from shaderlink.files import MAX_SOURCE_BYTES
-from shaderlink.job import Job, Settings
+from shaderlink.files import MAX_SOURCE_BYTES, all_unchanged
+from shaderlink.job import Job, Plan, Settings
 from shaderlink.run.pool import CancelledError
 from shaderlink.service.context import Context, Tally
 from shaderlink.service.service import Service
@@ -27,6 +29,8 @@ from shaderlink.sources.snapshot import Snapshot
 
 _Path = str | os.PathLike[str]
 _FLUSH_SECONDS = 30
+_SEARCH_SECONDS = 1
+_KEPT_PLANS = 1024
 _PLANNING = threading.Lock()  # Loading a user's pass changes `sys.path` for a moment.
 
 
@@ -52,10 +56,13 @@ def _as_bytes(name: _Path, content: object) -> bytes:
     return data
 
 
-def _job_for(source: str, keys: Mapping[str, object], root: str) -> Job:
+def _plan_for(source: str, keys: Mapping[str, object], root: str) -> Plan:
     name = posixpath.basename(source.replace("\\", "/")) or "shader"
     with _PLANNING:
-        plan = plan_from_python({"shaders": {name: {"source": source, **keys}}}, root, "Session.compile", 0)
+        return plan_from_python({"shaders": {name: {"source": source, **keys}}}, root, "Session.compile", 0)
+
+
+def _only_job(plan: Plan) -> Job:
     if len(plan.units) != 1 or not isinstance(job := plan.units[0], Job) or job.formats != ("binary",):
         raise UsageError(
             "Session.compile gives one binary. Call it once for each file, entry point and permutation, and leave out "
@@ -80,7 +87,9 @@ class Session:
         self._end_workers = weakref.finalize(self, _close_in, self._process, self._service)
         self._changed = threading.Condition()
         self._calls_under_way, self._is_closed = 0, False
-        self._last_flush = time.monotonic()
+        self._last_flush = self._last_search = time.monotonic()
+        self._environment = os.environ.copy()
+        self._plans: dict[bytes, Plan] = {}
 
     def compile(
         self, source: _Path, *, files: Mapping[_Path, str | bytes] | None = None, **keys: object
@@ -92,10 +101,10 @@ class Session:
         """
         with self._counted():
             root, tally = os.getcwd(), Tally()
-            job = _job_for(os.fspath(source), keys, root)
+            job = _only_job(self._plan(os.fspath(source), keys, root))
             in_memory = {os.fspath(name): _as_bytes(name, content) for name, content in (files or {}).items()}
             context = Context(job.label, Snapshot(MemoryFiles(in_memory, self._disk_at(root))))
-            self._service.refresh()
+            self._refresh_if_due()
             try:
                 binary = self._service.produce(job, (), context, tally).binary
             except BuildError as error:
@@ -105,6 +114,27 @@ class Session:
             self._flush_if_due()
         messages = "\n".join(filter(None, tally.messages))
         return CompileResult(binary, messages, "compiled" if tally.was_compiled else "cached")
+
+    def _plan(self, source: str, keys: Mapping[str, object], root: str) -> Plan:
+        """Check the keys. That is a third of a cached call, so the plans of plain values are remembered."""
+        try:
+            call = msgspec.msgpack.encode((source, keys, root), enc_hook=os.fspath)
+        except (TypeError, ValueError, OverflowError):
+            return _plan_for(source, keys, root)
+        plan = self._plans.get(call)
+        if plan is None or not all_unchanged(plan.evidence, plan.evidence.values()):
+            if len(self._plans) >= _KEPT_PLANS:
+                self._plans.clear()
+            plan = self._plans[call] = _plan_for(source, keys, root)
+        return plan
+
+    def _refresh_if_due(self) -> None:
+        """Take up a compiler that was replaced or named anew at once, and one that was installed within a second."""
+        environment, now = os.environ.copy(), time.monotonic()
+        is_due = environment != self._environment or now - self._last_search > _SEARCH_SECONDS
+        if is_due or not self._service.toolchain.has_intact_files():
+            self._service.refresh()
+            self._environment, self._last_search = environment, now
 
     @contextlib.contextmanager
     def _counted(self) -> Iterator[None]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import itertools
 import os
-import shutil
 import time
 from collections.abc import Iterable, Mapping
 
@@ -127,7 +126,10 @@ class OutputFolder:
 
     def drop_withdrawn(self) -> list[str]:
         """Delete what was not put back, by this build or by one that was killed. Returns this build's."""
-        shutil.rmtree(self._withdrawn_folder, ignore_errors=True)
+        if os.path.isdir(self._withdrawn_folder):
+            import shutil  # Importing it would slow down every build.
+
+            shutil.rmtree(self._withdrawn_folder, ignore_errors=True)
         dropped, self._withdrawn = list(self._withdrawn), {}
         return dropped
 

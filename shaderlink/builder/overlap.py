@@ -36,6 +36,7 @@ class Overlap:
         self._units, self._folder, self._sources, self._named = units, folder, sources, named_inputs
         self._real_folder = functools.cache(os.path.realpath)
         self._places = functools.cache(self._find_places)
+        self.writer_of = functools.cache(self._find_writer)
 
     def _place(self, location: str) -> str:
         """The entry of a folder that a write to `location` would replace."""
@@ -51,7 +52,7 @@ class Overlap:
     def _writers(self) -> dict[str, Unit]:
         return {self._place(self._folder.path(path)): unit for unit in self._units for path in unit.outputs.values()}
 
-    def writer_of(self, path: str) -> Unit | None:
+    def _find_writer(self, path: str) -> Unit | None:
         """The unit that has an output at this path, which is relative to the root."""
         return next(filter(None, map(self._writers.get, self._places(path))), None)
 

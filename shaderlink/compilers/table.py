@@ -7,7 +7,9 @@ compiler.py    load(files) -> Compiler. Only a worker process imports it, since 
 
 from __future__ import annotations
 
+from functools import cache
 from importlib import import_module
+from types import ModuleType
 
 TYPE_CHECKING = False  # Importing `typing` would slow down a no-op build.
 if TYPE_CHECKING:
@@ -19,25 +21,30 @@ if TYPE_CHECKING:
 COMPILERS = {"dxc": "dxc", "exports": "dxc", "slang": "slang"}
 
 
+@cache
+def _module(name: str, part: str) -> ModuleType:
+    return import_module(f"shaderlink.compilers.{name}.{part}")
+
+
 def compiler_names() -> list[str]:
     return list(dict.fromkeys(COMPILERS.values()))
 
 
 def title_of(name: str) -> str:
-    return str(import_module(f"shaderlink.compilers.{name}.discovery").NAME)
+    return str(_module(name, "discovery").NAME)
 
 
 def find(name: str) -> Installation:
     """Raises an error that says how to get the compiler, if it is not installed."""
-    installation: Installation = import_module(f"shaderlink.compilers.{name}.discovery").find()
+    installation: Installation = _module(name, "discovery").find()
     return installation
 
 
 def traits_of(call: Call) -> Traits:
-    traits: Traits = import_module(f"shaderlink.compilers.{COMPILERS[call.tool]}.traits").traits(call)
+    traits: Traits = _module(COMPILERS[call.tool], "traits").traits(call)
     return traits
 
 
 def load(name: str, files: tuple[str, ...]) -> Compiler:
-    compiler: Compiler = import_module(f"shaderlink.compilers.{name}.compiler").load(files)
+    compiler: Compiler = _module(name, "compiler").load(files)
     return compiler

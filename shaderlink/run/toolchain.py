@@ -95,6 +95,10 @@ class Toolchain:
         except ShaderlinkError:
             return False
 
+    def has_intact_files(self) -> bool:
+        """Whether the files of the compilers in use are as they were. It is quick, since it searches for no others."""
+        return all(all_unchanged(each.evidence, each.evidence.values()) for each in list(self._found.values()))
+
     def forget_if_changed(self) -> bool:
         """Forget the compilers if one was replaced, or got a validator beside it. Returns whether it did."""
         with self._lock:
