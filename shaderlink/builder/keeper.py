@@ -148,7 +148,7 @@ class Keeper:
         before = self._ledger.records.get(unit.id)
         if not before or before.binary != product.member_digest:
             self._withdraw_holders_of(unit)
-        outputs = self._folder.write(unit.id, product.files, changed)
+        outputs = self._folder.write(unit.id, product, changed)
         self._ledger.set(unit.id, self._project.record_of(unit, product, context.files, tally, outputs))
         self._doubtful.pop(unit.id, None)
         return changed

@@ -20,6 +20,7 @@ from shaderlink.files import (
     signature,
     write_atomically,
 )
+from shaderlink.service.produce import Product
 
 
 class OutputFolder:
@@ -68,15 +69,15 @@ class OutputFolder:
         self._last_write = time.monotonic_ns()
         return signature(self.path(relative), just_written=True)
 
-    def write(self, unit_id: str, files: Mapping[str, bytes], changed: list[str]) -> list[Output]:
+    def write(self, unit_id: str, product: Product, changed: list[str]) -> list[Output]:
         """Write those that are `changed`. The others are not touched, so nothing downstream rebuilds."""
-        outputs = {relative: Output(relative, digest(data), UNTRUSTED) for relative, data in files.items()}
+        outputs = {relative: Output(relative, product.digest_of(relative), UNTRUSTED) for relative in product.files}
         if changed:
             self.ledger.announce(unit_id, [outputs[relative] for relative in changed])
         for relative, output in outputs.items():
             if relative in changed:
                 try:
-                    write_atomically(self.path(relative), files[relative])
+                    write_atomically(self.path(relative), product.files[relative])
                 except OSError as error:
                     raise BuildError(f"cannot write {self.path(relative)}: {error.strerror}") from None
                 output.signature = self._signature_after_write(relative)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import io
 import os
@@ -14,6 +15,7 @@ from shaderlink.diagnostics import say
 
 
 def prepare() -> None:
+    gc.set_threshold(100_000)  # Imports and plans make many objects that stay, and few cycles.
     for descriptor, name in enumerate(("stdin", "stdout", "stderr")):
         if (stream := getattr(sys, name)) is None:
             # It was closed. Fill its place, or the next file to be opened would get what is meant for it.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 from msgspec import structs
 
@@ -19,21 +19,27 @@ from shaderlink.writers.table import WRITERS
 Members = Sequence[tuple[Shader, Artifact]]
 
 
-class Product(NamedTuple):
+@dataclass
+class Product:
     """The result of a unit: its binary, and its files by path."""
 
     binary: bytes
     files: dict[str, bytes]
     reflection: bytes = b""  # What was stripped from a library, which a link needs.
+    member_digest: bytes = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.member_digest = hashlib.sha256(self.binary + self.reflection).digest()
 
     @property
     def as_member(self) -> Artifact:
         """What a link or a bundle takes from it."""
         return Artifact(self.binary, reflection=self.reflection)
 
-    @property
-    def member_digest(self) -> bytes:
-        return hashlib.sha256(self.binary + self.reflection).digest()
+    def digest_of(self, path: str) -> bytes:
+        """The SHA-256 of one of its files. Most often that is the binary, which has been hashed already."""
+        is_known = self.files[path] is self.binary and not self.reflection
+        return self.member_digest if is_known else hashlib.sha256(self.files[path]).digest()
 
 
 def _link(link: Link, members: Members, steps: Steps) -> Artifact:
