@@ -116,9 +116,6 @@ class OutputFolder:
                 os.replace(self.path(output.path), aside)
                 self._withdrawn[output.path] = aside
 
-    def is_withdrawn(self, relative: str) -> bool:
-        return relative in self._withdrawn
-
     def put_back(self, outputs: Iterable[Output]) -> None:
         for output in outputs if self._withdrawn else ():
             if aside := self._withdrawn.pop(output.path, None):
