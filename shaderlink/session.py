@@ -108,12 +108,11 @@ class Session:
             try:
                 binary = self._service.produce(job, (), context, tally).binary
             except BuildError as error:
-                return CompileResult(b"", "\n".join(filter(None, [*tally.messages, as_error(error)])), "failed")
+                return CompileResult(b"", tally.printed(as_error(error)), "failed")
             except CancelledError:  # Ctrl-C reaches the workers too.
                 raise KeyboardInterrupt from None
             self._flush_if_due()
-        messages = "\n".join(filter(None, tally.messages))
-        return CompileResult(binary, messages, "compiled" if tally.was_compiled else "cached")
+        return CompileResult(binary, tally.printed(), "compiled" if tally.was_compiled else "cached")
 
     def _plan(self, source: str, keys: Mapping[str, object], root: str) -> Plan:
         """Check the keys. That is a third of a cached call, so the plans of plain values are remembered."""

@@ -143,7 +143,7 @@ class Build:
         except WouldRunError:
             self._finish(unit, "compiled" if tally.was_compiled else "cached", reason(), limit=tally.limit)
         except BuildError as error:
-            self._fail(unit, reason(), "\n".join(filter(None, [*tally.messages, as_error(error)])))
+            self._fail(unit, reason(), tally.printed(as_error(error)))
         else:
             if unit.id in self._members:
                 self._built_members[unit.id] = product.as_member

@@ -147,7 +147,7 @@ class Project:
             self._members_digest(unit),
             product.member_digest,
             outputs,
-            "\n".join(filter(None, tally.messages)),
+            tally.printed(),
             tally.seconds,
             product.binary.startswith(MAGIC) and is_signed(product.binary),
             tally.limit.level == 0,

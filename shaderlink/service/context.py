@@ -49,3 +49,7 @@ class Tally:
     seconds: float = 0  # The time that its compiles took, now or when they were cached.
     limit: Limit = NO_LIMIT
     miss: Miss = field(default_factory=Miss)
+
+    def printed(self, *more: str) -> str:
+        """Its messages as one text, followed by any others."""
+        return "\n".join(filter(None, [*self.messages, *more]))
