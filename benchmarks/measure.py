@@ -15,9 +15,10 @@ class Run(NamedTuple):
     seconds: float
     megabytes: float  # the peak of its largest process
     output: str
+    cpu_seconds: float  # Those of all its processes.
 
 
-def timed(*command: object, cwd: Path) -> Run:
+def timed(*command: object, cwd: Path, may_fail: bool = False) -> Run:
     words = list(map(str, command))
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         started = time.perf_counter()
@@ -26,9 +27,9 @@ def timed(*command: object, cwd: Path) -> Run:
         seconds = time.perf_counter() - started
         log.seek(0)
         output = log.read()
-    if status:
+    if status and not may_fail:
         raise SystemExit(f"{output}failed with status {os.waitstatus_to_exitcode(status)}: {shlex.join(words)}")
-    return Run(seconds, usage.ru_maxrss / 1024, output)
+    return Run(seconds, usage.ru_maxrss / 1024, output, usage.ru_utime + usage.ru_stime)
 
 
 def spread(times: list[float]) -> str:

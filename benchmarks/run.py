@@ -1,7 +1,6 @@
 """Measures shaderlink beside its peers and prints medians and ratios. docs/performance.md explains the rows."""
 
 import argparse
-import compileall
 import functools
 import itertools
 import json
@@ -10,7 +9,6 @@ import os
 import resource
 import shlex
 import statistics
-import subprocess
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -18,11 +16,10 @@ from pathlib import Path
 import team
 import trees
 from measure import row, timed
-from tools import SCRIPTS, BareDxc, Ninja, Shaderlink, ShaderMake, Tool, jobs_of, set_aside
+from tools import SCRIPTS, BareDxc, Ninja, Shaderlink, ShaderMake, Tool, jobs_of, prepare, set_aside
 from watching import watch
 
 import shaderlink
-from shaderlink.compilers.dxc.discovery import find as find_dxc
 from shaderlink.run.pool import cpu_count
 
 SUITES = ["heavy", "light", "no_op", "scons", "scale", "cluster", "passes"]
@@ -196,14 +193,10 @@ def main() -> None:
     )
     parser.add_argument("--rounds", type=int, default=3, help="of the rows that compile (default: 3)")
     options = parser.parse_args()
-    # As `pip install` does. An editable install may have no bytecode, and would compile itself at every start.
-    compileall.compile_dir(Path(shaderlink.__file__).parent, quiet=1)
-    os.environ["DXC_LIBRARY"] = find_dxc().files[0]
     with tempfile.TemporaryDirectory() as scratch:
-        Ninja.runner, ShaderMake.program = Path(scratch, "runner"), options.shadermake and options.shadermake.resolve()
+        prepare(Path(scratch))
+        ShaderMake.program = options.shadermake and options.shadermake.resolve()
         ShaderMake.extra_arguments = shlex.split(options.shadermake_args)
-        source = Path(__file__).with_name("runner.c")
-        subprocess.run(["cc", "-O2", "-std=gnu11", source, "-o", Ninja.runner, "-ldl"], check=True)
         print(f"{cpu_count()} cores. Each line has the median, the range, and the median over that of the first line.")
         for suite in ["config"] if options.config else options.only:
             # A process of its own, because a child's peak memory starts at its parent's.

@@ -1,8 +1,11 @@
 """The contestants. Each builds one config into a folder of its own; `build` returns the wall time."""
 
+import compileall
 import multiprocessing
+import os
 import re
 import shlex
+import subprocess
 import sys
 import tempfile
 import time
@@ -10,6 +13,7 @@ from pathlib import Path
 
 from measure import Run, timed
 
+import shaderlink
 from shaderlink.builder.ledger import Ledger
 from shaderlink.builder.stamp import state_path
 from shaderlink.compilers.dxc.discovery import find as find_dxc
@@ -27,6 +31,14 @@ def set_aside(folder: Path) -> None:
         folder.rename(Path(tempfile.mkdtemp(dir=folder.parent), "old"))
 
 
+def prepare(scratch: Path) -> None:
+    # As `pip install` does. An editable install may have no bytecode, and would compile itself at every start.
+    compileall.compile_dir(Path(shaderlink.__file__).parent, quiet=1)
+    os.environ["DXC_LIBRARY"], Ninja.runner = find_dxc().files[0], scratch / "runner"
+    source = Path(__file__).with_name("runner.c")
+    subprocess.run(["cc", "-O2", "-std=gnu11", source, "-o", Ninja.runner, "-ldl"], check=True)
+
+
 def jobs_of(config: Path) -> list[Job]:
     return [unit for unit in load_plan(str(config)).units if isinstance(unit, Job) and unit.language == "hlsl"]
 
@@ -39,6 +51,8 @@ def arguments_of(job: Job) -> list[str]:
 
 class Tool:
     name: str
+    last: Run
+    keeps_going = False
 
     def __init__(self, config: Path, folder: Path) -> None:
         self.config, self.root, self.folder = config, config.parent, folder
@@ -54,7 +68,6 @@ class Tool:
 
 class Shaderlink(Tool):
     name = "shaderlink"
-    last: Run
 
     @property
     def out(self) -> Path:
@@ -65,7 +78,7 @@ class Shaderlink(Tool):
         return [SCRIPTS / "shaderlink", verb, self.config, *places, *extra]
 
     def build(self, *extra: object) -> float:
-        self.last = timed(*self.command(*extra), cwd=self.root)
+        self.last = timed(*self.command(*extra, *["-k"] * self.keeps_going), cwd=self.root, may_fail=self.keeps_going)
         return self.last.seconds
 
     @property
@@ -120,6 +133,9 @@ class Ninja(Tool):
 
     def reset(self) -> None:
         super().reset()
+        self.configure()
+
+    def configure(self) -> None:
         lines = [
             f"builddir = {_for_ninja(self.folder)}",
             "rule dxc",
@@ -134,7 +150,18 @@ class Ninja(Tool):
         (self.folder / "build.ninja").write_text("\n".join(lines) + "\n")
 
     def build(self) -> float:
-        return timed("ninja", "-f", self.folder / "build.ninja", f"-j{cpu_count()}", cwd=self.root).seconds
+        words = ["-f", self.folder / "build.ninja", f"-j{cpu_count()}", f"-k{0 if self.keeps_going else 1}"]
+        self.last = timed("ninja", *words, cwd=self.root, may_fail=self.keeps_going)
+        return self.last.seconds
+
+    @property
+    def compiles(self) -> int:
+        return len(re.findall(r"^\[\d+/\d+\] ", self.last.output, re.MULTILINE))
+
+    @property
+    def failed(self) -> set[str]:
+        paths = re.findall(r"^FAILED: (?:\[code=\d+\] )?(.*?) *$", self.last.output, re.MULTILINE)
+        return {Path(each).relative_to(self.folder).as_posix() for each in paths}
 
 
 class ShaderMake(Tool):

@@ -23,8 +23,8 @@ from shaderlink.dxil.container import read_parts
 from shaderlink.hlsl.messages import Anchor, Location
 from shaderlink.job import Artifact
 from shaderlink.keys import scheme
-from shaderlink.keys.checked import SliceRecord
 from shaderlink.keys.manifest import Candidate, Result
+from shaderlink.keys.slice_record import SliceRecord
 from shaderlink.run.toolchain import own_code
 from shaderlink.sources.view import Lookup
 
@@ -117,7 +117,7 @@ def test_the_keys_are_those_of_the_first_release():
     others = [
         scope,
         scheme.slice_key(scope, call, bytes(32), "values", "messages"),
-        scheme.checked_functions_key(scope, "h.hlsli"),
+        scheme.checked_key(scope, "h.hlsli"),
     ]
     others += [scheme.artifact_key(Artifact(b"binary", b"pdb", b"stat", ("f",)))]
     assert [each[:16] for each in others] == [
@@ -137,7 +137,7 @@ def test_every_field_of_a_call_is_in_its_key():
 
 def test_stored_fields_keep_their_names_and_places():
     stored = {
-        Candidate: "lookups shapes result slice_key revision limit",
+        Candidate: "lookups shapes result slice_key revision limit baseline",
         Result: "artifact seconds messages anchors",
         SliceRecord: "result unreached noisy outline only_for",
         Artifact: "binary pdb reflection exports",

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from shaderlink.compilers.limit import NO_LIMIT, Limit
-from shaderlink.hlsl.slicing import Slice
+from shaderlink.hlsl.parts import Slice
 from shaderlink.job import Artifact, Defines
 
 
@@ -28,7 +28,8 @@ class Traits(NamedTuple):
     """What the cache must know about a call before any file is read. The defaults suit a compiler at level 1."""
 
     limit: Limit
-    scope: tuple[object, ...] = ()  # All in the call that decides whether an uncalled function compiles.
+    scope: tuple[object, ...] = ()  # All in the call that decides whether an unreached declaration compiles.
+    defines: Defines = ()  # Every macro of the command line.
     has_analysis: bool = False  # Without one, a miss at level 1 goes straight to the compile.
     is_full_compile: bool = True  # The report counts these.
     gives_the_shader: bool = True  # False for a step before or beside the compile.
@@ -45,6 +46,16 @@ class Analysis(Struct):
     slice: Slice | None = None
     macro_values: str = ""  # The values of the macros that arguments such as -rootsig-define name.
     messages: str = ""
+    shorter: Call | None = None  # It compiles the slice with the unchecked declarations, and gives the same bytes.
+    check: Call | None = None  # It compiles only the unchecked declarations, and gives no shader.
+    baseline: str = ""  # The key of its opening header, once the cache has stored that.
+
+
+class Question(Struct, frozen=True):
+    """What is wanted of an analysis."""
+
+    level: int  # The highest that may be used.
+    wants_earlier_digest: bool = False
 
 
 class Compiled(Struct):

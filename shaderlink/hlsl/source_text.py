@@ -36,6 +36,8 @@ _HAS_INCLUDE = re.compile(rb"""__has_include\w*\s*\(\s*(?:["<]([^">\n]+))?""")
 _CONDITIONAL_OR_ONCE = re.compile(rb"#\s*(if|endif|pragma\s+once\b)")
 _CONTEXT_LENGTH = 64
 
+WORD = re.compile(r"[\w$\x80-\xff]+", re.ASCII)
+
 
 def _blank_comment(match: re.Match[bytes]) -> bytes:
     text = match[0]
@@ -88,13 +90,41 @@ class SourceText:
         return _DIRECTIVE.findall(b"\n" + self._code.replace(b"\\\n", b""))
 
     @cached_property
+    def _messages(self) -> list[bytes]:
+        """Its `#error` and `#warning` lines, which are printed raw, comments and all."""
+        return _MESSAGE_DIRECTIVE.findall(self._text)
+
+    @cached_property
+    def _has_hazard(self) -> bool:
+        return any(b"/*" in each for each in self._messages) or any(hazard.search(self._text) for hazard in _HAZARDS)
+
+    @cached_property
+    def has_plain_directives(self) -> bool:
+        """Whether we find its directives as DXC does, and nothing but `#define` and `#undef` changes a macro."""
+        return not (self._has_hazard or any(each in self._code for each in (b"push_macro", b"pop_macro", b"poison")))
+
+    @cached_property
+    def directives_digest(self) -> bytes:
+        """It also says whether there is code before the first or after the last, which breaks an include guard."""
+        pieces = _DIRECTIVE.split(b"\n" + self._code.replace(b"\\\n", b""))
+        return hashlib.sha256(repr((pieces[1::2], not pieces[0].strip(), not pieces[-1].strip())).encode()).digest()
+
+    def directives_before(self, line: int) -> list[str]:
+        code = b"\n".join([b"", *self._code.split(b"\n", line - 1)[: line - 1]]).replace(b"\\\n", b"")
+        return [each.decode("latin-1") for each in _DIRECTIVE.findall(code)]
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        """Every run of letters, digits and underscores outside its comments."""
+        return frozenset(WORD.findall(self._code.decode("latin-1")))
+
+    @cached_property
     def shape(self) -> bytes:
         """A digest that is the same for files that differ only in comments and in the amount of white space.
 
         Whether there is white space between two tokens stays in: `#x` can see it, and so can `#define F (x)`.
         """
-        messages = _MESSAGE_DIRECTIVE.findall(self._text)  # these are printed raw, comments and all
-        if any(b"/*" in each for each in messages) or any(hazard.search(self._text) for hazard in _HAZARDS):
+        if self._has_hazard:
             return self.digest
         kept: list[bytes] = []
 
@@ -112,7 +142,7 @@ class SourceText:
 
         code = _COMMENT_OR_LITERAL.sub(set_aside, self._text).replace(b"\\\n", b"")
         pieces = [b" ".join(piece.split()) for piece in _DIRECTIVE.split(b"\n" + code)]
-        return hashlib.sha256(repr((pieces, kept, messages)).encode()).digest()
+        return hashlib.sha256(repr((pieces, kept, self._messages)).encode()).digest()
 
     def defines_any(self, *macros: str) -> bool:
         """Whether it has a `#define` of one of them, active or not."""

@@ -12,6 +12,7 @@ import re
 from shaderlink.compilers.call import Call
 from shaderlink.compilers.dxc.arguments import parse
 from shaderlink.hlsl.source_text import SourceText
+from shaderlink.sources.view import File, Lookup
 
 # Without these no source has a pragma, a template or a function that is declared `static` or `inline`.
 _WORDS_THAT_MISLED_THE_SLICE = re.compile(rb"pack_matrix|template|static|inline|namespace|##|%:|\?\?|\w\\\r?\n")
@@ -49,9 +50,9 @@ def is_believed(call: Call, texts: list[SourceText], *, is_from_slice: bool) -> 
     return not arguments.macros_read and not any(map(_WORDS_THAT_MISLED_THE_SLICE.search, all_text))
 
 
-def digest_of(text: SourceText) -> bytes:
+def has_digest(file: File, then: Lookup) -> bool:
     """Revision 1 digested a file without its byte-order mark, and as UTF-8."""
-    return hashlib.sha256(text.utf8).digest()
+    return file.text is not None and hashlib.sha256(file.text.utf8).digest() == then.digest
 
 
 def may_not_have_known(call: Call) -> bool:

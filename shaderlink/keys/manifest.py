@@ -10,7 +10,7 @@ import functools
 import posixpath
 from collections.abc import Collection
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from shaderlink.compilers.call import Analysis, Call
 from shaderlink.compilers.limit import NO_LIMIT, Limit
@@ -22,7 +22,7 @@ from shaderlink.sources.snapshot import Snapshot
 from shaderlink.sources.view import Lookup
 
 _MAX_CANDIDATES = 16
-_REVISION = 2
+REVISION = 3
 
 
 class Result(Struct, frozen=True):
@@ -46,6 +46,7 @@ class Candidate(Struct, frozen=True):
     slice_key: str = ""
     revision: int = 1
     limit: Limit = NO_LIMIT  # The limit that these files set.
+    baseline: str = ""  # The key of what is known about its opening header.
 
 
 Manifest = list[Candidate]
@@ -63,9 +64,21 @@ def new_candidate(snapshot: Snapshot, analysis: Analysis, result: Result, slice_
         tuple(shapes.get(path, b"") for path in paths),
         result,
         slice_key,
-        _REVISION,
+        REVISION,
         analysis.limit,
+        analysis.baseline,
     )
+
+
+def after_edit(candidate: Candidate, snapshot: Snapshot, result: Result, layout_files: Collection[str]) -> Candidate:
+    """The candidate for the files as they are now, after an edit that is known not to matter."""
+    paths = [each.path for each in candidate.lookups]
+    texts = snapshot.texts(paths)
+    shapes = tuple(
+        texts[path].shape if shape and path not in layout_files else b""
+        for path, shape in zip(paths, candidate.shapes, strict=True)
+    )
+    return structs.replace(candidate, lookups=snapshot.record(paths), shapes=shapes, result=result)
 
 
 def with_candidate(manifest: Manifest, newest: Candidate) -> Manifest:
@@ -107,8 +120,17 @@ class _Search:
         return any(clean_path(posixpath.join(folder, name)) == path for name in names for folder in folders)
 
 
-def match(candidate: Candidate, call: Call, snapshot: Snapshot, known_paths: Collection[str] = ()) -> str | None:
-    """The candidate's messages as they read today, or None if it does not hold. `known_paths` came from DXC itself."""
+def match_files(
+    candidate: Candidate,
+    call: Call,
+    snapshot: Snapshot,
+    known_paths: Collection[str] = (),
+    despite: Collection[str] = (),
+) -> str | None:
+    """The candidate's messages as they read today, or None if it does not hold.
+
+    `known_paths` came from DXC itself. The caller answers for any edit to the files in `despite`.
+    """
     if len(candidate.shapes) != len(candidate.lookups):
         return None
     search, is_exact = _Search(call, snapshot, known_paths), True
@@ -116,18 +138,21 @@ def match(candidate: Candidate, call: Call, snapshot: Snapshot, known_paths: Col
         if not search.allows(then.path):
             return None
         now = snapshot.look(then.path)
-        if now.lookup.digest != then.digest and not (
-            candidate.revision == 1 and now.text and first_release.digest_of(now.text) == then.digest
-        ):
-            if not (shape and now.text and now.text.shape == shape):
+        if now.lookup.digest != then.digest and not (candidate.revision == 1 and first_release.has_digest(now, then)):
+            if not (then.path in despite or (shape and now.text and now.text.shape == shape)):
                 return None
             is_exact = False
     paths = [each.path for each in candidate.lookups]
     pairs = zip(snapshot.record(paths), candidate.lookups, strict=True)
     if any((now.found, now.same_as, now.problem) != (then.found, then.same_as, then.problem) for now, then in pairs):
         return None
-    if candidate.revision == 1:
-        texts = list(snapshot.texts(paths).values())
-        if not first_release.is_believed(call, texts, is_from_slice=bool(candidate.slice_key)):
-            return None
     return candidate.result.messages if is_exact else candidate.result.messages_for(snapshot.texts(paths))
+
+
+def match(candidate: Candidate, call: Call, snapshot: Snapshot, known_paths: Collection[str] = ()) -> str | None:
+    """As `match_files`, for a candidate that can be believed."""
+    messages = match_files(candidate, call, snapshot, known_paths)
+    if messages is not None and candidate.revision == 1:
+        texts = list(snapshot.texts(each.path for each in candidate.lookups).values())
+        return messages if first_release.is_believed(call, texts, is_from_slice=bool(candidate.slice_key)) else None
+    return messages

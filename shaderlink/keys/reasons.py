@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from shaderlink.diagnostics import first_few, listed
+from shaderlink.hlsl.parts import is_function
 from shaderlink.sources.view import Lookup
 
 
@@ -26,7 +27,19 @@ def changed_files(before: Sequence[Lookup], after: Sequence[Lookup]) -> str:
     return first_few(changes)
 
 
-def changed_functions(before: Mapping[str, bytes], after: Mapping[str, bytes]) -> str:
-    edited = [name for name, digest in after.items() if before.get(name, digest) != digest]
-    names = edited or [name for name in after if name not in before]
-    return listed("function", names) if names else "a declaration outside functions"
+def _by_noun(labels: Iterable[str]) -> str:
+    """Such as `struct Light and functions fog, haze`."""
+    names: dict[str, list[str]] = {}
+    for noun, _, name in (each.partition(" ") for each in labels if each):
+        names.setdefault(noun, []).append(name)
+    return " and ".join(listed(noun, each) for noun, each in names.items()) or "a declaration outside functions"
+
+
+def changed_declarations(before: Mapping[str, bytes], after: Mapping[str, bytes]) -> str:
+    edited = [label for label, digest in after.items() if before.get(label, digest) != digest]
+    return _by_noun(edited or [label for label in after if label not in before])
+
+
+def to_check(labels: Iterable[str]) -> str:
+    named = _by_noun(labels := list(filter(None, labels)))
+    return f"to check {named}, which it does not {'call' if all(map(is_function, labels)) else 'use'}"

@@ -13,6 +13,8 @@ from shaderlink.compilers.call import Call, Traits
 from shaderlink.job import Artifact
 
 _SCHEME = 1  # Raising it empties every cache. To distrust only some results, go by a candidate's revision.
+_OPENINGS = 1  # The version of outlines and baselines. Raise it whenever reach or a witness changes.
+_TRIAL = 1
 
 Digests = tuple[str, ...]
 
@@ -32,7 +34,7 @@ def manifest_key(compiler: Digests, level: int, call: Call) -> str:
 
 
 def scope_key(compiler: Digests, traits: Traits) -> str:
-    """All outside the source that decides whether an uncalled function compiles."""
+    """All outside the source that decides whether an unreached declaration compiles."""
     return key_of(_SCHEME, compiler, *traits.scope)
 
 
@@ -50,8 +52,16 @@ def slice_key(scope: str, call: Call, slice_digest: bytes, macro_values: str, me
     )
 
 
-def checked_functions_key(scope: str, file: str) -> str:
+def checked_key(scope: str, file: str) -> str:
     return key_of("proofs", scope, file)
+
+
+def outline_key(scope: str, call: Call, identity: object) -> str:
+    return key_of("outline", _OPENINGS, scope, call.profile, identity)
+
+
+def baseline_key(encoded: bytes) -> str:
+    return key_of("baseline", _OPENINGS, encoded)
 
 
 def artifact_key(artifact: Artifact) -> str:
@@ -71,3 +81,7 @@ def derived_key(tools: Digests, request: object) -> str:
 
 def identity_key(compiler: Digests) -> str:
     return key_of("identity", compiler)
+
+
+def trial_key(compiler: Digests) -> str:
+    return key_of("slices soundly", _TRIAL, compiler)

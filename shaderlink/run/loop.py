@@ -17,9 +17,8 @@ from shaderlink.job import Artifact
 from shaderlink.linker import requests
 from shaderlink.linker.requests import Derived
 from shaderlink.run import protocol
-from shaderlink.run.protocol import Done, Failed, Need, Task
+from shaderlink.run.protocol import AreChecked, Done, Failed, Need, Task
 from shaderlink.run.worker_state import WorkerState
-from shaderlink.sources.view import Served
 from shaderlink.writers.base import Write
 from shaderlink.writers.table import WRITERS
 
@@ -49,7 +48,11 @@ def _answer(state: WorkerState, task: Task) -> object:
         case protocol.Identify():
             return compiler.identify()
         case protocol.Analyze():
-            return cast(AnalyzingCompiler, compiler).analyze(request.call, state.read, request.level)
+            return cast(AnalyzingCompiler, compiler).analyze(
+                request.call, state.read, request.question, state.find_unchecked
+            )
+        case protocol.TrySlices():
+            return cast(AnalyzingCompiler, compiler).slices_soundly()
         case protocol.Compile():
             return cast(Compiler, compiler).compile(request.call, state.read)
         case Write():
@@ -86,9 +89,9 @@ def main() -> None:
     inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_read_frames, args=(incoming, inbox), daemon=True).start()
 
-    def ask(path: str) -> Served:
-        protocol.send(outgoing, Need(path))
-        return msgspec.msgpack.decode(inbox.get(), type=Served)
+    def ask(question: Need | AreChecked) -> bytes:
+        protocol.send(outgoing, question)
+        return inbox.get()
 
     state = WorkerState(ask)
     while True:

@@ -21,15 +21,16 @@ import msgspec
 from shaderlink.compilers.discovery import IMPORT_PATH
 from shaderlink.diagnostics import BuildError, UsageError
 from shaderlink.files import PACKAGE_FOLDER
+from shaderlink.hlsl.parts import FindUnchecked
 from shaderlink.run import protocol
 from shaderlink.run.lifeline import Lifeline
-from shaderlink.run.protocol import AnyRequest, Done, Failed, Load, Need, Task
+from shaderlink.run.protocol import AnyRequest, AreChecked, Done, Failed, Load, Need, Task
 from shaderlink.run.toolchain import Tool
 from shaderlink.sources.view import Served
 
 T = TypeVar("T")
 
-_FROM_WORKER = msgspec.msgpack.Decoder(Need | Done | Failed)
+_FROM_WORKER = msgspec.msgpack.Decoder(Need | AreChecked | Done | Failed)
 _ENDED_BY_CTRL_C = (-signal.SIGINT, 0xC000013A)
 _DEADLINE_CHECK_SECONDS = 0.25
 
@@ -96,14 +97,20 @@ class Worker:
                 process.kill()
             time.sleep(min(timeout, _DEADLINE_CHECK_SECONDS))
 
-    def _exchange(self, task: Task, files: Files, timeout: float) -> msgspec.Raw:
+    def _exchange(
+        self, task: Task, files: Files, timeout: float, find_unchecked: FindUnchecked | None = None
+    ) -> msgspec.Raw:
         process = self._process
         assert process and process.stdin and process.stdout
         self._deadline = deadline = time.monotonic() + timeout
         try:
             protocol.send(process.stdin, task)
-            while isinstance(message := _FROM_WORKER.decode(protocol.receive(process.stdout)), Need):
-                protocol.send(process.stdin, files.serve(message.path))
+            while isinstance(message := _FROM_WORKER.decode(protocol.receive(process.stdout)), Need | AreChecked):
+                if isinstance(message, Need):
+                    protocol.send(process.stdin, files.serve(message.path))
+                else:
+                    assert find_unchecked
+                    protocol.send(process.stdin, find_unchecked(message.witnesses))
         except (EOFError, OSError, ValueError):
             status = self.stop(patience=1)
             if status in _ENDED_BY_CTRL_C:
@@ -121,7 +128,15 @@ class Worker:
         assert isinstance(message, Done)
         return message.answer
 
-    def call(self, request: AnyRequest, kind: type[T], files: Files, tool: Tool | None, timeout: float) -> T:
+    def call(
+        self,
+        request: AnyRequest,
+        kind: type[T],
+        files: Files,
+        tool: Tool | None,
+        timeout: float,
+        find_unchecked: FindUnchecked | None = None,
+    ) -> T:
         # A library cannot be unloaded, so another version of it needs another process.
         has_another_version = tool is not None and self._loaded.get(tool.name, tool.digests) != tool.digests
         if self._process is None or self._process.poll() is not None or has_another_version or self.is_retired:
@@ -139,7 +154,7 @@ class Worker:
                     f"{' or '.join(tool.files)} is not a compiler that shaderlink can use: on loading, {error}"
                 ) from None
             self._loaded[tool.name] = tool.digests
-        return msgspec.msgpack.decode(self._exchange(Task(request, *where), files, timeout), type=kind)
+        return msgspec.msgpack.decode(self._exchange(Task(request, *where), files, timeout, find_unchecked), type=kind)
 
     def kill(self) -> None:
         if process := self._process:

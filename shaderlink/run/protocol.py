@@ -7,7 +7,8 @@ from typing import IO
 import msgspec
 from msgspec import Raw, Struct
 
-from shaderlink.compilers.call import Call
+from shaderlink.compilers.call import Call, Question
+from shaderlink.hlsl.parts import WitnessesByFile
 from shaderlink.linker.requests import Inspect, LinkLibraries, Transform, TransformText
 from shaderlink.writers.base import Write
 
@@ -21,10 +22,16 @@ class Identify(Struct, frozen=True, tag=True):
 
 
 class Analyze(Struct, frozen=True, tag=True):
-    """Ask a compiler for an Analysis, up to this cache level."""
+    """Ask a compiler for an Analysis."""
 
     call: Call
-    level: int
+    question: Question
+
+
+class TrySlices(Struct, frozen=True, tag=True):
+    """Ask a compiler whether it slices soundly."""
+
+    tool: str
 
 
 class Compile(Struct, frozen=True, tag=True):
@@ -33,7 +40,9 @@ class Compile(Struct, frozen=True, tag=True):
     call: Call
 
 
-AnyRequest = Load | Identify | Analyze | Compile | Transform | TransformText | LinkLibraries | Inspect | Write
+AnyRequest = (
+    Load | Identify | Analyze | TrySlices | Compile | Transform | TransformText | LinkLibraries | Inspect | Write
+)
 
 
 class Task(Struct, tag=True):
@@ -51,6 +60,12 @@ class Need(Struct, tag=True):
     """A worker's question for a file. It reads no source itself, so the build knows all that each compile read."""
 
     path: str
+
+
+class AreChecked(Struct, tag=True):
+    """A worker's question which of these witnesses no compile has accepted yet."""
+
+    witnesses: WitnessesByFile
 
 
 class Done(Struct, tag=True):

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from shaderlink import lookup_lock
 from shaderlink.compilers.call import Call, Compiled
 from shaderlink.compilers.table import COMPILERS, traits_of
+from shaderlink.hlsl.parts import FindUnchecked
 from shaderlink.job import Settings
 from shaderlink.linker.requests import TransformText
 from shaderlink.run.pool import CancelledError, Pool, cpu_count
-from shaderlink.run.protocol import Analyze, AnyRequest, Compile
+from shaderlink.run.protocol import Analyze, AnyRequest, Compile, TrySlices
 from shaderlink.run.toolchain import Tool, Toolchain
 from shaderlink.sources.disk import DiskFiles
 from shaderlink.sources.snapshot import Snapshot
@@ -67,6 +68,8 @@ class Runner:
         match request:
             case Analyze() | Compile():
                 return self._toolchain.get(COMPILERS[request.call.tool])
+            case TrySlices():
+                return self._toolchain.get(COMPILERS[request.tool])
             case Write():
                 (name,) = WRITERS[request.format].tools
                 return self._toolchain.get(name)
@@ -79,14 +82,16 @@ class Runner:
         inputs = RunInputs(self.compiler_for(request), Snapshot(DiskFiles(os.getcwd())), threading.Event(), "")
         return self.run(request, kind, inputs)
 
-    def run(self, request: AnyRequest, kind: type[T], inputs: RunInputs) -> T:
+    def run(
+        self, request: AnyRequest, kind: type[T], inputs: RunInputs, find_unchecked: FindUnchecked | None = None
+    ) -> T:
         """Wait for a worker and for its answer. Raises CancelledError if `stop` is set before the work starts."""
         compiler, files, stop, label = inputs
         lookup_lock.release()
         with self.pool.worker(stop.is_set) as worker:
             started = time.perf_counter()
             try:
-                return worker.call(request, kind, files, compiler, self._timeout)
+                return worker.call(request, kind, files, compiler, self._timeout, find_unchecked)
             finally:
                 if self.spans is not None:
                     self.spans.append(Span(label, type(request).__name__, worker.lane, started, time.perf_counter()))

@@ -25,6 +25,7 @@ class Tool(NamedTuple):
     digests: tuple[str, ...]
     evidence: dict[str, int]
     is_optional: bool = False
+    is_tested: bool = False  # These are the very bytes that shaderlink's own tests run.
 
 
 def file_digest(path: str) -> str:
@@ -69,7 +70,10 @@ class Toolchain:
                     f"{path} has the SHA-256 {digest}, not the expected {pinned}, so it was not loaded. Install the "
                     "extra 'dxc' again, or name a DXC that you trust in SHADERLINK_DXC"
                 )
-        return Tool(name, installation.origin, installation.files, digests, evidence, installation.is_optional)
+        is_tested = bool(installation.pinned_digests)
+        return Tool(
+            name, installation.origin, installation.files, digests, evidence, installation.is_optional, is_tested
+        )
 
     def get(self, name: str) -> Tool:
         if tool := self._found.get(name):

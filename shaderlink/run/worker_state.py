@@ -6,12 +6,15 @@ import gc
 import hashlib
 from collections.abc import Callable
 
+import msgspec
+
 from shaderlink.compilers import table
 from shaderlink.compilers.base import Compiler, ServedFile
 from shaderlink.diagnostics import UsageError
 from shaderlink.hlsl import slicing
+from shaderlink.hlsl.parts import WitnessesByFile
 from shaderlink.hlsl.source_text import SourceText
-from shaderlink.run.protocol import Task
+from shaderlink.run.protocol import AreChecked, Need, Task
 from shaderlink.sources.view import Served
 
 _KEPT_FILES = 2048
@@ -28,9 +31,9 @@ def _load(task: Task) -> Compiler:
 
 
 class WorkerState:
-    """The compilers that a worker has loaded, and the files that it was served. `ask` fetches one from the build."""
+    """The compilers that a worker has loaded, and the files that it was served. `ask` puts a question to the build."""
 
-    def __init__(self, ask: Callable[[str], Served]) -> None:
+    def __init__(self, ask: Callable[[Need | AreChecked], bytes]) -> None:
         self._ask = ask
         self._snapshot: int | None = None
         self._files: dict[str, ServedFile] = {}
@@ -51,13 +54,16 @@ class WorkerState:
 
     def read(self, path: str) -> ServedFile:
         if path not in self._files:
-            served = self._ask(path)
+            served = msgspec.msgpack.decode(self._ask(Need(path)), type=Served)
             text = self._texts.get(path)
             if text is None or text.data != served.data:
                 self._outdated_bytes += len(text.data) if text else 0
                 text = self._texts[path] = SourceText(served.data)
             self._files[path] = ServedFile(served, text if served.found and not served.problem else None)
         return self._files[path]
+
+    def find_unchecked(self, witnesses: WitnessesByFile) -> list[bytes]:
+        return msgspec.msgpack.decode(self._ask(AreChecked(witnesses)), type=list[bytes])
 
     def compiler(self, task: Task) -> Compiler:
         if task.tool not in self._compilers:

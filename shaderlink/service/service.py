@@ -56,7 +56,8 @@ class Service:
             )
         self.cache = Cache(local, remote, settings.cache_size, self.warn)
         self.toolchain = Toolchain(self.cache)
-        self._keys = Keys(self.cache, settings.cache_level)
+        # Without a cache, as for `verify`, every compile is of the original source.
+        self._keys = Keys(self.cache, settings.cache_level if use_cache else 1)
         self.runner = Runner(settings, self.toolchain, self.warn)
 
     def produce(self, unit: Unit, members: Members, context: Context, tally: Tally) -> Product:

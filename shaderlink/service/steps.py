@@ -2,21 +2,31 @@
 
 from __future__ import annotations
 
-from shaderlink.compilers.call import Analysis, Call, Compiled, Traits
+import functools
+
+from msgspec import structs
+
+from shaderlink.compilers.call import Analysis, Call, Compiled, Question, Traits
+from shaderlink.compilers.limit import HIGHEST_LEVEL, NO_LIMIT, Limit
 from shaderlink.compilers.table import traits_of
 from shaderlink.diagnostics import BuildError
+from shaderlink.hlsl.parts import FindUnchecked
 from shaderlink.hlsl.source_text import SourceText
 from shaderlink.job import Artifact, Settings
-from shaderlink.keys.cached_compile import Deferred, Query
 from shaderlink.keys.keys import Keys
+from shaderlink.keys.query import Deferred, Query
 from shaderlink.keys.reasons import Miss
 from shaderlink.keys.scheme import Digests
 from shaderlink.linker.requests import Derived
 from shaderlink.run.pool import CancelledError
-from shaderlink.run.protocol import Analyze, AnyRequest, Compile
+from shaderlink.run.protocol import Analyze, AnyRequest, Compile, TrySlices
 from shaderlink.run.runner import RunInputs, Runner
 from shaderlink.run.toolchain import own_code
 from shaderlink.service.context import Context, DeferredError, Tally, WouldRunError
+
+_SEES_UNREACHED_CODE = Limit(
+    2, "in a trial, unreached code changed this compiler's output", "use another version of it"
+)
 
 
 class Steps:
@@ -49,14 +59,14 @@ class Steps:
             traits,
             digests,
             context.files,
-            analyze=lambda level: self._analyze(call, level, inputs),
-            compile=lambda analysis, miss: self._run_compiler(call, traits, analysis, miss, inputs),
+            analyze=lambda question, find_unchecked: self._analyze(call, question, find_unchecked, inputs),
+            compile=lambda chosen, analysis, miss: self._run_compiler(chosen, traits, analysis, miss, inputs),
             is_dry_run=context.is_dry_run,
             may_defer=context.may_defer,
             deferred=context.analyses.get(call),
         )
         if isinstance(found := self._keys.get(query), Deferred):
-            raise DeferredError({call: found.analysis})
+            raise DeferredError({call: found.analysis} if found.analysis else {})
         tally.paths_looked_up.update(dict.fromkeys(found.paths))
         tally.seconds += found.seconds
         if traits.gives_the_shader:
@@ -65,9 +75,16 @@ class Steps:
             tally.messages.append(found.messages)
         return found.artifact
 
-    def _analyze(self, call: Call, level: int, inputs: RunInputs) -> Analysis:
+    def _analyze(self, call: Call, question: Question, find_unchecked: FindUnchecked, inputs: RunInputs) -> Analysis:
+        compiler, limit = inputs.compiler, NO_LIMIT
+        if question.level == HIGHEST_LEVEL and compiler and not compiler.is_tested:
+            try_it = functools.partial(self._runner.run, TrySlices(call.tool), bool, inputs)
+            limit = NO_LIMIT if self._keys.slices_soundly(compiler.digests, try_it) else _SEES_UNREACHED_CODE
         self._tally.preprocesses += 1
-        return self._runner.run(Analyze(call, level), Analysis, inputs)
+        request = Analyze(call, structs.replace(question, level=min(question.level, limit.level)))
+        analysis = self._runner.run(request, Analysis, inputs, find_unchecked)
+        analysis.limit = min(analysis.limit, limit)
+        return analysis
 
     def _run_compiler(self, call: Call, traits: Traits, analysis: Analysis, miss: Miss, inputs: RunInputs) -> Compiled:
         context, tally = self._context, self._tally
@@ -77,7 +94,7 @@ class Steps:
             raise WouldRunError
         tally.compiles += traits.is_full_compile
         try:
-            return self._runner.compile(call, analysis.paths, inputs)
+            return self._runner.compile(call, analysis.paths if call.text is None else [], inputs)
         except CancelledError:
             tally.compiles -= traits.is_full_compile
             raise

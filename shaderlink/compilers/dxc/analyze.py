@@ -5,21 +5,22 @@ from __future__ import annotations
 import re
 
 from shaderlink.compilers.base import Read
-from shaderlink.compilers.call import Analysis, Call
+from shaderlink.compilers.call import Analysis, Call, Question
 from shaderlink.compilers.dxc.arguments import parse
 from shaderlink.compilers.dxc.invocation import as_on_disk, run_dxc
 from shaderlink.compilers.dxc.library import Dxc
+from shaderlink.compilers.dxc.slice_calls import APPENDIX, check_call, shorter_call
 from shaderlink.compilers.includes import Includes
 from shaderlink.compilers.limit import NO_LIMIT, Limit
 from shaderlink.compilers.result import Result
-from shaderlink.hlsl.declarations import UnreadableError
-from shaderlink.hlsl.slicing import slice_text
+from shaderlink.hlsl.parts import FindUnchecked
+from shaderlink.hlsl.pieces import UnreadableError
+from shaderlink.hlsl.slicing import Slicer
 from shaderlink.hlsl.source_text import is_utf8
 
 # A macro defined as this cannot be used unseen, however its name is formed: pasting it or testing it is an error,
 # and otherwise it shows in the output.
 _TRIPWIRE = "@shaderlink_tripwire@"
-_APPENDIX = "@shaderlink_appendix@"  # It opens the lines that we add to see the value of a macro.
 _CLOCK_MACROS = ("__TIME__", "__DATE__", "__TIMESTAMP__")
 _PRAGMA = re.compile(r"\n#pragma\b *([^\n]*)")
 # DXC ignores the last three. It expands macros in `pack_matrix`, though its preprocessor prints them as written.
@@ -39,7 +40,7 @@ def _is_tripped(result: Result) -> bool:
 def _preprocess_without(dxc: Dxc, call: Call, read: Read, *macros: str) -> tuple[Result, Includes]:
     """Run the preprocessor. The result is `ok` only if the source uses none of these macros."""
     tripwires = [f"-D{macro}={_TRIPWIRE}" for macro in macros]
-    appendix = "".join(f"\n\n{_APPENDIX} {macro}\n" for macro in parse(call.profile, call.args).macros_read)
+    appendix = "".join(f"\n\n{APPENDIX} {macro}\n" for macro in parse(call.profile, call.args).macros_read)
     words = ["-Wno-builtin-macro-redefined", *tripwires, *dxc.preprocess_only]
     result, includes = run_dxc(dxc, call, read, *words, appendix=appendix)
     return result._replace(ok=result.ok and not _is_tripped(result)), includes
@@ -74,7 +75,7 @@ def _limit_of(call: Call, text: str, macro_values: str, includes: Includes) -> L
     return NO_LIMIT
 
 
-def analyze(dxc: Dxc, call: Call, read: Read, level: int) -> Analysis:
+def analyze(dxc: Dxc, call: Call, read: Read, question: Question, find_unchecked: FindUnchecked) -> Analysis:
     arguments = parse(call.profile, call.args)
     result, includes = _preprocess_without(dxc, call, read, "__LINE__", *_CLOCK_MACROS)
     uses_line_numbers = not result.ok
@@ -88,16 +89,25 @@ def analyze(dxc: Dxc, call: Call, read: Read, level: int) -> Analysis:
     output = result.output.rstrip(b"\0")
     if b"~u" in output:
         output = as_on_disk(output.decode(errors="surrogateescape")).encode(errors="surrogateescape")
-    text, _, analysis.macro_values = output.decode("latin-1").partition(_APPENDIX)
+    text, _, analysis.macro_values = output.decode("latin-1").partition(APPENDIX)
     analysis.limit = _limit_of(call, text, analysis.macro_values, includes)
-    if min(level, analysis.limit.level) == 1:
+    if min(question.level, analysis.limit.level) == 1:
         return analysis
-    # DXC generates code for every function of a library, and unused ones leave traces in the output.
-    entry = None if arguments.is_library else call.entry
     try:
-        analysis.slice = slice_text(text, entry, includes.texts, is_strict=arguments.is_strict)
+        slicer = Slicer(text, includes.texts, call.entry, arguments.traceless, is_strict=arguments.is_strict)
     except UnreadableError:
-        analysis.limit = Limit(1, "its braces cannot be matched, or nest more than 48 deep")
-    if analysis.slice and analysis.slice.has_positions:
+        analysis.limit = Limit(1, "its braces cannot be matched")
+        return analysis
+    analysis.slice = sliced = slicer.slice(find_unchecked)
+    if slicer.has_positions:
         analysis.limit = Limit(1, "a template may be named after the line of an unnamed struct", "name the struct")
+    if min(question.level, analysis.limit.level) < 3:
+        return analysis
+    if question.wants_earlier_digest:
+        sliced.earlier_digest = slicer.earlier_digest()
+    if not analysis.messages:  # Only the original draws the preprocessor's messages.
+        analysis.shorter = shorter_call(call, slicer, len(text), analysis.macro_values)
+        analysis.check = check_call(call, slicer)
+        if not uses_line_numbers:
+            sliced.opening, sliced.opening_outline = slicer.opening()
     return analysis

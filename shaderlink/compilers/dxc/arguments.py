@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from shaderlink.compilers.dxc.options import DEBUG_INFORMATION, OPTIONS, Form, Option, Reads
 from shaderlink.compilers.limit import NO_LIMIT, Limit
+from shaderlink.hlsl.kind import Kind
 
 _BY_SPELLING = {spelling: option for option in OPTIONS.values() for spelling in option.spellings}
 # The longest first, since `-Wno-x` also starts with `-W`.
@@ -136,6 +137,18 @@ class Arguments:
         """Whether a plain function is external too."""
         linkage = ("external" if self.profile == "lib_6_x" else "internal", *self.values("default-linkage"))[-1]
         return self.is_library and linkage == "external" and not self.has("exports")
+
+    @functools.cached_property
+    def traceless(self) -> frozenset[Kind]:
+        """The kinds of declaration that leave no trace in the output when they are not reached."""
+        if self.has("fcgl"):
+            return frozenset()
+        if self.is_library:  # DXC generates code for every function, and unused ones leave traces.
+            return frozenset({Kind.TYPE})
+        sees_unused_data = any(each.option and each.option.sees_unused_data for each in self.items)
+        if sees_unused_data or not {"2018", "2021"}.issuperset(self.values("HV")):
+            return frozenset({Kind.FUNCTION, Kind.TYPE})
+        return frozenset({Kind.FUNCTION, Kind.TYPE, Kind.DATA})
 
     @property
     def rereads_sources(self) -> bool:

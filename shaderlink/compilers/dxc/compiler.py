@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from shaderlink.compilers.base import Read
-from shaderlink.compilers.call import Analysis, Call, Compiled, Identity
+from shaderlink.compilers.call import Analysis, Call, Compiled, Identity, Question
 from shaderlink.compilers.dxc.analyze import analyze
 from shaderlink.compilers.dxc.compile import compile_source
 from shaderlink.compilers.dxc.library import Dxc
 from shaderlink.dxil.digest import is_signed
+from shaderlink.hlsl.parts import FindUnchecked
 
 
 class DxcCompiler:
@@ -16,8 +17,13 @@ class DxcCompiler:
     def __init__(self, library: Dxc) -> None:
         self.library = library
 
-    def analyze(self, call: Call, read: Read, level: int) -> Analysis:
-        return analyze(self.library, call, read, level)
+    def analyze(self, call: Call, read: Read, question: Question, find_unchecked: FindUnchecked) -> Analysis:
+        return analyze(self.library, call, read, question, find_unchecked)
+
+    def slices_soundly(self) -> bool:
+        from shaderlink.compilers.dxc.trial import failures
+
+        return not any(failures(self.library))
 
     def compile(self, call: Call, read: Read) -> Compiled:
         return compile_source(self.library, call, read)

@@ -34,6 +34,7 @@ class Option(NamedTuple):
     level: int
     why: str  # Why the level is below 3.
     refusal: str  # Why a config may not have it.
+    sees_unused_data: bool  # Under it, a variable or a resource that nothing uses can change the output.
 
 
 def _rows(
@@ -45,6 +46,7 @@ def _rows(
     level: int = 3,
     why: str = "",
     refusal: str = "",
+    sees_unused_data: bool = False,
 ) -> Iterator[Option]:
     """`a|b` gives two names of one option. A name takes a dash or a slash, unless it is written with its dash."""
     for row in names.split():
@@ -53,7 +55,7 @@ def _rows(
             prefix + alias for alias in aliases for prefix in ([""] if alias.startswith("-") else ["-", "/"])
         )
         count = 0 if form is Form.FLAG else value_count
-        yield Option(aliases[0].lstrip("-"), spellings, form, count, reads, level, why, refusal)
+        yield Option(aliases[0].lstrip("-"), spellings, form, count, reads, level, why, refusal, sees_unused_data)
 
 
 DEBUG_INFORMATION = "debug information"
@@ -74,23 +76,26 @@ OPTIONS = {
         _rows("-H|Vi", level=1, why="it lists the includes"),
         # The language and the code.
         _rows("""
-            O0 O1 O2 O3 Od Vd Zpr Zpc Zsb Gfa Gfp Gec Ges Gis enable-16bit-types export-shaders-only
+            O0 O1 O2 O3 Od Vd Zpr Zpc Zsb Gfa Gfp Ges Gis enable-16bit-types export-shaders-only
             all-resources-bound|all_resources_bound res-may-alias|res_may_alias pack-optimized|pack_optimized
             pack-prefix-stable|pack_prefix_stable no-legacy-cbuf-layout|not_use_legacy_cbuf_load
-            flegacy-resource-reservation enable-payload-qualifiers disable-payload-qualifiers enable-lifetime-markers
+            enable-payload-qualifiers disable-payload-qualifiers enable-lifetime-markers
             disable-lifetime-markers force-zero-store-lifetimes ignore-opt-semdefs -ffinite-math-only
             -fno-finite-math-only -fnew-inlining-behavior -fdisable-loc-tracking
         """),
         _rows(
             """
             HV auto-binding-space exports default-linkage validator-version select-validator precise-output
-            memdep-block-scan-limit opt-enable opt-disable ignore-semdef override-semdef
+            memdep-block-scan-limit ignore-semdef override-semdef
             """,
             Form.SEPARATE,
         ),
-        _rows("opt-select", Form.SEPARATE, 2),
+        _rows("Gec flegacy-resource-reservation spirv", sees_unused_data=True),  # A config may spell it /spirv.
+        _rows("opt-enable opt-disable", Form.SEPARATE, sees_unused_data=True),
+        _rows("opt-select", Form.SEPARATE, 2, sees_unused_data=True),
         _rows("denorm force-rootsig-ver|force_rootsig_ver", Form.EITHER),
-        _rows("rootsig-define binding-table-define", Form.SEPARATE, reads="macro"),
+        _rows("rootsig-define", Form.SEPARATE, reads="macro"),
+        _rows("binding-table-define", Form.SEPARATE, reads="macro", sees_unused_data=True),
         _rows(
             "setprivate setrootsignature import-binding-table",
             Form.EITHER,
@@ -118,9 +123,9 @@ OPTIONS = {
         _rows("-fdiagnostics-format=", Form.JOINED, level=1, why="only messages in Clang's format can be replayed"),
         _rows("print-before-all print-after-all", level=1, why="it prints the IR with its line numbers"),
         _rows("print-before print-after", Form.SEPARATE, level=1, why="it prints the IR with its line numbers"),
-        # SPIR-V. DXC has no /spirv, but a config may spell the target so.
+        # SPIR-V.
         _rows("""
-            spirv -fvk-invert-y -fvk-use-dx-position-w -fvk-use-gl-layout -fvk-use-dx-layout -fvk-use-scalar-layout
+            -fvk-invert-y -fvk-use-dx-position-w -fvk-use-gl-layout -fvk-use-dx-layout -fvk-use-scalar-layout
             -fvk-support-nonzero-base-instance -fvk-support-nonzero-base-vertex -fvk-auto-shift-bindings
             -fvk-allow-rwstructuredbuffer-arrays -fspv-reflect -fspv-flatten-resource-arrays -fspv-reduce-load-size
             -fspv-use-legacy-buffer-matrix-order -fspv-use-vulkan-memory-model -fspv-preserve-bindings

@@ -13,6 +13,7 @@ def traits(call: Call) -> Traits:
     return Traits(
         arguments.limit,
         scope=(model, arguments.code_words),
+        defines=call.defines + arguments.defines,
         has_analysis=True,
         is_full_compile=not arguments.has("fcgl"),
         gives_the_shader=is_compile,

@@ -1,0 +1,45 @@
+"""The calls that give DXC only a part of a preprocessed source."""
+
+from __future__ import annotations
+
+from msgspec import structs
+
+from shaderlink.compilers.call import Call
+from shaderlink.compilers.dxc.arguments import parse
+from shaderlink.hlsl.slicing import Slicer
+from shaderlink.hlsl.tokens import tokenize
+
+APPENDIX = "@shaderlink_appendix@"  # It opens the lines that we add to a source to see the value of a macro.
+
+# A message about a slice costs a second compile, of the original. A small saving is not worth that.
+_SMALLEST_SAVING = 4096
+_CHECK_ENTRY = "shaderlink_check"
+_NOT_FOR_A_CHECK = ("D", "I", "rootsig-define", "binding-table-define", "exports", "fvk-invert-y")
+
+
+def call_with_text(call: Call, text: str, macro_values: str) -> Call:
+    """The same call over preprocessed text. Of its macros it keeps only those that an argument reads."""
+    arguments = parse(call.profile, call.args)
+    for macro, value in zip(arguments.macros_read, macro_values.split(APPENDIX), strict=False):
+        if (tokens := tokenize(value)) != [macro]:  # The preprocessor leaves an undefined name alone.
+            text += f"#define {macro} {' '.join(tokens)}\n"
+    return structs.replace(call, defines=(), include_dirs=(), args=arguments.code_words, text=text.encode("latin-1"))
+
+
+def shorter_call(call: Call, slicer: Slicer, whole_size: int, macro_values: str) -> Call | None:
+    text = slicer.text_to_compile() if whole_size > _SMALLEST_SAVING else None
+    return (
+        None if text is None or whole_size - len(text) < _SMALLEST_SAVING else call_with_text(call, text, macro_values)
+    )
+
+
+def check_call(call: Call, slicer: Slicer) -> Call | None:
+    """DXC holds only the code that an entry point calls to the rules of its stage, so an empty kernel does for any."""
+    if (text := slicer.text_to_check()) is None:
+        return None
+    arguments, profile = parse(call.profile, call.args), call.profile
+    if not arguments.is_library:
+        text += f"[numthreads(1, 1, 1)] void {_CHECK_ENTRY}() {{}}\n"
+        profile = f"cs_{profile.partition('_')[2]}"
+    words = tuple(word for each in arguments.items if each.name not in _NOT_FOR_A_CHECK for word in each.words)
+    return Call(call.tool, call.source, profile, _CHECK_ENTRY, (), (), words, text.encode("latin-1"))
