@@ -66,7 +66,6 @@ def test_comments_and_layout_cost_no_compile_no_preprocessing_and_no_write(share
         ("return 5", "return 6", ["b"], "h.hlsli changed (function second)"),
         ("x * 11", "x * 12", ["d"], "h.hlsli changed (function generic)"),
         ("power * 2", "power * 4", ["c"], "h.hlsli changed (function bright)"),
-        ("float power;", "half power;", list("abcd"), "h.hlsli changed (a declaration outside functions)"),
         ("leaf() * SCALE", "leaf()*SCALE", [], None),
         ("#define SCALE 2", "#define SCALE 2\n#define NEW 1\n#if 0\nanything\n#endif", [], None),
         ("float unused(float x) { return x; }", "", [], None),

@@ -36,9 +36,6 @@ class Cache:
     def get_local(self, key: str, kind: type[T]) -> T | None:
         return unseal(key, self._read(key), kind)
 
-    def has_local(self, key: str) -> bool:
-        return self._read(key) is not None
-
     def put_local(self, key: str, value: object) -> None:
         self._write(key, seal(key, value))
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from shaderlink.compilers.limit import NO_LIMIT, Limit
+from shaderlink.hlsl.opening import Opening
 from shaderlink.hlsl.parts import Slice
 from shaderlink.job import Artifact, Defines
 
@@ -48,6 +49,8 @@ class Analysis(Struct):
     messages: str = ""
     shorter: Call | None = None  # It compiles the slice with the unchecked declarations, and gives the same bytes.
     check: Call | None = None  # It compiles only the unchecked declarations, and gives no shader.
+    opening: Opening | None = None
+    opening_outline: bytes = b""  # An `Outline` as MessagePack, since many shaders have the same one.
     baseline: str = ""  # The key of its opening header, once the cache has stored that.
 
 
@@ -56,6 +59,8 @@ class Question(Struct, frozen=True):
 
     level: int  # The highest that may be used.
     wants_earlier_digest: bool = False
+    # An earlier analysis's opening and outline. If the edit since then cannot matter, no slice is wanted.
+    baseline: tuple[Opening, bytes] | None = None
 
 
 class Compiled(Struct):

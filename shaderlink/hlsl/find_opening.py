@@ -90,9 +90,10 @@ def find_opening(
         tuple(
             directive
             for outer, inner in zip(includers, chain[1:], strict=True)
-            for directive in texts[outer].directives_before(inner.next_line)
+            for directive in texts[outer].directives_before(inner.next_line)[:-1]  # The last is the include itself.
         ),
         digest_of(trace),
+        len(trace),
         tuple(reached),
         tuple(frozenset().union(*(each.segment.mentions for each in after))),
         tuple(frozenset().union(*(each.segment.overloads for each in after))),

@@ -14,23 +14,13 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+import msgspec
 from msgspec import Struct
 
 from shaderlink.hlsl.source_text import WORD, SourceText
 
-# With these, the text of a file can depend on more than its macros, or can change how later text is read.
-_NOT_SELF_CONTAINED = [
-    "__COUNTER__",
-    "__LINE__",
-    "__FILE__",
-    "__BASE_FILE__",
-    "__INCLUDE_LEVEL__",
-    "__has_include",
-    "__has_include_next",
-    "_Pragma",
-    "__pragma",
-]
 _DEFINITION = re.compile(rf"#\s*(?:define|undef)\s+({WORD.pattern})", re.ASCII)
+_CONDITION = re.compile(r"#\s*(if|el|endif)")
 
 
 class Opening(Struct, frozen=True):
@@ -40,6 +30,7 @@ class Opening(Struct, frozen=True):
     directives: tuple[bytes, ...]  # A digest of each file's directives. It is empty if any edit may reach later text.
     preamble: tuple[str, ...]  # The directives before the header, in the files that include it.
     trace: bytes  # A digest of the order of those files, and of any pragmas between them.
+    moves: int  # How often the preprocessor has gone to another file by then.
     reached: tuple[str, ...]  # The names that the slice mentions.
     mentioned_later: tuple[str, ...]
     overloaded_later: tuple[str, ...]
@@ -82,8 +73,10 @@ class Edit(NamedTuple):
         )
 
 
-def edit_between(old: Outline, new: Outline) -> Edit | None:
-    """None if the edit may matter to any shader."""
+@functools.lru_cache(maxsize=32)
+def edit_between(encoded_old: bytes, encoded_new: bytes) -> Edit | None:
+    """Compare two outlines, which are given as MessagePack. None if the edit may matter to any shader."""
+    old, new = (msgspec.msgpack.decode(each, type=Outline) for each in (encoded_old, encoded_new))
     blocks = difflib.SequenceMatcher(None, old.entries, new.entries).get_opcodes()
     entries = [each for tag, a, b, c, d in blocks if tag != "equal" for each in old.entries[a:b] + new.entries[c:d]]
     if any(each.is_root for each in entries) or old.has_template != new.has_template:
@@ -112,7 +105,6 @@ class _Vocabulary:
     def __init__(self, words: frozenset[str], pastes: bool) -> None:
         self.words, self.pastes = words, pastes
         self.can_name = functools.cache(lambda name: _can_spell(name, words) if pastes else name in words)
-        self.is_self_contained = not any(map(self.can_name, _NOT_SELF_CONTAINED))
 
     @functools.lru_cache(maxsize=64)  # noqa: B019 (the cache is small, and is what shares the work)
     def extended(self, texts: tuple[str, ...]) -> _Vocabulary:
@@ -125,22 +117,32 @@ def _vocabulary(texts: tuple[SourceText, ...]) -> _Vocabulary:
     return _Vocabulary(frozenset().union(*(each.words for each in texts)), any(b"##" in each.data for each in texts))
 
 
-def _visible_macros(vocabulary: _Vocabulary, preamble: Sequence[str], command_line: Sequence[str]) -> list[str] | None:
-    """Those of the directives that can change how the files read. None if more than macros can."""
-    directives = [(each, match[1] if (match := _DEFINITION.match(each)) else "") for each in (*command_line, *preamble)]
+def _without_idle_conditions(directives: Iterable[str]) -> list[str]:
+    """Leave out each `#if` group that holds nothing but conditions."""
+    kept: list[str] = []
+    starts: list[int] = []
+    for directive in directives:
+        word = condition[1] if (condition := _CONDITION.match(directive)) else ""
+        starts += [len(kept)] if word == "if" else []
+        kept.append(directive)
+        if word == "endif" and starts and all(map(_CONDITION.match, kept[(start := starts.pop()) :])):
+            del kept[start:]
+    return kept
+
+
+def _visible_macros(vocabulary: _Vocabulary, preamble: Sequence[str], command_line: Sequence[str]) -> list[str]:
+    """Those of the directives that can change how the files read."""
     visible: list[str] = []
     while True:
-        wider = vocabulary.extended(tuple(visible)) if visible else vocabulary
-        seen = [bool(name) and wider.can_name(name) for _, name in directives]
+        can_name = (vocabulary.extended(tuple(visible)) if visible else vocabulary).can_name
+        given, written = (
+            [each for each in directives if not (macro := _DEFINITION.match(each)) or can_name(macro[1])]
+            for directives in (command_line, preamble)
+        )
         # The conditions and the includes decide whether, and where, a definition of the preamble takes effect.
-        has_conditions = any(seen[len(command_line) :])
-        found = [
-            each
-            for (each, name), is_seen in zip(directives, seen, strict=True)
-            if is_seen or (has_conditions and not name)
-        ]
+        found = given + (_without_idle_conditions(written) if any(map(_DEFINITION.match, written)) else [])
         if found == visible:
-            return visible if wider.is_self_contained else None
+            return visible
         visible = found
 
 
@@ -152,8 +154,11 @@ def identity_of(
     if not all(each.has_plain_directives for each in files):
         return None
     command_line = [f"#define {name} {value}" for name, value in defines]
-    macros = _visible_macros(_vocabulary(files), opening.preamble, command_line)
-    return None if macros is None else (opening.trace, [each.digest for each in files], macros)
+    return (
+        opening.trace,
+        [each.digest for each in files],
+        _visible_macros(_vocabulary(files), opening.preamble, command_line),
+    )
 
 
 def has_same_directives(opening: Opening, texts: Mapping[str, SourceText], paths: Iterable[str]) -> bool:
@@ -162,4 +167,4 @@ def has_same_directives(opening: Opening, texts: Mapping[str, SourceText], paths
     return all(path in texts and known.get(path) == texts[path].directives_digest for path in paths)
 
 
-CACHES = (_vocabulary, _Vocabulary.extended)
+CACHES = (edit_between, _vocabulary, _Vocabulary.extended)

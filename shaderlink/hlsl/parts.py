@@ -7,8 +7,6 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from shaderlink.hlsl.opening import Opening
-
 WITNESS_SIZE = 16
 
 WitnessesByFile = list[tuple[str, list[bytes]]]
@@ -42,8 +40,6 @@ class Slice(Struct):
     outline: dict[str, bytes]  # A short digest for each label that is reached, to say which one changed.
     layout_files: set[str]  # The files in which a warning can depend on layout.
     earlier_digest: bytes = b""
-    opening: Opening | None = None
-    opening_outline: bytes = b""  # An `opening.Outline` as MessagePack, since many shaders have the same one.
 
 
 def is_function(label: str) -> bool:

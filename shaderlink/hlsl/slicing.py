@@ -7,7 +7,8 @@ The *slice* is what it reaches, and decides the output's bytes. The rest decides
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Mapping
 
 from shaderlink.hlsl import declarations, find_opening, opening, pieces, scope, segments
 from shaderlink.hlsl.earlier_digest import earlier_digest
@@ -16,27 +17,51 @@ from shaderlink.hlsl.opening import Opening
 from shaderlink.hlsl.parts import FindUnchecked, Part, Slice
 from shaderlink.hlsl.reach import closure, leaking_bits, reach_of
 from shaderlink.hlsl.scope import EMPTY, digest_of, extended
-from shaderlink.hlsl.segments import stretches_of
+from shaderlink.hlsl.segments import Stretch, stretches_of
 from shaderlink.hlsl.slice_text import text_of
 from shaderlink.hlsl.source_text import SourceText
 
 
-class Slicer:
-    """One preprocessed text, read for one entry point. `is_strict` says that warnings are errors."""
+class Text:
+    """One preprocessed text, which is read only as far as it is needed. `is_strict` says that warnings are errors."""
 
-    def __init__(
-        self, text: str, sources: Mapping[str, SourceText], entry: str, traceless: frozenset[Kind], *, is_strict: bool
-    ) -> None:
-        self._sources, self._entry, self._traceless = sources, entry, traceless
-        self._stretches = list(stretches_of(text, sources, is_strict=is_strict))
-        self._scopes = list(
-            itertools.accumulate(
-                (each.segment for each in self._stretches),
-                lambda so_far, segment: extended(so_far, segment) if segment.placed else so_far,
-                initial=EMPTY,
+    def __init__(self, text: str, sources: Mapping[str, SourceText], *, is_strict: bool) -> None:
+        self.sources = sources
+        self.stretches: list[Stretch] = []
+        self.scopes = [EMPTY]  # The scope before each stretch, and the one after the last.
+        self._unread = stretches_of(text, sources, is_strict=is_strict)
+        self._moves = 0
+
+    def read(self, moves: float = math.inf) -> bool:
+        """Read until the preprocessor has moved so often. False if that is inside a declaration, or past the end."""
+        while self._moves < moves and (stretch := next(self._unread, None)):
+            self.stretches.append(stretch)
+            self.scopes.append(
+                extended(self.scopes[-1], stretch.segment) if stretch.segment.placed else self.scopes[-1]
             )
-        )
-        self._scope = self._scopes[-1]
+            self._moves += len(stretch.moves)
+        return self._moves == moves
+
+    def layout_files(self, count: int) -> set[str]:
+        """The files of the first stretches in which a warning can depend on layout."""
+        files = set[str]().union(*(each.segment.layout_files for each in self.stretches[:count]))
+        if files and (files - self.sources.keys() or any(each.has_line_directive for each in self.sources.values())):
+            return set(self.sources)
+        return files
+
+    def outline(self, count: int, traceless: frozenset[Kind]) -> bytes:
+        """The outline of the first stretches. It is empty if they end inside a namespace."""
+        if self.scopes[count].is_inside_a_namespace:
+            return b""
+        return find_opening.encoded_outline(self.scopes[count], traceless, tuple(sorted(self.layout_files(count))))
+
+
+class Slicer:
+    """One preprocessed text, taken apart for one entry point."""
+
+    def __init__(self, text: Text, entry: str, traceless: frozenset[Kind]) -> None:
+        text.read()
+        self._text, self._scope, self._entry, self._traceless = text, text.scopes[-1], entry, traceless
         self._reach = reach_of(self._scope, entry, traceless)
         self._unchecked: set[int] = set()
 
@@ -44,12 +69,6 @@ class Slicer:
     def has_positions(self) -> bool:
         """Whether line numbers can reach the output, in the name of a template's instance."""
         return self._scope.has_template and self._scope.has_unnamed_type
-
-    def _layout_files(self, stretches: Iterable[segments.Stretch]) -> set[str]:
-        files = set[str]().union(*(each.segment.layout_files for each in stretches))
-        if files and (files - self._sources.keys() or any(each.has_line_directive for each in self._sources.values())):
-            return set(self._sources)
-        return files
 
     def _part(self, place: int) -> Part:
         scope, placed = self._scope, self._scope.placed[place]
@@ -76,7 +95,7 @@ class Slicer:
             list(map(self._part, sorted(reached | self._unchecked))),
             b"".join(witness for _, group in by_file for witness in group),
             outline,
-            self._layout_files(self._stretches),
+            self._text.layout_files(len(self._text.stretches)),
         )
 
     def earlier_digest(self) -> bytes:
@@ -84,11 +103,9 @@ class Slicer:
 
     def opening(self) -> tuple[Opening | None, bytes]:
         """The opening header, if there is one, and its outline."""
-        found = find_opening.find_opening(self._stretches, self._sources, self._reach.names)
-        if found is None or (at_its_end := self._scopes[found[1]]).is_inside_a_namespace:
-            return None, b""
-        layout_files = tuple(sorted(self._layout_files(self._stretches[: found[1]])))
-        return found[0], find_opening.encoded_outline(at_its_end, self._traceless, layout_files)
+        found = find_opening.find_opening(self._text.stretches, self._text.sources, self._reach.names)
+        outline = self._text.outline(found[1], self._traceless) if found else b""
+        return found[0] if found and outline else None, outline
 
     def text_to_compile(self) -> str | None:
         """The slice, with the unchecked declarations and all that those need."""

@@ -34,6 +34,10 @@ _SLANG_IMPORT = re.compile(rb"""\b(?:import|__import|__include|implementing)\s+(
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")
 _HAS_INCLUDE = re.compile(rb"""__has_include\w*\s*\(\s*(?:["<]([^">\n]+))?""")
 _CONDITIONAL_OR_ONCE = re.compile(rb"#\s*(if|endif|pragma\s+once\b)")
+_BUILTIN_MACRO_CHANGE = re.compile(
+    rb"#\s*(?:(?:define|undef)\s+(?:__(?:LINE|FILE|BASE_FILE|COUNTER|INCLUDE_LEVEL|DATE|TIME|TIMESTAMP)__|_Pragma)\b"
+    rb"|undef\s+__has_)"
+)
 _CONTEXT_LENGTH = 64
 
 WORD = re.compile(r"[\w$\x80-\xff]+", re.ASCII)
@@ -111,7 +115,7 @@ class SourceText:
 
     def directives_before(self, line: int) -> list[str]:
         code = b"\n".join([b"", *self._code.split(b"\n", line - 1)[: line - 1]]).replace(b"\\\n", b"")
-        return [each.decode("latin-1") for each in _DIRECTIVE.findall(code)]
+        return [each.rstrip().decode("latin-1") for each in _DIRECTIVE.findall(code)]
 
     @cached_property
     def words(self) -> frozenset[str]:
@@ -152,6 +156,10 @@ class SourceText:
     def _defined_macros(self) -> frozenset[str]:
         code = self._code.replace(b"\\\n", b"")
         return frozenset(name.decode() for name in re.findall(rb"define\s+(\w+)", code))
+
+    @cached_property
+    def may_change_builtin_macro(self) -> bool:
+        return any(map(_BUILTIN_MACRO_CHANGE.match, self._directives))
 
     @cached_property
     def has_line_directive(self) -> bool:

@@ -12,7 +12,7 @@ from shaderlink.cache.tiers import Cache
 from shaderlink.compilers.call import Analysis, Call, Compiled, Question
 from shaderlink.diagnostics import BuildError
 from shaderlink.hlsl import messages as dxc_messages
-from shaderlink.hlsl.opening import has_same_directives
+from shaderlink.hlsl.opening import Opening, edit_between, has_same_directives
 from shaderlink.hlsl.parts import Part, Slice
 from shaderlink.job import Artifact
 from shaderlink.keys import first_release, manifest, scheme
@@ -69,16 +69,16 @@ class CachedCompile:
             with self._in_flight.hold(slice_key):
                 return self._by_slice(analysis, slice_key)
 
-    def _analyze(self) -> Analysis:
+    def _analyze(self, baseline: tuple[Opening, bytes] | None = None) -> Analysis:
         if not self._query.traits.has_analysis:
             return Analysis([])
         is_from_before = bool(self._manifest) and self._manifest[0].revision < manifest.REVISION
         find_unchecked = functools.partial(self._checked.find_unchecked, self._scope)
-        analysis = self._query.analyze(Question(self._level, is_from_before), find_unchecked)
-        if (sliced := analysis.slice) and sliced.opening:
-            texts = self._files.texts(sliced.opening.files) if self._call.text is None else None
-            if texts and (key := outline_key(self._scope, self._call, self._query.traits, sliced.opening, texts)):
-                analysis.baseline = self._openings.remember(key, sliced)
+        analysis = self._query.analyze(Question(self._level, is_from_before, baseline), find_unchecked)
+        if (opening := analysis.opening) and self._call.text is None:
+            texts = self._files.texts(opening.files)
+            if key := outline_key(self._scope, self._call, self._query.traits, opening, texts):
+                analysis.baseline = self._openings.remember(key, opening, analysis.opening_outline)
         return analysis
 
     # Levels 1 and 2.
@@ -114,7 +114,7 @@ class CachedCompile:
     # Level 3, from the outline that another shader made of the same opening header.
 
     def _by_opening(self) -> Found | Deferred | Analysis | None:
-        """The first shader to need an outline gives its analysis, which it made while the others waited."""
+        """The first shader to need an outline is preprocessed for it. That gives its analysis if the edit matters."""
         newest = self._manifest[0] if self._manifest else None
         if not (newest and newest.baseline and (baseline := self._openings.baseline(newest.baseline))):
             return None
@@ -125,11 +125,14 @@ class CachedCompile:
         messages = manifest.match_files(newest, self._call, self._files, opening.files, despite=edited)
         if messages is None or not (key := outline_key(self._scope, self._call, self._query.traits, opening, texts)):
             return None
+        if (old := self._openings.outline(baseline.outline)) is None:
+            return None
         with self._in_flight.hold(key):
-            if key not in self._openings.tried and not self._openings.has_outline(key):
+            if not (self._openings.outline(key) or key in self._openings.tried):
                 self._openings.tried.add(key)
-                return self._analyze()
-            edit = self._openings.edit(baseline.outline, key)
+                if (analysis := self._analyze((opening, old))).slice or not analysis.opening:
+                    return analysis
+        edit = edit_between(old, new) if (new := self._openings.outline(key)) else None
         if edit is None or edit.may_matter_to(opening):
             return None
         if not all(self._checked.has(self._scope, each.file, each.witness) for each in edit.entries):

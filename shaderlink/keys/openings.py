@@ -8,14 +8,15 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Struct
 
 from shaderlink.cache.tiers import Cache
 from shaderlink.compilers.call import Call, Traits
-from shaderlink.hlsl.opening import Edit, Opening, Outline, edit_between, identity_of
-from shaderlink.hlsl.parts import Slice
+from shaderlink.hlsl.opening import Opening, identity_of
 from shaderlink.hlsl.source_text import SourceText
 from shaderlink.keys import scheme
+
+_KEPT_OUTLINES = 256
 
 
 class Baseline(Struct, frozen=True):
@@ -32,40 +33,37 @@ def outline_key(scope: str, call: Call, traits: Traits, opening: Opening, texts:
 
 
 class Openings:
-    """The stored baselines and outlines, and the edits between those that one build has looked at."""
+    """The stored baselines and outlines."""
 
     def __init__(self, cache: Cache) -> None:
         self._cache = cache
+        self.forget()
+
+    def forget(self) -> None:
+        """Call this between builds, since the cache may be pruned."""
         self._stored: set[str] = set()
-        self._edits: dict[tuple[str, str], Edit | None] = {}
-        self.tried: set[str] = set()  # The outlines for which a shader has been preprocessed.
+        self._outlines: dict[str, bytes] = {}
+        self.tried: set[str] = set()  # The keys of the outlines for which a shader has been preprocessed.
 
     def _store(self, key: str, encoded: bytes) -> None:
         if key not in self._stored:
-            self._cache.put_local(key, Raw(encoded))
+            self._cache.put_local(key, encoded)
             self._stored.add(key)
 
-    def remember(self, key: str, sliced: Slice) -> str:
+    def remember(self, key: str, opening: Opening, outline: bytes) -> str:
         """Store an outline under `key`, and a baseline that refers to it. Returns the key of the baseline."""
-        assert sliced.opening
-        self._store(key, sliced.opening_outline)
-        baseline = msgspec.msgpack.encode(Baseline(sliced.opening, key))
+        self._store(key, outline)
+        baseline = msgspec.msgpack.encode(Baseline(opening, key))
         self._store(baseline_key := scheme.baseline_key(baseline), baseline)
         return baseline_key
 
     def baseline(self, key: str) -> Baseline | None:
-        return self._cache.get_local(key, Baseline)
+        encoded = self._cache.get_local(key, bytes)
+        return msgspec.msgpack.decode(encoded, type=Baseline) if encoded else None
 
-    def has_outline(self, key: str) -> bool:
-        return key in self._stored or self._cache.has_local(key)
-
-    def edit(self, old_key: str, new_key: str) -> Edit | None:
-        """None if either outline is missing, or if the edit may matter to any shader."""
-        if (old_key, new_key) not in self._edits:
-            old, new = (self._cache.get_local(each, Outline) for each in (old_key, new_key))
-            self._edits[old_key, new_key] = edit_between(old, new) if old and new else None
-        return self._edits[old_key, new_key]
-
-    def forget(self) -> None:
-        """The cache may be pruned between builds."""
-        self._stored, self._edits, self.tried = set(), {}, set()
+    def outline(self, key: str) -> bytes | None:
+        if key not in self._outlines and (stored := self._cache.get_local(key, bytes)):
+            if len(self._outlines) >= _KEPT_OUTLINES:
+                self._outlines = {}
+            self._outlines[key] = stored
+        return self._outlines.get(key)

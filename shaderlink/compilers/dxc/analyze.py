@@ -6,22 +6,29 @@ import re
 
 from shaderlink.compilers.base import Read
 from shaderlink.compilers.call import Analysis, Call, Question
-from shaderlink.compilers.dxc.arguments import parse
+from shaderlink.compilers.dxc.arguments import Arguments, parse
 from shaderlink.compilers.dxc.invocation import as_on_disk, run_dxc
 from shaderlink.compilers.dxc.library import Dxc
 from shaderlink.compilers.dxc.slice_calls import APPENDIX, check_call, shorter_call
 from shaderlink.compilers.includes import Includes
 from shaderlink.compilers.limit import NO_LIMIT, Limit
 from shaderlink.compilers.result import Result
+from shaderlink.hlsl.opening import Opening, edit_between
 from shaderlink.hlsl.parts import FindUnchecked
 from shaderlink.hlsl.pieces import UnreadableError
-from shaderlink.hlsl.slicing import Slicer
+from shaderlink.hlsl.slicing import Slicer, Text
 from shaderlink.hlsl.source_text import is_utf8
 
 # A macro defined as this cannot be used unseen, however its name is formed: pasting it or testing it is an error,
 # and otherwise it shows in the output.
 _TRIPWIRE = "@shaderlink_tripwire@"
+_DEFINED = "@shaderlink_defined@"  # It opens the lines that we add to see whether a macro is defined.
 _CLOCK_MACROS = ("__TIME__", "__DATE__", "__TIMESTAMP__")
+# With these, what a header says can depend on more than its macros, or can change how later text is read.
+_CONTEXT_MACROS = (
+    *("__COUNTER__", "__FILE__", "__BASE_FILE__", "__INCLUDE_LEVEL__"),
+    *("__has_include", "__has_include_next", "_Pragma"),
+)
 _PRAGMA = re.compile(r"\n#pragma\b *([^\n]*)")
 # DXC ignores the last three. It expands macros in `pack_matrix`, though its preprocessor prints them as written.
 _SAFE_PRAGMA = re.compile(
@@ -40,13 +47,15 @@ def _is_tripped(result: Result) -> bool:
 def _preprocess_without(dxc: Dxc, call: Call, read: Read, *macros: str) -> tuple[Result, Includes]:
     """Run the preprocessor. The result is `ok` only if the source uses none of these macros."""
     tripwires = [f"-D{macro}={_TRIPWIRE}" for macro in macros]
-    appendix = "".join(f"\n\n{APPENDIX} {macro}\n" for macro in parse(call.profile, call.args).macros_read)
+    read_by_dxc = parse(call.profile, call.args).macros_read
+    appendix = "".join(f"\n\n{APPENDIX} {macro}\n" for macro in read_by_dxc)
+    appendix += "".join(f'{_DEFINED}\n#ifdef {macro}\n"{macro}"\n#endif\n' for macro in read_by_dxc)
     words = ["-Wno-builtin-macro-redefined", *tripwires, *dxc.preprocess_only]
     result, includes = run_dxc(dxc, call, read, *words, appendix=appendix)
     return result._replace(ok=result.ok and not _is_tripped(result)), includes
 
 
-def _limit_of(call: Call, text: str, macro_values: str, includes: Includes) -> Limit:
+def _limit_of(call: Call, text: str, macro_values: str, defined: str, includes: Includes) -> Limit:
     """Find what keeps a source from level 3, where the preprocessed text must show all that the compile sees."""
     arguments = parse(call.profile, call.args)
     if includes.as_latin_1 or not is_utf8(text.encode("latin-1")):
@@ -54,6 +63,8 @@ def _limit_of(call: Call, text: str, macro_values: str, includes: Includes) -> L
     pragmas = _PRAGMA.findall(text)
     if pragmas and (enabling := _ENABLES_A_WARNING.search(text)):
         return Limit(1, f"'{enabling[0]}' turns a warning on, which may be about a comment", "remove the pragma")
+    if any(each.may_change_builtin_macro for each in includes.texts.values()):  # Our run would hide DXC's warning.
+        return Limit(2, "it defines or undefines a built-in macro", "leave that out")
     if arguments.is_root_signature:
         return Limit(2, "a root signature is a macro, which the preprocessed text lacks")
     for pragma in (each for each in pragmas if not _SAFE_PRAGMA.fullmatch(each)):
@@ -68,18 +79,24 @@ def _limit_of(call: Call, text: str, macro_values: str, includes: Includes) -> L
     ):
         return Limit(2, "the word in '#pragma pack_matrix' may be a macro", "do not #define row_major or column_major")
     for macro in set(arguments.macros_read).intersection(macro_values.split()):
-        # A name that the preprocessor left alone is undefined, or is a macro with parentheses, which DXC expands.
-        is_defined = any(name.partition("(")[0] == macro for name, _ in (*call.defines, *arguments.defines))
-        if is_defined or any(each.defines_any(macro) for each in includes.texts.values()):
+        if f'"{macro}"' in defined:  # DXC expands a macro with parentheses here, which its preprocessor left alone.
             return Limit(2, f"the preprocessor does not show the value of {macro}", "define it without parentheses")
     return NO_LIMIT
 
 
+def _unaffected(text: Text, opening: Opening, old_outline: bytes, arguments: Arguments) -> bytes:
+    """The opening's new outline, if that shows that the rest of the text need not be read."""
+    outline = text.outline(len(text.stretches), arguments.traceless) if text.read(opening.moves) else b""
+    edit = edit_between(old_outline, outline) if outline else None
+    return outline if edit and not edit.may_matter_to(opening) else b""
+
+
 def analyze(dxc: Dxc, call: Call, read: Read, question: Question, find_unchecked: FindUnchecked) -> Analysis:
     arguments = parse(call.profile, call.args)
-    result, includes = _preprocess_without(dxc, call, read, "__LINE__", *_CLOCK_MACROS)
-    uses_line_numbers = not result.ok
-    if uses_line_numbers:
+    result, includes = _preprocess_without(dxc, call, read, *_CONTEXT_MACROS, "__LINE__", *_CLOCK_MACROS)
+    if uses_context := not result.ok:
+        result, includes = _preprocess_without(dxc, call, read, "__LINE__", *_CLOCK_MACROS)
+    if uses_line_numbers := not result.ok:
         result, includes = _preprocess_without(dxc, call, read, *_CLOCK_MACROS)
     analysis = Analysis(list(includes.paths), NO_LIMIT, uses_line_numbers, messages=result.messages)
     if not result.ok:
@@ -89,12 +106,22 @@ def analyze(dxc: Dxc, call: Call, read: Read, question: Question, find_unchecked
     output = result.output.rstrip(b"\0")
     if b"~u" in output:
         output = as_on_disk(output.decode(errors="surrogateescape")).encode(errors="surrogateescape")
-    text, _, analysis.macro_values = output.decode("latin-1").partition(APPENDIX)
-    analysis.limit = _limit_of(call, text, analysis.macro_values, includes)
+    text, _, appended = output.decode("latin-1").partition(APPENDIX)
+    analysis.macro_values, _, defined = appended.partition(_DEFINED)
+    analysis.limit = _limit_of(call, text, analysis.macro_values, defined, includes)
     if min(question.level, analysis.limit.level) == 1:
         return analysis
+    preprocessed = Text(text, includes.texts, is_strict=arguments.is_strict)
+    may_open_alike = min(question.level, analysis.limit.level) == 3 and not (analysis.messages or uses_context)
     try:
-        slicer = Slicer(text, includes.texts, call.entry, arguments.traceless, is_strict=arguments.is_strict)
+        if (
+            may_open_alike
+            and question.baseline
+            and (outline := _unaffected(preprocessed, *question.baseline, arguments))
+        ):
+            analysis.opening, analysis.opening_outline = question.baseline[0], outline
+            return analysis
+        slicer = Slicer(preprocessed, call.entry, arguments.traceless)
     except UnreadableError:
         analysis.limit = Limit(1, "its braces cannot be matched")
         return analysis
@@ -108,6 +135,6 @@ def analyze(dxc: Dxc, call: Call, read: Read, question: Question, find_unchecked
     if not analysis.messages:  # Only the original draws the preprocessor's messages.
         analysis.shorter = shorter_call(call, slicer, len(text), analysis.macro_values)
         analysis.check = check_call(call, slicer)
-        if not uses_line_numbers:
-            sliced.opening, sliced.opening_outline = slicer.opening()
+    if may_open_alike:
+        analysis.opening, analysis.opening_outline = slicer.opening()
     return analysis

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from shaderlink.compilers.dxc.arguments import parse
 from shaderlink.compilers.dxc.library import Dxc
-from shaderlink.hlsl.slicing import Slicer
+from shaderlink.hlsl.slicing import Slicer, Text
 
 _UNREACHED = """
 struct Wide { double d; int64_t i; float3x4 m; min16float h; static const int count = 2; };
@@ -84,6 +84,6 @@ def failures(dxc: Dxc) -> Iterator[str]:
     """The arguments of each trial that fails."""
     for source, profile, entry, words in TRIALS:
         text = f'#line 1 "trial.hlsl"\n{source}'
-        slicer = Slicer(text, {}, entry, parse(profile, words).traceless, is_strict=False)
+        slicer = Slicer(Text(text, {}, is_strict=False), entry, parse(profile, words).traceless)
         if differs(dxc, text, slicer, ["-T", profile, "-E", entry, *words]):
             yield " ".join([profile, *words])
