@@ -30,7 +30,7 @@ class Traits(NamedTuple):
 
     limit: Limit
     scope: tuple[object, ...] = ()  # All in the call that decides whether an unreached declaration compiles.
-    defines: Defines = ()  # Every macro of the command line.
+    defines: Defines = ()  # The macros of the command line, and any predefined one that the scope does not fix.
     has_analysis: bool = False  # Without one, a miss at level 1 goes straight to the compile.
     is_full_compile: bool = True  # The report counts these.
     gives_the_shader: bool = True  # False for a step before or beside the compile.

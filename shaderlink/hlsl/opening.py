@@ -149,7 +149,7 @@ def _visible_macros(vocabulary: _Vocabulary, preamble: Sequence[str], command_li
 def identity_of(
     opening: Opening, texts: Mapping[str, SourceText], defines: Iterable[tuple[str, str]]
 ) -> tuple[object, ...] | None:
-    """All that decides the header's declarations, under one compiler and one profile. None if that is not known."""
+    """All that decides the header's declarations, in one scope. None if that is not known."""
     files = tuple(texts[path] for path in opening.files)
     if not all(each.has_plain_directives for each in files):
         return None

@@ -34,10 +34,11 @@ _SLANG_IMPORT = re.compile(rb"""\b(?:import|__import|__include|implementing)\s+(
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")
 _HAS_INCLUDE = re.compile(rb"""__has_include\w*\s*\(\s*(?:["<]([^">\n]+))?""")
 _CONDITIONAL_OR_ONCE = re.compile(rb"#\s*(if|endif|pragma\s+once\b)")
-_BUILTIN_MACRO_CHANGE = re.compile(
-    rb"#\s*(?:(?:define|undef)\s+(?:__(?:LINE|FILE|BASE_FILE|COUNTER|INCLUDE_LEVEL|DATE|TIME|TIMESTAMP)__|_Pragma)\b"
-    rb"|undef\s+__has_)"
+_BUILTIN_MACRO = re.compile(
+    rb"_(?:_(?:LINE|FILE|BASE_FILE|COUNTER|INCLUDE_LEVEL|DATE|TIME|TIMESTAMP)__\b|Pragma\b|_has_)"
 )
+# Many sources define `__has_include` and its like for the compilers that lack them.
+_BUILTIN_MACRO_CHANGE = re.compile(rb"#\s*(?:define\s+(?!__has_)|undef\s+)" + _BUILTIN_MACRO.pattern)
 _CONTEXT_LENGTH = 64
 
 WORD = re.compile(r"[\w$\x80-\xff]+", re.ASCII)
@@ -159,7 +160,7 @@ class SourceText:
 
     @cached_property
     def may_change_builtin_macro(self) -> bool:
-        return any(map(_BUILTIN_MACRO_CHANGE.match, self._directives))
+        return bool(_BUILTIN_MACRO.search(self.utf8)) and any(map(_BUILTIN_MACRO_CHANGE.match, self._directives))
 
     @cached_property
     def has_line_directive(self) -> bool:

@@ -77,7 +77,7 @@ class CachedCompile:
         analysis = self._query.analyze(Question(self._level, is_from_before, baseline), find_unchecked)
         if (opening := analysis.opening) and self._call.text is None:
             texts = self._files.texts(opening.files)
-            if key := outline_key(self._scope, self._call, self._query.traits, opening, texts):
+            if key := outline_key(self._scope, self._query.traits, opening, texts):
                 analysis.baseline = self._openings.remember(key, opening, analysis.opening_outline)
         return analysis
 
@@ -123,7 +123,7 @@ class CachedCompile:
         if len(texts) < len(opening.files) or not has_same_directives(opening, texts, edited):
             return None
         messages = manifest.match_files(newest, self._call, self._files, opening.files, despite=edited)
-        if messages is None or not (key := outline_key(self._scope, self._call, self._query.traits, opening, texts)):
+        if messages is None or not (key := outline_key(self._scope, self._query.traits, opening, texts)):
             return None
         if (old := self._openings.outline(baseline.outline)) is None:
             return None

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from shaderlink.cache.tiers import Cache
-from shaderlink.compilers.call import Call, Traits
+from shaderlink.compilers.call import Traits
 from shaderlink.hlsl.opening import Opening, identity_of
 from shaderlink.hlsl.source_text import SourceText
 from shaderlink.keys import scheme
@@ -26,10 +26,10 @@ class Baseline(Struct, frozen=True):
     outline: str
 
 
-def outline_key(scope: str, call: Call, traits: Traits, opening: Opening, texts: Mapping[str, SourceText]) -> str:
+def outline_key(scope: str, traits: Traits, opening: Opening, texts: Mapping[str, SourceText]) -> str:
     """The key under which any shader that opens alike leaves its outline. It is empty if there can be none."""
     identity = identity_of(opening, texts, traits.defines)
-    return scheme.outline_key(scope, call, identity) if identity else ""
+    return scheme.outline_key(scope, identity) if identity else ""
 
 
 class Openings:

@@ -56,8 +56,8 @@ def checked_key(scope: str, file: str) -> str:
     return key_of("proofs", scope, file)
 
 
-def outline_key(scope: str, call: Call, identity: object) -> str:
-    return key_of("outline", _OPENINGS, scope, call.profile, identity)
+def outline_key(scope: str, identity: object) -> str:
+    return key_of("outline", _OPENINGS, scope, identity)
 
 
 def baseline_key(encoded: bytes) -> str:

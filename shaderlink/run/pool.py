@@ -144,7 +144,8 @@ class Worker:
             self.is_retired = False
             self._process = self._start()
             threading.Thread(target=self._enforce_deadlines, args=(self._process, timeout), daemon=True).start()
-        where = (files.root, files.id, *((tool.name, tool.files, tool.digests) if tool else ("", (), ())))
+        about_tool = (tool.name, tool.files, tool.digests, (*tool.evidence.values(),)) if tool else ("", (), (), ())
+        where = (files.root, files.id, *about_tool)
         if tool and tool.name not in self._loaded:
             try:
                 self._exchange(Task(Load(), *where), files, max(timeout, 60))

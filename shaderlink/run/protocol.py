@@ -54,6 +54,7 @@ class Task(Struct, tag=True):
     tool: str  # The name of the compiler that it needs, if any.
     tool_files: tuple[str, ...]
     tool_digests: tuple[str, ...]
+    tool_signatures: tuple[int, ...]  # While a file has its signature, it need not be hashed again.
 
 
 class Need(Struct, tag=True):

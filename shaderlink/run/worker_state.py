@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import hashlib
 from collections.abc import Callable
 
 import msgspec
@@ -11,10 +10,12 @@ import msgspec
 from shaderlink.compilers import table
 from shaderlink.compilers.base import Compiler, ServedFile
 from shaderlink.diagnostics import UsageError
+from shaderlink.files import UNTRUSTED, signature
 from shaderlink.hlsl import slicing
 from shaderlink.hlsl.parts import WitnessesByFile
 from shaderlink.hlsl.source_text import SourceText
 from shaderlink.run.protocol import AreChecked, Need, Task
+from shaderlink.run.toolchain import file_digest
 from shaderlink.sources.view import Served
 
 _KEPT_FILES = 2048
@@ -23,10 +24,9 @@ _KEPT_OUTDATED_BYTES = 4 * 2**20
 
 def _load(task: Task) -> Compiler:
     """Load a compiler, after checking that its files are still those that the keys were made from."""
-    for path, expected in zip(task.tool_files, task.tool_digests, strict=True):
-        with open(path, "rb") as library:
-            if hashlib.file_digest(library, "sha256").hexdigest() != expected:
-                raise UsageError(f"{path} changed during the build; build again")
+    for path, expected, seen in zip(task.tool_files, task.tool_digests, task.tool_signatures, strict=True):
+        if (seen == UNTRUSTED or signature(path) != seen) and file_digest(path) != expected:
+            raise UsageError(f"{path} changed during the build; build again")
     return table.load(task.tool, task.tool_files)
 
 

@@ -13,7 +13,7 @@ def traits(call: Call) -> Traits:
     return Traits(
         arguments.limit,
         scope=(model, arguments.code_words),
-        defines=call.defines + arguments.defines,
+        defines=(("__SHADER_TARGET_STAGE", call.profile), *call.defines, *arguments.defines),
         has_analysis=True,
         is_full_compile=not arguments.has("fcgl"),
         gives_the_shader=is_compile,
