@@ -67,7 +67,7 @@ class Checker:
         keeper = driver.keeper_of(project, self.plan, self.config)
         units = driver.shard_of(self.plan.units, shard)
         report = driver.run(project, keeper, Build(project, keeper, keep_going=keep_going), units)
-        self.tally["compiles"] += report.compiles
+        self.tally.update(compiles=report.compiles, preprocesses=report.preprocesses)
         return report
 
     def directly(self, shader):

@@ -17,6 +17,9 @@ FLAGS = [
     ["-rootsig-define", "ROOT"],
     ["/rootsig-define", "CALLED_ROOT"],
     ["-Zpr"],
+    ["-Od", "-WX"],
+    ["-Qstrip_reflect"],
+    ["-flegacy-resource-reservation"],
     ["-Wall"],
     ["-spirv"],
     ["-spirv", "-Od"],
@@ -36,8 +39,21 @@ BASE = [
     "struct S { float v; float get() { return v + 1; } float other() { return v * 3; } };",
     "template <typename T> T twice(T x) { return x + x; }",
     "template <int N> struct Fixed { static const int value = N; enum { twice = 2 * N }; };",
+    "static const int unit = 1;",
+    # Enough unreached code that a shader is compiled as its slice.
+    f"float padding(float {(LONG := 'x' * 2500)}) {{ return {LONG}; }}",
 ]
+# Half of these are folded to a constant. The others run before the entry point, reached or not.
+INITIALIZERS = [
+    ("uint", "(1u << %d) / unit"), ("float", "1.0 / %d"), ("float3", "float3(1, unit, %d)"), ("int", "-%d * unit"),
+    ("float2x2", "float2x2(1, 0, 0, %d)"), ("S", "{%d}"), ("bool", "%d > unit"), ("float", "sqrt(%d)"),
+    ("float3", "float3(1, 2, 3) * %d"), ("float", "gain + %d"), ("S", "(S)%d"), ("int", "4 / (%d - unit)"),
+    ("float", "float2(1, %d).y"), ("float", "5.5 %% %d"),
+]  # fmt: skip
 KINDS = ["comment", "layout", "body", "add"] * 3 + [
+    "member",
+    "member",
+    "rename",
     "remove",
     "move",
     "macro",
@@ -57,12 +73,17 @@ class Generator:
         self.files = {HEADERS[0]: list(BASE), HEADERS[1]: ['#pragma once\n#include "base.hlsli"']}
         if self.random.random() < 0.15:
             self.files[HEADERS[0]].insert(3, "#pragma pack_matrix(ORDER)")
+        if has_openings := self.random.random() < 0.6:
+            self.files[HEADERS[0]].append("struct Own { float p; float q; };")
         for header in HEADERS:
             for _ in range(6):
                 self.files[header].append(self.declaration(header))
         for name in SHADERS:
             own = "struct Own { float p; };" if name in "ab" else "struct Own { float p; float q; };"
             items = self.files[f"{name}.hlsl"] = [own, '#include "more.hlsli"']
+            if has_openings:  # An edit to a header that comes first is judged without preprocessing each shader.
+                items[0] = self.random.choice(["", "#define UNRELATED 1", "#ifndef K\n#define K 3\n#endif"])
+                items.append(self.declaration(f"{name}.hlsl"))
             opening = OPENINGS.get(name, "float4 main(float x : X) : SV_Target")
             items.append(f"{opening} {{ return {self.expression(f'{name}.hlsl')}{' + shade(x)' * (name == 'k')}; }}")
 
@@ -90,6 +111,8 @@ class Generator:
         choose, n, value, digit = self.random.choice, self.count, self.expression(file), self.random.randrange(1, 5)
         known = choose([*(each for each in self.functions(file) if "::" not in each), "abs"])
 
+        kind, initializer = choose(INITIALIZERS)
+
         def function(result=value, before=""):
             return f"float f{n}(float x) {{ {before}return {result}; }}"
 
@@ -114,13 +137,29 @@ class Generator:
             # Templates.
             used(f"template <typename T> T t{n}(T x) {{ return {known}(x); }}", f"t{n}(x)"),
             function(f"Fixed<{digit}>::{choose(['value', 'twice'])}"),
-            f"template <> {(kind := choose(['uint', 'int', 'float']))} twice<{kind}>({kind} x) {{ return {digit}; }}",
+            f"template <> {(scalar := choose(['uint', 'int', 'float']))} twice<{scalar}>({scalar} x) {{ return {digit}; }}",
             used(f"template <typename T> struct Box{n} {{ T v; T get() {{ return v + {digit}; }} }};", f"((Box{n}<float>)x).get()"),
             # Every other kind.
             used(f"static float g{n} = {known}(1.0f);", f"g{n}"),
             used(f"static const float c{n} = (float){n};", f"c{n}"),
             used(f"static const float table{n}[2] = {{1, {digit}}};", f"table{n}[x > 0]"),
+            *[used(f"static {choose(['const ', ''])}{kind} k{n} = {initializer % digit};", f"(float)k{n}")] * 4,
+            used(f"static const int z{n} = {digit} - 1;\nstatic const int q{n} = 4 / z{n}, r{n} = q{n};", f"r{n}"),
+            used(f"static const {choose(['float', 'float2'])} v{n} = {digit};\nstatic const float w{n} = v{n};", f"w{n}"),
             used(f"float loose{n};", f"loose{n}"),
+            f"float placed{n} : register(c{digit});",
+            used(f"struct {{ float v; }} unnamed{n};", f"unnamed{n}.v"),
+            used(f"struct N{n} {{ struct {{ float v; }} inner; }};\nStructuredBuffer<N{n}> nested{n};", f"nested{n}[0].inner.v"),
+            used(f"namespace m{n} {{ cbuffer Twin {{ float twin{n}; }}; Texture2D<float> map; }}", f"twin{n} + m{n}::map.Load(0)"),
+            used(f"Texture2D<{choose(['', 'unorm ', 'snorm '])}float> at{n}{choose(['', '[2]'])} : register({choose('tttu')}{digit});", f"at{n}.Load(0)"),
+            used(f"StructuredBuffer<{choose(['row', 'column'])}_major float2x3> rows{n};", f"rows{n}[0][1].x"),
+            used(f"cbuffer P{n} {{ float4 p{n} : packoffset(c1); float o{n} : packoffset(c{digit}); }}", f"o{n}"),
+            f"SamplerState sampler{n}{choose(['', ' : register(s0)', ' : register(s0) { Filter = LINEAR; }'])};",
+            f"struct Big{n} {{ float4 v[{digit}00]; }};\n{choose(['Structured', 'Constant'])}Buffer<Big{n}> big{n};",
+            used(f"struct H{n} {{ Texture2D<float> t; float v; }};\nH{n} holder{n};", f"holder{n}.v"),
+            used(f"struct C{n} {{ static const int count = {digit}; float v[count]; }};", f"C{n}::count"),
+            used(f"using Other{n} = {choose(['S', 'Own', 'float'])};", f"(float)((Other{n})x)"),
+            used(f"interface I{n} {{ float get(); }};\nclass A{n} : I{n} {{ float v; float get() {{ return {digit}; }} }};", f"((A{n})x).get()"),
             f"groupshared float shared{n}[{digit}];",
             f"StructuredBuffer<{choose(['float', 'float2', 'S', 'Own'])}> b{n};",
             used(f"Texture2D<float> map{n};", f"map{n}.Load(0)"),
@@ -162,6 +201,19 @@ class Generator:
         elif kind in ("remove", "move"):
             item = items.pop(index) if len(items) > 1 else ""
             items.insert(self.random.randrange(len(items) + 1), item if kind == "move" else "")
+        elif kind == "member":
+            self.count += 1
+            name = choose([f"member{self.count}"] * 4 + ["get", "gain", "S", "v"])
+            members = [
+                f"float {name}; ",
+                f"float {name}() {{ return 3; }} ",
+                f"static const int {name} = 2; ",
+                f"S {name}; ",
+            ]
+            self.substitute(items, r"(?<=[\w)] \{ )(?=float\w* \w+[;\[ ])", members)
+        elif kind == "rename":
+            names = re.findall(r"\b[a-zA-Z]+\d+\b", " ".join(items))
+            self.substitute(items, r"\b(?!float)[a-zA-Z]+\d+\b", [*names, "gain", "Own", "main", "abs"])
         elif kind == "macro":
             self.substitute(self.files[HEADERS[0]], *choose([
                 (r"(?<=#define K )\d", "123"),

@@ -17,8 +17,9 @@ from shaderlink.config.shadermake import import_config
 from shaderlink.diagnostics import BuildError
 from shaderlink.dxil.container import read_parts, write_parts
 from shaderlink.dxil.subobjects import read_subobjects
-from shaderlink.hlsl.declarations import UnreadableError
-from shaderlink.hlsl.slicing import slice_text
+from shaderlink.hlsl.kind import Kind
+from shaderlink.hlsl.pieces import UnreadableError
+from shaderlink.hlsl.slicing import Slicer, Text
 from shaderlink.hlsl.source_text import SourceText
 from shaderlink.ir import Module, written_name
 from shaderlink.ir.linkage import function_symbols
@@ -95,6 +96,7 @@ def damaged(whole, edits):
     return whole
 
 
+ALL_KINDS = frozenset(Kind) - {Kind.OTHER}
 TEXT = st.sampled_from(
     ["", *"{}()[]<>\"';:,=@!#%&*-\\\n\r\t\0é", "/*", "*/", "//", "define ", "#if 1\n", "struct ", "namespace "]
 )
@@ -161,13 +163,14 @@ def test_the_slicer_takes_any_text(edits):
     assert len(source.shape) == 32
     assert len(source.code_lines) == len(source.lines)
     with contextlib.suppress(UnreadableError):
-        assert (
-            len(slice_text(text.encode().decode("latin-1"), "Generate", {"a.hlsl": source}, is_strict=True).digest)
-            == 32
+        slicer = Slicer(
+            Text(text.encode().decode("latin-1"), {"a.hlsl": source}, is_strict=True), "Generate", ALL_KINDS
         )
+        assert len(slicer.slice(lambda _: []).digest) == len(slicer.earlier_digest()) == 32
+        assert len(slicer.text_to_compile() or "") <= 2 * len(text.encode()) + 1
 
 
-def test_the_slicer_gives_up_on_deep_nesting_and_is_not_stalled_by_long_input():
+def test_the_slicer_is_not_stalled_by_long_or_deep_input():
     for text in (
         "void f() " + "{" * 10**4 + "}" * 10**4,
         "{" * 10**5,
@@ -175,10 +178,15 @@ def test_the_slicer_gives_up_on_deep_nesting_and_is_not_stalled_by_long_input():
         "/*" * 10**5,
         "\\\n" * 10**5,
         "(" * 10**5 + ";",
+        "static const int x = " + "(" * 10**4 + "1" + ")" * 10**4 + ";",
+        "static const int x[] = {" + "1 + 2, " * 10**4 + "?};",
+        "a " * 10**4 + "?;",
+        "a < " * 10**4 + ";",
+        "void f() {" + "if (" * 10**4 + "}",
     ):
         assert len(SourceText(text.encode()).shape) == 32
         with contextlib.suppress(UnreadableError):
-            assert slice_text(text, "main", {}, is_strict=False).functions == []
+            assert len(Slicer(Text(text, {}, is_strict=False), "main", ALL_KINDS).slice(lambda _: []).digest) == 32
 
 
 def test_damaged_configs_are_read_or_refused_with_a_place(tree):

@@ -80,8 +80,9 @@ class Build:
             pending.sort(key=lambda work: -records[work.unit.id].seconds if work.unit.id in records else 0)
             if self._listener and pending:
                 self._listener.expect(len(pending))
-            self._threads.run(functools.partial(self._attempt, may_defer=len(pending) > 1), pending)
-            self._threads.run(self._attempt, [work for work in pending if work.analyses is not None])
+            attempt = functools.partial(self._attempt, slots=self._service.runner.pool.analysis_slots(len(pending)))
+            self._threads.run(functools.partial(attempt, may_defer=len(pending) > 1), pending)
+            self._threads.run(attempt, [work for work in pending if work.analyses is not None])
 
     def _is_stale(self, known_stale: set[str], unit: Unit) -> bool:
         return unit.id in known_stale or (
@@ -119,9 +120,11 @@ class Build:
         context = Context(unit.label, self.snapshot, self._stop, self._is_dry_run)
         return known or self._produce(unit, context, Tally()).as_member
 
-    def _attempt(self, work: _Work, may_defer: bool = False) -> None:
+    def _attempt(self, work: _Work, slots: threading.Semaphore, may_defer: bool = False) -> None:
         unit, tally = work.unit, Tally(was_compiled=work.was_compiled)
-        context = Context(unit.label, self.snapshot, self._stop, self._is_dry_run, may_defer, work.analyses or {})
+        context = Context(
+            unit.label, self.snapshot, self._stop, self._is_dry_run, may_defer, work.analyses or {}, slots
+        )
 
         def reason() -> str:
             cause = tally.miss.files if tally.miss.files and work.reason == NOT_BUILT_BEFORE else work.reason

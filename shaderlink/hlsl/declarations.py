@@ -72,13 +72,12 @@ def _digest(tokens: list[str]) -> bytes:
 
 
 def _has_empty_body(joined: str) -> bool:
-    empty = 0
-    for keyword in _CONDITION.finditer(joined):
-        depth = 0
+    empty = position = 0
+    while keyword := _CONDITION.search(joined, position):
+        depth, position = 0, len(joined)
         for each in _PARENTHESIS.finditer(joined, keyword.end() - 1):
-            depth += 1 if each[0] == "\n(" else -1
-            if depth == 0:
-                empty += joined.startswith("\n;", each.end())
+            if not (depth := depth + (1 if each[0] == "\n(" else -1)):
+                empty += joined.startswith("\n;", position := each.end())
                 break
     return empty > joined.count("\ndo\n")
 

@@ -19,6 +19,7 @@ _INTEGER = re.compile(r"(?:\d+|0[xX][\da-fA-F]+)[uUlL]*")
 _OPERATORS = frozenset(
     ["+", "-", "*", "<<", ">>", "&", "|", "^", "~", "!", "<", ">", "<=", ">=", "==", "!=", "&&", "||", "?", ":"]
 )
+_MAX_NESTING = 8
 
 # Tokens are spelled as letters: f a float, n a small integer that is not zero, c another constant, s a scalar type,
 # v a vector type and o an operator.
@@ -60,7 +61,7 @@ def constants_needed(initializer: list[str], type_name: str) -> set[str] | None:
             if each["divisor"] != "c":
                 return None
             names.add(as_divisor(initializer[each.start("divisor")]))
-    letters, count = letters.replace("v(", "v["), 1
-    while count:
-        letters, count = _INNERMOST.subn(lambda each: "o" if each[0] == "(s)" else "c", letters)
+    letters = letters.replace("v(", "v[")
+    for _ in range(min(letters.count("("), _MAX_NESTING)):
+        letters = _INNERMOST.sub(lambda each: "o" if each[0] == "(s)" else "c", letters)
     return names - {"true", "false"} if _WHOLE.fullmatch(letters.replace("[", "(")) else None

@@ -65,7 +65,9 @@ def _outline(tokens: list[str]) -> tuple[str, list[int]]:
     places = outer_places(tokens)
     outer, kept, index = [tokens[place] for place in places], [], 0
     while index < len(outer):
-        if outer[index] == "<" and (end := after_angles(outer, index)) > index:
+        if outer[index] == "<":
+            if (end := after_angles(outer, index)) == index:
+                return "?", []
             index = end
             continue
         kept.append(places[index])

@@ -33,6 +33,7 @@ T = TypeVar("T")
 _FROM_WORKER = msgspec.msgpack.Decoder(Need | AreChecked | Done | Failed)
 _ENDED_BY_CTRL_C = (-signal.SIGINT, 0xC000013A)
 _DEADLINE_CHECK_SECONDS = 0.25
+_ANALYSES_WORTH_A_START = 16  # A new worker loads its compiler, and reads the shared headers anew.
 
 
 class Files(Protocol):
@@ -79,6 +80,10 @@ class Worker:
         self._lifeline: Lifeline | None = None
         self._deadline = math.inf
         self.is_retired = False
+
+    @property
+    def is_running(self) -> bool:
+        return self._process is not None
 
     def _start(self) -> subprocess.Popen[bytes]:
         package_home = os.path.dirname(PACKAGE_FOLDER)
@@ -201,6 +206,11 @@ class Pool:
                 yield worker
             finally:
                 self._idle.append(worker)
+
+    def analysis_slots(self, count: int) -> threading.Semaphore:
+        """Slots for as many workers as are running, or as are worth starting for so many analyses."""
+        running = sum(worker.is_running for worker in self._workers)
+        return threading.Semaphore(max(running, 1 + count // _ANALYSES_WORTH_A_START))
 
     def retire_workers(self) -> None:
         """Give each worker a new process for its next request."""

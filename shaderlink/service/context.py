@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 
 from shaderlink.compilers.call import Analysis, Call
@@ -35,6 +36,8 @@ class Context:
     is_dry_run: bool = False
     may_defer: bool = False
     analyses: dict[Call, Analysis] = field(default_factory=dict)  # From the DeferredError of an earlier try.
+    # Each analysis holds this. It keeps a build from starting workers that would each do only a few.
+    analysis_slots: AbstractContextManager[object] = field(default_factory=nullcontext)
 
 
 @dataclass

@@ -6,6 +6,7 @@ import functools
 
 from msgspec import structs
 
+from shaderlink import lookup_lock
 from shaderlink.compilers.call import Analysis, Call, Compiled, Question, Traits
 from shaderlink.compilers.limit import HIGHEST_LEVEL, NO_LIMIT, Limit
 from shaderlink.compilers.table import traits_of
@@ -82,7 +83,9 @@ class Steps:
             limit = NO_LIMIT if self._keys.slices_soundly(compiler.digests, try_it) else _SEES_UNREACHED_CODE
         self._tally.preprocesses += 1
         request = Analyze(call, structs.replace(question, level=min(question.level, limit.level)))
-        analysis = self._runner.run(request, Analysis, inputs, find_unchecked)
+        lookup_lock.release()
+        with self._context.analysis_slots:
+            analysis = self._runner.run(request, Analysis, inputs, find_unchecked)
         analysis.limit = min(analysis.limit, limit)
         return analysis
 
