@@ -23,7 +23,9 @@ _PROTOTYPE = re.compile(
 _BEFORE_PARAMETERS = re.compile(r"(operator|\w+(?=\n\())")
 _CONDITION = re.compile(r"\n(?:if|for|while|switch)\n(?=\()")
 _PARENTHESIS = re.compile(r"\n[()](?=\n)")
-_UNNAMED_TYPE = re.compile(r"(?<!\ntypedef)\n(?:struct|class)\n\{")
+_UNNAMED_TYPE = re.compile(
+    r"(?<!^;\ntypedef)\n(?:struct|class)\n[{:]|^;\ntypedef\n(?:struct|class)\n\{(?!(?s:.*)\n\}\n\w+\n;\n$)"
+)
 # These read names that are joined by spaces.
 _TESSELLATION_FACTOR = re.compile(r" sv_(?:inside)?tessfactor", re.IGNORECASE)
 _MAYBE_A_MACRO = re.compile(r" (?:__(?:[A-Z]|has_|is_|\w+__\b)|_Pragma)")
@@ -44,8 +46,8 @@ class Declaration(Struct, gc=False, eq=False):
     mentions: tuple[str, ...]  # Every name in it, sorted.
     form: Form
     visible: Visible
-    overloads: tuple[str, ...] = ()  # The declared names that may be functions or templates.
-    prototypes: tuple[str, ...] = ()  # The functions that it declares and does not define.
+    overloads: tuple[str, ...] = ()  # The declared names that may be functions, templates or structs.
+    prototypes: tuple[str, ...] = ()  # The functions and structs that it declares and does not define.
     nesting: int = 0  # 1 where a namespace opens, -1 where it closes
     is_plain_function: bool = False
     is_template: bool = False
@@ -107,17 +109,16 @@ def _anything(text: str, tokens: list[str]) -> Declaration:
     if form.kind is Kind.OTHER and not {"using", "operator"}.isdisjoint(outer_tokens(tokens)):
         declaration.is_ambient, declaration.overloads = True, ("operator",)  # Templates find these without a name.
     has_inner_prototype = form.kind is Kind.FUNCTION and declaration.prototypes
-    if (
-        declaration.is_ambient
-        or has_inner_prototype
-        or (declaration.has_unnamed_type and form.kind is not Kind.FUNCTION)
-    ):
-        form = form._replace(kind=Kind.OTHER, constants=())
+    if declaration.is_ambient or has_inner_prototype:
+        form = form._replace(kind=Kind.OTHER, facts=())
     declaration.form = form._replace(declares=tuple(dict.fromkeys([*form.declares, *declaration.prototypes])))
     if declaration.is_template or "(" in tokens:
         called = {name for name, following in itertools.pairwise(tokens) if following == "("}
         names = declaration.form.declares
         declaration.overloads += names if declaration.is_template else tuple(filter(called.__contains__, names))
+    if form.noun == "struct":  # A template may be used with a struct that is defined only later.
+        declaration.overloads += form.declares[:1]
+        declaration.prototypes += () if "{" in tokens else form.declares[:1]
     declaration.nesting = 1 if tokens[-1] == "{" else -1 if tokens == ["}"] else 0
     return declaration
 

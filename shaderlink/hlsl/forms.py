@@ -9,7 +9,7 @@ import itertools
 import re
 from typing import NamedTuple
 
-from shaderlink.hlsl.folding import NUMERIC, SCALAR, as_divisor, constants_needed, is_safe_divisor
+from shaderlink.hlsl.folding import NUMERIC, facts_needed, facts_of_constant, facts_of_enumerators
 from shaderlink.hlsl.kind import Kind
 from shaderlink.hlsl.pieces import BUFFERS, RECORDS
 from shaderlink.hlsl.tokens import after_angles, after_template_header, is_name, names_in, outer_places, outer_tokens
@@ -23,8 +23,9 @@ class Form(NamedTuple):
     kind: Kind
     noun: str
     declares: tuple[str, ...]  # Its own name is the first. Of an OTHER there may be too many.
-    needs_constants: tuple[str, ...] = ()  # Its initializers fold only if these names are scalar constants.
-    constants: tuple[str, ...] = ()  # The scalar constants that it declares.
+    needs_facts: tuple[str, ...] = ()  # Its initializers fold only if these hold. See `folding.py`.
+    facts: tuple[str, ...] = ()  # What holds of the constants that it declares.
+    hides_builtin_type: bool = False
 
 
 _RESOURCE = re.compile(
@@ -86,21 +87,21 @@ def _declarators(match: re.Match[str]) -> list[range]:
 def _variables(tokens: list[str], match: re.Match[str], places: list[int]) -> Form:
     letters, declarators = match.string, _declarators(match)
     *qualifiers, type_name = (tokens[place] for place in places[: match.start("names")])
-    names, needed, constants, folds = [], set[str](), [], True
+    names, needed, facts, folds = [], set[str](), [], True
     for each in declarators:
         names.append(name := tokens[places[each.start]])
         if letters[each[-1]] == "=":
             whole_type = "" if letters[each.start + 1] == "[" else type_name
             initializer = tokens[places[each[-1]] + 1 : places[each.stop]]
-            found = constants_needed(initializer, whole_type)
+            found = facts_needed(initializer, whole_type)
             folds, needed = folds and found is not None, needed | (found or set())
-            if SCALAR.fullmatch(whole_type) and {"static", "const"} <= set(qualifiers):
-                constants += [name, as_divisor(name)] if is_safe_divisor(initializer) else [name]
+            if {"static", "const"} <= set(qualifiers):
+                facts += facts_of_constant(name, whole_type, initializer)
     if {"static", "groupshared"}.isdisjoint(qualifiers) and ("::" in qualifiers or not _RESOURCE.fullmatch(type_name)):
         names.append(GLOBALS)
     if not folds:
         return Form(Kind.OTHER, "variable", tuple(names))
-    return Form(Kind.DATA, "variable", tuple(names), tuple(needed), tuple(constants))
+    return Form(Kind.DATA, "variable", tuple(names), tuple(needed), tuple(facts))
 
 
 def _buffer(name: str, body: list[str]) -> Form | None:
@@ -111,7 +112,7 @@ def _buffer(name: str, body: list[str]) -> Form | None:
     if len(known) < len(members) or len(body) != (ends[-1] if ends else 0):
         return None
     names = [each for member in known for each in member.declares if each != GLOBALS]
-    needed = {each for member in known for each in member.needs_constants}
+    needed = {each for member in known for each in member.needs_facts}
     return Form(Kind.DATA, "buffer", (name, *names), tuple(needed))
 
 
@@ -139,7 +140,7 @@ def _recognize(tokens: list[str]) -> Form | None:
         if noun == "enum":
             outer = [",", *outer_tokens(body)]
             values = tuple(name for before, name in itertools.pairwise(outer) if before == "," and is_name(name))
-            return Form(Kind.DATA, noun, names + values, constants=values)
+            return Form(Kind.DATA, noun, names + values, facts=facts_of_enumerators(values))
         if noun == "function":
             opener = letters.index("(")
             if letters.endswith("}"):
@@ -181,7 +182,11 @@ def _maybe_declared(tokens: list[str]) -> set[str]:
 
 
 def form_of(tokens: list[str]) -> Form:
-    if form := _recognize(tokens):
-        return form
-    may_be_a_uniform = [GLOBALS] if tokens[-1] in (";", "}") and _outline(tokens)[0][-4:] != "(){}" else []
-    return Form(Kind.OTHER, "", (*sorted(_maybe_declared(tokens)), *may_be_a_uniform))
+    if (form := _recognize(tokens)) is None:
+        may_be_a_uniform = [GLOBALS] if tokens[-1] in (";", "}") and _outline(tokens)[0][-4:] != "(){}" else []
+        form = Form(Kind.OTHER, "", (*sorted(_maybe_declared(tokens)), *may_be_a_uniform))
+    may_be_a_type = form.noun not in ("variable", "buffer", "function")
+    if may_be_a_type and any(_RESOURCE.fullmatch(each) or NUMERIC.fullmatch(each) for each in form.declares):
+        # What looks like a resource after this may be a loose uniform.
+        return Form(Kind.OTHER, form.noun, (*form.declares, GLOBALS), hides_builtin_type=True)
+    return form

@@ -13,7 +13,7 @@ import hashlib
 from collections.abc import Iterable, Iterator
 
 from shaderlink.hlsl.declarations import Declaration
-from shaderlink.hlsl.folding import as_divisor
+from shaderlink.hlsl.folding import facts_about
 from shaderlink.hlsl.forms import GLOBALS
 from shaderlink.hlsl.kind import Kind
 from shaderlink.hlsl.parts import WITNESS_SIZE
@@ -82,8 +82,9 @@ class Scope:
         self.bits_with_code = 0  # The templates that may have a member which needs initializing.
         self.meanings: dict[str, bytes] = {}
         self.has_template = self.has_unnamed_type = False
-        self._is_constant: dict[str, bool] = {}
+        self._holds: dict[str, bool] = {}
         self._tessellation_types: set[str] = set()
+        self._odd_types: set[str] = set()
         self._namespaces: list[int] = []
         self._context: tuple[bytes, ...] = (b"",)  # A digest of the ambient declarations, then of each open namespace.
 
@@ -114,29 +115,42 @@ class Scope:
             self._context = (digest_of((self._context[0], seen)), *self._context[1:])
         return seen, bits
 
-    def _is_root(self, placed: Placed, place: int) -> bool:
-        declaration, form = placed.declaration, placed.declaration.form
-        is_folded = all(map(self._is_constant.get, form.needs_constants))
-        for name in (*form.declares, *map(as_divisor, form.declares)):
-            self._is_constant[name] = is_folded and name in form.constants and self._is_constant.get(name, True)
+    def _has_odd_type(self, declaration: Declaration) -> bool:
+        """Whether it has, or names, a type without a name or one that hides a built-in type."""
+        is_odd = declaration.has_unnamed_type or declaration.form.hides_builtin_type
+        if is_odd := is_odd or not self._odd_types.isdisjoint(declaration.mentions):
+            self._odd_types.update(declaration.form.declares)
+        return is_odd
+
+    def _may_leave_a_trace(self, declaration: Declaration) -> bool:
+        """Whether a variable or a buffer may change the output though nothing uses it."""
+        form = declaration.form
+        is_plain = not self._has_odd_type(declaration) and all(map(self._holds.get, form.needs_facts))
+        for fact in facts_about(form.declares):
+            self._holds[fact] = is_plain and fact in form.facts and self._holds.get(fact, True)
+        if form.noun not in _WITH_SYMBOLS:
+            return False
+        # LLVM numbers all names that collide from one counter, so unreached ones can rename a reached one. The names
+        # of all unnamed types collide too.
+        others = (each for name in form.declares if name != GLOBALS for each in self.declarers.get(name, ()))
+        return not is_plain or any(self.placed[each].declaration.form.noun in _WITH_SYMBOLS for each in others)
+
+    def _is_root(self, placed: Placed) -> bool:
+        declaration, kind = placed.declaration, placed.declaration.form.kind
         # DXC emits whatever could be a patch-constant function, called or not.
         if declaration.has_tessellation_factor or not self._tessellation_types.isdisjoint(declaration.mentions):
-            if form.kind is Kind.FUNCTION:
+            if kind is Kind.FUNCTION:
                 return True
-            self._tessellation_types.update(form.declares)
-        if form.noun in _WITH_SYMBOLS:
-            # LLVM numbers all names that collide from one counter, so two in unreached code can rename a third.
-            others = (each for name in form.declares if name != GLOBALS for each in self.declarers.get(name, ()))
-            if any(self.placed[each].declaration.form.noun in _WITH_SYMBOLS for each in others):
-                return True
-        if declaration.text == ";" and place and self.placed[place - 1].declaration.form.kind is Kind.OTHER:
-            self.companions[place - 1] = (*self.companions.get(place - 1, ()), place)  # It may end that one.
-        return form.kind is Kind.OTHER or not is_folded or not placed.span.file
+            self._tessellation_types.update(declaration.form.declares)
+        leaves_a_trace = kind is not Kind.FUNCTION and self._may_leave_a_trace(declaration)
+        return leaves_a_trace or kind is Kind.OTHER or not placed.span.file
 
     def _enter(self, placed: Placed, witness: bytes, bits: int) -> int:
         place, declaration = len(self.placed), placed.declaration
-        if self._is_root(placed, place):
+        if self._is_root(placed):
             self.roots.append(place)
+        if declaration.text == ";" and place and self.placed[place - 1].declaration.form.kind is Kind.OTHER:
+            self.companions[place - 1] = (*self.companions.get(place - 1, ()), place)  # It may end that one.
         if declaration.is_ambient or declaration.is_pragma:
             self.settings.append(place)
         self.placed.append(placed)

@@ -1,0 +1,157 @@
+"""A slice compiles to the bytes of its original. That is the direct test of the key, and what makes a compile short."""
+
+import random
+
+import pytest
+from edits import BASE, HEADERS, Generator
+from oracle import compile_directly
+from support import another_dxc, dxc, permuted
+
+from shaderlink.compilers.dxc import trial
+from shaderlink.compilers.dxc.arguments import parse
+from shaderlink.hlsl.slicing import Slicer, Text
+
+KERNEL = "RWBuffer<float> out_; [numthreads(1, 1, 1)] void main(uint i : SV_GroupIndex) { float x = out_[i]; out_[i] = %s; }\n"
+
+
+def compiled_whole_and_sliced(tree, source, *words, profile="cs_6_6"):
+    """Both results of DXC called directly, and the slice. None if DXC rejects the source."""
+    arguments = ("-T", profile, "-E", "main", *words)
+    whole = compile_directly(tree.write({"a.hlsl": source}).root, "a.hlsl", *arguments)
+    if not whole.ok:
+        return None
+    text = compile_directly(tree.root, "a.hlsl", *arguments, "-P").output.rstrip(b"\0").decode()
+    sliced = Slicer(Text(text, {}, is_strict=False), "main", parse(profile, words).traceless).text_to_compile() or text
+    return whole.output, compile_directly(tree.write({"a.hlsl": sliced}).root, "a.hlsl", *arguments).output, sliced
+
+
+def random_program(tree, seed):
+    """Declarations of every kind, each kept if DXC accepts it, and a kernel that calls some of the functions."""
+    generator = Generator(seed)
+    items = generator.files[HEADERS[0]] = [*BASE[1:-1], "struct Own { float p; float q; };"]
+    for _ in range(12):
+        items.append(generator.declaration(HEADERS[0]))
+        source = "\n".join([*items, KERNEL % 1])
+        if (
+            "(ORDER)" in items[-1]
+            or not compile_directly(tree.write({"a.hlsl": source}).root, "a.hlsl", "-T", "cs_6_6", "-fcgl").ok
+        ):
+            items.pop()
+    called = [f"{each}(x)" for each in generator.functions(HEADERS[0]) if generator.random.random() < 0.4]
+    return "\n".join([*items, KERNEL % " + ".join(["cos(x) + sqrt(x)", *called])])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_programs(tree, seed):
+    source, compared = random_program(tree, seed), 0
+    for words in ((), ("-Od",), ("-spirv", "-Od")):
+        if found := compiled_whole_and_sliced(tree, source, *words):
+            assert found[0] == found[1]
+            compared += len(found[2]) < len(source)
+    assert compared
+
+
+def random_initializer(chance, depth):
+    choose, inner = chance.choice, lambda: random_initializer(chance, depth - 1)
+    if depth == 0:
+        return choose(
+            ["0", "1", "7u", "0.0", "2.5f", "1e3", "0x10", "true", "zero", "four", "real", "pair", "open", "on"]
+        )
+    return choose([
+        lambda: f"{inner()} {choose([*'+-*///%<&|', '<<', '&&', '=='])} {inner()}",
+        lambda: f"({inner()})",
+        lambda: f"{choose('-~!')}{inner()}",
+        lambda: f"({choose(['int', 'float', 'uint', 'bool', 'float2'])}){inner()}",
+        lambda: f"{choose(['int', 'float', 'half', 'abs', 'sqrt'])}({inner()})",
+        lambda: f"{choose(['float2', 'int2', 'min16float2', 'float1x2'])}({inner()}, {inner()})",
+        lambda: f"{{{inner()}, {inner()}}}",
+        lambda: f"{inner()} ? {inner()} : {inner()}",
+        inner,
+    ])()  # fmt: skip
+
+
+def random_constant(chance):
+    known = "static const int zero = 0, four = 4; static const float real = 0.5; static const int2 pair = {1, 2};"
+    declarator = chance.choice(
+        [
+            "int v",
+            "bool v",
+            "min16float v",
+            "float v",
+            "float2 v[2]",
+            "P v",
+            "uint v",
+            "float2 v",
+            "int2 v",
+            "float v[2]",
+            "float1x2 v",
+        ]
+    )
+    value = random_initializer(chance, chance.randint(1, 3))
+    return f"{known} static int open = 1; struct P {{ int a; float b; }}; enum {{ off, on }};\nstatic const {declarator} = {value};\n"
+
+
+def test_an_initializer_is_left_out_only_if_dxc_folds_it(tree):
+    chance, fates = random.Random(1), set()
+    for _ in range(120):
+        if found := compiled_whole_and_sliced(tree, (constant := random_constant(chance)) + KERNEL % "x", "-Od"):
+            assert found[0] == found[1], constant
+            fates.add(" v" in found[2].replace(" void", ""))
+    assert fates == {True, False}
+
+
+@pytest.mark.parametrize(
+    ("unreached", "reached", "value"),
+    [
+        ("static float u = sqrt(2);", "", "cos(x)"),
+        ("static const float3 u = float3(1, 2, 3) * 2;", "", "x"),
+        ("static const int none = 0; static const int u = 1 / none;", "", "x"),
+        ("static const float2 pair = 1; static const float2 u = pair;", "", "x"),
+        ("enum { one = 1 }; static const float u = one;", "", "x"),
+        ("float u;", "float loose;", "loose"),
+        ("struct U { float v; } u;", "float loose;", "loose"),
+        ("namespace n { struct Buffer { float v; }; Buffer u; }", "float loose;", "loose"),
+        ("struct U { struct { int v; } inner; }; StructuredBuffer<U> u;", "struct { float v; } unnamed;", "unnamed.v"),
+        ("typedef struct { int v; } U[2]; static U u;", "struct { float v; } unnamed;", "unnamed.v"),
+    ],
+)  # fmt: skip
+def test_what_leaves_a_trace_stays_in_the_slice(tree, unreached, reached, value):
+    whole, sliced, _ = compiled_whole_and_sliced(tree, f"{unreached}\n{reached}\n{KERNEL % value}", "-Od")
+    assert whole == sliced != compiled_whole_and_sliced(tree, f"{reached}\n{KERNEL % value}", "-Od")[0]
+
+
+@pytest.mark.parametrize("words", [["-spirv"], ["-flegacy-resource-reservation"]])
+def test_some_arguments_keep_unused_resources(tree, words):
+    whole, sliced, _ = compiled_whole_and_sliced(tree, "RWBuffer<int> u : register(u0);" + KERNEL % "x", *words)
+    assert whole == sliced != compiled_whole_and_sliced(tree, KERNEL % "x", *words)[0]
+
+
+def test_the_packaged_dxc_passes_the_trial_that_any_other_is_given():
+    """That is why a build need not try it."""
+    assert not list(trial.failures(dxc()))
+    for source, profile, entry, words in trial.TRIALS:
+        assert dxc().compile(source.encode(), ["a.hlsl", "-T", profile, "-E", entry, *words], lambda _: None).ok
+
+
+def test_another_dxc_is_tried_once(tree, tmp_path):
+    environment = {"SHADERLINK_DXC": str(another_dxc(tmp_path / "dxc"))}
+    permuted(tree, 3)
+    for old, new, trials in (("", "", 1), ("return 2", "return 4", 0)):
+        tree.edit("h.hlsli", old, new)
+        tree.cli("build", "--trace", "trace.json", env=environment)
+        assert (tree.root / "trace.json").read_text().count('"cat":"TrySlices"') == trials
+
+
+def test_a_dxc_that_fails_the_trial_is_held_to_level_two(tree, tmp_path):
+    """The real DXC, with its option table changed so that `-Od` turns on the reservation of unused registers."""
+    library = another_dxc(tmp_path / "dxc")
+    library.write_bytes(with_od_reserving_registers(library.read_bytes()))
+    source = "RWBuffer<int> unused : register(u0);" + KERNEL % "x"
+    tree.configure("args: [-Od]\nshaders: {a: {source: a.hlsl, profile: cs_6_0}}", a=source)
+    outputs = set()
+    for old, new in (("", ""), ("u0", "u1")):
+        tree.edit("a.hlsl", old, new)
+        printed = tree.cli("build", env={"SHADERLINK_DXC": str(library)}).stdout
+        assert "held to cache level 2 (in a trial, unreached code changed this compiler's output" in printed
+        outputs.add(tree.output())
+    assert len(outputs) == 2
