@@ -136,7 +136,7 @@ class Generator:
             used(f"struct F{n}; struct F{n} {{ float go(float x); }};\nfloat F{n}::go(float x) {{ return {value}; }}", f"((F{n})0).go(x)"),
             # Templates.
             f"struct L{n};\ntemplate <typename T> float get{n}() {{ return ((T)0).v; }}\n{function(f'get{n}<L{n}>()')}\nstruct L{n} {{ float v; }};",
-            used(f"namespace h{n} {{ struct Buffer {{ float v; }}; Buffer hidden; }}", f"h{n}::hidden.v"),
+            used(f"namespace h{n} {{ typedef float Texture2D; Texture2D hidden; }}", f"h{n}::hidden"),
             used(f"template <typename T> T t{n}(T x) {{ return {known}(x); }}", f"t{n}(x)"),
             function(f"Fixed<{digit}>::{choose(['value', 'twice'])}"),
             f"template <> {(scalar := choose(['uint', 'int', 'float']))} twice<{scalar}>({scalar} x) {{ return {digit}; }}",

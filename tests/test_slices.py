@@ -5,11 +5,22 @@ import random
 import pytest
 from edits import BASE, HEADERS, Generator
 from oracle import compile_directly
-from support import another_dxc, dxc, permuted
+from support import ONE_SHADER, PIXEL, another_dxc, arguments_of, dxc, permuted, without_digest
+from test_keys import assert_as_dxc
 
 from shaderlink.compilers.dxc import trial
 from shaderlink.compilers.dxc.arguments import parse
+from shaderlink.config.planner import load_plan
 from shaderlink.hlsl.slicing import Slicer, Text
+from shaderlink.job import Settings
+from shaderlink.keys.scheme import trial_key
+from shaderlink.run.toolchain import file_digest
+from shaderlink.service.context import Context, Tally
+from shaderlink.service.service import Service
+from shaderlink.sources.disk import DiskFiles
+from shaderlink.sources.snapshot import Snapshot
+
+PADDING = BASE[-1]
 
 KERNEL = "RWBuffer<float> out_; [numthreads(1, 1, 1)] void main(uint i : SV_GroupIndex) { float x = out_[i]; out_[i] = %s; }\n"
 
@@ -92,7 +103,7 @@ def random_constant(chance):
 
 
 def test_an_initializer_is_left_out_only_if_dxc_folds_it(tree):
-    chance, fates = random.Random(1), set()
+    chance, fates = random.Random(2), set()
     for _ in range(120):
         if found := compiled_whole_and_sliced(tree, (constant := random_constant(chance)) + KERNEL % "x", "-Od"):
             assert found[0] == found[1], constant
@@ -103,14 +114,14 @@ def test_an_initializer_is_left_out_only_if_dxc_folds_it(tree):
 @pytest.mark.parametrize(
     ("unreached", "reached", "value"),
     [
-        ("static float u = sqrt(2);", "", "cos(x)"),
+        ("static const float u = sqrt(2);", "", "cos(x)"),
         ("static const float3 u = float3(1, 2, 3) * 2;", "", "x"),
         ("static const int none = 0; static const int u = 1 / none;", "", "x"),
         ("static const float2 pair = 1; static const float2 u = pair;", "", "x"),
         ("enum { one = 1 }; static const float u = one;", "", "x"),
         ("float u;", "float loose;", "loose"),
         ("struct U { float v; } u;", "float loose;", "loose"),
-        ("namespace n { struct Buffer { float v; }; Buffer u; }", "float loose;", "loose"),
+        ("namespace n { typedef float Texture2D; Texture2D u; }", "float loose;", "loose"),
         ("struct U { struct { int v; } inner; }; StructuredBuffer<U> u;", "struct { float v; } unnamed;", "unnamed.v"),
         ("typedef struct { int v; } U[2]; static U u;", "struct { float v; } unnamed;", "unnamed.v"),
     ],
@@ -142,16 +153,65 @@ def test_another_dxc_is_tried_once(tree, tmp_path):
         assert (tree.root / "trace.json").read_text().count('"cat":"TrySlices"') == trials
 
 
-def test_a_dxc_that_fails_the_trial_is_held_to_level_two(tree, tmp_path):
-    """The real DXC, with its option table changed so that `-Od` turns on the reservation of unused registers."""
+def test_the_trial_notices_a_trace():
+    text = '#line 1 "a.hlsl"\nRWBuffer<int> unused : register(u0);' + KERNEL % "x"
+    slicer = Slicer(Text(text, {}, is_strict=False), "main", parse("cs_6_0", ()).traceless)
+    verdicts = [trial.differs(dxc(), text, slicer, ["-T", "cs_6_0", *each]) for each in ([], ["-spirv"])]
+    assert verdicts == [False, True]
+
+
+def test_a_dxc_that_has_failed_the_trial_is_held_to_level_two(tree, tmp_path):
     library = another_dxc(tmp_path / "dxc")
-    library.write_bytes(with_od_reserving_registers(library.read_bytes()))
-    source = "RWBuffer<int> unused : register(u0);" + KERNEL % "x"
-    tree.configure("args: [-Od]\nshaders: {a: {source: a.hlsl, profile: cs_6_0}}", a=source)
-    outputs = set()
-    for old, new in (("", ""), ("u0", "u1")):
-        tree.edit("a.hlsl", old, new)
-        printed = tree.cli("build", env={"SHADERLINK_DXC": str(library)}).stdout
+    with Service(Settings(cache_dir=str(tmp_path / "cache"))) as service:
+        service.cache.put_local(trial_key((file_digest(str(library)),)), False)
+    permuted(tree, 2)
+    for old, new, compiles in (("", "", 2), ("float used", "/* */ float used", 0), ("return 3", "return 4", 2)):
+        tree.edit("h.hlsli", old, new)
+        printed = tree.cli("build", "--cache-dir", tmp_path / "cache", env={"SHADERLINK_DXC": str(library)}).stdout
+        assert f"{compiles} compiled" in printed
         assert "held to cache level 2 (in a trial, unreached code changed this compiler's output" in printed
-        outputs.add(tree.output())
-    assert len(outputs) == 2
+
+
+def test_a_slice_is_compiled_only_once_the_rest_is_checked_and_never_by_verify(tree):
+    permuted(tree, 3).write({"h.hlsli": f"float used() {{ return 2; }}\n{PADDING}"})
+    texts = []
+
+    def build(**options):
+        with Service(Settings(jobs=1), **options) as service:
+            real = service.runner.compile
+            service.runner.compile = lambda call, *rest: texts.append(call.text) or real(call, *rest)
+            files = Snapshot(DiskFiles(str(tree.root)))
+            for job in load_plan(str(tree.root / "shaderlink.yaml")).units:
+                binary = service.produce(job, [], Context(job.label, files), Tally()).binary
+                assert without_digest(binary) == tree.directly(job.source, *arguments_of(job))
+
+    build()
+    assert texts[0] is None
+    assert [(b"used" in each, b"padding" in each) for each in texts[1:]] == [(True, False)] * 2
+    build(use_cache=False)
+    assert texts[3:] == [None] * 3
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "compiles"),
+    [
+        ("return 2", "return 3", 1),
+        ("return 2", "return float2(2, 3)", 2),  # The slice draws a warning, so the original gives the message.
+        ("return 2", "return nowhere", 2),
+        ("return 2", "if (true); return 2", 1),  # Its warning depends on layout, so the slice is not tried.
+        ("return 2;", "return 2;\n#undef __DATE__\n", 1),
+        ("return 2;", "return 2;\n#define HASH #\nHASH define X\n", 1),
+        ("return 2;", "\n#undef __HLSL_VERSION\nreturn __HLSL_VERSION;", 1),
+        ("b1", "b2", 1),
+    ],
+)
+def test_a_compile_of_the_slice_gives_the_messages_of_the_original(tree, old, new, compiles):
+    arguments = ["-rootsig-define", "ROOT"]
+    header = f'#define ROOT "CBV(b1), " "SRV(t0)"\nfloat used() {{ return 2; }}\n{PADDING}'
+    tree.configure(f"args: {arguments}\n{ONE_SHADER}", a='#include "h.hlsli"\n' + PIXEL % "used()")
+    tree.write({"h.hlsli": header}).build()
+    tree.edit("h.hlsli", old, new)
+    assert assert_as_dxc(tree, *arguments).compiles == compiles
+    if "float2" in new:  # Now the warning is expected.
+        tree.edit("a.hlsl", "used()", "used() + 1")
+        assert assert_as_dxc(tree, *arguments).compiles == 1

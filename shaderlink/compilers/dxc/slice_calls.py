@@ -12,7 +12,7 @@ from shaderlink.hlsl.tokens import tokenize
 APPENDIX = "@shaderlink_appendix@"  # It opens the lines that we add to a source to see the value of a macro.
 
 # A message about a slice costs a second compile, of the original. A small saving is not worth that.
-_SMALLEST_SAVING = 4096
+SMALLEST_SAVING = 4096
 _CHECK_ENTRY = "shaderlink_check"
 _NOT_FOR_A_CHECK = ("D", "I", "rootsig-define", "binding-table-define", "exports", "fvk-invert-y")
 
@@ -27,9 +27,9 @@ def call_with_text(call: Call, text: str, macro_values: str) -> Call:
 
 
 def shorter_call(call: Call, slicer: Slicer, whole_size: int, macro_values: str) -> Call | None:
-    text = slicer.text_to_compile() if whole_size > _SMALLEST_SAVING else None
+    text = slicer.text_to_compile() if whole_size > SMALLEST_SAVING else None
     return (
-        None if text is None or whole_size - len(text) < _SMALLEST_SAVING else call_with_text(call, text, macro_values)
+        None if text is None or whole_size - len(text) < SMALLEST_SAVING else call_with_text(call, text, macro_values)
     )
 
 

@@ -1,0 +1,102 @@
+"""An edit to the header that shaders open with is judged by preprocessing one of them, where that is safe."""
+
+import json
+
+import pytest
+from oracle import compile_directly
+from support import PIXEL, arguments_of, compiled, without_digest
+
+from shaderlink.config.planner import load_plan
+
+HEADER = """#ifndef H
+#define H
+#define SCALE 2
+#define CAT(a, b) a##b
+float used() { return 2; }
+float unused() { return 3; }
+// here
+#endif
+"""
+INCLUDE = '#include "h.hlsli"\n'
+
+
+def build_as_dxc(tree):
+    report = tree.try_build(jobs=1)
+    for job, outcome in zip(load_plan(str(tree.root / "shaderlink.yaml")).units, report.shaders, strict=True):
+        expected = compile_directly(tree.root, job.source, *arguments_of(job))
+        assert (outcome.status != "failed", outcome.messages) == (expected.ok, expected.messages), job.label
+        assert not expected.ok or without_digest(tree.output(job.id)) == without_digest(expected.output), job.label
+    return report
+
+
+def opened(tree, header=HEADER, **sources):
+    """Shaders a0 to a5 open plainly with the header."""
+    plain = {f"a{each}": f"#define MINE_{each}\n{INCLUDE}{PIXEL % each}" for each in range(6)}
+    tree.configure("shaders: {all: {source: '*.hlsl', profile: ps_6_0}}", **plain, **sources)
+    assert build_as_dxc(tree.write({"h.hlsli": header})).ok
+    return tree
+
+
+def test_new_unused_code_costs_one_check_and_few_preprocesses(tree):
+    opened(tree, z=INCLUDE + PIXEL % "used()")
+    for old, new in (("// here", "struct U { int v; }; int f(U u) { return u.v * SCALE; }"), ("* SCALE", "+ 1")):
+        tree.edit("h.hlsli", old, new)
+        report = build_as_dxc(tree)
+        assert report.compiles == 1
+        assert report.preprocesses <= 3  # One for the outline, and one for each thread that comes to the check.
+    tree.edit("h.hlsli", "float unused() { return 3; }", "")
+    report = build_as_dxc(tree)
+    assert (report.compiles, report.preprocesses) == (0, 1)
+
+
+def test_only_the_shader_that_reaches_an_edit_is_preprocessed(tree):
+    opened(tree, z=INCLUDE + PIXEL % "used()").edit("h.hlsli", "return 2", "return 5")
+    report = build_as_dxc(tree)
+    assert (compiled(report), report.preprocesses) == (["z"], 2)
+
+
+# A shader that the edit does matter to, though it does not matter to those before it.
+AFFECTED = {
+    "a macro before the header": ("#define special nowhere\n" + INCLUDE, "// here", "void f(int special, int nowhere) {}"),
+    "a pasted macro": ("#define special nowhere\n" + INCLUDE, "// here", "void f(int CAT(spe, cial), int nowhere) {}"),
+    "a macro in a condition": ("#define A\n#ifdef A\n#define special 1\n#endif\n" + INCLUDE, "// here", "void f(int special) {}"),
+    "a macro through another": ("#define special other\n#define other 1\n" + INCLUDE, "// here", "void f(int special) {}"),
+    "a name declared later": (INCLUDE + "struct Late { int v; };\n", "// here", "struct Late { int w; };"),
+    "a name used by later unreached code": (INCLUDE + "float f() { return unused(); }\n", "unused()", "unused(int i)"),
+    "an overload": (INCLUDE + "#define VALUE same(1.0f)\n", "// here", "float same(float x) { return 9; }"),
+    "a macro's new value": (INCLUDE + "#define VALUE SCALE\n", "SCALE 2", "SCALE 3"),
+    "the counter": (INCLUDE + "#define VALUE __COUNTER__\n", "return 3", "return __COUNTER__"),
+    "code outside the guard": (INCLUDE * 2, "#endif\n", "#endif\nvoid f() {}\n"),
+    "a second reading": (INCLUDE + "#undef H\nnamespace n {\n#define special 1\n" + INCLUDE + "}\n", "// here", "void f(int special) {}"),
+    "a loose uniform": (INCLUDE + "float loose;\n#define VALUE loose\n", "// here", "float first;"),
+    "an initializer that runs": (INCLUDE + "#define VALUE 1\n", "// here", "RWBuffer<uint> b; uint f() { return b[0]++; } static uint s = f();"),
+    "a warning": (INCLUDE, "return 3", "return float2(1, 2)"),
+    "a later specialization": (INCLUDE + "template <> int same<int>(int x) { return 1; }\n", "return 3", "return same((int)3)"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("opening", "old", "new"), AFFECTED.values(), ids=AFFECTED)
+def test_an_edit_that_matters_to_one_shader_alone(tree, opening, old, new):
+    header = HEADER.replace("float used", "template <typename T> T same(T x) { return x; }\nfloat used")
+    before = opened(tree, header, z=f"{opening}#ifndef VALUE\n#define VALUE 1\n#endif\n{PIXEL % 'VALUE'}").output(
+        "z.dxil"
+    )
+    tree.edit("h.hlsli", old, new)
+    outcome = build_as_dxc(tree).shaders[-1]
+    assert outcome.messages or tree.output("z.dxil") != before
+
+
+@pytest.mark.parametrize("entry", ["profile: ps_6_0, defines: {special: 1}", "profile: vs_6_0"], ids=["-D", "stage"])
+def test_a_macro_of_the_command_line_tells_shaders_apart(tree, entry):
+    config = f"shaders: {{a: {{source: a.hlsl, profile: ps_6_0}}, z: {{source: a.hlsl, {entry}}}}}"
+    build_as_dxc(tree.configure(config, a=INCLUDE + "void main() {}").write({"h.hlsli": HEADER}))
+    tree.edit("h.hlsli", "// here", "void f(int special, int v[1 - __SHADER_TARGET_STAGE * 2]) {}")
+    assert [each.status == "failed" for each in build_as_dxc(tree).shaders] == [False, True]
+
+
+def test_a_few_analyses_start_one_worker(tree):
+    opened(tree).edit("h.hlsli", "SCALE 2", "SCALE 3")
+    tree.cli("build", "-j8", "--trace", "trace.json")
+    events = json.loads((tree.root / "trace.json").read_text())["traceEvents"]
+    lanes = [each["tid"] for each in events if each.get("cat") == "Analyze"]
+    assert (len(lanes), len(set(lanes))) == (6, 1)
