@@ -1,6 +1,6 @@
 """What was public stays, and what a release stored still opens.
 
-`stored/N` was written at format version N by the DXC of the extra `dxc`. Its folders `right` and `wrong` hold caches
+`stored/N` was written by release N with the DXC of the extra `dxc`. The folders `right` and `wrong` hold caches
 with more kinds of result, and with the wrong ones that that release could store.
 """
 
@@ -43,7 +43,10 @@ def test_the_public_names(module_name, names):
     assert all(getattr(module, name) for name in module.__all__)
 
 
-@pytest.fixture(params=sorted((REPOSITORY / "tests/stored").iterdir()), ids=lambda folder: folder.name)
+@pytest.fixture(
+    params=sorted(each.parent for each in REPOSITORY.glob("tests/stored/*/shaderlink.yaml")),
+    ids=lambda folder: folder.name,
+)
 def stored(request, tmp_path):
     if not find_dxc().pinned_digests:
         missing("the extra 'dxc', as the DXC in use,")
@@ -73,10 +76,10 @@ def test_the_ledger_still_deletes_what_left_the_config(stored):
     assert sorted(stored.build(cache_dir=stored.root / "cache").removed) == ["a.dxil", "all.pack"]
 
 
-def copy_of(name, tmp_path):
+def copy_of(name, tmp_path, release="1"):
     if not find_dxc().pinned_digests:
         missing("the extra 'dxc', as the DXC in use,")
-    return Tree(shutil.copytree(REPOSITORY / "tests/stored/1" / name, tmp_path / name))
+    return Tree(shutil.copytree(REPOSITORY / "tests/stored" / release / name, tmp_path / name))
 
 
 def test_what_the_first_release_stored_rightly_costs_no_compile(tmp_path):
@@ -158,3 +161,12 @@ def test_the_digest_of_our_own_code_covers_every_file():
     package = Path(shaderlink.__file__).parent
     assert set(map(Path, own_code().evidence)) == set(package.rglob("*.py"))
     assert package / "passes/internalize.py" in map(Path, own_code().evidence)
+
+
+def test_the_slices_of_the_second_release_are_still_found(tmp_path):
+    tree = copy_of("engine", tmp_path, "2")
+    assert tree.build(cache_dir=tree.root / "cache").compiles == 0
+    tree.edit("h.hlsli", "return 3", "return 4")
+    report = tree.build(cache_dir=tree.root / "cache")
+    assert [each.reason.partition(" (")[2][:8] for each in report.shaders if each.status == "compiled"] == ["to check"]
+    tree.assert_as_dxc()

@@ -177,7 +177,7 @@ def test_a_slice_is_compiled_only_once_the_rest_is_checked_and_never_by_verify(t
     texts = []
 
     def build(**options):
-        with Service(Settings(jobs=1), **options) as service:
+        with Service(Settings(jobs=1, cache_dir=str(tree.root / "cache")), **options) as service:
             real = service.runner.compile
             service.runner.compile = lambda call, *rest: texts.append(call.text) or real(call, *rest)
             files = Snapshot(DiskFiles(str(tree.root)))
@@ -215,3 +215,11 @@ def test_a_compile_of_the_slice_gives_the_messages_of_the_original(tree, old, ne
     if "float2" in new:  # Now the warning is expected.
         tree.edit("a.hlsl", "used()", "used() + 1")
         assert assert_as_dxc(tree, *arguments).compiles == 1
+
+
+def test_slices_that_keep_drawing_a_warning_are_soon_left_alone(tree):
+    """DXC says nothing about these parentheses while they come from a macro, as they do only in the original."""
+    header = f"#define SAME (x == 1)\nfloat used(int x = 2) {{ if (SAME) x++; return x; }}\n{PADDING}"
+    report = permuted(tree, 16).write({"h.hlsli": header}).build(jobs=1)
+    assert 16 < report.compiles <= 20
+    assert not any(each.messages for each in report.shaders)

@@ -6,7 +6,9 @@ from collections.abc import Callable
 
 from shaderlink.cache.tiers import Cache
 from shaderlink.keys import scheme
-from shaderlink.keys.cached_compile import CachedCompile, Shared
+from shaderlink.keys.attempt import Attempt, Shared
+from shaderlink.keys.backoff import Backoff
+from shaderlink.keys.cached_compile import cached_compile
 from shaderlink.keys.checked import Checked
 from shaderlink.keys.in_flight import InFlight
 from shaderlink.keys.openings import Openings
@@ -19,12 +21,12 @@ class Keys:
 
     def __init__(self, cache: Cache, highest_level: int) -> None:
         self._cache, self._in_flight = cache, InFlight()
-        self._shared = Shared(cache, Checked(cache), Openings(cache), self._in_flight, highest_level)
+        self._shared = Shared(cache, Checked(cache), Openings(cache), self._in_flight, Backoff(), highest_level)
         self._verdicts: dict[scheme.Digests, bool] = {}
 
     def get(self, query: Query) -> Found | Deferred:
         """The result of a compile. Raises BuildError if the source does not compile."""
-        return CachedCompile(self._shared, query).run()
+        return cached_compile(Attempt(self._shared, query))
 
     def derive(self, request: object, tools: scheme.Digests, run: Callable[[], Derived]) -> Derived:
         """The answer to a request that holds all its own input. `tools` are the digests of the code that answers."""
