@@ -169,3 +169,4 @@ class Artifact(Struct, frozen=True):
     pdb: bytes = b""
     reflection: bytes = b""  # The STAT part, if the binary was stripped of it.
     exports: tuple[str, ...] = ()
+    extras: tuple[tuple[str, bytes], ...] = ()  # What the options -Fre, -Frs and -Fsh asked for.

@@ -108,13 +108,26 @@ def compile_directly(root, source, *arguments, binary=()):
         return result_of(get(compiler, 3, *inputs, guid("58346cda-dde7-4497-9461-6f87af5e0659")))
 
 
-def compile_as_the_program(root, source, profile, *arguments):
+def compile_as_the_program(root, source, profile, *arguments, entry="main", defines=()):
     """Through IDxcCompiler::Compile, the older call that the `dxc` program makes."""
     compiler = shared(COMPILER, "8c210bf3-011f-4422-8d70-6f9acb8db617")
     with files_in(root, ()) as handler:
-        names = map(c_wchar_p, (source, "main", profile))
-        text = blob(Path(source).read_bytes(), UTF8)
-        return result_of(get(compiler, 3, text, *names, *wide(arguments), None, 0, handler))
+        names = map(c_wchar_p, (source, entry, profile))
+        text, pairs = blob(Path(source).read_bytes(), UTF8), wide([each for pair in defines for each in pair])[0]
+        return result_of(get(compiler, 3, text, *names, *wide(arguments), pairs, len(defines), handler))
+
+
+def side_outputs(root, source, *arguments):
+    """The PDB, the shader hash, the reflection and the root signature that a compile hands over, by their options."""
+    text, compiler = Path(root, source).read_bytes(), shared(COMPILER, "228b4687-5a6a-4730-900c-9702b2203f54")
+    with files_in(root, ()) as handler:
+        inputs = (byref(Buffer(text, len(text), UTF8)), *wide([source, *arguments]), handler)
+        operation = get(compiler, 3, *inputs, guid("58346cda-dde7-4497-9461-6f87af5e0659"))
+    found = {}
+    for option, kind in (("Fd", 3), ("Fsh", 4), ("Fre", 8), ("Frs", 9)):
+        call(operation, 7, kind, guid("8ba5fb08-5195-40e2-ac58-0d989c3a0102"), byref(out := c_void_p()), None)
+        found[option] = taken(out)
+    return found
 
 
 def link_directly(libraries, entry, profile, *arguments):

@@ -143,7 +143,7 @@ def test_stored_fields_keep_their_names_and_places():
         Candidate: "lookups shapes result slice_key revision limit baseline",
         Result: "artifact seconds messages anchors",
         SliceRecord: "result unreached noisy outline only_for",
-        Artifact: "binary pdb reflection exports",
+        Artifact: "binary pdb reflection exports extras",
         Record: "unit tools lookups members binary outputs messages seconds is_signed is_volatile limit",
         Output: "path digest signature",
         Limit: "level why remedy",

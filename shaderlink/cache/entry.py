@@ -14,7 +14,8 @@ from typing import TypeVar
 import msgspec
 import zstandard
 
-FORMAT_VERSION = 1
+from shaderlink.cache.location import FORMAT_VERSION
+
 MAX_ENTRY_BYTES = 256 * 2**20
 _MAGIC = b"SLCE" + bytes([FORMAT_VERSION])
 _PAYLOAD = len(_MAGIC) + 32

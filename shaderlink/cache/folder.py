@@ -12,11 +12,13 @@ import re
 import time
 from typing import NamedTuple
 
-from shaderlink.cache.entry import FORMAT_VERSION, MAX_ENTRY_BYTES
+from shaderlink.cache.entry import MAX_ENTRY_BYTES
+from shaderlink.cache.location import entries_folder, entry_path
 from shaderlink.files import is_temporary, read_bytes, remove_if_present, write_atomically
 
 _ENTRY_NAME = re.compile(r"[0-9a-f]{64}")
 _LEFTOVER_AGE = 3600
+_MAX_USAGE_LINES = 1000
 _FILL_AFTER_PRUNING = 0.9  # This leaves room, so that the next build need not prune again.
 
 
@@ -33,11 +35,11 @@ class FolderStore:
 
     def __init__(self, folder: str) -> None:
         self.folder = folder
-        self._entries = os.path.join(folder, f"v{FORMAT_VERSION}")
+        self._entries = entries_folder(folder)
         self._usage = os.path.join(self._entries, "usage")
 
     def _path(self, key: str) -> str:
-        return f"{self._entries}{os.sep}{key[:2]}{os.sep}{key}"
+        return entry_path(self.folder, key)
 
     def has(self, key: str) -> bool:
         return os.path.exists(self._path(key))
@@ -89,16 +91,13 @@ class FolderStore:
     def account(self, written: int, limit: int) -> None:
         """Note what a build added, and prune if that may have passed the limit. It saves a scan on most builds."""
         try:
-            total = written + sum(map(int, read_bytes(self._usage).split()))
-            with open(self._usage, "ab") as file:
-                file.write(b"%d\n" % written)
+            total = written + sum(counts := list(map(int, read_bytes(self._usage).split())))
+            if len(counts) > _MAX_USAGE_LINES:  # A count that another build adds meanwhile is lost until the next scan.
+                write_atomically(self._usage, b"%d\n" % total)
+            else:
+                with open(self._usage, "ab") as file:
+                    file.write(b"%d\n" % written)
         except (OSError, ValueError):
             total = limit + 1
         if total > limit:
             self.prune(limit)
-
-
-def default_folder() -> str:
-    import platformdirs
-
-    return platformdirs.user_cache_dir("shaderlink", appauthor=False)

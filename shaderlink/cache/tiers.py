@@ -39,6 +39,10 @@ class Cache:
     def put_local(self, key: str, value: object) -> None:
         self._write(key, seal(key, value))
 
+    def put_unsealed(self, key: str, data: bytes) -> None:
+        """Store a local file that has a format and a checksum of its own."""
+        self._write(key, data)
+
     def _read(self, key: str) -> bytes | None:
         return self._unsaved.get(key) or (self.local.get(key) if self.local else None)
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 from argparse import Namespace
 
-from shaderlink.cache.folder import FolderStore, default_folder
+from shaderlink.cache.folder import FolderStore
+from shaderlink.cache.location import default_folder
 from shaderlink.cli.arguments import settings_in
 from shaderlink.cli.status import DONE
 from shaderlink.config.settings import resolve_settings

@@ -7,7 +7,7 @@ import sys
 from argparse import Namespace
 
 from shaderlink import __version__, include_dir
-from shaderlink.cache.folder import default_folder
+from shaderlink.cache.location import default_folder
 from shaderlink.cli.status import DONE
 from shaderlink.compilers import table
 from shaderlink.config.settings import resolve_settings

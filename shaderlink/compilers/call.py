@@ -7,6 +7,8 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from shaderlink.compilers.limit import NO_LIMIT, Limit
+from shaderlink.compilers.result import FAILED
+from shaderlink.diagnostics import BuildError
 from shaderlink.hlsl.opening import Opening
 from shaderlink.hlsl.parts import Slice
 from shaderlink.job import Artifact, Defines
@@ -70,6 +72,15 @@ class Compiled(Struct):
     artifact: Artifact | None
     messages: str
     seconds: float
+    status: int = 0  # The HRESULT of a failure, where the compiler gives one.
+
+
+class CompileError(BuildError):
+    """A compiler rejected a source."""
+
+    def __init__(self, messages: str, status: int = 0) -> None:
+        super().__init__(messages)
+        self.status = status or FAILED
 
 
 class Identity(Struct):

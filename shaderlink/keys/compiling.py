@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from shaderlink.compilers.call import Analysis, Call, Compiled
+from shaderlink.compilers.call import Analysis, Call, Compiled, CompileError
 from shaderlink.diagnostics import BuildError
 from shaderlink.hlsl.messages import anchor
 from shaderlink.hlsl.parts import Slice
@@ -83,7 +83,7 @@ def compile_and_store(
     else:
         compiled = _run(attempt, attempt.call, analysis, why)
     if compiled.artifact is None:
-        raise BuildError(compiled.messages)
+        raise CompileError(compiled.messages, compiled.status)
     if analysis.limit.level > 0:
         _store(attempt, compiled, compiled.artifact, analysis, slice_key)
     return Found(compiled.artifact, compiled.paths, compiled.messages, compiled.seconds, analysis.limit)

@@ -102,7 +102,7 @@ class _Search:
 
     def __init__(self, call: Call, snapshot: Snapshot, known_paths: Collection[str]) -> None:
         self._snapshot, self._known = snapshot, known_paths
-        self._folders = (posixpath.dirname(call.source), *call.include_dirs)
+        self._folders = (posixpath.dirname(clean_path(call.source)), *call.include_dirs)
         self._read: list[str] = []
 
     def allows(self, path: str) -> bool:

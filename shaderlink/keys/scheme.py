@@ -71,7 +71,7 @@ def artifact_key(artifact: Artifact) -> str:
         "reflection": artifact.reflection,
         "exports": artifact.exports,
     }
-    return key_of("artifact", fields)
+    return key_of("artifact", fields | ({"extras": artifact.extras} if artifact.extras else {}))
 
 
 def derived_key(tools: Digests, request: object) -> str:

@@ -14,7 +14,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 import msgspec
 
@@ -24,9 +24,8 @@ from shaderlink.files import PACKAGE_FOLDER
 from shaderlink.hlsl.parts import FindUnchecked
 from shaderlink.run import protocol
 from shaderlink.run.lifeline import Lifeline
-from shaderlink.run.protocol import AnyRequest, AreChecked, Done, Failed, Load, Need, Task
+from shaderlink.run.protocol import AnyRequest, AreChecked, Done, Failed, Files, Load, Need, Task, task_for
 from shaderlink.run.toolchain import Tool
-from shaderlink.sources.view import Served
 
 T = TypeVar("T")
 
@@ -34,15 +33,6 @@ _FROM_WORKER = msgspec.msgpack.Decoder(Need | AreChecked | Done | Failed)
 _ENDED_BY_CTRL_C = (-signal.SIGINT, 0xC000013A)
 _DEADLINE_CHECK_SECONDS = 0.25
 _ANALYSES_WORTH_A_START = 16  # A new worker loads its compiler, and reads the shared headers anew.
-
-
-class Files(Protocol):
-    """The source files that a worker may ask for. Under one `id` they never change."""
-
-    id: int
-    root: str
-
-    def serve(self, path: str) -> Served: ...
 
 
 class CancelledError(Exception):
@@ -111,11 +101,7 @@ class Worker:
         try:
             protocol.send(process.stdin, task)
             while isinstance(message := _FROM_WORKER.decode(protocol.receive(process.stdout)), Need | AreChecked):
-                if isinstance(message, Need):
-                    protocol.send(process.stdin, files.serve(message.path))
-                else:
-                    assert find_unchecked
-                    protocol.send(process.stdin, find_unchecked(message.witnesses))
+                protocol.send(process.stdin, message.answer(files, find_unchecked))
         except (EOFError, OSError, ValueError):
             status = self.stop(patience=1)
             if status in _ENDED_BY_CTRL_C:
@@ -149,18 +135,18 @@ class Worker:
             self.is_retired = False
             self._process = self._start()
             threading.Thread(target=self._enforce_deadlines, args=(self._process, timeout), daemon=True).start()
-        about_tool = (tool.name, tool.files, tool.digests, (*tool.evidence.values(),)) if tool else ("", (), (), ())
-        where = (files.root, files.id, *about_tool)
         if tool and tool.name not in self._loaded:
             try:
-                self._exchange(Task(Load(), *where), files, max(timeout, 60))
+                self._exchange(task_for(Load(), files, tool), files, max(timeout, 60))
             except _CrashError as error:
                 failure = BuildError if tool.is_optional else UsageError
                 raise failure(
                     f"{' or '.join(tool.files)} is not a compiler that shaderlink can use: on loading, {error}"
                 ) from None
             self._loaded[tool.name] = tool.digests
-        return msgspec.msgpack.decode(self._exchange(Task(request, *where), files, timeout, find_unchecked), type=kind)
+        return msgspec.msgpack.decode(
+            self._exchange(task_for(request, files, tool), files, timeout, find_unchecked), type=kind
+        )
 
     def kill(self) -> None:
         if process := self._process:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from typing import IO
+from typing import IO, Protocol
 
 import msgspec
 from msgspec import Raw, Struct
 
 from shaderlink.compilers.call import Call, Question
-from shaderlink.hlsl.parts import WitnessesByFile
+from shaderlink.hlsl.parts import FindUnchecked, WitnessesByFile
 from shaderlink.linker.requests import Inspect, LinkLibraries, Transform, TransformText
+from shaderlink.run.toolchain import Tool
+from shaderlink.sources.view import Served
 from shaderlink.writers.base import Write
 
 
@@ -57,16 +59,37 @@ class Task(Struct, tag=True):
     tool_signatures: tuple[int, ...]  # While a file has its signature, it need not be hashed again.
 
 
+class Files(Protocol):
+    """The source files that a worker may ask for. Under one `id` they never change."""
+
+    id: int
+    root: str
+
+    def serve(self, path: str) -> Served: ...
+
+
+def task_for(request: AnyRequest, files: Files, tool: Tool | None) -> Task:
+    about_tool = (tool.name, tool.files, tool.digests, (*tool.evidence.values(),)) if tool else ("", (), (), ())
+    return Task(request, files.root, files.id, *about_tool)
+
+
 class Need(Struct, tag=True):
     """A worker's question for a file. It reads no source itself, so the build knows all that each compile read."""
 
     path: str
+
+    def answer(self, files: Files, _: FindUnchecked | None) -> Served:
+        return files.serve(self.path)
 
 
 class AreChecked(Struct, tag=True):
     """A worker's question which of these witnesses no compile has accepted yet."""
 
     witnesses: WitnessesByFile
+
+    def answer(self, _: Files, find_unchecked: FindUnchecked | None) -> list[bytes]:
+        assert find_unchecked
+        return find_unchecked(self.witnesses)
 
 
 class Done(Struct, tag=True):

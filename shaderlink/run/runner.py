@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import threading
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 
 from shaderlink import lookup_lock
 from shaderlink.compilers.call import Call, Compiled
@@ -24,6 +25,7 @@ from shaderlink.writers.table import WRITERS
 
 if TYPE_CHECKING:
     from shaderlink.run.cluster import Cluster
+    from shaderlink.run.in_process import InProcess
 
 T = TypeVar("T")
 
@@ -50,8 +52,11 @@ class RunInputs(NamedTuple):
 class Runner:
     """The worker processes, and the cluster if the settings name one. Any number of threads may call it."""
 
-    def __init__(self, settings: Settings, toolchain: Toolchain, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self, settings: Settings, toolchain: Toolchain, warn: Callable[[str], None], *, in_process: bool = False
+    ) -> None:
         self._timeout, self._toolchain = settings.timeout, toolchain
+        self._is_in_process = in_process
         self.pool = Pool(settings.jobs or cpu_count())
         self.spans: list[Span] | None = None  # Set it to a list to record a trace.
         self._cluster: Cluster | None = None
@@ -59,6 +64,12 @@ class Runner:
             from shaderlink.run.cluster import Cluster
 
             self._cluster = Cluster(settings.cluster, toolchain.get("dxc"), settings.timeout, warn)
+
+    @functools.cached_property
+    def _here(self) -> InProcess:
+        from shaderlink.run.in_process import InProcess
+
+        return InProcess()
 
     def thread_count(self) -> int:
         """Enough that a worker never waits while a thread reads the cache."""
@@ -87,6 +98,8 @@ class Runner:
     ) -> T:
         """Wait for a worker and for its answer. Raises CancelledError if `stop` is set before the work starts."""
         compiler, files, stop, label = inputs
+        if self._is_in_process:
+            return cast(T, self._here.call(request, files, compiler, find_unchecked))
         lookup_lock.release()
         with self.pool.worker(stop.is_set) as worker:
             started = time.perf_counter()

@@ -7,7 +7,8 @@ import threading
 from collections.abc import Callable
 from typing import Self
 
-from shaderlink.cache.folder import FolderStore, default_folder
+from shaderlink.cache.folder import FolderStore
+from shaderlink.cache.location import default_folder
 from shaderlink.cache.tiers import Cache
 from shaderlink.compilers.call import Identity
 from shaderlink.diagnostics import UsageError, say
@@ -37,7 +38,9 @@ class Service:
         *,
         use_cache: bool = True,
         may_upload: bool = True,
+        in_process: bool = False,
     ) -> None:
+        """With `in_process` no worker is started, and only one thread may call it."""
         self.settings = settings
         self.warnings: list[str] = []
         self._on_warning = warn
@@ -58,11 +61,14 @@ class Service:
         self.toolchain = Toolchain(self.cache)
         # Without a cache, as for `verify`, every compile is of the original source.
         self._keys = Keys(self.cache, settings.cache_level if use_cache else 1)
-        self.runner = Runner(settings, self.toolchain, self.warn)
+        self.runner = Runner(settings, self.toolchain, self.warn, in_process=in_process)
 
     def produce(self, unit: Unit, members: Members, context: Context, tally: Tally) -> Product:
         """The bytes of a unit's files. Raises BuildError if it does not build."""
-        return produce(unit, members, Steps(self._keys, self.runner, self.settings, context, tally))
+        return produce(unit, members, self.steps(context, tally))
+
+    def steps(self, context: Context, tally: Tally) -> Steps:
+        return Steps(self._keys, self.runner, self.settings, context, tally)
 
     def warn(self, message: str) -> None:
         """Give a warning that is about the build and not about a shader. Each is given once."""

@@ -51,11 +51,16 @@ def artifact_of(dxc: Dxc, call: Call, result: Result) -> Artifact:
         # An unknown argument may have turned that off.
         is_certain = not arguments.has_unknown or arguments.is_root_signature or is_signed(binary)
         binary = sign(binary) if is_certain else validate_and_sign(dxc, binary)
-    return Artifact(binary, result.pdb, stripped_reflection(result))
+    extras = tuple(
+        (name, sign(data) if name == "Frs" and arguments.is_validated else data)
+        for name, data in result.extras
+        if data and arguments.has(name)
+    )
+    return Artifact(binary, result.pdb, stripped_reflection(result), extras=extras)
 
 
 def compile_source(dxc: Dxc, call: Call, read: Read) -> Compiled:
     started = time.perf_counter()
     result, includes = run_dxc(dxc, call, read)
     artifact = artifact_of(dxc, call, result) if result.ok else None
-    return Compiled(list(includes.paths), artifact, result.messages, time.perf_counter() - started)
+    return Compiled(list(includes.paths), artifact, result.messages, time.perf_counter() - started, result.status)

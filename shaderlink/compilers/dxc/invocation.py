@@ -26,6 +26,8 @@ def as_on_disk(text: str) -> str:
 
 def _command_line(call: Call) -> list[str]:
     source = f"./{call.source}" if call.source.startswith("-") else call.source
+    if parse(call.profile, call.args).has("T"):  # The arguments are a whole command line, to be kept word for word.
+        return [source, *call.args]
     entry = [] if call.profile.startswith("lib_") else ["-E", call.entry]
     folders = [word for folder in call.include_dirs for word in ("-I", _in_ascii(folder))]
     defines = [word for name, value in call.defines for word in ("-D", f"{name}={value}")]

@@ -30,7 +30,7 @@ _GET_STATUS, _GET_RESULT, _GET_ERRORS, _GET_OUTPUT = 3, 4, 5, 7
 _VALIDATE = _ASSEMBLE = 3
 _REGISTER_LIBRARY, _LINK = 3, 4
 
-_OUT_PDB, _OUT_REFLECTION, _OUT_REMARKS = 3, 8, 11
+_OUT_PDB, _OUT_HASH, _OUT_REFLECTION, _OUT_ROOT_SIGNATURE, _OUT_REMARKS = 3, 4, 8, 9, 11
 _UTF8, _BINARY = 65001, 0
 _IN_PLACE_EDIT = 1
 
@@ -205,12 +205,14 @@ class Dxc:
             lines = [line.removesuffix("\r") for line in text.split("\n") if _UNSIGNED_WARNING not in line]
             messages = "\n".join(lines).strip("\n")
             if status.value != S_OK:
-                return Result(False, b"", messages or f"error: DXC failed with status {status.value & 0xFFFFFFFF:#x}")
-            extras = [b""] * 3
+                code = status.value & 0xFFFFFFFF
+                return Result(False, b"", messages or f"error: DXC failed with status {code:#x}", status=code)
+            extras = [b""] * 5
             if detailed := operation.get(0, _RESULT):
                 with detailed:
-                    kinds = (_OUT_PDB, _OUT_REFLECTION, _OUT_REMARKS)
+                    kinds = (_OUT_PDB, _OUT_REFLECTION, _OUT_ROOT_SIGNATURE, _OUT_HASH, _OUT_REMARKS)
                     extras = [take_bytes(detailed.get(_GET_OUTPUT, kind, _BLOB, trailing=[None])) for kind in kinds]
-            pdb, reflection, remarks = extras
+            pdb, reflection, root_signature, shader_hash, remarks = extras
             messages = f"{messages}\n{remarks.decode(errors='replace')}".strip("\n\0")
-            return Result(True, take_bytes(operation.get(_GET_RESULT)), messages, pdb, reflection)
+            named = (("Fre", reflection), ("Frs", root_signature), ("Fsh", shader_hash))
+            return Result(True, take_bytes(operation.get(_GET_RESULT)), messages, pdb, reflection, named)

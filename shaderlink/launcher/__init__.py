@@ -1,0 +1,1 @@
+"""Stand-ins for the programs that an existing build calls. Each runs once for one command, so start-up counts."""

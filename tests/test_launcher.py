@@ -1,0 +1,235 @@
+"""`shaderlink-dxc` writes what the `dxc` program would, through the cache."""
+
+import os
+import re
+import subprocess
+import sys
+import time
+
+import pytest
+from oracle import compile_as_the_program, compile_directly, link_directly, side_outputs
+from support import PIXEL, another_dxc, dxc, run, upgrade, without_digest
+
+from shaderlink.dxil.container import debug_name, read_parts
+from shaderlink.dxil.digest import digest_state
+
+LAUNCHER = [sys.executable, "-c", "from shaderlink.launcher.dxc import run; run()"]
+PLAIN = ("-T", "ps_6_0", "-I", "inc", "a.hlsl", "-Fo", "a.dxil")
+
+
+@pytest.fixture
+def sources(tree):
+    header = "#ifndef N\n#define N 1\n#endif\nfloat used() { return N; }\nfloat unused() { return 3; }\n"
+    return tree.write({"a.hlsl": '#include "h.hlsli"\n' + PIXEL % "used()", "inc/h.hlsli": header})
+
+
+def launch(tree, *words, status=0, env=None):
+    return run(*LAUNCHER, *words, status=status, cwd=tree.root, env={**os.environ, **(env or {})})
+
+
+def read(tree, name):
+    return (tree.root / name).read_bytes()
+
+
+def how_far(tree, *words, env=None):
+    """Launch, and tell from the imports what that took: a receipt, the cache alone, or the compiler."""
+    imports = launch(tree, *words, env={"PYTHONPROFILEIMPORTTIME": "1", **(env or {})}).stderr
+    return "compiler" if "dxc.library" in imports else "cache" if "msgspec" in imports else "receipt"
+
+
+def assert_as_dxc(tree):
+    assert without_digest(read(tree, "a.dxil")) == tree.directly("a.hlsl", "-T", "ps_6_0", "-I", "inc")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["-T", "ps_6_0", "-E", "main", "-D", "N=5", "-I", "inc", "-Fo", "a.dxil", "a.hlsl"],
+        ["a.hlsl", "/nologo", "/Tps_6_0", "/Emain", "/DN=5", "/Iinc", "/Foa.dxil"],
+        ["-T ps_6_0", "-D N=5", "-Iinc", "ignored.hlsl", "{root}/a.hlsl", "/Fo", "{root}/a.dxil"],
+        ["-T", "vs_6_0", "-Fo", "first", "-Tps_6_0", "-DN=5", "-I", "inc", ".\\a.hlsl", "-Fo", "a.dxil", "-Ni"],
+    ],
+)
+def test_each_spelling_gives_the_signed_bytes_of_dxc(sources, words):
+    done = launch(sources, *(each.format(root=sources.root) for each in words))
+    assert (done.stdout, done.stderr, digest_state(read(sources, "a.dxil"))) == ("", "", "valid")
+    assert without_digest(read(sources, "a.dxil")) == sources.directly("a.hlsl", "-T", "ps_6_0", "-Iinc", "-DN=5")
+    assert sorted(each.name for each in sources.root.iterdir()) == ["a.dxil", "a.hlsl", "inc"]
+
+
+def test_each_repeat_takes_the_shortest_way(sources, tmp_path):
+    assert [how_far(sources, *PLAIN) for _ in range(2)] == ["compiler", "receipt"]
+    copy = sources.copy_to(tmp_path / "copy")
+    assert how_far(copy, *PLAIN) == "receipt"
+    assert how_far(sources, *PLAIN, "-Fo", "other.dxil") == "cache"
+    copy.edit("inc/h.hlsli", "float used", "// A note.\nfloat used")
+    assert [how_far(copy, *PLAIN) for _ in range(2)] == ["cache", "receipt"]
+    assert_as_dxc(copy)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [{"inc/h.hlsli": "float used() { return 8; }"}, {"h.hlsli": "float used() { return 9; }"}, {"a.hlsl": PIXEL % 7}],
+    ids=["edited", "shadowed", "source"],
+)
+def test_a_receipt_ends_with_any_change_to_what_was_read(sources, files):
+    launch(sources, *PLAIN)
+    before = read(sources, "a.dxil")
+    launch(sources.write(files), *PLAIN)
+    assert read(sources, "a.dxil") != before
+    assert_as_dxc(sources)
+
+
+def test_a_receipt_ends_with_its_compiler_and_is_not_left_for_the_clock(sources, tmp_path):
+    environment = {"SHADERLINK_DXC": str(library := another_dxc(tmp_path / "dxc"))}
+    time.sleep(0.05)
+    assert [how_far(sources, *PLAIN, env=environment) for _ in range(2)] == ["compiler", "receipt"]
+    upgrade(library)
+    launch(sources, *PLAIN, env=environment)
+    assert b"dxc(upgrade)" in read(sources, "a.dxil") or "dxc(upgrade)" in dxc().disassemble(read(sources, "a.dxil"))
+    sources.write({"a.hlsl": "static const string now = __TIME__;" + PIXEL % 1})
+    assert [how_far(sources, *PLAIN) for _ in range(2)] == ["compiler", "compiler"]
+
+
+def test_another_machine_takes_the_result_from_the_shared_cache(sources, tmp_path):
+    shared = {"SHADERLINK_REMOTE": str(tmp_path / "shared")}
+    (tmp_path / "shared").mkdir()
+    assert how_far(sources, *PLAIN, env=shared) == "compiler"
+    assert how_far(sources, *PLAIN, env=shared | {"SHADERLINK_CACHE_DIR": str(tmp_path / "other")}) == "cache"
+
+
+def test_an_unchanged_file_is_fresh_and_a_lost_one_comes_back(sources):
+    launch(sources, *PLAIN)
+    os.utime(output := sources.root / "a.dxil", (1, 1))
+    launch(sources, *PLAIN)
+    assert output.stat().st_mtime >= (sources.root / "a.hlsl").stat().st_mtime
+    output.write_bytes(b"damaged")
+    launch(sources, *PLAIN)
+    assert_as_dxc(sources)
+
+
+def test_the_header_and_the_listing(sources):
+    printed = launch(sources, *PLAIN[:-2]).stdout
+    launch(sources, *PLAIN, "-Fh", "a.h", "-Vn", "Sky", "-Fc", "a.txt")
+    binary, listing = read(sources, "a.dxil"), dxc().disassemble(read(sources, "a.dxil"))
+    assert (printed, read(sources, "a.txt").decode()) == (listing + "\n", listing)
+    array = "".join(
+        f"{',' * bool(at)}{chr(10) + ' ' if at % 12 == 0 else ''} {byte:#04x}" for at, byte in enumerate(binary)
+    )
+    expected = f"#if 0\n{listing}\n#endif\n\nconst unsigned char Sky[] = {{{array}\n}};\n"
+    assert read(sources, "a.h").decode() == expected.replace("\n", "\r\n")
+    launch(sources, *PLAIN[:-2], "-spirv", "-Fh", "a.h")
+    spirv = bytes(int(each, 16) for each in re.findall(rb"0x(..)", read(sources, "a.h").partition(b"g_main[]")[2]))
+    assert spirv == sources.directly("a.hlsl", "-T", "ps_6_0", "-Iinc", "-spirv")
+
+
+def test_debug_information_holds_the_arguments_as_the_program_passes_them(sources):
+    done = launch(sources, "a.hlsl", "/Zi", "/Tps_6_0", "/DN=5", "/Iinc", "/Foa.dxil")
+    words = ("/Zi", "/D", "N=5", "/I", "inc", "/Fo", "a.dxil")
+    expected = compile_as_the_program(sources.root, "a.hlsl", "ps_6_0", *words, defines=[("N", "5")])
+    assert (without_digest(read(sources, "a.dxil")), done.stderr) == (
+        without_digest(expected.output),
+        f"{expected.messages}\n\n",
+    )
+
+
+def test_a_pdb_goes_to_a_file_or_under_its_hash_into_a_folder(sources):
+    (sources.root / "pdb").mkdir()
+    for place in ("named.pdb", "pdb/"):
+        launch(sources, *PLAIN, "-Zi", "-Qstrip_debug", "-Fd", place)
+        name = debug_name(read_parts(read(sources, "a.dxil")))
+        words = ("-E", "main", "-T", "ps_6_0", "-I", "inc", "-Fo", "a.dxil", "-Zi", "-Qstrip_debug", "-Fd", place)
+        assert (
+            read(sources, name if place == name else place + name) == side_outputs(sources.root, "a.hlsl", *words)["Fd"]
+        )
+    (sources.root / "a.dxil").unlink()
+    assert "no Debug Info" in launch(sources, *PLAIN, "-Fd", "x.pdb", status=1).stderr
+    assert_as_dxc(sources)
+
+
+def test_the_reflection_the_root_signature_and_the_hash(tree):
+    tree.write({"a.hlsl": '[RootSignature("CBV(b0)")]' + PIXEL % 1, "b.hlsl": PIXEL % 1})
+    words = ("-T", "ps_6_0", "-Fo", "a.dxil", "-Fre", "Fre", "-Frs", "Frs", "-Fsh", "Fsh")
+    launch(tree, "b.hlsl", *words)
+    assert not (tree.root / "Frs").exists()
+    launch(tree, "a.hlsl", *words)
+    expected = side_outputs(tree.root, "a.hlsl", *words)
+    for name in ("Fre", "Frs", "Fsh"):
+        assert without_digest(read(tree, name)) == without_digest(expected[name]) != b""
+    assert digest_state(read(tree, "Frs")) == "valid"
+
+
+def test_messages_and_statuses(sources):
+    sources.edit("inc/h.hlsli", "return 3", "return float2(1, 2)")
+    warning = compile_directly(sources.root, "a.hlsl", *PLAIN[:4]).messages
+    assert [launch(sources, *PLAIN).stderr for _ in range(2)] == [f"{warning}\n\n"] * 2
+    assert launch(sources, *PLAIN, "-no-warnings").stderr == launch(sources, *PLAIN, "-Fe", "log").stderr == ""
+    assert read(sources, "log").decode() == f"{warning}\n"
+    before = read(sources, "a.dxil")
+    sources.edit("inc/h.hlsli", "float2(1, 2)", "nowhere")
+    error = compile_directly(sources.root, "a.hlsl", *PLAIN[:4]).messages
+    assert (launch(sources, *PLAIN, status=5).stderr, read(sources, "a.dxil")) == (f"{error}\n\n", before)
+    assert "Promoting older" in launch(sources.write({"a.hlsl": PIXEL % 1}), *PLAIN, "-Tps_5_0").stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        (["a.hlsl"], "Target profile argument is missing"),
+        (["-T", "ps_6_0"], "Required input file"),
+        ([*PLAIN, "-nonsense"], "Unknown argument: '-nonsense'"),
+        (["-nonsense", *PLAIN[4:], *PLAIN[:4]], "Unknown argument: '-nonsense'"),
+        ([*PLAIN, "-Zpr", "-Zpc"], "Cannot specify /Zpr and /Zpc"),
+        ([*PLAIN, "-Vn", "x"], "header variable name"),
+        ([*PLAIN, "-E"], "'-E' is missing"),
+        ([*PLAIN, "absent.hlsl"], "absent.hlsl"),
+        ([*PLAIN, "-Fo", "absent/a.dxil"], "cannot write absent/a.dxil"),
+        ([*PLAIN, "-recompile"], "does not take -recompile"),
+        ([*PLAIN, "-spirv", "-Fc", "a.txt"], "cannot disassemble SPIR-V"),
+        (["-dumpbin", "a.hlsl"], "not a DXIL container"),
+    ],
+)
+def test_a_wrong_command(sources, words, said):
+    printed = launch(sources, *words, status=1).stderr
+    assert printed.startswith("dxc failed : ")
+    assert said in printed
+
+
+def test_what_is_no_compile(sources):
+    assert re.match(r"libdxcompiler.so: 1\.\d+\(\d+-", launch(sources, "--version").stdout)
+    assert "USAGE" in launch(sources, "-help").stdout
+    text = compile_directly(sources.root, "a.hlsl", "-Iinc", "-P").output.rstrip(b"\0")
+    for name, words in {"a.i": ["-P"], "b.i": ["-P", "-Fi", "b.i"], "c.i": ["-Po", "c.i"]}.items():
+        launch(sources, "a.hlsl", "-Iinc", *words)
+        assert read(sources, name) == text
+    assert "not found" in launch(sources, "a.hlsl", "-P").stderr
+    launch(sources, *PLAIN, "-MF", "a.d")
+    assert read(sources, "a.d") == compile_directly(sources.root, "a.hlsl", *PLAIN[:4], *PLAIN[5:], "-M").output.rstrip(
+        b"\0"
+    )
+    assert not (sources.root / "a.dxil").exists()
+
+
+def test_a_link_and_a_dump(tree):
+    tree.write({"f.hlsl": "export float f() { return 2; }", "k.hlsl": 'float f(); [shader("pixel")]' + PIXEL % "f()"})
+    for name in "fk":
+        launch(tree, f"{name}.hlsl", "-T", "lib_6_3", "-Fo", name)
+    launch(tree, "-link", "f;k", "-T", "ps_6_3", "-Fo", "linked")
+    expected = link_directly({name: read(tree, name) for name in "fk"}, "main", "ps_6_3").output
+    assert (without_digest(read(tree, "linked")), digest_state(read(tree, "linked"))) == (
+        without_digest(expected),
+        "valid",
+    )
+    assert launch(tree, "-dumpbin", "linked").stdout == dxc().disassemble(read(tree, "linked")) + "\n"
+    assert launch(tree, "-link", "k", "-T", "ps_6_3", status=1).stdout.startswith("Link failed:")
+
+
+def test_fifty_at_once_leave_right_files_and_nothing_running(sources):
+    commands = [[*LAUNCHER, *PLAIN, f"-DN={each % 5}", "-Fo", f"{each}.dxil"] for each in range(50)]
+    running = [subprocess.Popen(each, cwd=sources.root, start_new_session=True) for each in commands]
+    assert [each.wait() for each in running] == [0] * 50
+    expected = [sources.directly("a.hlsl", *PLAIN[:4], f"-DN={each}") for each in range(5)]
+    assert [without_digest(read(sources, f"{each}.dxil")) for each in range(50)] == expected * 10
+    for each in running:
+        with pytest.raises(ProcessLookupError):
+            os.killpg(each.pid, 0)
