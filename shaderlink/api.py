@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 
 from shaderlink.builder import driver
 from shaderlink.builder.build import Build
@@ -18,7 +19,7 @@ def build(
     config: _Path = "shaderlink.yaml",
     *,
     out: _Path = "build/shaders",
-    variant: str | None = None,
+    variant: str | Sequence[str] | None = None,
     cache_dir: _Path | None = None,
     remote: str | None = None,
     jobs: int | None = None,

@@ -114,6 +114,15 @@ def write_atomically(path: str, data: bytes) -> None:
         raise
 
 
+def write_through(path: str, data: bytes) -> None:
+    """Write a file that a user has named. A link, a pipe or a device, such as /dev/stdout, is not replaced."""
+    if os.path.islink(path) or (os.path.exists(path) and not os.path.isfile(path)):
+        with open(path, "wb") as file:
+            file.write(data)
+    else:
+        write_atomically(path, data)
+
+
 def is_temporary(name: str) -> bool:
     """Whether `write_atomically` gave this name. Such a file stays behind if its writer is killed."""
     return name.startswith(_TEMPORARY_PREFIX) and name.endswith(_TEMPORARY_SUFFIX)

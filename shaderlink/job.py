@@ -15,7 +15,7 @@ Convention = Literal["external", "attribute", "visibility"]
 
 
 class PassSpec(Struct, frozen=True, gc=False):
-    """One pass of a pipeline, with all that decides its result."""
+    """One pass of a pipeline, or a user's writer, with all that decides its result."""
 
     name: str
     options: bytes = b"{}"  # JSON
@@ -36,6 +36,9 @@ class Shader(Struct, frozen=True, kw_only=True, gc=False, omit_defaults=True, ta
     formats: tuple[Format, ...] = ("binary",)
     suffixes: tuple[str, ...] = ("",)  # One for each format. An empty one stands for `extension`.
     extension: str = ".dxil"
+    variant: str = ""
+    header_variable: str = ""
+    keeps_reflection: bool = False  # A writer needs what `-Qstrip_reflect` takes out of the binary.
 
     @property
     def id(self) -> str:
@@ -48,10 +51,23 @@ class Shader(Struct, frozen=True, kw_only=True, gc=False, omit_defaults=True, ta
     @property
     def array_name(self) -> str:
         """`sky.dxil` gives `g_sky_dxil`. A path that loses more than its separators gets a digest, to stay distinct."""
+        if self.header_variable:
+            return self.header_variable
         name = re.sub(r"[^A-Za-z0-9]+", "_", f"g_{self.id}").rstrip("_")
         if re.fullmatch(r"[A-Za-z0-9]+(?:[_/.-][A-Za-z0-9]+)*", self.id):
             return name
         return f"{name}_{hashlib.sha256(self.id.encode()).hexdigest()[:8]}"
+
+    @property
+    def is_spirv(self) -> bool:
+        return "-spirv" in self.args
+
+    @property
+    def shadermake_array(self) -> str:
+        """ShaderMake leaves the folder out, and names the platform whatever the extension is."""
+        return re.sub(
+            r"\W", "_", f"g_{self.stem.rpartition('/')[2]}_{'spirv' if self.is_spirv else 'dxil'}", flags=re.ASCII
+        )
 
     @property
     def outputs(self) -> dict[Format, str]:
@@ -98,24 +114,28 @@ class Link(Shader, frozen=True, kw_only=True):
         return tuple(each.unit for each in self.inputs if each.unit)
 
 
-class Bundle(Struct, frozen=True, gc=False, tag=True):
-    """Many shaders in one file."""
+class Bundle(Struct, frozen=True, gc=False, omit_defaults=True, tag=True):
+    """Many shaders in one file, or in the few files of a user's writer."""
 
-    path: str  # It is relative to the output folder.
-    kind: Literal["pack", "blob"]
+    path: str  # It is relative to the output folder. A writer's files add their suffixes to it.
+    kind: Literal["pack", "blob", "blob-header", "writer"]
     members: tuple[str, ...]
+    variant: str = ""
+    name: str = ""  # A header's variable, or the shader's name for a writer.
+    writer: PassSpec | None = None
+    suffixes: tuple[str, ...] = ()
 
     @property
     def id(self) -> str:
-        return f"{self.path}:{self.kind}"
+        return f"{self.label}:{self.kind}"
 
     @property
     def label(self) -> str:
-        return self.path
+        return self.path + "".join(self.suffixes[:1])
 
     @property
     def outputs(self) -> dict[Format, str]:
-        return {"binary": self.path}
+        return {each: self.path + each for each in self.suffixes} or {"binary": self.path}
 
 
 Unit = Job | Link | Bundle
@@ -145,6 +165,8 @@ class Plan(Struct, frozen=True):
     settings: Settings = Settings()
     evidence: dict[str, int] = {}  # The signatures of the files and folders that the plan came from.
     warnings: tuple[str, ...] = ()
+    # The config's variants that are not built now, whose files are left alone. "" stands for no variant.
+    other_variants: frozenset[str] = frozenset()
 
 
 def members_of(units: Iterable[Unit]) -> set[str]:
@@ -169,4 +191,4 @@ class Artifact(Struct, frozen=True):
     pdb: bytes = b""
     reflection: bytes = b""  # The STAT part, if the binary was stripped of it.
     exports: tuple[str, ...] = ()
-    extras: tuple[tuple[str, bytes], ...] = ()  # What the options -Fre, -Frs and -Fsh asked for.
+    extras: tuple[tuple[str, bytes], ...] = ()  # Further files, by name, such as what -Fre asked for.

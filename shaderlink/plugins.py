@@ -1,4 +1,4 @@
-"""Loads a user's pass, and digests its code so that editing it invalidates its results."""
+"""Loads a user's pass or writer, and digests its code so that editing it invalidates its results."""
 
 from __future__ import annotations
 
@@ -105,13 +105,14 @@ def split_reference(reference: str, folder: str) -> tuple[str, str, str]:
         return os.path.abspath(folder), location, class_name
     path = Path(os.path.abspath(os.path.join(folder, location.replace("\\", "/"))))
     if not path.is_file():
-        raise UsageError(f"the pass file '{location}' does not exist")
+        raise UsageError(f"the file '{location}' does not exist")
     if path.stem in sys.stdlib_module_names or path.stem == "shaderlink" or "." in path.stem:
         raise UsageError(f"Python cannot import '{location}' as '{path.stem}'; give the file another name")
     return str(path.parent), path.stem, class_name
 
 
-def load(reference: str, folder: str) -> Loaded:
+def load(reference: str, folder: str, noun: str = "pass", method: str = "run") -> Loaded:
+    """Load a class that has `method`."""
     folder, module_name, class_name = split_reference(reference, folder)
     importlib.invalidate_caches()
     evidence: dict[str, int] = {}
@@ -124,14 +125,14 @@ def load(reference: str, folder: str) -> Loaded:
             with importing_from(folder):
                 _loaded[folder, module_name, digest] = importlib.import_module(module_name)
     except (Exception, SystemExit) as error:
-        raise UsageError(f"cannot load the pass '{reference}': {describe_exception(error)}") from None
+        raise UsageError(f"cannot load the {noun} '{reference}': {describe_exception(error)}") from None
     module = _loaded[folder, module_name, digest]
-    classes = {name: each for name, each in vars(module).items() if isinstance(each, type) and hasattr(each, "run")}
+    classes = {name: each for name, each in vars(module).items() if isinstance(each, type) and hasattr(each, method)}
     if not class_name:
         defined_here = [name for name, each in classes.items() if each.__module__ == module_name]
         if len(defined_here) != 1:
-            raise UsageError(f"'{reference}' defines {len(defined_here)} passes; name one as '{reference}:Class'")
+            raise UsageError(f"'{reference}' defines {len(defined_here)} such classes; name one as '{reference}:Class'")
         class_name = defined_here[0]
     if class_name not in classes:
-        raise UsageError(f"'{module_name}' has no pass '{class_name}'{did_you_mean(class_name, classes)}")
+        raise UsageError(f"'{module_name}' has no {noun} '{class_name}'{did_you_mean(class_name, classes)}")
     return Loaded(classes[class_name], digest, evidence)

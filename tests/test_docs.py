@@ -49,6 +49,11 @@ def test_a_block(tree, language, text):
         tree.edit("shaderlink/writers/table.py", "WRITERS: dict[str, Writer] = {", row)
         tree.cli("build")
         assert tree.output("a.size") == b"g_a_dxil %d\n" % len(tree.output())
+    elif text.startswith("# sizes.py"):
+        tree.write({"sizes.py": text}).configure(
+            f'outputs: [binary, "sizes.py:Sizes"]\n{ONE_SHADER}', a=PIXEL % 1
+        ).build()
+        assert str(len(tree.output())).encode() in tree.output("a.sizes")
     elif text.startswith("# SConstruct"):
         assert "Building shader" in tree.write({"SConstruct": text}).scons("-j2").stdout
     else:

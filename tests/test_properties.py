@@ -11,8 +11,10 @@ from support import REPOSITORY, dxc, inspect, linkages
 from test_passes import RAYS
 
 from shaderlink import ConfigError
+from shaderlink.cli.arguments import parse
 from shaderlink.config import nodes
 from shaderlink.config.planner import load_plan
+from shaderlink.config.printing import as_yaml
 from shaderlink.config.shadermake import import_config
 from shaderlink.diagnostics import BuildError
 from shaderlink.dxil.container import read_parts, write_parts
@@ -193,12 +195,17 @@ def test_damaged_configs_are_read_or_refused_with_a_place(tree):
     shadermake = '#ifdef A\na.hlsl -T ps -D X={0,1} -E {a,b} -o "x y" -O2\n#else\nb.hlsl -Tcs // c\n#endif\n'
     ours = (REPOSITORY / "configs/game.yaml").read_text().replace("- ../examples/passes/forbid_imports.py", "# ")
 
+    options = parse(["import", "a.cfg", "-D", "A"])
+
+    def printed(imported):
+        return as_yaml(imported.top | {"shaders": {name: each for name, (_, each) in imported.shaders.items()}}, [])
+
     @given(damage(TEXT))
     @settings(max_examples=200)
     def check(edits):
         tree.write({"a.cfg": damaged(shadermake, edits).encode(), "a.yaml": damaged(ours, edits).encode()})
         for read in (
-            lambda: nodes.parse(import_config(str(tree.root / "a.cfg"), ["A"], [], "6_5"), "printed", nodes.Problems()),
+            lambda: nodes.parse(printed(import_config(str(tree.root / "a.cfg"), options)), "printed", nodes.Problems()),
             lambda: load_plan(str(tree.root / "a.yaml"), exists=lambda _: True),
         ):
             try:

@@ -32,6 +32,7 @@ PUBLIC = {
     "shaderlink": "ConfigError Report Session ShaderlinkError UsageError build include_dir",
     "shaderlink.ir": "Function Metadata Module Symbol Variable entry_points exports imports written_name",
     "shaderlink.passes": "Pass PassError select",
+    "shaderlink.writers": "Permutation",
     "shaderlink.scons": "exists generate",
 }
 
@@ -144,7 +145,7 @@ def test_stored_fields_keep_their_names_and_places():
         Result: "artifact seconds messages anchors",
         SliceRecord: "result unreached noisy outline only_for",
         Artifact: "binary pdb reflection exports extras",
-        Record: "unit tools lookups members binary outputs messages seconds is_signed is_volatile limit",
+        Record: "unit tools lookups members binary outputs messages seconds is_signed is_volatile limit variant has_failed",
         Output: "path digest signature",
         Limit: "level why remedy",
         Lookup: "path found digest same_as problem",

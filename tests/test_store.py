@@ -7,11 +7,13 @@ import shutil
 import subprocess
 import time
 
+import platformdirs
 import pytest
 from support import COMMAND, permuted, run
 
 from shaderlink.cache.entry import key_of, seal, unseal
 from shaderlink.cache.folder import FolderStore
+from shaderlink.cache.location import default_folder
 
 
 def entries(cache):
@@ -132,3 +134,9 @@ def test_eight_builds_on_one_cache_with_random_kills(tree, tmp_path):
         assert copy.outputs() == copies[index % 2].outputs()
     copies[0].assert_as_fresh()
     copies[1].assert_as_fresh()
+
+
+@pytest.mark.parametrize("home", ["", "/elsewhere"])
+def test_the_default_folder_is_where_earlier_releases_had_it(monkeypatch, home):
+    monkeypatch.setenv("XDG_CACHE_HOME", home)
+    assert default_folder() == platformdirs.user_cache_dir("shaderlink", appauthor=False)

@@ -128,7 +128,10 @@ def test_a_shadermake_config_imports_and_builds_under_shadermakes_names(tree):
         }
     )
     text = tree.cli("import", "src/a.cfg", "-D", "TOOLS").stdout
-    assert "my tools/two_Other_x: {source: ../src/two.hlsl, profile: vs_6_2, entry: Other, args: [-O1]}" in text
+    assert (
+        "my tools/two_Other_x: {source: ../src/two.hlsl, profile: vs_6_2, entry: Other, args: [-O1, -enable-16bit-types]}"
+        in text
+    )
     assert "dxil_args: [-Zpr, -WX]" in text
     tree.write({"src/a.yaml": text.replace("[binary]", "[blob]")}).cli("build", "src/a.yaml")
     assert sorted(tree.outputs()) == ["blit.bin", "my tools/two_Other_x.bin", "my tools/two_x.bin"]

@@ -60,6 +60,7 @@ class Build:
         self._units: Sequence[Unit] = ()
         self._outcomes: dict[str, Outcome] = {}
         self._members: set[str] = set()
+        self._has_several_variants = False
         self._built_members: dict[str, Artifact] = {}
         self._threads = Threads(self._service)
         self._stop = self._threads.stop
@@ -71,6 +72,7 @@ class Build:
         """With `answers_for_the_folder`, no stale link or bundle of the project stays, even one outside `units`."""
         self._units = self._project.with_members(units)
         self._members = members_of(self._units)
+        self._has_several_variants = len({unit.variant for unit in self._units}) > 1
         records = self._project.ledger.records
         for depth, stage in enumerate(stages(self._units)):
             pending = [] if self._stop.is_set() else [work for unit in stage if (work := self._triage(unit))]
@@ -173,10 +175,11 @@ class Build:
         limit: Limit | None = None,
         is_news: bool = True,
     ) -> None:
-        name, defines = (unit.path, {}) if isinstance(unit, Bundle) else (unit.name, dict(unit.permutation))
+        name, defines = (unit.label, {}) if isinstance(unit, Bundle) else (unit.name, dict(unit.permutation))
         outputs = unit.outputs
         main_output = outputs.get("binary") or next(iter(outputs.values()), None)
         outcome = Outcome(name, defines, main_output, status, reason, (*outputs.values(),), (*written,), messages)
+        outcome.variant = unit.variant if self._has_several_variants else ""
         if status != "failed" and (record := self._project.ledger.records.get(unit.id)):
             outcome.messages, outcome.signed, outcome.seconds = record.messages, record.is_signed, record.seconds
             limit = limit or record.limit
@@ -204,7 +207,7 @@ class Build:
             preprocesses=self._preprocesses,
             shaders=[outcome for _, outcome in shaders],
             bundles=[outcome for unit, outcome in done if isinstance(unit, Bundle)],
-            not_attempted=len(self._units) - len(done),
+            not_attempted=sum(not isinstance(unit, Bundle) for unit in self._units) - len(shaders),
             unused_axes={} if self._is_dry_run else unused_axes(built),
             removed=list(self._keeper.removed) if self._keeper else [],
             warnings=list(self._service.warnings),

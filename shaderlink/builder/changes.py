@@ -20,7 +20,7 @@ def changed_settings(before: Unit, after: Unit) -> str:
         return "its definition changed"
     changes = [
         f"{field} changed from {getattr(before, field)} to {getattr(after, field)}"
-        for field in ("source", "profile", "entry", "convention")
+        for field in ("source", "profile", "entry", "convention", "header_variable")
         if getattr(before, field, None) != getattr(after, field, None)
     ]
     old, new = _lists(before), _lists(after)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import fnmatch
 import os
+import re
 from collections.abc import Iterable, Sequence
 
 from shaderlink.builder.build import Build
@@ -12,9 +14,9 @@ from shaderlink.builder.output_folder import OutputFolder
 from shaderlink.builder.project import Project
 from shaderlink.builder.report import Report
 from shaderlink.builder.stamp import state_path
-from shaderlink.diagnostics import UsageError
+from shaderlink.diagnostics import UsageError, did_you_mean
 from shaderlink.files import absolute_path
-from shaderlink.job import Job, Link, Plan, Unit
+from shaderlink.job import Bundle, Job, Link, Plan, Unit
 from shaderlink.service.service import Service
 from shaderlink.sources.disk import DiskFiles
 from shaderlink.sources.snapshot import Snapshot
@@ -38,7 +40,9 @@ def named_inputs(plan: Plan) -> list[str]:
 def keeper_of(project: Project, plan: Plan, config: str, *, keeps_last_good: bool = False) -> Keeper:
     for warning in plan.warnings:
         project.service.warn(warning)
-    return Keeper(project, absolute_path(config), named_inputs(plan), keeps_last_good=keeps_last_good)
+    return Keeper(
+        project, absolute_path(config), named_inputs(plan), plan.other_variants, keeps_last_good=keeps_last_good
+    )
 
 
 def shard_of(units: Sequence[Unit], shard: tuple[int, int] | None) -> Sequence[Unit]:
@@ -49,6 +53,27 @@ def shard_of(units: Sequence[Unit], shard: tuple[int, int] | None) -> Sequence[U
     if not 1 <= index <= count:
         raise UsageError(f"there is no shard {index}/{count}: shards are counted from 1 to {count}")
     return sorted((each for each in units if isinstance(each, Job)), key=lambda job: job.id)[index - 1 :: count]
+
+
+def only(units: Sequence[Unit], globs: Sequence[str]) -> Sequence[Unit]:
+    """The shaders whose name, source or output matches, and the files that hold nothing else."""
+    if not globs:
+        return units
+    shaders, chosen = [each for each in units if not isinstance(each, Bundle)], set[str]()
+    for glob in globs:
+        matches = re.compile(fnmatch.translate(glob.replace("\\", "/"))).match
+        found = {
+            each.id
+            for each in shaders
+            if glob == each.label
+            or any(map(matches, (each.name, each.stem, each.id, *([each.source] if isinstance(each, Job) else []))))
+        }
+        if not found:
+            raise UsageError(f"--only '{glob}' matches no shader{did_you_mean(glob, {each.name for each in shaders})}")
+        chosen |= found
+    return [
+        each for each in units if each.id in chosen or (isinstance(each, Bundle) and chosen.issuperset(each.members))
+    ]
 
 
 def run(project: Project, keeper: Keeper, build: Build, units: Iterable[Unit]) -> Report:

@@ -7,6 +7,7 @@ import os
 import threading
 from collections.abc import Callable, Collection
 
+from shaderlink.builder.ledger import failure_record
 from shaderlink.builder.neighbours import Neighbours
 from shaderlink.builder.overlap import Overlap, describe_overlap
 from shaderlink.builder.project import Project
@@ -18,21 +19,28 @@ from shaderlink.service.context import Context, DeferredError, Tally
 from shaderlink.service.produce import Product
 from shaderlink.writers import headers
 
-_MADE_BY_A_COMPILER = (MAGIC, SPIRV_MAGIC, headers.OPENING.encode())
+_MADE_BY_A_COMPILER = (MAGIC, SPIRV_MAGIC, headers.OPENING.encode(), b"NVSP", b"// {")
 
 
 class Keeper:
     """Keeps a project's folder for one plan. Each build must hold the folder's lock from `open` to `close`.
 
     `owner` is the config, or nothing. `named_inputs` are the files that the build reads besides its units' sources.
+    The files of `other_variants` are left alone, unless a unit takes over the record that has them.
     With `keeps_last_good`, as for a running game, nothing is taken away for being out of date.
     """
 
     def __init__(
-        self, project: Project, owner: str, named_inputs: Collection[str], *, keeps_last_good: bool = False
+        self,
+        project: Project,
+        owner: str,
+        named_inputs: Collection[str],
+        other_variants: Collection[str],
+        *,
+        keeps_last_good: bool = False,
     ) -> None:
         self._project, self._folder, self._ledger = project, project.folder, project.folder.ledger
-        self._owner, self._keeps_last_good = owner, keeps_last_good
+        self._owner, self._other_variants, self._keeps_last_good = owner, other_variants, keeps_last_good
         self.overlap = Overlap(project.units.values(), project.folder, project.sources, named_inputs)
         self.removed: list[str] = []
         self._is_checked = False
@@ -71,7 +79,8 @@ class Keeper:
         suspects = [
             (name, record)
             for name, record in self._ledger.records.items()
-            if name not in units or [each.path for each in record.outputs] != [*units[name].outputs.values()]
+            if (name not in units and record.variant not in self._other_variants)
+            or (name in units and [each.path for each in record.outputs] != [*units[name].outputs.values()])
         ]
         if not suspects:
             return
@@ -148,6 +157,8 @@ class Keeper:
         before = self._ledger.records.get(unit.id)
         if not before or before.binary != product.member_digest:
             self._withdraw_holders_of(unit)
+        for relative in self._folder.differing(product.shared_files):
+            self._folder.write_file(relative, product.shared_files[relative])
         outputs = self._folder.write(unit.id, product, changed)
         self._ledger.set(unit.id, self._project.record_of(unit, product, context.files, tally, outputs))
         self._doubtful.pop(unit.id, None)
@@ -164,7 +175,7 @@ class Keeper:
             for output in record.outputs if (record := self._ledger.records.get(unit.id)) else ():
                 self._folder.remove(output)
             if record and not any(map(self._folder.is_intact, record.outputs)):
-                self._ledger.set(unit.id, None)
+                self._ledger.set(unit.id, failure_record(unit.variant))
         return self._still_there(unit)
 
     def close(self) -> None:

@@ -52,6 +52,8 @@ class Record(Struct, array_like=True, gc=False):
     is_signed: bool
     is_volatile: bool  # It reads the clock, so it is never current.
     limit: Limit | None = None
+    variant: str | None = None  # It is empty for no variant, and None if the record does not say.
+    has_failed: bool = False  # Then it has no files, and is there only to say so.
 
 
 class _Stored(Struct):
@@ -63,6 +65,10 @@ class _Stored(Struct):
 
 
 _NO_RECORD = Record(b"", b"", (), b"", b"", [], "", 0, False, False)
+
+
+def failure_record(variant: str) -> Record:
+    return structs.replace(_NO_RECORD, outputs=[], variant=variant, has_failed=True)
 
 
 def digest(data: bytes) -> bytes:
@@ -122,7 +128,7 @@ class Ledger:
 
     def _note_unfinished(self, unit_id: str, outputs: list[Output]) -> None:
         record = self.records.get(unit_id, _NO_RECORD)
-        self.records[unit_id] = structs.replace(record, unit=b"", outputs=[*record.outputs, *outputs])
+        self.records[unit_id] = structs.replace(record, unit=b"", has_failed=False, outputs=[*record.outputs, *outputs])
         self.is_dirty = True
 
     def announce(self, unit_id: str, outputs: list[Output]) -> None:

@@ -69,6 +69,12 @@ class OutputFolder:
         self._last_write = time.monotonic_ns()
         return signature(self.path(relative), just_written=True)
 
+    def write_file(self, relative: str, data: bytes) -> None:
+        try:
+            write_atomically(self.path(relative), data)
+        except OSError as error:
+            raise BuildError(f"cannot write {self.path(relative)}: {error.strerror}") from None
+
     def write(self, unit_id: str, product: Product, changed: list[str]) -> list[Output]:
         """Write those that are `changed`. The others are not touched, so nothing downstream rebuilds."""
         outputs = {relative: Output(relative, product.digest_of(relative), UNTRUSTED) for relative in product.files}
@@ -76,10 +82,7 @@ class OutputFolder:
             self.ledger.announce(unit_id, [outputs[relative] for relative in changed])
         for relative, output in outputs.items():
             if relative in changed:
-                try:
-                    write_atomically(self.path(relative), product.files[relative])
-                except OSError as error:
-                    raise BuildError(f"cannot write {self.path(relative)}: {error.strerror}") from None
+                self.write_file(relative, product.files[relative])
                 output.signature = self._signature_after_write(relative)
                 self._withdrawn.pop(relative, None)
             elif relative in self._withdrawn:

@@ -42,7 +42,7 @@ class Project:
         self.forget_tools()
 
     def forget_tools(self) -> None:
-        self._tools: dict[str, bytes] = {}
+        self._tools: dict[tuple[str, bool], bytes] = {}
 
     def shader(self, member: str) -> Job | Link:
         shader = self.units[member]
@@ -63,12 +63,14 @@ class Project:
 
     def _tools_of(self, unit: Unit) -> bytes:
         language = unit.language if isinstance(unit, Job) else "hlsl"
-        if language not in self._tools:
+        shaders = map(self.shader, unit.members[:1] if unit.writer else ()) if isinstance(unit, Bundle) else [unit]
+        reads_spirv = any(each.is_spirv and (each is not unit or "reflection" in each.formats) for each in shaders)
+        if (kind := (language, reads_spirv)) not in self._tools:
             settings, toolchain = self.service.settings, self.service.toolchain
             route = ROUTES[language]
             compilers = (
                 *map(toolchain.get, route.compilers),
-                *map(toolchain.get_if_installed, route.optional_compilers),
+                *map(toolchain.get_if_installed, (*route.optional_compilers, *["spirv_cross"] * reads_spirv)),
             )
             # A new remote counts, so that what was built without it is offered to it.
             remote = None if settings.remote_read_only else self.service.cache.remote
@@ -77,8 +79,8 @@ class Project:
                 own_code().digests,
                 (settings.cache_level, settings.print_after_all, remote and remote.name),
             )
-            self._tools[language] = b"".join(bytes.fromhex(key_of(part))[:_TOOL_DIGEST_SIZE] for part in parts)
-        return self._tools[language]
+            self._tools[kind] = b"".join(bytes.fromhex(key_of(part))[:_TOOL_DIGEST_SIZE] for part in parts)
+        return self._tools[kind]
 
     def _members_digest(self, unit: Unit) -> bytes:
         if isinstance(unit, Job):
@@ -93,7 +95,7 @@ class Project:
         if (record := self.ledger.records.get(unit.id)) is None:
             return NOT_BUILT_BEFORE
         if not record.unit:
-            return "its last build was cut short"
+            return "its last build failed" if record.has_failed else "its last build was cut short"
         if record.unit != msgspec.msgpack.encode(unit):
             try:
                 return changed_settings(msgspec.msgpack.decode(record.unit, type=Unit), unit)
@@ -152,4 +154,5 @@ class Project:
             product.binary.startswith(MAGIC) and is_signed(product.binary),
             tally.limit.level == 0,
             None if tally.limit == NO_LIMIT else tally.limit,
+            unit.variant,
         )

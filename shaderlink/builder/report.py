@@ -27,10 +27,11 @@ class Outcome(Struct, gc=False):
     signed: bool = False
     seconds: float = 0.0
     limit: Limit | None = None
+    variant: str = ""  # It is set in a build of several variants.
 
     @property
     def label(self) -> str:
-        return label_of(self.name, self.defines.items())
+        return label_of(self.name, self.defines.items()) + (f" ({self.variant})" if self.variant else "")
 
 
 class Report(Struct, kw_only=True):
@@ -70,11 +71,12 @@ def labels_by_limit(report: Report) -> dict[Limit, list[str]]:
 
 def unused_axes(built: Iterable[tuple[Shader, bytes]]) -> dict[str, list[str]]:
     """By shader, the axes along which no two permutations gave different bytes."""
-    by_name: dict[str, list[tuple[tuple[tuple[str, str], ...], bytes]]] = {}
+    by_name: dict[tuple[str, str], list[tuple[tuple[tuple[str, str], ...], bytes]]] = {}
     for shader, binary in built:
-        by_name.setdefault(shader.name, []).append((shader.permutation, binary))
+        by_name.setdefault((shader.name, shader.variant), []).append((shader.permutation, binary))
     unused: dict[str, list[str]] = {}
-    for name, permutations in by_name.items():
+    for (name, _), permutations in by_name.items():
+        idle = []
         for axis in (
             dict.fromkeys(macro for values, _ in permutations for macro, _ in values) if permutations[1:] else ()
         ):
@@ -83,5 +85,6 @@ def unused_axes(built: Iterable[tuple[Shader, bytes]]) -> dict[str, list[str]]:
             if all(seen.setdefault(rest, binary) == binary for rest, binary in others) and len(seen) < len(
                 permutations
             ):
-                unused.setdefault(name, []).append(axis)
-    return unused
+                idle.append(axis)
+        unused[name] = [axis for axis in unused.get(name, idle) if axis in idle]  # It must be so in every variant.
+    return {name: axes for name, axes in unused.items() if axes}

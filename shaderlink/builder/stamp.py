@@ -13,6 +13,7 @@ import os
 import sys
 import zlib
 from array import array
+from collections.abc import Sequence
 
 from shaderlink.compilers import table
 from shaderlink.diagnostics import ShaderlinkError
@@ -39,9 +40,10 @@ def state_path(out: str, owner: str) -> str:
 class Stamp:
     """The stamp of one config in one output folder, for one way of calling the build."""
 
-    def __init__(self, state: str, *arguments: object) -> None:
+    def __init__(self, state: str, *arguments: object, variants: Sequence[str] = ()) -> None:
         """`arguments` are all that the caller was told, besides the environment."""
-        self._path = f"{state}.stamp"
+        # Variants that take turns in one folder each keep a stamp.
+        self._path = f"{state}{f'-{zlib.crc32(ascii(variants).encode()):08x}' if variants else ''}.stamp"
         compilers: list[object] = []
         for name in table.compiler_names():
             with contextlib.suppress(ShaderlinkError):

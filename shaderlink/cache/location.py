@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import os
+import sys
 
 FORMAT_VERSION = 1
 
 
 def default_folder() -> str:
-    import platformdirs
-
-    return platformdirs.user_cache_dir("shaderlink", appauthor=False)
+    """The folder that platformdirs would give. Importing that takes over half of what a hit may cost."""
+    if sys.platform == "win32":
+        return os.path.join(
+            os.environ.get("LOCALAPPDATA") or os.path.expanduser(r"~\AppData\Local"), "shaderlink", "Cache"
+        )
+    usual = "~/Library/Caches" if sys.platform == "darwin" else "~/.cache"
+    return os.path.join(os.environ.get("XDG_CACHE_HOME", "").strip() or os.path.expanduser(usual), "shaderlink")
 
 
 def entries_folder(folder: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from argparse import Namespace
 
 from shaderlink.cli.arguments import parse
 from shaderlink.cli.process import import_command, prepare
@@ -12,7 +13,10 @@ from shaderlink.diagnostics import ShaderlinkError, UsageError, as_error, say
 
 
 def main(argv: list[str] | None = None) -> int:
-    arguments = parse(argv)
+    return _status_of(parse(argv))
+
+
+def _status_of(arguments: Namespace) -> int:
     module, _, function = arguments.handler.partition(":")
     try:
         status: int = getattr(import_command(module), function)(arguments)
@@ -32,7 +36,15 @@ def main(argv: list[str] | None = None) -> int:
 
 def run() -> None:
     prepare()
-    status = main()
+    finish(main())
+
+
+def run_command(arguments: Namespace, highest_status: int) -> None:
+    prepare()
+    finish(min(_status_of(arguments), highest_status))
+
+
+def finish(status: int) -> None:
     try:
         sys.stdout.flush()
         sys.stderr.flush()

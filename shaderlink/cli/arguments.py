@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import argparse
+import sys
 
 from shaderlink import __version__
+from shaderlink.config.shadermake_options import add_options, with_compiler_options_joined
 
 SETTINGS = (
     "cache_dir",
@@ -37,11 +39,18 @@ def _add_cache_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--cache-size", metavar="SIZE", help="its limit (default: 5G)")
 
 
-def _add_project_options(parser: argparse.ArgumentParser) -> None:
+def _add_plan_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("config", nargs="?", default="shaderlink.yaml", metavar="CONFIG", help="default: shaderlink.yaml")
     add("--out", "-o", default="build/shaders", metavar="DIR", help="the output folder (default: build/shaders)")
-    add("--variant", metavar="NAME", help="one of the config's variants")
+    add("--variant", action="append", default=[], metavar="NAME", help="one of the config's variants; may be repeated")
+    add("-D", action="append", default=[], dest="defines", metavar="NAME[=VALUE]", help="a macro for every shader")
+    add("-I", action="append", default=[], dest="include_dirs", metavar="DIR", help="one more folder to search")
+
+
+def _add_project_options(parser: argparse.ArgumentParser) -> None:
+    _add_plan_options(parser)
+    add = parser.add_argument
     add("--jobs", "-j", metavar="N", help="compilers to run at once (default: one for each core)")
     add("--timeout", metavar="SECONDS", help="allowed for one compile (default: 600)")
     _add_cache_options(parser)
@@ -53,6 +62,8 @@ def _add_project_options(parser: argparse.ArgumentParser) -> None:
 def _add_build_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--keep-going", "-k", action="store_true", help="build the others after a shader fails")
+    add("--only", action="append", default=[], metavar="GLOB", help="build the shaders whose name or source matches")
+    add("--verbose", "-v", action="store_true", help="print for each job a dxc command that reproduces it")
     add("--shard", type=_shard, metavar="I/N", help="build one of N even parts, counted from 1")
     add("--cluster", metavar="ADDRESS", help="compile on this dask.distributed scheduler")
     add("--report", metavar="FILE", help="write a JSON report, on failure too")
@@ -70,7 +81,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         prog="shaderlink", description="Builds HLSL through DXC, never stale and never twice."
     )
     parser.add_argument("--version", action="version", version=f"shaderlink {__version__}")
-    parser.set_defaults(**dict.fromkeys(SETTINGS))
+    parser.set_defaults(**dict.fromkeys(SETTINGS), shadermake=None)
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
 
     def command(name: str, handler: str, summary: str) -> argparse.ArgumentParser:
@@ -103,31 +114,34 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     )
     opt.add_argument("--print-after-all", action="store_true", help="print the IR after each pass, to standard error")
 
-    inspect = command("inspect", "inspect:inspect", "show what is in a DXIL container")
+    inspect = command("inspect", "inspect:inspect", "show what is in a shader, a pack or a blob")
     inspect.add_argument("file", metavar="FILE")
     form = inspect.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true")
     form.add_argument("--dot", action="store_true", help="the call graph, for Graphviz")
+    form.add_argument("--disassemble", "--disassembly", "-d", action="store_true", help="the listing")
 
     cache = command("cache", "cache:cache", "show, prune or clear the local cache")
     cache.add_argument("action", choices=("stats", "prune", "clear"))
     _add_cache_options(cache)
 
-    importer = command("import", "importer:import_shadermake", "print the YAML for a ShaderMake config")
-    importer.add_argument("file", metavar="FILE.cfg")
-    importer.add_argument(
-        "-D", dest="defines", action="append", default=[], metavar="NAME[=VALUE]", help="as for ShaderMake"
+    importer = command(
+        "import", "importer:import_file", "print the YAML for a ShaderMake config or a Visual Studio project"
     )
-    importer.add_argument(
-        "-I", dest="include_dirs", action="append", default=[], metavar="DIR", help="as for ShaderMake"
-    )
-    importer.add_argument(
-        "-m", dest="shader_model", default="6_5", metavar="MODEL", help="the shader model (default: 6_5)"
-    )
+    importer.add_argument("file", metavar="FILE.cfg|FILE.vcxproj")
+    words = sys.argv[1:] if argv is None else argv
+    if words[:1] == ["import"]:  # These many options would slow down a no-op build.
+        add_options(importer)
+        words = with_compiler_options_joined(words)
 
+    outputs = command("outputs", "outputs:outputs", "list the files that a build would write, one a line")
+    _add_plan_options(outputs)
+    outputs.add_argument("--cmake", action="store_true", help=argparse.SUPPRESS)
+
+    command("cmake-dir", "outputs:cmake_dir", "print the folder of shaderlinkConfig.cmake")
     command("schema", "schema:schema", "print the config's JSON Schema")
     command("doctor", "doctor:doctor", "show which compilers were found and what they can do")
-    return parser.parse_args(argv)
+    return parser.parse_args(words)
 
 
 def settings_in(arguments: argparse.Namespace) -> dict[str, object]:

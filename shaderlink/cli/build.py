@@ -18,7 +18,7 @@ from shaderlink.cli import console, reports
 from shaderlink.cli.inputs import load
 from shaderlink.cli.status import DONE, FAILED
 from shaderlink.diagnostics import ShaderlinkError, UsageError, as_error, for_log, say
-from shaderlink.files import absolute_path, remove_if_present
+from shaderlink.files import absolute_path, remove_if_present, write_through
 from shaderlink.service.service import Service
 
 _FILE_OPTIONS = ("report", "junit", "trace", "depfile", "stamp")
@@ -34,17 +34,17 @@ def _refuse_files_that_are_read(arguments: Namespace, is_read: Callable[[str], b
 
 def _write_reports(arguments: Namespace, report: Report, service: Service | None) -> None:
     if arguments.report:
-        reports.write(arguments.report, reports.json_report(report))
+        write_through(arguments.report, reports.json_report(report))
     if arguments.junit:
-        reports.write(arguments.junit, reports.junit(report))
+        write_through(arguments.junit, reports.junit(report))
     if arguments.trace:
-        reports.write(arguments.trace, reports.trace((service and service.runner.spans) or []))
+        write_through(arguments.trace, reports.trace((service and service.runner.spans) or []))
 
 
 def _write_depfile(arguments: Namespace, report: Report, inputs: dict[str, int], is_repeatable: bool) -> None:
     outputs = [f"{arguments.out}/{path}" for each in outcomes_of(report) for path in each.outputs]
     targets = [arguments.stamp] if arguments.stamp else outputs
-    reports.write(arguments.depfile, reports.depfile(targets, inputs, is_always_stale=not is_repeatable))
+    write_through(arguments.depfile, reports.depfile(targets, inputs, is_always_stale=not is_repeatable))
 
 
 def build_in_full(arguments: Namespace, stamp: Stamp | None) -> int:
@@ -56,13 +56,18 @@ def build_in_full(arguments: Namespace, stamp: Stamp | None) -> int:
         if arguments.stamp and os.path.isfile(arguments.stamp) and not os.path.getsize(arguments.stamp):
             remove_if_present(arguments.stamp)  # One that is not empty is not ours, and may be a source.
         plan, settings = load(arguments)
+        units = driver.shard_of(driver.only(plan.units, arguments.only), arguments.shard)
+        if arguments.verbose:
+            from shaderlink.cli.commands import dxc_commands
+
+            say("".join(f"{each}\n" for each in dxc_commands(units, plan.root, arguments.out)), sys.stdout)
         with Service(settings) as service, console.progress(arguments.quiet) as listener:
             service.runner.spans = [] if arguments.trace else None
             project = driver.open_project(service, plan, arguments.config, arguments.out)
             keeper = driver.keeper_of(project, plan, arguments.config)
             build = Build(project, keeper, keep_going=arguments.keep_going, listener=listener)
             _refuse_files_that_are_read(arguments, keeper.overlap.is_declared)
-            report = driver.run(project, keeper, build, driver.shard_of(plan.units, arguments.shard))
+            report = driver.run(project, keeper, build, units)
             _refuse_files_that_are_read(arguments, functools.partial(keeper.overlap.is_read, snapshot=build.snapshot))
     except (ShaderlinkError, KeyboardInterrupt) as error:
         report = build.report() if build else Report()
@@ -87,5 +92,5 @@ def build_in_full(arguments: Namespace, stamp: Stamp | None) -> int:
     if arguments.depfile:
         _write_depfile(arguments, report, driver.inputs_of(plan, project, build.snapshot), is_repeatable)
     if arguments.stamp and report.ok:
-        reports.write(arguments.stamp, b"")
+        write_through(arguments.stamp, b"")
     return DONE if report.ok else FAILED

@@ -15,6 +15,8 @@ from shaderlink.diagnostics import counted, first_few, for_log, say
 if TYPE_CHECKING:
     from rich.progress import Progress
 
+_LONG_BUILD_SECONDS = 3  # Of compiling, on all cores together.
+
 
 class _Lines:
     """Shows progress as one line for each unit."""
@@ -94,6 +96,13 @@ def _savings(report: Report, seconds: float) -> str:
     return for_log("; ".join([f"saved {seconds:.1f} s of compiling", *limits[:1], *more])) + "\n"
 
 
+def _slowest(report: Report) -> str:
+    compiled = sorted((each for each in report.shaders if each.status == "compiled"), key=lambda each: -each.seconds)
+    if sum(each.seconds for each in compiled) < _LONG_BUILD_SECONDS:
+        return ""
+    return for_log("slowest: " + ", ".join(f"{each.label} {each.seconds:.1f} s" for each in compiled[:3])) + "\n"
+
+
 def closing_line(report: Report) -> str:
     statuses = [each.status for each in report.shaders] + [
         each.status for each in report.bundles if each.status == "failed"
@@ -101,7 +110,7 @@ def closing_line(report: Report) -> str:
     counts = [f"{statuses.count(status)} {status}" for status in ("compiled", "cached", "unchanged")]
     extras = {"failed": statuses.count("failed"), "not attempted": report.not_attempted, "removed": len(report.removed)}
     counts += [f"{count} {what}" for what, count in extras.items() if count]
-    return f"{', '.join(counts)} in {report.seconds:.2f} s; {_savings(report, report.seconds_saved)}"
+    return f"{_slowest(report)}{', '.join(counts)} in {report.seconds:.2f} s; {_savings(report, report.seconds_saved)}"
 
 
 def no_op_line(report: Report) -> str:

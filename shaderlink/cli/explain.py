@@ -14,6 +14,7 @@ from shaderlink.cli import console, reports
 from shaderlink.cli.inputs import load
 from shaderlink.cli.status import DONE
 from shaderlink.diagnostics import say
+from shaderlink.files import write_through
 from shaderlink.service.service import Service
 
 
@@ -32,5 +33,5 @@ def explain(arguments: Namespace) -> int:
     counts = [sum(each.status == status for each in report.shaders) for status in ("compiled", "cached", "unchanged")]
     say("{} to build, {} to restore from the cache, {} up to date\n".format(*counts), sys.stdout)
     if arguments.report:
-        reports.write(arguments.report, reports.json_report(report))
+        write_through(arguments.report, reports.json_report(report))
     return DONE

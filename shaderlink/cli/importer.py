@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from argparse import Namespace
 
 from shaderlink.cli.status import DONE
+from shaderlink.config.printing import as_yaml
 from shaderlink.config.shadermake import import_config
-from shaderlink.files import relative_path
+from shaderlink.config.vcxproj import import_project
+from shaderlink.diagnostics import say
 
 
-def import_shadermake(arguments: Namespace) -> int:
-    folder = os.path.dirname(os.path.abspath(arguments.file))
-    include_dirs = [relative_path(each, folder) for each in arguments.include_dirs]
-    sys.stdout.write(import_config(arguments.file, arguments.defines, include_dirs, arguments.shader_model))
+def import_file(arguments: Namespace) -> int:
+    if arguments.file.lower().endswith(".vcxproj"):
+        (config, warnings), notes = import_project(arguments.file), ["Build it with --variant."]
+    else:
+        top, shaders, warnings, notes = import_config(arguments.file, arguments)
+        config = top | {"shaders": {name: entry for name, (_, entry) in shaders.items()}}
+    say("".join(f"shaderlink: warning: {each}\n" for each in warnings), sys.stderr)
+    sys.stdout.write(
+        as_yaml(
+            config, ["Paths are relative to this file: keep it beside the one that it came from.", *notes, *warnings]
+        )
+    )
     return DONE

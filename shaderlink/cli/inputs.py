@@ -6,10 +6,11 @@ import sys
 from argparse import Namespace
 
 from shaderlink.cli.arguments import settings_in
-from shaderlink.config.planner import load_plan
+from shaderlink.config.model import Layer
+from shaderlink.config.planner import load_plan, plan_from_shadermake
 from shaderlink.config.settings import resolve_settings
 from shaderlink.diagnostics import UsageError
-from shaderlink.files import read_bytes
+from shaderlink.files import absolute_path, read_bytes
 from shaderlink.job import Plan, Settings
 
 _MAX_INPUT_BYTES = 2**30
@@ -23,5 +24,13 @@ def read_input(file: str) -> bytes:
 
 
 def load(arguments: Namespace) -> tuple[Plan, Settings]:
-    plan = load_plan(arguments.config, arguments.variant)
+    if arguments.shadermake:
+        plan = plan_from_shadermake(arguments.config, arguments.shadermake)
+    else:
+        defines = (each.partition("=") for each in arguments.defines)
+        added = Layer(
+            include_dirs=tuple(map(absolute_path, arguments.include_dirs)),
+            defines={name: value if equals else "1" for name, equals, value in defines},
+        )
+        plan = load_plan(arguments.config, arguments.variant, added=added)
     return plan, resolve_settings(plan.settings, settings_in(arguments))

@@ -1,19 +1,25 @@
-"""`shaderlink inspect`: a container as a table, as JSON or as a call graph."""
+"""`shaderlink inspect`: a shader, a pack or a blob as a table, as JSON, as a call graph or as a listing."""
 
 from __future__ import annotations
 
+import collections
 import json
+import shutil
+import subprocess
 from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
 from shaderlink.cli.inputs import read_input
 from shaderlink.cli.status import DONE
-from shaderlink.diagnostics import BuildError
+from shaderlink.diagnostics import BuildError, counted, first_few
+from shaderlink.dxil.container import MAGIC, SPIRV_MAGIC
 from shaderlink.ir.reflection import binding_of
-from shaderlink.job import Settings
+from shaderlink.job import Artifact, Settings
 from shaderlink.linker.requests import Derived, Inspect
 from shaderlink.service.service import Service
+from shaderlink.writers.base import Write
+from shaderlink.writers.bundles import read_bundle
 
 _COLOURS = {
     "entry": "gold",
@@ -22,22 +28,30 @@ _COLOURS = {
     "import": "lightblue",
     "internal": "lightgrey",
 }
+_SPIRV_HEADER_WORDS, _OP_FUNCTION = 5, 54
 
 
 def _table(facts: dict[str, Any]) -> Iterator[str]:
-    rows = {
+    counts = collections.Counter(facts["instructions"])
+    commonest = first_few(f"{count} {name}" for name, count in counts.most_common() if name != "total")
+    is_spirv = facts["profile"] == "spirv"
+
+    def binding(resource: dict[str, Any]) -> str:
+        is_bound = is_spirv and resource["register"] is not None
+        return f"binding {resource['register']}, set {resource['space']}" if is_bound else binding_of(resource)
+
+    rows: dict[str, Any] = {
         "profile": [facts["profile"]],
-        "digest": [facts["digest"]],
-        "pdb": [facts["pdb"]] if facts["pdb"] else [],
-        "parts": [f"{part['name']} {part['size']:>9,} bytes" for part in facts["parts"]],
+        "digest": [facts.get("digest")],
+        "pdb": [facts["pdb"]] if facts.get("pdb") else [],
+        "parts": [f"{part['name']} {part['size']:>9,} bytes" for part in facts.get("parts", ())],
         "entries": [f"{entry['name']} ({entry['stage']})" for entry in facts["entries"]],
-        "exports": facts["exports"],
-        "imports": facts["imports"],
-        "subobjects": facts["subobjects"],
-        "resources": [f"{each['name']:24} {binding_of(each):12} {each['kind']}" for each in facts["resources"]],
+        **{name: facts.get(name) for name in ("exports", "imports", "subobjects")},
+        "resources": [f"{each['name']:24} {binding(each):12} {each['kind']}" for each in facts["resources"]],
+        "code": [counted(counts["total"], "instruction") + (f": {commonest}" if commonest else "")],
     }
-    for heading, values in rows.items():
-        for index, value in enumerate(values or ["none"]):
+    for heading in ("profile", "entries", "resources", "code") if is_spirv else rows:
+        for index, value in enumerate(rows[heading] or ["none"]):
             yield f"{'' if index else heading:12}{value if value.isprintable() else ascii(value)}"
 
 
@@ -50,12 +64,66 @@ def _graph(facts: dict[str, Any]) -> Iterator[str]:
     yield "}"
 
 
+def _spirv_instructions(module: bytes) -> int:
+    """Count those from the first function on. Each opens with its length in words and its opcode."""
+    words, position, count = memoryview(module[: len(module) & ~3]).cast("I"), _SPIRV_HEADER_WORDS, 0
+    while position < len(words):
+        count += bool(count or words[position] & 0xFFFF == _OP_FUNCTION)
+        position += words[position] >> 16 or len(words)
+    return count
+
+
+def _spirv_listing(module: bytes) -> str:
+    if (program := shutil.which("spirv-dis")) is None:
+        raise BuildError(
+            "SPIR-V is disassembled by spirv-dis, which is not on PATH; install the Vulkan SDK or spirv-tools"
+        )
+    done = subprocess.run([program, "-"], input=module, capture_output=True)
+    if done.returncode:
+        raise BuildError(done.stderr.decode(errors="replace").strip())
+    return done.stdout.decode(errors="replace")
+
+
+def _facts(service: Service, binary: bytes) -> dict[str, Any]:
+    is_spirv = binary.startswith(SPIRV_MAGIC)
+    request = Write("reflection", Artifact(binary)) if is_spirv else Inspect(binary)
+    facts: dict[str, Any] = json.loads(service.runner.call(request, Derived).artifact.binary)
+    return facts | ({"instructions": {"total": _spirv_instructions(binary)}} if is_spirv else {})
+
+
+def _shader(service: Service, binary: bytes, arguments: Namespace) -> str:
+    if arguments.disassemble:
+        if binary.startswith(SPIRV_MAGIC):
+            return _spirv_listing(binary)
+        _facts(service, binary)  # It names what is wrong with a damaged container.
+        return service.runner.call(Write("llvm", Artifact(binary)), Derived).artifact.binary.decode(errors="replace")
+    if arguments.dot and binary.startswith(SPIRV_MAGIC):
+        raise BuildError("only DXIL has a call graph here")
+    facts = _facts(service, binary)
+    return json.dumps(facts, indent=2) if arguments.json else "\n".join((_graph if arguments.dot else _table)(facts))
+
+
+def _bundle(service: Service, kind: str, members: list[tuple[str, bytes]], arguments: Namespace) -> str:
+    if arguments.disassemble or arguments.dot:
+        return "\n".join(
+            f"{'//' if arguments.dot else ';'} {key!a}\n{_shader(service, binary, arguments)}"
+            for key, binary in members
+        )
+    targets = {MAGIC: "dxil", SPIRV_MAGIC: "spirv"}
+    listed = [{"key": key, "size": len(binary), "target": targets.get(binary[:4], "other")} for key, binary in members]
+    if arguments.json:
+        return json.dumps({"version": 1, "kind": kind, "shaders": listed}, indent=2)
+    rows = (f"{each['size']:>11,} bytes  {each['target']:6}{each['key']!a}".replace("'", "") for each in listed)
+    return "\n".join([f"a {kind} of {counted(len(members), 'shader')}", *rows])
+
+
 def inspect(arguments: Namespace) -> int:
-    container = read_input(arguments.file)
+    data = read_input(arguments.file)
     with Service(Settings(jobs=1, timeout=60), use_cache=False) as service:
         try:
-            text = service.runner.call(Inspect(container), Derived).artifact.binary.decode()
+            bundle = read_bundle(data)
+            text = _bundle(service, *bundle, arguments) if bundle else _shader(service, data, arguments)
         except BuildError as error:
             raise BuildError(f"{arguments.file}: error: {error}") from None
-    print(text.rstrip() if arguments.json else "\n".join((_graph if arguments.dot else _table)(json.loads(text))))
+    print(text.rstrip())
     return DONE

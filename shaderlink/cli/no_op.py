@@ -11,7 +11,7 @@ from shaderlink.cli.process import import_command
 from shaderlink.cli.status import DONE
 from shaderlink.diagnostics import say
 
-_OPTIONS_THAT_NEED_A_PLAN = ("report", "junit", "trace", "depfile", "stamp", "shard")
+_OPTIONS_THAT_NEED_A_PLAN = ("report", "junit", "trace", "depfile", "stamp", "shard", "only", "verbose")
 
 
 def build(arguments: Namespace) -> int:
@@ -19,7 +19,7 @@ def build(arguments: Namespace) -> int:
     stamp = None
     if not any(getattr(arguments, name) for name in _OPTIONS_THAT_NEED_A_PLAN):
         told = {name: value for name, value in vars(arguments).items() if name not in ("jobs", "keep_going")}
-        stamp = Stamp(state_path(arguments.out, arguments.config), told)
+        stamp = Stamp(state_path(arguments.out, arguments.config), told, variants=arguments.variant)
         if (notes := stamp.notes_if_current()) is not None:
             for stream, note in zip((sys.stderr, sys.stdout), notes, strict=False):
                 say(note, stream, is_trusted=True)

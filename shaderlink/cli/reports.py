@@ -11,22 +11,13 @@ import msgspec
 from shaderlink.builder.messages import Message, shaders_of
 from shaderlink.builder.report import Report, outcomes_of
 from shaderlink.diagnostics import for_log
-from shaderlink.files import MISSING, absolute_path, relative_path, write_atomically
+from shaderlink.files import MISSING, absolute_path, relative_path
 from shaderlink.run.runner import Span
 
 # Make and ninja have no common spelling for these.
 _NOT_IN_A_DEPFILE = re.compile(r"[\x00-\x1f;=%|*?\[\\]")
 _ALWAYS = "shaderlink-always-runs"
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-
-
-def write(path: str, data: bytes) -> None:
-    """Write a report. A link, a pipe or a device, such as /dev/stdout, is written through and not replaced."""
-    if os.path.islink(path) or (os.path.exists(path) and not os.path.isfile(path)):
-        with open(path, "wb") as file:
-            file.write(data)
-    else:
-        write_atomically(path, data)
 
 
 def json_report(report: Report) -> bytes:

@@ -17,8 +17,9 @@ if TYPE_CHECKING:
     from shaderlink.compilers.call import Call, Traits
     from shaderlink.compilers.discovery import Installation
 
-# By `Call.tool`, the package that runs it. `exports` is a run of DXC that lists a library's exports.
-COMPILERS = {"dxc": "dxc", "exports": "dxc", "slang": "slang"}
+# By `Call.tool`, the package that runs it. `exports` is a run of DXC that lists a library's exports, and
+# `preprocess` one that gives its text. SPIRV-Cross serves writers and runs no Call, so it has no traits.
+COMPILERS = {"dxc": "dxc", "exports": "dxc", "preprocess": "dxc", "slang": "slang", "spirv-cross": "spirv_cross"}
 
 
 @cache

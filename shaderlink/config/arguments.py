@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from shaderlink.compilers.dxc.arguments import Argument, dashed_spelling, read_arguments, split_item
 from shaderlink.compilers.dxc.options import WITHOUT_EFFECT
 from shaderlink.config.nodes import Problems
+
+_FOLDER_BESIDE_OUTPUT = re.compile(r"(?:\w[\w.-]*/)+")
 
 
 class CheckedArguments(NamedTuple):
@@ -27,6 +30,8 @@ def _why_refused(argument: Argument, key: str) -> str:
             return "DXC reads no response file; list the arguments here, or in an included config"
         return "DXC takes it for the name of a source; an option that is new to shaderlink starts with '-'"
     if option is None:
+        return ""
+    if option.name == "Fd" and key != "link" and _FOLDER_BESIDE_OUTPUT.fullmatch("".join(argument.values)):
         return ""
     if option.name == "spirv" and key != "args" and key != "spirv_args":
         return "a shader chooses its target with 'target'"

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple, TypeVar
 
 from msgspec import structs
 
 from shaderlink.config import naming
+from shaderlink.config.model import Values
 from shaderlink.config.nodes import Problems
 from shaderlink.config.options import Options
+from shaderlink.config.templates import Chosen, Templates
 from shaderlink.diagnostics import did_you_mean
 from shaderlink.job import Defines, Job, Link
 
+S = TypeVar("S", Job, Link)
 Axes = dict[str, dict[str | None, None]]  # The values of each, in order.
 
 
@@ -26,13 +30,23 @@ class Family(NamedTuple):
     axes: Axes
     exclusions: tuple[dict[str, str | None], ...]
     options: Options
+    templates: Templates
     is_from_glob: bool = False
-    # The macros that a named choice stands for, by axis and choice.
-    define_sets: Mapping[tuple[str, str | None], Defines] = {}
+    choices: Mapping[tuple[str, str | None], Options] = {}  # What a named choice sets, by axis and choice.
 
     @property
     def size(self) -> int:
         return math.prod(map(len, self.axes.values()))
+
+
+def defined(values: Values) -> Defines:
+    return tuple((str(name), str(value)) for name, value in values.items() if value is not None)
+
+
+def named_for(base: S, templates: Templates, chosen: Chosen) -> S:
+    return structs.replace(
+        base, stem=templates.stem(chosen, base.extension), header_variable=templates.variable(chosen)
+    )
 
 
 class _Choice(NamedTuple):
@@ -42,12 +56,26 @@ class _Choice(NamedTuple):
     permutation: Defines
     defines: Defines
     word: str
+    settings: tuple[Options, ...]  # It has one if it sets more than macros.
 
 
 def _choices(family: Family, axis: str) -> Iterator[_Choice]:
     for value, word in zip(family.axes[axis], naming.axis_words(axis, tuple(family.axes[axis])), strict=True):
         pairs = () if value is None else ((axis, value),)
-        yield _Choice(value, pairs, family.define_sets.get((axis, value), pairs), word)
+        named = family.choices.get((axis, value))
+        settings = (named,) if named and named != Options(defines=named.defines) else ()
+        word = "" if axis in family.templates.named_axes else word
+        yield _Choice(value, pairs, defined(named.defines) if named else pairs, word, settings)
+
+
+def _with_settings(job: Job, settings: Iterable[Options]) -> Job:
+    chosen = functools.reduce(Options.then, settings)
+    return structs.replace(
+        job,
+        profile=chosen.profile_for(job.profile),
+        args=job.args + chosen.args,
+        include_dirs=job.include_dirs + chosen.all_include_dirs,
+    )
 
 
 def permutations(family: Family) -> Iterator[Job]:
@@ -65,10 +93,15 @@ def permutations(family: Family) -> Iterator[Job]:
         positions = tuple(sorted(map(order.index, exclusion)))
         excluded.setdefault(positions, set()).add(tuple(exclusion[order[each]] for each in positions))
     for chosen in itertools.product(*choices):
-        values, permutation, defines, words = zip(*chosen, strict=True)
-        if not any(tuple(values[each] for each in positions) in rows for positions, rows in excluded.items()):
-            stem = naming.within_name_limit(naming.with_suffix(base.stem, "".join(words)), ending)
-            yield structs.replace(base, stem=stem, permutation=sum(permutation, ()), defines=sum(defines, fixed))
+        values, permutation, defines, words, settings = zip(*chosen, strict=True)
+        if any(tuple(values[each] for each in positions) in rows for positions, rows in excluded.items()):
+            continue
+        job = (
+            named_for(base, family.templates, dict(zip(order, values, strict=True))) if family.templates.vary else base
+        )
+        stem = naming.within_name_limit(naming.with_suffix(job.stem, "".join(words)), ending)
+        job = structs.replace(job, stem=stem, permutation=sum(permutation, ()), defines=sum(defines, fixed))
+        yield _with_settings(job, sum(settings, ())) if any(settings) else job
 
 
 def names_known_values(chosen: dict[str, str | None], axes: Axes, problems: Problems) -> bool:

@@ -11,10 +11,11 @@ from msgspec import structs
 from shaderlink.compilers.dxc.arguments import read_arguments
 from shaderlink.compilers.dxc.options import INHERITED_BY_LINKS
 from shaderlink.config import naming
-from shaderlink.config.family import Axes, Family, names_known_values
+from shaderlink.config.family import Axes, Family, named_for, names_known_values
 from shaderlink.config.model import LinkEntry, PinnedInput
 from shaderlink.config.nodes import Problems
 from shaderlink.config.options import OptionReader, Options
+from shaderlink.config.templates import DEFAULT_VARIANT, Templates, written_at
 from shaderlink.diagnostics import did_you_mean
 from shaderlink.job import Job, Link, LinkInput
 
@@ -91,7 +92,7 @@ class LinkReader:
         return axes, joined
 
     def links(
-        self, key: str, entry: LinkEntry, inherited: Options, built: Built, declared: set[str]
+        self, key: str, entry: LinkEntry, inherited: Options, built: Built, declared: set[str], variant: str
     ) -> tuple[Family, list[Link]]:
         passed_on = (
             word
@@ -100,18 +101,24 @@ class LinkReader:
             for word in each.words
         )
         # A link's PDB would need the sources of all its inputs, which DXC's linker does not carry over.
-        outputs = inherited.outputs and tuple(each for each in inherited.outputs if each != "pdb")
+        outputs = inherited.outputs and tuple(each for each in inherited.outputs if each not in ("pdb", "preprocessed"))
         defaults = Options(
             args=tuple(passed_on),
             outputs=outputs,
             extension=inherited.extension,
             blob_extension=inherited.blob_extension,
+            output=inherited.output,
+            header_variable=inherited.header_variable,
+            header_extension=inherited.header_extension,
+            shader_model=inherited.shader_model,
         )
         options = defaults.then(self._reader.read(entry))
         if "pdb" in options.formats:
             self._problems.add(
                 key, f"the link '{key}' can have no 'pdb'; compile its inputs with -Zi -Qembed_debug instead"
             )
+        if "preprocessed" in options.formats:
+            self._problems.add(key, f"the link '{key}' has no source, so it can have no 'preprocessed'")
         problems_before = len(self._problems)
         axes, rows = self._join(key, entry, built, declared)
         names = [each if isinstance(each, str) else each.shader for each in entry.inputs]
@@ -126,33 +133,39 @@ class LinkReader:
         ):
             self._problems.add(key, f"no permutations of the inputs of '{key}' match each other")
         extension = options.extension or ".dxil"
+        profile = options.profile_for(self._reader.profile(entry.profile))
+        values = {"name": key, "dir": ".", "stem": posixpath.basename(key), "entry": entry.entry}
+        values |= {"stage": profile.partition("_")[0], "variant": variant or DEFAULT_VARIANT}
+        templates = Templates(
+            options.output or written_at(key, "{name}"), options.header_variable, values, axes, self._problems
+        )
         base = Link(
             name=str(key),
-            stem=naming.output_stem(entry.output or key, str(entry.output or key), extension, self._problems),
-            profile=self._reader.profile(entry.profile),
+            stem="",
+            profile=profile,
             entry=str(entry.entry),
             args=options.args,
             pipeline=options.pipeline or (),
             formats=options.formats,
-            suffixes=options.suffixes,
+            suffixes=options.suffixes(extension),
             extension=extension,
+            variant=variant,
+            keeps_reflection=options.has_user_writer,
             inputs=(),
             allow_unresolved=tuple(map(str, entry.allow_unresolved)),
         )
         words = {
-            macro: dict(zip(values, naming.axis_words(macro, tuple(values)), strict=True))
-            for macro, values in axes.items()
+            macro: dict(zip(choices, naming.axis_words(macro, tuple(choices)), strict=True))
+            for macro, choices in axes.items()
+            if macro not in templates.named_axes
         }
-        links = [
-            structs.replace(
-                base,
-                stem=naming.within_name_limit(
-                    naming.with_suffix(base.stem, "".join(words[macro][value] for macro, value in row.values.items())),
-                    naming.longest_ending(base),
-                ),
-                permutation=tuple((macro, value) for macro, value in row.values.items() if value is not None),
-                inputs=row.inputs,
+        links = []
+        for row in rows:
+            link = named_for(base, templates, row.values)
+            stem = naming.with_suffix(
+                link.stem, "".join(words[macro][row.values[macro]] for macro in row.values if macro in words)
             )
-            for row in rows
-        ]
-        return Family(key, base, axes, (), options), links
+            permutation = tuple((macro, value) for macro, value in row.values.items() if value is not None)
+            stem = naming.within_name_limit(stem, naming.longest_ending(link))
+            links.append(structs.replace(link, stem=stem, permutation=permutation, inputs=row.inputs))
+        return Family(key, named_for(base, templates, {}), axes, (), options, templates), links

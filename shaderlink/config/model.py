@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from shaderlink.config.typed import Unconverted
 from shaderlink.job import Convention
-from shaderlink.writers.table import WRITERS
 
-if TYPE_CHECKING:
-    Output = str
-else:
-    Output = Literal[*WRITERS, "blob"]
 Values = dict[str, str | None]
 Strings = tuple[str, ...]
-Axis = tuple[str | None, ...] | dict[str, Values]
+# The macros of a named choice. It may also have `profile`, `shader_model`, a list `args` and a mapping `defines`.
+Choice = dict[str, str | Strings | Values | None]
+Axis = tuple[str | None, ...] | dict[str, Choice]
+OutputItem = Annotated[Unconverted, "The name of an output, or a writer: file.py:Class."]
 
 
 @dataclass(kw_only=True, slots=True)
@@ -24,9 +22,13 @@ class Common:
 
     args: Annotated[Strings, "Arguments for DXC."] = ()
     pipeline: Annotated[Unconverted, "The name of a pipeline, or a list of passes."] | None = None
-    outputs: Annotated[tuple[Output, ...] | None, "The files to write; [binary] by default."] = None
+    outputs: Annotated[tuple[OutputItem, ...] | None, "The files to write; [binary] by default."] = None
     extension: Annotated[str | None, "Of the binary; .dxil or .spv by default."] = None
     blob_extension: Annotated[str | None, "Of the ShaderMake blob; .bin by default."] = None
+    output: Annotated[str | None, "The path without extension. It may have placeholders, such as {variant}."] = None
+    header_variable: Annotated[str | None, "The variable in a header. It takes the placeholders of `output`."] = None
+    header_extension: Annotated[str | None, "Of a header; .h or .hpp by default."] = None
+    shader_model: Annotated[str | None, "Such as 6_6. It replaces the model in the profile."] = None
 
 
 @dataclass(kw_only=True, slots=True)
@@ -56,7 +58,14 @@ class ShaderEntry(Layer):
         field(default_factory=dict)
     )
     exclude: Annotated[tuple[Values, ...], "Combinations to leave out."] = ()
-    output: Annotated[str | None, "The output's path without extension."] = None
+    variants: Annotated[Strings | None, "The only variants that have this shader."] = None
+
+
+@dataclass(kw_only=True, slots=True)
+class Variant(Layer):
+    """An entry under `variants`."""
+
+    profile: Annotated[str | None, "It replaces the profile of every shader."] = None
 
 
 @dataclass(kw_only=True, slots=True)
@@ -75,7 +84,6 @@ class LinkEntry(Common):
     profile: Annotated[str, "A stage such as cs_6_6, or a library such as lib_6_6."]
     entry: Annotated[str, "The entry point, for a stage."] = "main"
     allow_unresolved: Annotated[Strings, "Globs of functions that a library may leave to be resolved later."] = ()
-    output: Annotated[str | None, "The output's path without extension."] = None
 
 
 @dataclass(kw_only=True, slots=True)
@@ -87,8 +95,8 @@ class Config(Layer):
     pipelines: Annotated[dict[str, Unconverted], "Named lists of passes."] = field(default_factory=dict)
     shaders: dict[str, ShaderEntry] = field(default_factory=dict)
     links: dict[str, LinkEntry] = field(default_factory=dict)
-    variants: Annotated[dict[str, Layer], "Settings that --variant adds."] = field(default_factory=dict)
-    pack: Annotated[str | None, "A file in the output folder that holds every shader."] = None
+    variants: Annotated[dict[str, Variant], "Settings that --variant adds."] = field(default_factory=dict)
+    pack: Annotated[str | None, "A file in the output folder that holds every shader. It may have {variant}."] = None
     dxc_version: Annotated[str | None, "Fail on any other DXC: a version as `doctor` prints it, or sha256:DIGEST."] = (
         None
     )

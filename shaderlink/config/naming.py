@@ -6,17 +6,14 @@ import functools
 import hashlib
 import posixpath
 import re
-from collections.abc import Mapping
 
 from shaderlink.config.nodes import Problems, place_of
-from shaderlink.diagnostics import did_you_mean
 from shaderlink.job import Shader
 
 _MAX_SUFFIX_LENGTH = 100
 _MAX_NAME_BYTES = 255  # Of one file or folder, on every common file system.
 _UNSAFE_ON_WINDOWS = re.compile(r'[<>:"|?*\x00-\x1f]|[. ](?=/)')
 _DEVICE_NAME = re.compile(r"(?:^|/)(?:con|prn|aux|nul|com\d|lpt\d)(?=[./]|$)", re.IGNORECASE)
-_PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
 def _short_digest(text: str) -> str:
@@ -80,36 +77,33 @@ def with_suffix(base: str, suffix: str) -> str:
     return base + suffix
 
 
-def fill(template: str, values: Mapping[str, str], problems: Problems) -> str:
-    def replace(match: re.Match[str]) -> str:
-        if match[1] not in values:
-            hint = did_you_mean(match[1], values) or f"; there are {', '.join(values)}"
-            problems.add(template, f"unknown placeholder '{match[0]}'{hint}")
-        return values.get(match[1], match[0])
-
-    return _PLACEHOLDER.sub(replace, template)
-
-
 class OutputClaims:
     """The output paths and array names that are taken, so that a second claim is an error."""
 
     def __init__(self, problems: Problems) -> None:
         self._problems = problems
-        self._owners: dict[str, str] = {}
+        self._owners: dict[str, tuple[str, str]] = {}
         self._reported: set[int] = set()
 
-    def claim(self, path: str, owner: str) -> None:
+    def claim(self, path: str, owner: str, variant: str) -> None:
         """Take a path. `owner` is the key of the entry that writes it."""
-        self._claim(path.casefold(), owner, f"output, {path}")
+        self._claim(path.casefold(), (owner, variant), f"output, {path}")
 
-    def claim_array(self, name: str, owner: str) -> None:
-        self._claim(f"\0{name}", owner, f"array in their headers, {name}; give one another 'output'")
+    def claim_array(self, name: str, owner: str, variant: str) -> None:
+        self._claim(
+            f"\0{variant}\0{name}", (owner, variant), f"array in their headers, {name}; give one another 'output'"
+        )
 
-    def _claim(self, folded: str, owner: str, what: str) -> None:
-        if folded not in self._owners:
-            self._owners[folded] = owner
-        elif id(owner) not in self._reported:
-            self._reported.add(id(owner))
-            first = self._owners[folded]
+    def _claim(self, folded: str, claimant: tuple[str, str], what: str) -> None:
+        if (earlier := self._owners.setdefault(folded, claimant)) is claimant or id(claimant[0]) in self._reported:
+            return
+        (first, first_variant), (owner, variant) = earlier, claimant
+        self._reported.add(id(owner))
+        if first_variant != variant:
+            who, what = (
+                f"the variants '{first_variant}' and '{variant}' of '{owner}'",
+                f"{what}; put {{variant}} into its path",
+            )
+        else:
             who = f"two jobs of '{owner}'" if first is owner else f"'{owner}' and '{first}' ({place_of(first)})"
-            self._problems.add(owner, f"{who} have the same {what}")
+        self._problems.add(owner, f"{who} have the same {what}")

@@ -12,8 +12,9 @@ from typing import cast
 
 from shaderlink.compilers.slang import arguments as slang_arguments
 from shaderlink.config.arguments import checked_arguments
-from shaderlink.config.model import Common, Layer, Output, Values
+from shaderlink.config.model import Common, Layer, Values, Variant
 from shaderlink.config.nodes import Node, Problems, Text, folder_of
+from shaderlink.config.outputs import Outputs, read_outputs
 from shaderlink.config.pipelines import Pipeline, Pipelines
 from shaderlink.diagnostics import did_you_mean
 from shaderlink.files import absolute_path, relative_path, signature
@@ -22,7 +23,8 @@ from shaderlink.writers.table import WRITERS
 
 _MACRO = re.compile(r"[A-Za-z_]\w*(\([\w, .]*\))?", re.ASCII)
 _STAGES = ("vs", "ps", "cs", "gs", "hs", "ds", "ms", "as", "lib")
-_PROFILE = re.compile(rf"(?:{'|'.join(_STAGES)})_[456]_\d\d?|lib_6_x|rootsig_1_[01]")
+PROFILE = re.compile(rf"(?:{'|'.join(_STAGES)})_[456]_\d\d?|lib_6_x|rootsig_1_[01]")
+SHADER_MODEL = re.compile(r"[456][_.]\d\d?")
 _EXTENSION = re.compile(r"(?:\.[\w-]+)+")
 
 
@@ -37,18 +39,23 @@ class Options:
     spirv_args: tuple[str, ...] = ()
     slang_args: tuple[str, ...] = ()
     pipeline: Pipeline | None = None
-    outputs: tuple[Output, ...] | None = None
+    outputs: Outputs | None = None
     target: str | None = None
     extension: str | None = None
     blob_extension: str | None = None
     convention: Convention | None = None
+    output: str | None = None  # That of the top or of a variant. A shader's own comes before it.
+    header_variable: str | None = None
+    header_extension: str | None = None
+    profile: str | None = None
+    shader_model: str | None = None
 
     def then(self, later: Options) -> Options:
         """Merge a later layer in. Lists are appended, defines are merged, and anything else is replaced."""
         if later == _NOTHING:
             return self
         appended = ("include_dirs", "args", "dxil_args", "spirv_args", "slang_args")
-        replaced = ("pipeline", "outputs", "target", "extension", "blob_extension", "convention")
+        replaced = [name for name in self.__slots__ if name not in (*appended, "defines")]
         changes = {name: getattr(self, name) + getattr(later, name) for name in appended}
         changes |= {name: value for name in replaced if (value := getattr(later, name)) is not None}
         return replace(self, defines=self.defines | later.defines, **changes)
@@ -61,9 +68,11 @@ class Options:
     def all_include_dirs(self) -> tuple[str, ...]:
         return tuple(folder for folder, target in self.include_dirs if target in (None, self.target or "dxil"))
 
-    @property
-    def suffixes(self) -> tuple[str, ...]:
-        return tuple(WRITERS[each].suffix for each in self.formats)
+    def suffixes(self, extension: str) -> tuple[str, ...]:
+        writers = (WRITERS[each] for each in self.formats)
+        return tuple(
+            (each.is_header and self.header_extension) or each.suffix.format(extension=extension) for each in writers
+        )
 
     @property
     def formats(self) -> tuple[Format, ...]:
@@ -71,8 +80,18 @@ class Options:
         return (
             ("binary",)
             if self.outputs is None
-            else tuple(each for each in dict.fromkeys(self.outputs) if each != "blob")
+            else tuple(each for each in self.outputs if isinstance(each, str) and each in WRITERS)
         )
+
+    @property
+    def has_user_writer(self) -> bool:
+        return not all(isinstance(each, str) for each in self.outputs or ())
+
+    def profile_for(self, own: str) -> str:
+        """A shader's own profile under these options. Libraries for linking and root signatures have no model."""
+        profile = self.profile or own
+        has_model = profile[-1:].isdigit() and not profile.startswith("rootsig_")
+        return f"{profile.partition('_')[0]}_{self.shader_model}" if self.shader_model and has_model else profile
 
 
 _NOTHING = Options()
@@ -92,6 +111,7 @@ class OptionReader:
         self._root, self._problems, self._pipelines, self._exists = root, problems, pipelines, exists
         self._evidence = evidence
         self._prefixes: dict[str, str] = {}
+        self._read_outputs: dict[tuple[int, ...], Outputs] = {}
 
     def joined(self, folder: str, path: str, start: str = "") -> str:
         """Join two paths. `a/..` is dropped, unless `a`, seen from `start`, is a symbolic link."""
@@ -141,9 +161,9 @@ class OptionReader:
         return str(name)
 
     def profile(self, profile: str) -> str:
-        if not _PROFILE.fullmatch(profile):
+        if not PROFILE.fullmatch(profile):
             model = "_".join(re.findall(r"\d+", profile)[:2]) or "6_6"
-            choices = [each for stage in _STAGES if _PROFILE.fullmatch(each := f"{stage}_{model}")] or [
+            choices = [each for stage in _STAGES if PROFILE.fullmatch(each := f"{stage}_{model}")] or [
                 f"{stage}_6_6" for stage in _STAGES
             ]
             self._problems.add(
@@ -168,6 +188,19 @@ class OptionReader:
             self._problems.add(extension, f"'{extension}' is not a file extension")
         return dotted
 
+    def _shader_model(self, model: str | None) -> str | None:
+        if model is not None and not SHADER_MODEL.fullmatch(model):
+            self._problems.add(model, f"'{model}' is not a shader model; write one like 6_6")
+        return model and model.replace(".", "_")
+
+    def _outputs(self, items: tuple[object, ...]) -> Outputs:
+        """A YAML alias gives many entries the same list, and a writer is loaded once for it."""
+        if (key := tuple(map(id, items))) not in self._read_outputs:
+            self._read_outputs[key] = read_outputs(
+                cast(tuple[Node, ...], items), self._pipelines.plugins, self._problems
+            )
+        return self._read_outputs[key]
+
     def read(self, entry: Common) -> Options:
         layer = entry if isinstance(entry, Layer) else Layer()
         folders: list[tuple[str, str | None]] = [(self.path(each), None) for each in layer.include_dirs]
@@ -186,9 +219,14 @@ class OptionReader:
             spirv_args=spirv_args.words,
             slang_args=self._slang_arguments(layer.slang_args) if layer.slang_args else (),
             pipeline=None if entry.pipeline is None else self._pipelines.resolve(cast(Node, entry.pipeline)),
-            outputs=entry.outputs,
+            outputs=None if entry.outputs is None else self._outputs(entry.outputs),
             target="spirv" if args.asks_for_spirv else layer.target,
             extension=self._extension(entry.extension),
             blob_extension=self._extension(entry.blob_extension),
             convention=layer.convention,
+            output=entry.output,
+            header_variable=entry.header_variable,
+            header_extension=self._extension(entry.header_extension),
+            profile=self.profile(entry.profile) if isinstance(entry, Variant) and entry.profile else None,
+            shader_model=self._shader_model(entry.shader_model),
         )

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import msgspec
-
-from shaderlink.config.nodes import Items, Node, Null, Pairs, Problems, Text, folder_of, parse
-from shaderlink.config.typed import Converter, InvalidError, fields_of
-from shaderlink.diagnostics import UsageError, did_you_mean
-from shaderlink.files import relative_path
+from shaderlink.config.nodes import Items, Node, Null, Problems, Text, parse
+from shaderlink.config.plugins import Plugins, name_and_options
+from shaderlink.diagnostics import did_you_mean
 from shaderlink.job import PassSpec
 
 Pipeline = tuple[PassSpec, ...]
@@ -17,7 +14,7 @@ class Pipelines:
     """The pipelines of a config, named or written in place."""
 
     def __init__(self, root: str, problems: Problems, evidence: dict[str, int]) -> None:
-        self._root, self._problems, self._evidence = root, problems, evidence
+        self._problems, self.plugins = problems, Plugins(root, problems, evidence)
         self._named: dict[str, Pipeline] = {}
         self._inline: dict[int, Pipeline] = {}
 
@@ -37,10 +34,8 @@ class Pipelines:
     def _read(self, node: Node) -> Pipeline:
         steps: list[tuple[Text, Node]] = []
         for item in node if isinstance(node, Items) else [] if isinstance(node, Null) else [node]:
-            if type(item) is Text:
-                steps.append((item, Null("", item.file, item.line, item.column)))
-            elif isinstance(item, Pairs) and len(item) == 1:
-                steps.append(item[0])
+            if step := name_and_options(item):
+                steps.append(step)
             else:
                 self._problems.add(item, "a pass is written 'name' or 'name: {option: value}'; check the indentation")
         names: list[str] = [name for name, _ in steps]
@@ -53,30 +48,8 @@ class Pipelines:
     def _spec(self, name: Text, options: Node) -> PassSpec | None:
         from shaderlink.passes.registry import find_pass  # It imports the IR model, and many configs have no pass.
 
-        folder, problems_before = folder_of(name), len(self._problems)
-        try:
-            loaded = find_pass(name, folder)
-            self._evidence.update(loaded.evidence)
-            fields = fields_of(loaded.pass_class)
-            if fields and not isinstance(options, Pairs | Null):  # `expect-exports: [a, b]` sets the first option
-                options = Pairs([(Text(next(iter(fields)), name.file, name.line, name.column), options)])
-                options.start = name
-            values = Converter(self._problems, as_plain_data=True).convert(options, loaded.pass_class, f"pass '{name}'")
-            if len(self._problems) > problems_before:
-                return None
-            encoded = msgspec.json.encode(values, order="sorted")
-            msgspec.json.decode(encoded, type=loaded.pass_class)
-        except InvalidError:
-            return None
-        except UsageError as error:
-            self._problems.add(name, str(error))
-            return None
-        except Exception as error:  # A user's annotations or __post_init__ may raise anything.
-            self._problems.add(name, f"pass '{name}': {error}")
-            return None
-        return PassSpec(
-            str(name), encoded, loaded.code_digest, relative_path(folder, self._root) if loaded.code_digest else "."
-        )
+        found = self.plugins.spec("pass", name, options, find_pass)
+        return found[0] if found else None
 
 
 def parse_passes(text: str, root: str) -> Pipeline:

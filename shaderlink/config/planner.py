@@ -5,19 +5,26 @@ from __future__ import annotations
 import contextlib
 import gc
 import os
+from argparse import Namespace
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import cast
+
+from msgspec import structs
 
 from shaderlink.config import naming, nodes
 from shaderlink.config.documents import Documents
 from shaderlink.config.family import Family, permutations
 from shaderlink.config.links import LinkReader
+from shaderlink.config.model import Layer
 from shaderlink.config.nodes import Node, Problems, place_of
 from shaderlink.config.options import OptionReader, Options
+from shaderlink.config.outputs import shared_files
 from shaderlink.config.pipelines import Pipelines
+from shaderlink.config.shadermake_options import PLATFORMS
 from shaderlink.config.shaders import ShaderReader
+from shaderlink.config.templates import DEFAULT_VARIANT
 from shaderlink.diagnostics import did_you_mean
-from shaderlink.files import absolute_path
+from shaderlink.files import absolute_path, signature
 from shaderlink.job import Bundle, Job, Link, Plan, Unit
 
 MAX_JOBS = 1_000_000
@@ -28,35 +35,39 @@ class _Planner:
 
     def __init__(self, root: str, exists: Callable[[str], bool]) -> None:
         self._root = root
-        self._problems = Problems()
+        self._problems, self._total = Problems(), 0
+        self._claims = naming.OutputClaims(self._problems)
         self._evidence: dict[str, int] = {}
         self._pipelines = Pipelines(root, self._problems, self._evidence)
         self._reader = OptionReader(root, self._problems, self._pipelines, exists, self._evidence)
         self._shaders = ShaderReader(root, self._reader, self._problems, self._evidence)
         self.documents = Documents(self._reader, self._problems, self._evidence)
 
-    def _variant(self, name: str | None, file: str) -> Options:
-        chosen = Options()
+    def _variants(self, names: Sequence[str], file: str) -> dict[str, Options]:
+        """Every variant is checked, whichever is built. "" stands for none."""
+        variants = {"": Options()}
         for config in self.documents.configs:
             for key, layer in config.variants.items():
-                options = self._reader.read(layer)  # Every variant is checked, whichever is built.
-                chosen = chosen.then(options) if key == name else chosen
-        names = [key for config in self.documents.configs for key in config.variants]
-        if name is not None and name not in names:
-            hint = did_you_mean(name, names) or f"; it has {', '.join(dict.fromkeys(names)) or 'none'}"
-            self._problems.add(nodes.Text("", file), f"unknown variant '{name}'{hint}")
-        return chosen
+                variants[str(key)] = variants.get(key, Options()).then(self._reader.read(layer))
+        entries = (entry for config in self.documents.configs for entry in config.shaders.values())
+        for name in (*names, *(each for entry in entries for each in entry.variants or ())):
+            if name not in variants:
+                hint = did_you_mean(name, variants) or f"; it has {', '.join(filter(None, variants)) or 'none'}"
+                self._problems.add(
+                    name if isinstance(name, nodes.Text) else nodes.Text("", file), f"unknown variant '{name}'{hint}"
+                )
+        return variants
 
-    def _families(self, top: Options, variant: Options) -> list[Family]:
+    def _families(self, top: Options, last: Options, variant: str) -> list[Family]:
         by_name: dict[str, Family] = {}
         entries = self.documents.merged(lambda config: config.shaders, "shader")
         found = [
             each
             for key, entry in entries.items()
-            for each in self._shaders.families(key, entry, top.then(self._reader.read(entry)).then(variant))
+            if entry.variants is None or variant in entry.variants
+            for each in self._shaders.families(key, entry, top.then(self._reader.read(entry)).then(last), variant)
         ]
         named = {each.base.name for each in found if not each.is_from_glob}
-        total = 0
         for family in found:
             name = family.base.name
             if family.is_from_glob and name in named:
@@ -66,61 +77,66 @@ class _Planner:
                     family.key,
                     f"two shaders named '{name}' have the same output; the other is from {place_of(first.key)}",
                 )
-            elif (total := total + family.size) > MAX_JOBS:
+            elif (total := self._total + family.size) > MAX_JOBS:
                 self._problems.add(
                     family.key,
                     f"the {family.size:,} permutations of '{name}' pass the limit of {MAX_JOBS:,} jobs in all",
                 )
                 self._problems.raise_if_any()
+            else:
+                self._total = total
         return list(by_name.values())
 
-    def _bundles(
-        self, built: Sequence[tuple[Family, Sequence[Job | Link]]], claims: naming.OutputClaims, pack: str | None
-    ) -> Iterator[Bundle]:
-        blobs: dict[str, list[str]] = {}
-        for family, shaders in built:
-            if "blob" in (family.options.outputs or ()) and shaders:
-                extension = family.options.blob_extension or ".bin"
-                path = naming.within_name_limit(family.base.stem, len(extension.encode())) + extension
-                if path not in blobs:  # Entries with one output share a blob, as ShaderMake's lines do.
-                    claims.claim(path, family.key)
-                blobs.setdefault(path, []).extend(each.id for each in shaders)
-        yield from (Bundle(path, "blob", tuple(members)) for path, members in blobs.items())
-        if pack is not None:
-            path = naming.within_name_limit(naming.output_stem(pack, str(pack), "", self._problems))
-            claims.claim(path, pack)
-            yield Bundle(path, "pack", tuple(each.id for _, shaders in built for each in shaders))
+    def _claim(self, family: Family, shader: Job | Link) -> None:
+        key, variant = family.key, shader.variant
+        for path in shader.outputs.values():
+            self._claims.claim(path, key, variant)
+        if not shader.header_variable and ("c-header" in shader.formats or "cpp-header" in shader.formats):
+            self._claims.claim_array(shader.array_name, key, variant)
+        if "binary" not in shader.formats:
+            self._claims.claim(f"{shader.id} (not written)", key, variant)
+        if not shader.profile and isinstance(shader, Job) and shader.language != "llvm" and family.choices:
+            self._problems.add(key, f"'{shader.label}' has no profile; give one to the shader, or to every choice")
 
-    def plan(self, variant_name: str | None, file: str) -> Plan:
-        for name, node in self.documents.merged(lambda config: config.pipelines, "pipeline").items():
-            self._pipelines.define(name, cast(Node, node))
-        top = Options()
-        for config in self.documents.configs:
-            top = top.then(self._reader.read(config))
-        variant = self._variant(variant_name, file)
+    def _units(self, top: Options, last: Options, variant: str) -> list[Unit]:
+        """The units of one variant. `last` has what the variant and the command line add."""
         built: dict[str, tuple[Family, Sequence[Job | Link]]] = {
-            family.base.name: (family, list(permutations(family))) for family in self._families(top, variant)
+            family.base.name: (family, list(permutations(family))) for family in self._families(top, last, variant)
         }
         link_reader = LinkReader(self._reader, self._problems, MAX_JOBS)
         for key, entry in self.documents.merged(lambda config: config.links, "link").items():
             if key in built:
                 self._problems.add(key, f"a shader and a link are both named '{key}', so they have the same output")
-            built[key] = link_reader.links(key, entry, top.then(variant), built, self.documents.shader_names)
-        claims, units = naming.OutputClaims(self._problems), list[Unit]()
+            built[key] = link_reader.links(key, entry, top.then(last), built, self.documents.shader_names, variant)
         for family, shaders in built.values():
-            units += shaders
             for shader in shaders:
-                for path in shader.outputs.values():
-                    claims.claim(path, family.key)
-                if "c-header" in shader.formats or "cpp-header" in shader.formats:
-                    claims.claim_array(shader.array_name, family.key)
-                if "binary" not in shader.formats:
-                    claims.claim(f"{shader.id} (not written)", family.key)
-        pack = next((config.pack for config in reversed(self.documents.configs) if config.pack is not None), None)
-        units += self._bundles(list(built.values()), claims, pack)
+                self._claim(family, shader)
+        members = [each for _, shaders in built.values() for each in shaders]
+        units: list[Unit] = [*members, *shared_files(list(built.values()), self._claims)]
+        if (
+            pack := next((each.pack for each in reversed(self.documents.configs) if each.pack is not None), None)
+        ) is not None:
+            filled = pack.replace("{variant}", variant or DEFAULT_VARIANT)
+            path = naming.within_name_limit(naming.output_stem(pack, filled, "", self._problems))
+            self._claims.claim(path, pack, variant)
+            units.append(Bundle(path, "pack", tuple(each.id for each in members), variant))
+        return units
+
+    def plan(self, names: Sequence[str], file: str, added: Layer | None = None) -> Plan:
+        for name, node in self.documents.merged(lambda config: config.pipelines, "pipeline").items():
+            self._pipelines.define(name, cast(Node, node))
+        top = Options()
+        for config in self.documents.configs:
+            top = top.then(self._reader.read(config))
+        variants, chosen = self._variants(names, file), list(dict.fromkeys(names)) or [""]
+        last = self._reader.read(added) if added else Options()
+        units = [each for name in chosen for each in self._units(top, variants.get(name, Options()).then(last), name)]
         settings = self.documents.settings()
         self._problems.raise_if_any()
-        return Plan(self._root, tuple(units), settings, self._evidence, tuple(self._problems.warnings))
+        others = frozenset(variants.keys() - chosen)
+        return Plan(
+            self._root, tuple(units), settings, self._evidence, tuple(dict.fromkeys(self._problems.warnings)), others
+        )
 
 
 @contextlib.contextmanager
@@ -135,16 +151,42 @@ def _without_garbage_collection() -> Iterator[None]:
             gc.enable()
 
 
-def load_plan(file: str, variant: str | None = None, exists: Callable[[str], bool] = os.path.isfile) -> Plan:
-    """`exists` lets a build system vouch for a source that it has yet to generate."""
+def load_plan(
+    file: str,
+    variant: str | Sequence[str] | None = None,
+    exists: Callable[[str], bool] = os.path.isfile,
+    added: Layer | None = None,
+) -> Plan:
+    """`exists` lets a build system vouch for a source that it has yet to generate. `added` comes after the variant."""
     with _without_garbage_collection():
         planner = _Planner(os.path.dirname(absolute_path(file)), exists)
         planner.documents.add_file(file)
-        return planner.plan(variant, file)
+        return planner.plan([variant] if isinstance(variant, str) else variant or [], file, added)
 
 
 def plan_from_python(config: Mapping[str, object], root: str, file: str, line: int) -> Plan:
     """The same keys as Python values, written at `file` and `line`. Files need not exist yet."""
     planner = _Planner(root, lambda _: True)
     planner.documents.add_node(nodes.from_python(config, file, line))
-    return planner.plan(None, file)
+    return planner.plan([], file)
+
+
+def plan_from_shadermake(file: str, given: Namespace) -> Plan:
+    """Plan a ShaderMake config under ShaderMake's options. Each platform is a variant, so they can share a folder."""
+    from shaderlink.config.shadermake import import_config
+
+    seen, (top, shaders, warnings, _) = signature(file), import_config(file, given)
+    config = nodes.from_python(top | {"variants": {each: {} for each in PLATFORMS}}, file, 0)
+    entries = nodes.Pairs(
+        (nodes.Text(name, file, line.line), nodes.from_python(entry, file, line.line))
+        for name, (line, entry) in shaders.items()
+    )
+    assert isinstance(config, nodes.Pairs)
+    entries.start = config.start
+    config.append((nodes.Text("shaders", file), entries))
+    planner = _Planner(os.path.dirname(absolute_path(file)), os.path.isfile)
+    planner.documents.add_node(config)
+    plan = planner.plan([given.platform], file)
+    return structs.replace(
+        plan, evidence=plan.evidence | {absolute_path(file): seen}, warnings=(*warnings, *plan.warnings)
+    )

@@ -5,15 +5,19 @@ from __future__ import annotations
 import typing
 from typing import Annotated, Any, Literal
 
-from shaderlink.config.model import Config
+from shaderlink.config.model import Config, OutputItem
 from shaderlink.config.nodes import Items, Pairs
 from shaderlink.config.typed import MAPPINGS, Unconverted, analyse, fields_of
 from shaderlink.passes.registry import BUILT_IN
+from shaderlink.writers.table import BLOBS, WRITERS
 
 
 def _schema_of(annotation: Any, unconverted: dict[str, Any]) -> dict[str, Any]:
     origin, arguments, kind = analyse(annotation)
     described = {"description": typing.get_args(annotation)[1]} if typing.get_origin(annotation) is Annotated else {}
+    if annotation == OutputItem:
+        writer = {"type": ["string", "object"], "pattern": ":|\\.py$", "minProperties": 1, "maxProperties": 1}
+        return described | {"anyOf": [{"enum": [*WRITERS, *BLOBS]}, writer]}
     inner = [_schema_of(each, unconverted) for each in arguments if each is not Ellipsis and origin is not Literal]
     if origin is typing.Union:
         return described | {"anyOf": inner}

@@ -9,11 +9,17 @@ from collections.abc import Callable, Mapping
 
 from msgspec import structs
 
-from shaderlink.config.typed import parse_boolean
 from shaderlink.diagnostics import UsageError
 from shaderlink.job import Settings
 
 _LONGEST_WAIT = 30 * 24 * 3600
+_BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+
+
+def parse_boolean(text: str) -> bool:
+    if text.lower() not in _BOOLEANS:
+        raise ValueError(text)
+    return _BOOLEANS[text.lower()]
 
 
 def _size(text: str) -> int:

@@ -1,183 +1,189 @@
-"""Translates a ShaderMake config into ours. Output names are ShaderMake's, so that an engine finds them."""
+"""Translates a ShaderMake config and command line into our config. Names and defaults are ShaderMake's."""
 
 from __future__ import annotations
 
-import itertools
-import math
+import os
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
-from typing import Any
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
-import yaml
+from shaderlink.compilers.dxc.arguments import read_arguments
+from shaderlink.config.nodes import Problems, Text
+from shaderlink.config.shadermake_lines import Line, LineError, active_lines, expanded, words_of
+from shaderlink.config.shadermake_options import SHIFTS
+from shaderlink.diagnostics import UsageError
+from shaderlink.files import relative_path
 
-from shaderlink.config.nodes import Problems, Text, read_text, with_stray_bytes_read
-from shaderlink.diagnostics import did_you_mean
-
-MAX_EXPANSIONS = 10_000
-_OPTIONS = {
-    "T": "profile", "E": "entryPoint", "D": "define", "o": "output", "O": "optimization", "s": "outputSuffix",
-    "m": "shaderModel", "compilerOptionsDXIL": "compilerOptionsDXIL", "compilerOptionsSPIRV": "compilerOptionsSPIRV",
-}  # fmt: skip
-_WORD = re.compile(r'(?:"[^"]*"|\{[^{}"]*\}|[^\s"])+')
-_BRACES = re.compile(r"\{([^{}]*)\}")
+_SHIFTED_SPACES = 8
+_LEVELS = ("-Od", "-O1", "-O2", "-O3")
+_OUTPUTS = {"binary": "binary", "header": "shadermake-header", "binaryBlob": "blob", "headerBlob": "blob-header"}
+_WITHOUT_A_BLOB = {"blob": "binary", "blob-header": "shadermake-header"}
+_ABOUT_HASHES = (
+    "{hash} in a permutation's name is the C++ library's string hash, as in ShaderMake. It matches a ShaderMake that "
+    "was built with Microsoft's library on Windows, and with GCC's elsewhere."
+)
 
 Entry = dict[str, Any]
 
 
-class _LineError(Exception):
-    """One line of a ShaderMake config cannot be translated."""
+class Imported(NamedTuple):
+    """A config as plain values, with paths relative to the ShaderMake config."""
+
+    top: Entry
+    shaders: dict[str, tuple[Text, Entry]]  # Each with the line that it came from.
+    warnings: list[str]
+    notes: list[str]
 
 
-def _expand(word: str) -> list[str]:
-    pieces = _BRACES.split(word)
-    if any("{" in piece or "}" in piece for piece in pieces[::2]):
-        raise _LineError(f"the braces in '{word}' do not match")
-    choices = [
-        [each.strip() for each in piece.split(",")] if index % 2 else [piece] for index, piece in enumerate(pieces)
-    ]
-    if math.prod(map(len, choices)) > MAX_EXPANSIONS:
-        raise _LineError(f"'{word[:40]}' expands to more than the limit of {MAX_EXPANSIONS:,} words")
-    return list(dict.fromkeys(map("".join, itertools.product(*choices))))
+def _spirv_arguments(given: Namespace) -> Iterator[str]:
+    if not given.slang:
+        yield f"-fspv-target-env=vulkan{given.vulkanVersion}"
+        yield from (f"-fspv-extension={each}" for each in ("SPV_EXT_descriptor_indexing", "KHR", *given.spirvExt))
+    yield from [f"-fvk-use-{given.vulkanMemoryLayout}-layout"] * bool(given.vulkanMemoryLayout)
+    for space in () if given.noRegShifts else range(_SHIFTED_SPACES):
+        yield from (f"-fvk-{kind}-shift {getattr(given, f'{kind}RegShift')} {space}" for kind in SHIFTS)
 
 
-def _options(words: list[str]) -> Iterator[tuple[str, str]]:
-    remaining = iter(words)
-    for word in remaining:
-        if word.startswith("--"):
-            name, equals, value = word[2:].partition("=")
-            known = name if name in _OPTIONS.values() else None
-        else:
-            name, equals, value = word[1:2], word[2:], word[2:]
-            known = _OPTIONS.get(name) if word.startswith("-") else None
-        if known is None:
-            raise _LineError(
-                f"unknown option '{word}'{did_you_mean(word, [f'--{each}' for each in _OPTIONS.values()])}"
+class _Translator:
+    """Translates one config under one command line."""
+
+    def __init__(self, file: str, given: Namespace) -> None:
+        self._given, self._folder = given, os.path.dirname(os.path.abspath(file))
+        self._is_spirv = given.platform == "SPIRV"
+        self.outputs = [name for option, name in _OUTPUTS.items() if getattr(given, option)] or ["binary"]
+        self._defines = {
+            name: value if equals else "1" for name, equals, value in (each.partition("=") for each in given.define)
+        }
+
+    def _path(self, path: str, *, from_current_folder: bool) -> str:
+        return (
+            relative_path(path, self._folder)
+            if from_current_folder and not os.path.isabs(path)
+            else path.replace("\\", "/")
+        )
+
+    def _custom(self, text: str) -> list[str]:
+        """ShaderMake pastes these into a shell command, so their paths start from the current folder."""
+        words: list[str] = []
+        for each in read_arguments(words_of(text)):
+            is_path = each.option and each.option.reads in ("file", "folder") and each.values and not self._given.slang
+            words += (each.with_value(self._path(each.values[0], from_current_folder=True)) if is_path else each).words
+        return words
+
+    def top(self) -> Entry:
+        given, custom = self._given, self._custom(" ".join(self._given.compilerOptions))
+        switches = {
+            "-WX": given.WX,
+            "-all_resources_bound": given.allResourcesBound and not given.slang,
+            "-Zpr": given.matrixRowMajor,
+            "-HV 2021": given.hlsl2021 and not given.slang,
+            "-Zi": given.PDB or given.embedPDB,
+            "-Zsb": (given.PDB or given.embedPDB) and not given.slang,
+            "-Qembed_debug": given.embedPDB and not given.slang,
+            "-Qstrip_reflect": given.stripReflection and not (self._is_spirv or given.slang),
+            "-Fd PDB/": given.PDB and not (self._is_spirv or given.slang),
+        }
+        # These keys come after a shader's `args`, as the custom options come after its level.
+        last_key, for_dxc = "spirv_args" if self._is_spirv else "dxil_args", [] if given.slang else custom
+        extension = given.outputExt or (".spirv" if self._is_spirv else "")
+        top = {
+            "version": "1",
+            "target": "spirv" * self._is_spirv,
+            "include_dirs": [self._path(each, from_current_folder=given.ignoreConfigDir) for each in given.include],
+            "defines": self._defines,
+            "args": [word for word, is_on in switches.items() if is_on],
+            last_key: [*(_spirv_arguments(given) if self._is_spirv else ()), *for_dxc],
+            "slang_args": [*["-fvk-use-entrypoint-name"] * self._is_spirv, *custom] if given.slang else [],
+            "outputs": self.outputs,
+            "extension": extension,
+            "blob_extension": (extension or ".dxil") * ("blob" in self.outputs),
+        }
+        return {key: value for key, value in top.items() if value}
+
+    def _name(self, line: Line) -> str:
+        name = re.sub(r"^(\.\.?/)+", "", posixpath.splitext(line.source)[0])
+        if "output" in line.options or self._given.flatten:
+            name = posixpath.join(line.options.get("output", "").replace("\\", "/"), posixpath.basename(name))
+        entry_point = line.options.get("entryPoint", "main")
+        return name + ("" if entry_point == "main" else f"_{entry_point}") + line.options.get("outputSuffix", "")
+
+    def _arguments(self, line: Line, profile: str) -> list[str]:
+        level = line.options.get("optimization", str(self._given.optimization))
+        if not re.fullmatch(r"[0-9]{1,9}", level):
+            raise LineError(f"'{level}' is not an optimization level")
+        model = [int(each) for each in re.findall(r"\d{1,9}", profile)]
+        return [
+            *(f"-D{name}={value}" for name, value in self._defines.items() if name in line.axes),  # The command's win.
+            *_LEVELS[int(level) : int(level) + 1] * (int(level) < 3),
+            *["-enable-16bit-types"] * (model >= [6, 2] and not self._given.slang),
+        ]
+
+    def entry(self, line: Line) -> tuple[str, Entry]:
+        given, options, name = self._given, line.options, self._name(line)
+        if given.slang != line.source.lower().endswith(".slang") and given.platform:
+            raise LineError(
+                "only a source whose name ends in .slang goes to Slang, so --slang must agree with its name"
             )
-        if not equals and (value := next(remaining, "\n")) == "\n":
-            raise _LineError(f"'{word}' lacks its value")
-        yield known, value
+        profile = options["profile"]
+        profile = profile if "_" in profile else f"{profile}_{options.get('shaderModel', given.shaderModel)}"
+        folder = self._path(given.sourceDir or ".", from_current_folder=given.ignoreConfigDir)
+        outputs = (
+            self.outputs if line.axes else list(dict.fromkeys(_WITHOUT_A_BLOB.get(each, each) for each in self.outputs))
+        )
+        has_own_files = line.axes and not {"binary", "shadermake-header"}.isdisjoint(outputs)
+        custom = {kind: self._custom(options.get(f"compilerOptions{kind.upper()}", "")) for kind in ("dxil", "spirv")}
+        entry = {
+            "source": line.source if folder == "." else posixpath.join(folder, line.source),
+            "profile": profile,
+            "entry": options.get("entryPoint", "main").removeprefix("main") and options["entryPoint"],
+            "args": self._arguments(line, profile),
+            **(
+                {"slang_args": custom["spirv" if self._is_spirv else "dxil"]}
+                if given.slang
+                else {f"{kind}_args": words for kind, words in custom.items()}
+            ),
+            "permutations": line.axes,
+            "output": has_own_files and name + (f"{{hash:{','.join(line.bare)}}}" if line.bare else "{hash}"),
+            "outputs": outputs != self.outputs and outputs,
+        }
+        return name, {key: value for key, value in entry.items() if value}
 
 
-def _entry(source: str, options: dict[str, str], axes: dict[str, list[str]], shader_model: str) -> tuple[str, Entry]:
-    if "profile" not in options:
-        raise _LineError("the line has no profile (-T)")
-    source, entry_point = source.replace("\\", "/"), options.get("entryPoint", "main")
-    name = re.sub(r"^(\.\.?/)+", "", posixpath.splitext(source)[0])
-    if "output" in options:
-        name = posixpath.join(options["output"].replace("\\", "/"), posixpath.basename(name))
-    name += ("" if entry_point == "main" else f"_{entry_point}") + options.get("outputSuffix", "")
-    profile = options["profile"]
-    entry: Entry = {
-        "source": source,
-        "profile": profile if "_" in profile else f"{profile}_{options.get('shaderModel', shader_model)}",
-    }
-    if entry_point != "main":
-        entry["entry"] = entry_point
-    if "optimization" in options:
-        if not re.fullmatch(r"[0-9]{1,9}", options["optimization"]):
-            raise _LineError(f"'{options['optimization']}' is not an optimization level")
-        entry["args"] = [("-Od", "-O1", "-O2", "-O3")[min(int(options["optimization"]), 3)]]
-    for option, key in (("compilerOptionsDXIL", "dxil_args"), ("compilerOptionsSPIRV", "spirv_args")):
-        if option in options:
-            entry[key] = options[option].split()
-    # A define with one value is an axis too, because it is part of the key in ShaderMake's blob.
-    return name, entry | ({"permutations": axes} if axes else {})
-
-
-def _entries(line: str, shader_model: str) -> Iterator[tuple[str, Entry]]:
-    if line.count('"') % 2:
-        raise _LineError("a quote is never closed")
-    source, *words = [word.replace('"', "") for word in _WORD.findall(line)]
-    # Braces in a define's value make an axis. Anywhere else they make separate shaders.
-    axes: dict[str, list[str]] = {}
-    varying = [[("source", each) for each in _expand(source)]]
-    for option, value in _options(words):
-        macro, equals, values = value.partition("=")
-        if option == "define" and "{" not in macro:
-            axes[macro] = _expand(values) if equals else ["1"]
-        else:
-            varying.append([(option, each) for each in _expand(value)])
-    if math.prod(map(len, varying)) > MAX_EXPANSIONS:
-        raise _LineError(f"the line expands to more than the limit of {MAX_EXPANSIONS:,} shaders")
-    for chosen in itertools.product(*varying):
-        options, own_axes = dict[str, str](), dict(axes)
-        for option, value in chosen:
-            if option == "define" and value:
-                macro, equals, text = value.partition("=")
-                own_axes[macro] = [text if equals else "1"]
-            else:
-                options[option] = f"{options.get(option, '')} {value}" if option.startswith("compiler") else value
-        yield _entry(options["source"], options, own_axes, shader_model)
-
-
-def _active_lines(file: str, defines: Sequence[str], problems: Problems) -> Iterator[Text]:
-    macros = {each.partition("=")[0] for each in defines}
-    blocks: list[tuple[bool, Text]] = []
-    for number, raw in enumerate(re.split(r"\r\n?|\n", read_text(file)), start=1):
-        line = Text(re.sub(r"(^|\s)//.*", "", raw).strip(), file, number, 1)
-        match line.removeprefix("#").split() if line.startswith("#") else None:
-            case None:
-                if line and all(is_active for is_active, _ in blocks):
-                    yield with_stray_bytes_read(line, problems)
-            case ["ifdef" | "ifndef" as kind, macro]:
-                blocks.append(((macro in macros) == (kind == "ifdef"), line))
-            case ["if", "0" | "1" as value]:
-                blocks.append((value == "1", line))
-            case ["else"] if blocks:
-                blocks[-1] = (not blocks[-1][0], blocks[-1][1])
-            case ["endif"] if blocks:
-                blocks.pop()
-            case ["else" | "endif"]:
-                problems.add(line, f"'{line}' has no #if")
-            case words if line.startswith("# ") and not re.match(r"if|el|end|def|inc|pragma", words[0]):
-                pass  # This is a comment, as other formats write one.
-            case _:
-                problems.add(
-                    line, f"cannot read '{line}'; ShaderMake knows #ifdef NAME, #if 0, #if 1, #else and #endif"
-                )
-                blocks += [(False, line)] if line.removeprefix("#").lstrip().startswith("if") else []
-    for _, line in blocks:
-        problems.add(line, f"'{line}' has no #endif")
-
-
-class _Dumper(yaml.SafeDumper):
-    """Writes YAML with few quotes. Scalars are read as typed, so only null and the merge key need them."""
-
-    yaml_implicit_resolvers = {  # noqa: RUF012
-        first: [each for each in resolvers if each[0].endswith((":null", ":merge"))]
-        for first, resolvers in yaml.SafeDumper.yaml_implicit_resolvers.items()
-    }
-
-    def ignore_aliases(self, data: object) -> bool:
-        return True
-
-
-def _one_line(value: object) -> str:
-    return yaml.dump(
-        value, Dumper=_Dumper, default_flow_style=True, sort_keys=False, width=math.inf, allow_unicode=True
-    ).strip()
-
-
-def import_config(file: str, defines: Sequence[str], include_dirs: Sequence[str], shader_model: str) -> str:
-    """The arguments stand for ShaderMake's -D, -I and -m. Paths in the result are relative to `file`."""
-    problems = Problems()
-    shaders: dict[str, Entry] = {}
-    repeats: dict[str, int] = {}
-    for line in _active_lines(file, defines, problems):
+def import_config(file: str, given: Namespace) -> Imported:
+    """`given` has the options of `shadermake_options`."""
+    if given.platform == "DXBC":
+        raise UsageError("the platform DXBC needs FXC, which shaderlink does not run; use DXIL or SPIRV")
+    if given.vulkanMemoryLayout and given.platform != "SPIRV":
+        raise UsageError("--vulkanMemoryLayout needs -p SPIRV")
+    problems, translator = Problems(), _Translator(file, given)
+    try:
+        imported = Imported(translator.top(), {}, problems.warnings, [])
+    except LineError as error:
+        raise UsageError(f"-X: {error}") from None
+    alike: dict[str, list[Entry]] = {}
+    for text in active_lines(file, given.define, problems):
         try:
-            for name, entry in _entries(line, shader_model):
-                repeats[name] = repeats.get(name, 0) + 1
-                if shaders.setdefault(name, entry) != entry:
-                    shaders[f"{name}-{repeats[name]}"] = entry | {"output": name}
-        except _LineError as error:
-            problems.add(line, str(error))
+            for name, entry in map(translator.entry, expanded(text)):
+                others = alike.setdefault(name, [])
+                if (
+                    others
+                    and not {"blob", "blob-header"}.isdisjoint(translator.outputs)
+                    and ("permutations" in entry) != ("permutations" in others[0])
+                ):
+                    raise LineError(f"'{name}' cannot be a blob, because only some of its lines have a -D")
+                if entry not in others[-8:]:
+                    others.append(entry)
+                    key = f"{name}-{len(others)}" if others[1:] else name
+                    imported.shaders[key] = (
+                        text,
+                        entry if key == name else {**entry, "output": entry.get("output", name)},
+                    )
+        except LineError as error:
+            problems.add(text, str(error))
     problems.raise_if_any()
-    lines = ["# Paths are relative to this file: keep it beside the ShaderMake config.", "version: 1"]
-    lines += [f"# {warning!a}" for warning in problems.warnings]
-    lines += [f"include_dirs: {_one_line(list(include_dirs))}"] if include_dirs else []
-    values = {name: value if equals else "1" for name, equals, value in (each.partition("=") for each in defines)}
-    lines += [f"defines: {_one_line(values)}"] if values else []
-    lines += ["outputs: [binary]  # [blob] writes what ShaderMake's --binaryBlob does", "shaders:"]
-    lines += [f"  {_one_line({name: entry})[1:-1]}" for name, entry in shaders.items()]
-    return "\n".join(lines) + "\n"
+    imported.notes.extend(
+        [_ABOUT_HASHES] * any("{hash" in each.get("output", "") for _, each in imported.shaders.values())
+    )
+    return imported

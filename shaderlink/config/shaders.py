@@ -10,20 +10,17 @@ from collections.abc import Iterator
 
 from shaderlink.compilers.dxc.arguments import parse
 from shaderlink.compilers.slang.arguments import untranslatable
-from shaderlink.config import globs, naming
-from shaderlink.config.family import Axes, Family, names_known_values
-from shaderlink.config.model import ShaderEntry, Values
+from shaderlink.config import globs
+from shaderlink.config.family import Axes, Family, defined, named_for, names_known_values
+from shaderlink.config.model import Choice, ShaderEntry, Variant
 from shaderlink.config.nodes import Problems, folder_of
-from shaderlink.config.options import OptionReader, Options
+from shaderlink.config.options import PROFILE, SHADER_MODEL, OptionReader, Options
+from shaderlink.config.templates import DEFAULT_VARIANT, Templates, written_at
 from shaderlink.files import relative_path
-from shaderlink.job import Defines, Job, language_of
+from shaderlink.job import Job, language_of
 from shaderlink.writers.table import WRITERS
 
 _ENTRY_POINT = re.compile(r"[A-Za-z_]\w*")
-
-
-def defined(values: Values) -> Defines:
-    return tuple((str(name), str(value)) for name, value in values.items() if value is not None)
 
 
 class ShaderReader:
@@ -79,12 +76,16 @@ class ShaderReader:
 
     def _check_target(self, key: str, options: Options, source: str, profile: str) -> None:
         if profile.startswith("rootsig_"):
-            lacking = [f"'{each}' output" for each in options.formats if WRITERS[each].needs_dxil]
+            lacking = [f"'{each}' output" for each in options.formats if not WRITERS[each].fits_root_signature]
             lacking += ["pipeline; give it 'pipeline: []'"] * bool(options.pipeline)
             lacking += ["SPIR-V form"] * (options.target == "spirv") + ["Slang form"] * (language_of(source) == "slang")
             for each in lacking:
                 self._problems.add(key, f"'{key}' is a root signature, which has no {each}")
-        elif language_of(source) == "llvm":
+        if "preprocessed" in options.formats and language_of(source) == "slang":
+            self._problems.add(key, f"'{key}' is Slang, which has no 'preprocessed' output")
+        if profile.startswith("rootsig_"):
+            return
+        if language_of(source) == "llvm":
             if options.target == "spirv":
                 self._problems.add(key, f"'{key}' is LLVM text, which cannot become SPIR-V")
         elif options.target == "spirv":
@@ -92,7 +93,7 @@ class ShaderReader:
                 self._problems.add(
                     key, f"'{key}' targets SPIR-V, but a pipeline works on DXIL only; give it 'pipeline: []'"
                 )
-            for output in (each for each in options.formats if WRITERS[each].needs_dxil):
+            for output in (each for each in options.formats if not WRITERS[each].fits_spirv):
                 self._problems.add(key, f"'{key}' targets SPIR-V, which has no '{output}' output")
             for argument in untranslatable(parse(profile, options.all_args)) if language_of(source) == "slang" else ():
                 self._problems.add(
@@ -101,7 +102,31 @@ class ShaderReader:
                     "give that to the HLSL shaders alone, and Slang's own options in 'slang_args'",
                 )
 
-    def families(self, key: str, entry: ShaderEntry, options: Options) -> Iterator[Family]:
+    def _choice(self, written: Choice) -> Options:
+        """A key sets a macro of its name, unless its value can only be meant as the setting of that name."""
+        layer = Variant()
+        for key, value in written.items():
+            if key == "defines" and isinstance(value, dict):
+                layer.defines |= value
+            elif key == "args" and (
+                isinstance(value, tuple) or (isinstance(value, str) and re.match("[-/][A-Za-z]", value))
+            ):
+                layer.args = value if isinstance(value, tuple) else (value,)
+            elif not isinstance(value, str | None):
+                self._problems.add(
+                    key, f"the macro '{key}' takes one value; a choice may also have 'args' and 'defines'"
+                )
+            elif key == "profile" and PROFILE.fullmatch(value or ""):
+                layer.profile = value
+            elif key == "shader_model" and SHADER_MODEL.fullmatch(value or ""):
+                layer.shader_model = value
+            else:
+                layer.defines[key] = value
+        if (options := self._reader.read(layer)).target:
+            self._problems.add(layer.args[0], "a choice cannot change the target; make that a variant")
+        return options
+
+    def families(self, key: str, entry: ShaderEntry, options: Options, variant: str) -> Iterator[Family]:
         axes, exclusions = self._axes(entry)
         is_glob, has_entry_list = globs.is_glob(entry.source), not isinstance(entry.entry, str)
         entry_points = (entry.entry,) if isinstance(entry.entry, str) else entry.entry
@@ -110,45 +135,52 @@ class ShaderReader:
         for name in (each for each in entry_points if not _ENTRY_POINT.fullmatch(each)):
             self._problems.add(name, f"'{name}' is not the name of a function")
         defines = defined(options.defines)
-        define_sets: dict[tuple[str, str | None], Defines] = {
-            (axis, value): defined({self._reader.macro(name): each for name, each in macros.items()})
+        choices: dict[tuple[str, str | None], Options] = {
+            (axis, value): self._choice(written)
             for axis, values in entry.permutations.items()
             if isinstance(values, dict)
-            for value, macros in values.items()
+            for value, written in values.items()
         }
         by_pattern = entry.profile if isinstance(entry.profile, dict) else {}
         patterns, profiles = globs.Patterns(by_pattern), list(by_pattern.values())
         for (source, relative), entry_point in itertools.product(self._files(entry), entry_points):
-            is_text = language_of(source) == "llvm"
+            is_text, stem = language_of(source) == "llvm", posixpath.splitext(relative)[0]
             extension = ".ll" if is_text else options.extension or (".spv" if options.target == "spirv" else ".dxil")
-            profile, stem = self._profile(key, entry, relative, patterns, profiles), posixpath.splitext(relative)[0]
+            is_given = options.profile or any(each.profile for each in choices.values())
+            profile = (
+                "" if is_given and entry.profile is None else self._profile(key, entry, relative, patterns, profiles)
+            )
+            profile = profile if is_text else options.profile_for(profile)
             self._check_target(key, options, source, profile)
-            name = output = (stem if is_glob else str(key)) + (f"_{entry_point}" if has_entry_list else "")
-            if entry.output is not None:
-                folder, file = posixpath.split(stem)
-                values = {
-                    "name": key,
-                    "dir": folder or ".",
-                    "stem": file,
-                    "entry": entry_point,
-                    "stage": profile.partition("_")[0],
-                }
-                output = str(naming.fill(entry.output, values, self._problems))
-                name = posixpath.normpath(output) if is_glob or has_entry_list else name
+            name = (stem if is_glob else str(key)) + (f"_{entry_point}" if has_entry_list else "")
+            values = {
+                "name": name if entry.output is None else key,
+                "dir": posixpath.dirname(stem) or ".",
+                "stem": posixpath.basename(stem),
+                "entry": entry_point,
+                "stage": profile.partition("_")[0],
+                "variant": variant or DEFAULT_VARIANT,
+            }
+            output = entry.output or options.output or written_at(key, "{name}")
+            (templates := Templates(output, options.header_variable, values, axes, self._problems)).report_unknown()
+            if entry.output is not None and (is_glob or has_entry_list):
+                name = posixpath.normpath(templates.path({}, without_variant=True))
             job = Job(
                 name=name,
-                stem=naming.output_stem(entry.output or key, output, extension, self._problems),
+                stem="",
                 profile=profile,
                 entry=str(entry_point),
                 args=options.all_args,
                 pipeline=options.pipeline or (),
                 formats=("binary",) if is_text else options.formats,
-                suffixes=("",) if is_text else options.suffixes,
+                suffixes=("",) if is_text else options.suffixes(extension),
                 extension=extension,
+                variant=variant,
+                keeps_reflection=options.has_user_writer,
                 source=source,
                 defines=defines,
                 include_dirs=options.all_include_dirs,
                 slang_args=options.slang_args if language_of(source) == "slang" else (),
                 convention=options.convention,
             )
-            yield Family(key, job, axes, exclusions, options, is_glob, define_sets)
+            yield Family(key, named_for(job, templates, {}), axes, exclusions, options, templates, is_glob, choices)

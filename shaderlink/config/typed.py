@@ -13,9 +13,9 @@ from collections import abc
 from typing import Annotated, Any, Literal, NamedTuple
 
 from shaderlink.config.nodes import Items, Node, Null, Pairs, Problems, Text
+from shaderlink.config.settings import parse_boolean
 from shaderlink.diagnostics import did_you_mean
 
-_BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 _LISTS = (list, tuple, set, frozenset, abc.Sequence)
 MAPPINGS = (dict, abc.Mapping)
 _EXPECTED = {Text: "one value", Items: "a list", Pairs: "a mapping"}
@@ -59,12 +59,6 @@ def analyse(annotation: Any) -> tuple[Any, tuple[Any, ...], type[Node] | None]:
     if origin in MAPPINGS or dataclasses.is_dataclass(origin):
         return origin, arguments, Pairs
     return origin, arguments, None if origin in (Any, object, Unconverted) else Items if origin in _LISTS else Text
-
-
-def parse_boolean(text: str) -> bool:
-    if text.lower() not in _BOOLEANS:
-        raise ValueError(text)
-    return _BOOLEANS[text.lower()]
 
 
 class Converter:

@@ -8,7 +8,7 @@ import os
 import sys
 
 from shaderlink.diagnostics import ShaderlinkError, say
-from shaderlink.files import read_bytes, write_atomically
+from shaderlink.files import read_bytes, write_through
 
 
 class ProgramError(ShaderlinkError):
@@ -19,14 +19,10 @@ def _write(path: str, data: bytes) -> None:
     """A file that already has these bytes is only touched. Like `dxc`, this makes no folder."""
     if not os.path.isdir(os.path.dirname(path) or "."):
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
-    if os.path.islink(path) or (os.path.exists(path) and not os.path.isfile(path)):  # It may be a device or a pipe.
-        with open(path, "wb") as file:
-            file.write(data)
-        return
     with contextlib.suppress(OSError):
-        if read_bytes(path) == data:
+        if os.path.isfile(path) and read_bytes(path) == data:
             return os.utime(path)
-    write_atomically(path, data)
+    write_through(path, data)
 
 
 class Effects:

@@ -12,7 +12,7 @@ from shaderlink.compilers.base import ServedFile
 from shaderlink.compilers.call import Call
 from shaderlink.compilers.dxc.compile import validate_and_sign
 from shaderlink.compilers.dxc.discovery import find as find_dxc
-from shaderlink.compilers.dxc.invocation import as_on_disk, run_dxc
+from shaderlink.compilers.dxc.invocation import run_dxc, text_of
 from shaderlink.compilers.dxc.library import Dxc
 from shaderlink.compilers.result import Result
 from shaderlink.dxil.container import MAGIC, SPIRV_MAGIC
@@ -38,9 +38,7 @@ def _run(dxc: Dxc, call: Call, *extra: str) -> tuple[Result, bytes]:
     """The result, and the text that it gives in place of a container."""
     files = Snapshot(DiskFiles(os.getcwd()))
     result, _ = run_dxc(dxc, call, lambda path: ServedFile(files.serve(path), files.look(path).text), *extra)
-    return result, as_on_disk(result.output.rstrip(b"\0").decode(errors="surrogateescape")).encode(
-        errors="surrogateescape"
-    )
+    return result, text_of(result)
 
 
 def _beside_source(command: CommandLine, extension: str) -> str:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import collections
 import json
+import re
+from collections.abc import Iterable
 
 from shaderlink.compilers.dxc.library import Dxc
 from shaderlink.dxil.container import debug_name
@@ -14,6 +17,10 @@ from shaderlink.ir.names import display_name
 from shaderlink.job import Artifact
 from shaderlink.linker.program import Program
 
+_INSTRUCTION = re.compile(
+    r"^  (?:%\S+ = |%\"[^\"]*\" = )?(?:tail )?(?P<opcode>[a-z]+)(?:[^@\n]*@dx\.op\.(?P<operation>\w+))?", re.MULTILINE
+)
+
 
 def as_json(facts: Json) -> bytes:
     return (json.dumps(facts, indent=2) + "\n").encode()
@@ -21,6 +28,13 @@ def as_json(facts: Json) -> bytes:
 
 def reflection_of(dxc: Dxc, artifact: Artifact) -> Json:
     return reflection.describe(Program(dxc, artifact).reflection)
+
+
+def _instruction_counts(functions: Iterable[Function]) -> dict[str, int]:
+    """The total, and the count of each opcode. A DXIL operation counts under its class, such as `sample`."""
+    matches = (match for each in functions for match in _INSTRUCTION.finditer(str(each)))
+    counts = collections.Counter(match["operation"] or match["opcode"] for match in matches)
+    return {"total": counts.total(), **dict(counts.most_common())}
 
 
 def inspection_of(dxc: Dxc, container: bytes) -> Json:
@@ -54,4 +68,5 @@ def inspection_of(dxc: Dxc, container: bytes) -> Json:
         "imports": [each["name"] for each in functions if each["linkage"] == "import"],
         "subobjects": [subobject[0] for subobject in program.subobjects],
         "functions": functions,
+        "instructions": _instruction_counts(each for each in module.functions if each.is_definition),
     }

@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import Any, cast
 
 from shaderlink.compilers.base import AnalyzingCompiler, Compiler
-from shaderlink.job import Artifact
+from shaderlink.job import Artifact, Shader
 from shaderlink.linker import requests
 from shaderlink.linker.requests import Derived
 from shaderlink.run import protocol
 from shaderlink.run.protocol import Task
 from shaderlink.run.worker_state import WorkerState
-from shaderlink.writers.base import Write
+from shaderlink.writers.base import RunWriter, Write
 from shaderlink.writers.table import WRITERS
 
 
@@ -48,6 +48,12 @@ def answer(state: WorkerState, task: Task) -> object:
         case protocol.Compile():
             return cast(Compiler, compiler).compile(request.call, state.read)
         case Write():
-            data, warning = WRITERS[request.format].write("", request.artifact, {task.tool: compiler})
+            data, warning = WRITERS[request.format].write(
+                Shader(name="", stem="", profile=""), request.artifact, {task.tool: compiler}
+            )
             return Derived(Artifact(data), warning)
+        case RunWriter():
+            from shaderlink.writers.user import run_writer
+
+            return run_writer(request, task.root)
     return _answer_with_linker(task, compiler)

@@ -12,7 +12,7 @@ from shaderlink.hlsl.parts import FindUnchecked, WitnessesByFile
 from shaderlink.linker.requests import Inspect, LinkLibraries, Transform, TransformText
 from shaderlink.run.toolchain import Tool
 from shaderlink.sources.view import Served
-from shaderlink.writers.base import Write
+from shaderlink.writers.base import RunWriter, Write
 
 
 class Load(Struct, frozen=True, tag=True):
@@ -43,7 +43,17 @@ class Compile(Struct, frozen=True, tag=True):
 
 
 AnyRequest = (
-    Load | Identify | Analyze | TrySlices | Compile | Transform | TransformText | LinkLibraries | Inspect | Write
+    Load
+    | Identify
+    | Analyze
+    | TrySlices
+    | Compile
+    | Transform
+    | TransformText
+    | LinkLibraries
+    | Inspect
+    | Write
+    | RunWriter
 )
 
 

@@ -20,7 +20,7 @@ from shaderlink.run.protocol import Analyze, AnyRequest, Compile, TrySlices
 from shaderlink.run.toolchain import Tool, Toolchain
 from shaderlink.sources.disk import DiskFiles
 from shaderlink.sources.snapshot import Snapshot
-from shaderlink.writers.base import Write
+from shaderlink.writers.base import RunWriter, Write
 from shaderlink.writers.table import WRITERS
 
 if TYPE_CHECKING:
@@ -82,8 +82,9 @@ class Runner:
             case TrySlices():
                 return self._toolchain.get(COMPILERS[request.tool])
             case Write():
-                (name,) = WRITERS[request.format].tools
-                return self._toolchain.get(name)
+                return self._toolchain.get(WRITERS[request.format].tool(request.artifact) or "dxc")
+            case RunWriter():
+                return None
             case TransformText():  # It uses DXC only to repair DXIL's flags, and can do without.
                 return self._toolchain.get_if_installed("dxc") if b"!dx.shaderModel" in request.text else None
         return self._toolchain.get("dxc")

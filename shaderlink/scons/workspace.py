@@ -115,7 +115,7 @@ class Workspace:
     def open(self) -> None:
         if not (self._projects or self._owner):
             return  # A pack whose stamp holds is not even read.
-        self._keeper = Keeper(self.project(), self._owner, driver.named_inputs(self.plan))
+        self._keeper = Keeper(self.project(), self._owner, driver.named_inputs(self.plan), self.plan.other_variants)
         # An SConscript may have left an env.Shader out of this run only.
         self._keeper.open(sweeps=not self.added)
 

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import hashlib
+import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from msgspec import structs
-
-from shaderlink.job import Artifact, Bundle, Link, Shader, Unit
+from shaderlink.compilers.dxc.arguments import parse
+from shaderlink.diagnostics import BuildError
+from shaderlink.dxil.container import debug_name, read_parts
+from shaderlink.job import Artifact, Bundle, Defines, Link, Shader, Unit
 from shaderlink.linker.requests import LinkLibraries
 from shaderlink.service.routes import ROUTES, run_pipeline
 from shaderlink.service.steps import Steps
-from shaderlink.writers import bundles
-from shaderlink.writers.base import Write
+from shaderlink.writers import bundles, shadermake
+from shaderlink.writers.base import RunWriter, Write
 from shaderlink.writers.table import WRITERS
 
 Members = Sequence[tuple[Shader, Artifact]]
@@ -25,7 +27,9 @@ class Product:
 
     binary: bytes
     files: dict[str, bytes]
-    reflection: bytes = b""  # What was stripped from a library, which a link needs.
+    reflection: bytes = b""  # What was stripped from the binary, if a link or a writer needs that.
+    # Files whose names only the compile tells. Shaders may share one, so none owns it, and it is never deleted.
+    shared_files: dict[str, bytes] = field(default_factory=dict)
     member_digest: bytes = field(init=False)
 
     def __post_init__(self) -> None:
@@ -52,18 +56,43 @@ def _link(link: Link, members: Members, steps: Steps) -> Artifact:
 
 
 def _write(shader: Shader, form: str, artifact: Artifact, steps: Steps) -> bytes:
-    if (writer := WRITERS[form]).tools:
-        return steps.derive(Write(form, structs.replace(artifact, pdb=b"", exports=()))).binary
-    data, warning = writer.write(shader.array_name, artifact, {})
+    if (writer := WRITERS[form]).tool(artifact):
+        return steps.derive(Write(form, Artifact(artifact.binary, reflection=artifact.reflection))).binary
+    data, warning = writer.write(shader, artifact, {})
     steps.warn(warning)
     return data
 
 
+def _for_a_writer(shader: Shader, artifact: Artifact, steps: Steps) -> tuple[Defines, bytes, bytes, str]:
+    """A writer that never asks for the reflection works without it."""
+    try:
+        return shader.permutation, artifact.binary, _write(shader, "reflection", artifact, steps), ""
+    except BuildError as error:
+        return shader.permutation, artifact.binary, b"", str(error)
+
+
+def _bundle(bundle: Bundle, members: Members, steps: Steps) -> Product:
+    if bundle.writer:
+        permutations = tuple(_for_a_writer(shader, artifact, steps) for shader, artifact in members)
+        files = steps.derive(RunWriter(bundle.writer, bundle.name, bundle.suffixes, permutations)).extras
+        return Product(b"".join(data for _, data in files), {bundle.path + suffix: data for suffix, data in files})
+    binaries = [(shader, artifact.binary) for shader, artifact in members]
+    binary = bundles.pack(binaries) if bundle.kind == "pack" else shadermake.blob(binaries)
+    binary = shadermake.header(bundle.name, binary) if bundle.kind == "blob-header" else binary
+    return Product(binary, {bundle.path: binary})
+
+
+def _pdb_by_hash(shader: Shader, artifact: Artifact) -> dict[str, bytes]:
+    """With `-Fd FOLDER/` a PDB is named after the shader's hash."""
+    folders = parse(shader.profile, shader.args).values("Fd") if artifact.pdb and "pdb" not in shader.formats else ()
+    name = posixpath.basename(debug_name(read_parts(artifact.binary)) or "") if folders else ""
+    return {posixpath.join(posixpath.dirname(shader.stem), folders[-1], name): artifact.pdb} if name else {}
+
+
 def produce(unit: Unit, members: Members, steps: Steps) -> Product:
     if isinstance(unit, Bundle):
-        binaries = [(shader, artifact.binary) for shader, artifact in members]
-        binary = bundles.pack(binaries) if unit.kind == "pack" else bundles.shadermake_blob(binaries)
-        return Product(binary, {unit.path: binary})
+        return _bundle(unit, members, steps)
     artifact = _link(unit, members, steps) if isinstance(unit, Link) else ROUTES[unit.language].make(unit, steps)
     files = {path: _write(unit, form, artifact, steps) for form, path in unit.outputs.items()}
-    return Product(artifact.binary, files, artifact.reflection if unit.profile.startswith("lib_") else b"")
+    reflection = artifact.reflection if unit.keeps_reflection or unit.profile.startswith("lib_") else b""
+    return Product(artifact.binary, files, reflection, _pdb_by_hash(unit, artifact))

@@ -55,7 +55,11 @@ def _from_hlsl(job: Job, steps: Steps) -> Artifact:
     artifact, authored_exports = steps.compile(call := _dxc_call(job, job.args, steps)), None
     if job.pipeline and parse(job.profile, job.args).exports_everything:
         authored_exports = _authored_exports(structs.replace(call, tool="exports", args=job.args), steps)
-    return run_pipeline(job, artifact, authored_exports, steps)
+    artifact = run_pipeline(job, artifact, authored_exports, steps)
+    if "preprocessed" in job.formats:
+        text = steps.compile(structs.replace(call, tool="preprocess")).binary
+        return structs.replace(artifact, extras=(("preprocessed", text),))
+    return artifact
 
 
 def _from_slang(job: Job, steps: Steps) -> Artifact:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 from msgspec import Struct
 
-from shaderlink.job import Artifact
+from shaderlink.job import Artifact, Defines, PassSpec, Shader
 
 Tools = Mapping[str, Any]  # Loaded compilers, by name.
 
@@ -22,16 +22,20 @@ class Written(NamedTuple):
 class Writer(Protocol):
     """Makes one file from one compiled shader.
 
-    A writer that names a tool runs in a worker process, and its result is cached by the artifact. It gets neither the
-    name nor the PDB, so that shaders with equal bytes share that result.
+    A writer that names a tool runs in a worker process, and its result is cached by the artifact. It gets a blank
+    shader and no PDB, so that shaders with equal bytes share that result.
     """
 
-    suffix: ClassVar[str]  # Empty for the shader's own extension.
-    tools: ClassVar[tuple[str, ...]] = ()
-    needs_dxil: ClassVar[bool] = False  # SPIR-V and root signatures cannot have such an output.
+    suffix: ClassVar[str]  # Empty for the shader's own extension, which {extension} also stands for.
+    is_header: ClassVar[bool] = False  # Then `header_extension` replaces the suffix.
+    fits_spirv: ClassVar[bool] = True
+    fits_root_signature: ClassVar[bool] = True
 
-    def write(self, name: str, artifact: Artifact, tools: Tools) -> Written:
-        """`name` is a C identifier for the shader."""
+    def tool(self, artifact: Artifact) -> str | None:
+        """The compiler that it needs for this artifact."""
+        return None
+
+    def write(self, shader: Shader, artifact: Artifact, tools: Tools) -> Written: ...
 
 
 class Write(Struct, frozen=True, tag=True):
@@ -39,3 +43,13 @@ class Write(Struct, frozen=True, tag=True):
 
     format: str
     artifact: Artifact
+
+
+class RunWriter(Struct, frozen=True, tag=True):
+    """The request that runs a user's writer in a worker."""
+
+    spec: PassSpec
+    name: str
+    suffixes: tuple[str, ...]
+    # For each: its axes' values, its binary, its reflection, and why it has none.
+    permutations: tuple[tuple[Defines, bytes, bytes, str], ...]

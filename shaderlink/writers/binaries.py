@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from shaderlink.job import Artifact
+from shaderlink.job import Artifact, Shader
 from shaderlink.writers.base import Tools, Writer, Written
 
 
@@ -11,14 +11,23 @@ class Binary(Writer):
 
     suffix = ""
 
-    def write(self, name: str, artifact: Artifact, tools: Tools) -> Written:
+    def write(self, shader: Shader, artifact: Artifact, tools: Tools) -> Written:
         return Written(artifact.binary)
 
 
 class Pdb(Writer):
     """The debug information."""
 
-    suffix, needs_dxil = ".pdb", True
+    suffix, fits_spirv, fits_root_signature = ".pdb", False, False
 
-    def write(self, name: str, artifact: Artifact, tools: Tools) -> Written:
+    def write(self, shader: Shader, artifact: Artifact, tools: Tools) -> Written:
         return Written(artifact.pdb)
+
+
+class Preprocessed(Writer):
+    """The source as DXC's preprocessor gives it."""
+
+    suffix = ".i"
+
+    def write(self, shader: Shader, artifact: Artifact, tools: Tools) -> Written:
+        return Written(dict(artifact.extras)["preprocessed"])

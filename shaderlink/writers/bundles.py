@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from shaderlink.job import Shader
+from shaderlink.diagnostics import BuildError
+from shaderlink.job import Shader, label_of
 
 PACK_VERSION = 1
 _HEADER = struct.Struct("<4sIQ")
@@ -41,12 +42,32 @@ def pack(members: Members) -> bytes:
     return b"".join([_HEADER.pack(b"SLPK", PACK_VERSION, len(keyed)), *records, keys, *data])
 
 
-def shadermake_blob(members: Members) -> bytes:
-    """ShaderMake's: "NVSP", then for each permutation its two sizes, its key ("A=1 B=2") and its bytes."""
-    if len(members) == 1 and not members[0][0].permutation:
-        return members[0][1]  # as ShaderMake does
-    pieces = [b"NVSP"]
-    for shader, binary in members:
-        key = b" ".join(name + b"=" + value for name, value in _sorted_permutation(shader))
-        pieces += [struct.pack("<II", len(key), len(binary)), key, binary]
-    return b"".join(pieces)
+def _pack_members(data: bytes) -> Iterator[tuple[str, bytes]]:
+    _, version, count = _HEADER.unpack_from(data)
+    if version != PACK_VERSION:
+        raise BuildError(f"this pack has the format version {version}, and this shaderlink reads {PACK_VERSION}")
+    for index in range(count):
+        key_start, key_size, start, size = _RECORD.unpack_from(data, _HEADER.size + index * _RECORD.size)
+        if max(key_start + key_size, start + size) > len(data):
+            raise struct.error
+        name, *words = data[key_start : key_start + key_size - 1].decode(errors="replace").split("\0")
+        yield label_of(name, zip(words[::2], words[1::2], strict=False)), data[start : start + size]
+
+
+def _blob_members(data: bytes) -> Iterator[tuple[str, bytes]]:
+    position = len(b"NVSP")
+    while position < len(data):
+        key_size, size = struct.unpack_from("<II", data, position)
+        start, position = position + 8 + key_size, position + 8 + key_size + size
+        if position > len(data):
+            raise struct.error
+        yield data[start - key_size : start].decode(errors="replace"), data[start:position]
+
+
+def read_bundle(data: bytes) -> tuple[str, list[tuple[str, bytes]]] | None:
+    """Its kind, and each shader with its key. None if it is neither a pack nor a blob."""
+    kind, members = {b"SLPK": ("pack", _pack_members), b"NVSP": ("blob", _blob_members)}.get(data[:4], ("", None))
+    try:
+        return (kind, list(members(data))) if members else None
+    except struct.error:
+        raise BuildError(f"damaged {kind}: an entry runs past its end") from None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from shaderlink.job import Artifact
+from shaderlink.job import Artifact, Shader
 from shaderlink.writers.base import Tools, Writer, Written
 
 _BYTES_PER_LINE = 20
@@ -18,18 +18,20 @@ def _header(declaration: str, includes: str, binary: bytes) -> Written:
 class CHeader(Writer):
     """An array for C99 and later."""
 
-    suffix = ".h"
+    suffix, is_header = ".h", True
 
-    def write(self, name: str, artifact: Artifact, tools: Tools) -> Written:
+    def write(self, shader: Shader, artifact: Artifact, tools: Tools) -> Written:
         aligned = "#if defined(_MSC_VER)\n__declspec(align(4))\n#else\n__attribute__((aligned(4)))\n#endif\n"
-        return _header(f"{aligned}static const unsigned char {name}[{len(artifact.binary)}]", "", artifact.binary)
+        return _header(
+            f"{aligned}static const unsigned char {shader.array_name}[{len(artifact.binary)}]", "", artifact.binary
+        )
 
 
 class CppHeader(Writer):
     """An array for C++17 and later."""
 
-    suffix = ".hpp"
+    suffix, is_header = ".hpp", True
 
-    def write(self, name: str, artifact: Artifact, tools: Tools) -> Written:
-        declaration = f"alignas(4) inline constexpr std::uint8_t {name}[{len(artifact.binary)}]"
+    def write(self, shader: Shader, artifact: Artifact, tools: Tools) -> Written:
+        declaration = f"alignas(4) inline constexpr std::uint8_t {shader.array_name}[{len(artifact.binary)}]"
         return _header(declaration, "#include <cstdint>\n", artifact.binary)

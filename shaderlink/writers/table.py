@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from shaderlink.writers.base import Writer
-from shaderlink.writers.binaries import Binary, Pdb
+from shaderlink.writers.binaries import Binary, Pdb, Preprocessed
 from shaderlink.writers.descriptions import LlvmText, Reflection
 from shaderlink.writers.headers import CHeader, CppHeader
+from shaderlink.writers.shadermake import Header
 
 WRITERS: dict[str, Writer] = {
     "binary": Binary(),
@@ -14,4 +15,7 @@ WRITERS: dict[str, Writer] = {
     "cpp-header": CppHeader(),
     "pdb": Pdb(),
     "reflection": Reflection(),
+    "preprocessed": Preprocessed(),
+    "shadermake-header": Header(),
 }
+BLOBS = ("blob", "blob-header")  # Each is one file for all the permutations of a shader.

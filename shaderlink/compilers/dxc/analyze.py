@@ -7,7 +7,7 @@ import re
 from shaderlink.compilers.base import Read
 from shaderlink.compilers.call import Analysis, Call, Question
 from shaderlink.compilers.dxc.arguments import Arguments, parse
-from shaderlink.compilers.dxc.invocation import as_on_disk, run_dxc
+from shaderlink.compilers.dxc.invocation import run_dxc, text_of
 from shaderlink.compilers.dxc.library import Dxc
 from shaderlink.compilers.dxc.slice_calls import APPENDIX, check_call, shorter_call
 from shaderlink.compilers.includes import Includes
@@ -103,10 +103,7 @@ def analyze(dxc: Dxc, call: Call, read: Read, question: Question, find_unchecked
         reads_the_clock = Limit(0, "it uses __TIME__, __DATE__ or __TIMESTAMP__", "pass the time as a define")
         analysis.limit = reads_the_clock if _is_tripped(result) else Limit(0, "the preprocessor finds an error in it")
         return analysis
-    output = result.output.rstrip(b"\0")
-    if b"~u" in output:
-        output = as_on_disk(output.decode(errors="surrogateescape")).encode(errors="surrogateescape")
-    text, _, appended = output.decode("latin-1").partition(APPENDIX)
+    text, _, appended = text_of(result).decode("latin-1").partition(APPENDIX)
     analysis.macro_values, _, defined = appended.partition(_DEFINED)
     analysis.limit = _limit_of(call, text, analysis.macro_values, defined, includes)
     if min(question.level, analysis.limit.level) == 1:

@@ -7,7 +7,7 @@ import time
 from shaderlink.compilers.base import Read
 from shaderlink.compilers.call import Call, Compiled
 from shaderlink.compilers.dxc.arguments import parse
-from shaderlink.compilers.dxc.invocation import run_dxc
+from shaderlink.compilers.dxc.invocation import run_dxc, text_of
 from shaderlink.compilers.dxc.library import Dxc
 from shaderlink.compilers.result import Result
 from shaderlink.diagnostics import BuildError
@@ -36,6 +36,8 @@ def stripped_reflection(result: Result) -> bytes:
 
 
 def artifact_of(dxc: Dxc, call: Call, result: Result) -> Artifact:
+    if call.tool == "preprocess":
+        return Artifact(text_of(result))
     if call.tool == "exports":
         from shaderlink.ir import Module
 
@@ -61,6 +63,6 @@ def artifact_of(dxc: Dxc, call: Call, result: Result) -> Artifact:
 
 def compile_source(dxc: Dxc, call: Call, read: Read) -> Compiled:
     started = time.perf_counter()
-    result, includes = run_dxc(dxc, call, read)
+    result, includes = run_dxc(dxc, call, read, *(dxc.preprocess_only if call.tool == "preprocess" else ()))
     artifact = artifact_of(dxc, call, result) if result.ok else None
     return Compiled(list(includes.paths), artifact, result.messages, time.perf_counter() - started, result.status)

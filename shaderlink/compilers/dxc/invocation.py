@@ -67,3 +67,13 @@ def _compile(dxc: Dxc, call: Call, includes: Includes, extra: Sequence[str], app
 
 def run_dxc(dxc: Dxc, call: Call, read: Read, *extra: str, appendix: str = "") -> tuple[Result, Includes]:
     return run_over_files(read, call, lambda includes: _compile(dxc, call, includes, extra, appendix))
+
+
+def text_of(result: Result) -> bytes:
+    """The output of a run that gives text, with its paths as they are on disk."""
+    output = result.output.rstrip(b"\0")
+    return (
+        as_on_disk(output.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+        if b"~u" in output
+        else output
+    )

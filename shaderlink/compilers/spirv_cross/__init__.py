@@ -1,0 +1,1 @@
+"""SPIRV-Cross, which reads SPIR-V."""

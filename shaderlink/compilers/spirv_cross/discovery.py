@@ -1,0 +1,37 @@
+"""Finds SPIRV-Cross's C library without loading it."""
+
+from __future__ import annotations
+
+import os
+
+from shaderlink.compilers.discovery import IS_WINDOWS, Installation, library_for, path_list
+from shaderlink.diagnostics import BuildError
+
+NAME = "SPIRV-Cross"
+_STEM = "spirv-cross-c-shared"
+_SYSTEM_FOLDERS = (
+    "/usr/local/lib",
+    "/usr/lib/x86_64-linux-gnu",
+    "/usr/lib/aarch64-linux-gnu",
+    "/usr/lib64",
+    "/usr/lib",
+)
+# A no-op build searches too, and these folders are too large to list.
+_SYSTEM_NAME = f"lib{_STEM}.so.0"
+
+
+def find() -> Installation:
+    if named := os.environ.get("SHADERLINK_SPIRV_CROSS"):
+        if library := library_for(named, _STEM):
+            return Installation("SHADERLINK_SPIRV_CROSS", [library], is_optional=True)
+        raise BuildError(f"SHADERLINK_SPIRV_CROSS names {named}, which has no {_STEM} library in or near it")
+    for sdk in path_list("VULKAN_SDK"):
+        if library := library_for(sdk, _STEM):
+            return Installation("the Vulkan SDK", [library], is_optional=True)
+    for folder in () if IS_WINDOWS else (*path_list("LD_LIBRARY_PATH"), *_SYSTEM_FOLDERS):
+        if os.path.isfile(library := os.path.join(folder, _SYSTEM_NAME)):
+            return Installation("the system", [library], is_optional=True)
+    raise BuildError(
+        "SPIR-V is read by SPIRV-Cross, and none was found. Install the Vulkan SDK or Debian's "
+        f"libspirv-cross-c-shared0, or set SHADERLINK_SPIRV_CROSS to a {_STEM} library"
+    )

@@ -1,0 +1,133 @@
+"""Reads a ShaderMake config into the compiles that it asks for."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from shaderlink.config.nodes import Problems, Text, place_of, read_text, with_stray_bytes_read
+from shaderlink.diagnostics import did_you_mean
+
+MAX_EXPANSIONS = 1_000_000
+MAX_ENTRIES = 10_000
+_OPTIONS = {
+    "T": "profile", "E": "entryPoint", "D": "define", "o": "output", "O": "optimization", "s": "outputSuffix",
+    "m": "shaderModel", "compilerOptionsDXIL": "compilerOptionsDXIL", "compilerOptionsSPIRV": "compilerOptionsSPIRV",
+}  # fmt: skip
+_WORD = re.compile(r'(?:"[^"]*"|[^\s"])+')
+_BRACES = re.compile(r"\{([^{}]*)\}")
+# Braces that give nothing but values of one macro. These become an axis; any others are written out.
+_AXIS = re.compile(r'(?<!\S)(?:-D ?|--define[ =])\w+=[^\s{}"]*\{[^\s{}"]*\}[^\s{}"]*(?!\S)')
+
+
+class LineError(Exception):
+    """One line of a ShaderMake config cannot be translated."""
+
+
+class Line(NamedTuple):
+    """One shader with its permutations."""
+
+    source: str
+    options: dict[str, str]  # By their long names.
+    axes: dict[str, list[str]]  # Every macro, since each is a part of the key in a blob.
+    bare: list[str]  # The macros that have no value.
+
+
+def words_of(text: str) -> list[str]:
+    """Double quotes group words."""
+    if text.count('"') % 2:
+        raise LineError("a quote is never closed")
+    return [word.replace('"', "") for word in _WORD.findall(text)]
+
+
+def _expand(text: str, limit: int) -> list[str]:
+    pieces = _BRACES.split(text)
+    if any("{" in piece or "}" in piece for piece in pieces[::2]):
+        raise LineError("the braces do not match")
+    choices = [piece.split(",") if index % 2 else [piece] for index, piece in enumerate(pieces)]
+    if math.prod(map(len, choices)) > limit:
+        raise LineError(f"the line expands to more than the limit of {limit:,} shaders")
+    return list(dict.fromkeys(map("".join, itertools.product(*choices))))
+
+
+def _options(words: list[str]) -> Iterator[tuple[str, str]]:
+    remaining = iter(words)
+    for word in remaining:
+        if word.startswith("--"):
+            name, equals, value = word[2:].partition("=")
+            known = name if name in _OPTIONS.values() else None
+        else:
+            name, equals, value = word[1:2], word[2:], word[2:]
+            known = _OPTIONS.get(name) if word.startswith("-") else None
+        if known is None:
+            raise LineError(f"unknown option '{word}'{did_you_mean(word, [f'--{each}' for each in _OPTIONS.values()])}")
+        if not equals and (value := next(remaining, "\n")) == "\n":
+            raise LineError(f"'{word}' lacks its value")
+        yield known, value
+
+
+def _line(text: str) -> Line:
+    source, *words = words_of(text) or [""]
+    line = Line(source.replace("\\", "/"), {}, {}, [])
+    for option, value in _options(words):
+        if option == "define":
+            macro, equals, values = value.partition("=")
+            line.axes[macro] = _expand(values, MAX_EXPANSIONS) if equals else ["1"]
+            line.bare.extend([] if equals else [macro])
+        else:
+            line.options[option] = f"{line.options.get(option, '')} {value}" if option.startswith("compiler") else value
+    if "profile" not in line.options:
+        raise LineError("the line has no profile (-T)")
+    return line
+
+
+def expanded(text: str) -> Iterator[Line]:
+    """ShaderMake expands braces in the raw text, the leftmost slowest, before it splits the words."""
+    # `-D A={1, 2}` would give a stray word, so the spaces can only be for the eye.
+    text = re.sub(r"(?<==)\{[^{}\"=-]*\}", lambda each: re.sub(r"\s*([{,}])\s*", r"\1", each[0]), text)
+    axes = {each.start() + each[0].index("{") for each in _AXIS.finditer(text)}
+    groups = list(_BRACES.finditer(text))
+    # An axis before other braces is written out too, so that a blob keeps its order.
+    last = max((each.end() for each in groups if each.start() not in axes), default=0)
+    _expand(_BRACES.sub("", text[last:]), 1)
+    return (_line(head + text[last:]) for head in _expand(text[:last], MAX_ENTRIES))
+
+
+def _is_given(macro: str, defines: Sequence[str], line: Text, problems: Problems) -> bool:
+    if macro not in defines and any(each.partition("=")[0] == macro for each in defines):
+        problems.warnings.append(
+            f"{place_of(line)}: as in ShaderMake, {macro} counts as undefined, because -D gives it a value"
+        )
+    return macro in defines
+
+
+def active_lines(file: str, defines: Sequence[str], problems: Problems) -> Iterator[Text]:
+    blocks: list[tuple[bool, Text]] = []
+    for number, raw in enumerate(re.split(r"\r\n?|\n", read_text(file)), start=1):
+        line = Text(re.sub(r"(^|\s)//.*", "", raw).strip(), file, number, 1)
+        match line.removeprefix("#").split() if line.startswith("#") else None:
+            case None:
+                if line and all(is_active for is_active, _ in blocks):
+                    yield with_stray_bytes_read(line, problems)
+            case ["ifdef" | "ifndef" as kind, macro]:
+                blocks.append((_is_given(macro, defines, line, problems) == (kind == "ifdef"), line))
+            case ["if", "0" | "1" as value]:
+                blocks.append((value == "1", line))
+            case ["else"] if blocks:
+                blocks[-1] = (not blocks[-1][0], blocks[-1][1])
+            case ["endif"] if blocks:
+                blocks.pop()
+            case ["else" | "endif"]:
+                problems.add(line, f"'{line}' has no #if")
+            case words if line.startswith("# ") and not re.match(r"if|el|end|def|inc|pragma", words[0]):
+                pass  # This is a comment, as other formats write one.
+            case _:
+                problems.add(
+                    line, f"cannot read '{line}'; ShaderMake knows #ifdef NAME, #if 0, #if 1, #else and #endif"
+                )
+                blocks += [(False, line)] if line.removeprefix("#").lstrip().startswith("if") else []
+    for _, line in blocks:
+        problems.add(line, f"'{line}' has no #endif")
