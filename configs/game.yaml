@@ -31,11 +31,19 @@ shaders:
     profile: ps_6_6
     permutations: {FOG: [null, 1], QUALITY: [LOW, HIGH]}
     exclude: [{FOG: 1, QUALITY: LOW}]
-  tonemap: {source: ../examples/shaders/tonemap.hlsl, profile: cs_6_6, outputs: [binary, reflection]}
+  tonemap:
+    source: ../examples/shaders/tonemap.hlsl
+    profile: cs_6_6
+    outputs: [binary, reflection]
+    variants: [default, release, debug, vulkan, d3d11, metal, opengl]  # ESSL cannot both read and write a float4 image.
   terrain: {source: ../examples/shaders/terrain.hlsl, profile: hs_6_6}
-  reflections: {source: ../examples/shaders/reflections.hlsl, profile: lib_6_6, pipeline: shipping-rays}
-  brdf: {source: ../examples/shaders/brdf.hlsl, profile: lib_6_x, pipeline: shading-api}
-  kernel: {source: ../examples/shaders/kernel.hlsl, profile: lib_6_x, pipeline: library}
+  reflections:
+    source: ../examples/shaders/reflections.hlsl
+    profile: lib_6_6
+    pipeline: shipping-rays
+    variants: &dxil [default, release, debug]  # Only DXIL has libraries.
+  brdf: {source: ../examples/shaders/brdf.hlsl, profile: lib_6_x, pipeline: shading-api, variants: *dxil}
+  kernel: {source: ../examples/shaders/kernel.hlsl, profile: lib_6_x, pipeline: library, variants: *dxil}
 
 links:
   shade: {inputs: [brdf, kernel], profile: cs_6_6, entry: main}
@@ -43,3 +51,8 @@ links:
 variants:
   release: {args: [-O3]}
   debug: {args: [-Od, -Zi], outputs: [binary, pdb]}
+  vulkan: {target: spirv}
+  d3d11: {target: dxbc, shader_model: 5_0}
+  metal: {target: msl}
+  opengl: {target: glsl}
+  gles: {target: essl, essl: {version: 320}}

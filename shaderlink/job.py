@@ -12,6 +12,21 @@ from msgspec import Struct
 Defines = tuple[tuple[str, str], ...]
 Format = str  # The name of a writer, such as `binary` or `c-header`.
 Convention = Literal["external", "attribute", "visibility"]
+Target = Literal["dxil", "spirv", "dxbc", "msl", "glsl", "essl"]
+EXTENSIONS = {"dxil": ".dxil", "spirv": ".spv", "dxbc": ".dxbc", "msl": ".metal", "glsl": ".glsl", "essl": ".essl"}
+TRANSLATED = ("msl", "glsl", "essl")  # SPIRV-Cross makes these targets of SPIR-V.
+
+
+class Translation(Struct, frozen=True, gc=False):
+    """How SPIR-V becomes text."""
+
+    language: str
+    version: int  # As SPIRV-Cross counts: 450, or 20100 for MSL 2.1.
+    keeps_bindings: bool
+    slots: tuple[tuple[str, int], ...] = ()  # By a resource's name.
+    is_for_ios: bool = False
+    argument_buffers: bool = False
+    fix_depth: bool = False
 
 
 class PassSpec(Struct, frozen=True, gc=False):
@@ -39,6 +54,8 @@ class Shader(Struct, frozen=True, kw_only=True, gc=False, omit_defaults=True, ta
     variant: str = ""
     header_variable: str = ""
     keeps_reflection: bool = False  # A writer needs what `-Qstrip_reflect` takes out of the binary.
+    is_dxbc: bool = False
+    translation: Translation | None = None
 
     @property
     def id(self) -> str:
@@ -59,15 +76,15 @@ class Shader(Struct, frozen=True, kw_only=True, gc=False, omit_defaults=True, ta
         return f"{name}_{hashlib.sha256(self.id.encode()).hexdigest()[:8]}"
 
     @property
-    def is_spirv(self) -> bool:
-        return "-spirv" in self.args
+    def target(self) -> str:
+        if self.translation:
+            return self.translation.language
+        return "dxbc" if self.is_dxbc else "spirv" if "-spirv" in self.args else "dxil"
 
     @property
     def shadermake_array(self) -> str:
         """ShaderMake leaves the folder out, and names the platform whatever the extension is."""
-        return re.sub(
-            r"\W", "_", f"g_{self.stem.rpartition('/')[2]}_{'spirv' if self.is_spirv else 'dxil'}", flags=re.ASCII
-        )
+        return re.sub(r"\W", "_", f"g_{self.stem.rpartition('/')[2]}_{self.target}", flags=re.ASCII)
 
     @property
     def outputs(self) -> dict[Format, str]:

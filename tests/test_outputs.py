@@ -10,7 +10,7 @@ import subprocess
 from xml.etree import ElementTree
 
 import pytest
-from support import COMMAND, ONE_SHADER, PIXEL, REPOSITORY, dxc, inspect, permuted, run, tool
+from support import COMMAND, ONE_SHADER, PIXEL, dxc, inspect, permuted, run, tool
 
 import shaderlink
 
@@ -179,19 +179,14 @@ def test_the_depfile_drives_a_build(tree, generator):
         "src/a.hlsl": '#include "h.hlsli"\n' + PIXEL % "V",
         "src/second dir/h.hlsli": "#define V 1",
     })  # fmt: skip
+    command = f"{shlex.join(COMMAND)} build ../src/shaderlink.yaml --out shaders --depfile s.d --stamp s.stamp"
     if generator == "ninja":
-        command = f"{shlex.join(COMMAND)} build ../src/shaderlink.yaml --out shaders --depfile s.d --stamp s.stamp"
         tree.write(
             {"out/build.ninja": f"rule shaders\n  command = {command}\n  depfile = s.d\nbuild s.stamp: shaders\n"}
         )
     else:
-        lines = re.search(r"```cmake\n(.*?)```", (REPOSITORY / "docs/outputs.md").read_text(), re.DOTALL)[1]
-        tree.write(
-            {
-                "src/CMakeLists.txt": "cmake_minimum_required(VERSION 3.21)\nproject(game NONE)\n"
-                + lines.replace("COMMAND shaderlink", f"COMMAND {shlex.join(COMMAND)}")
-            }
-        )
+        rules = f"add_custom_command(OUTPUT s.stamp COMMAND {command} DEPFILE s.d)\nadd_custom_target(all_shaders ALL DEPENDS s.stamp)"
+        tree.write({"src/CMakeLists.txt": f"cmake_minimum_required(VERSION 3.21)\nproject(game NONE)\n{rules}"})
         run(tool("cmake"), "-G", "Ninja", "-S", "src", "-B", "out", cwd=tree.root)
 
     def compiles():

@@ -154,7 +154,7 @@ def test_a_pdb_is_named_by_its_hash_in_a_folder_beside_its_shader(project):
     [
         ("-p DXIL", "", "one of --binary"),
         ("-b", "", "--platform"),
-        ("-p DXBC -b", "", "DXBC"),
+        ("-p DXBC -b", "", "set SHADERLINK_FXC"),
         ("-p DXIL -b --vulkanMemoryLayout gl", "", "needs -p SPIRV"),
         ("-p DXIL -b", "absent.hlsl -T ps", "s.cfg:4: error: the source 'absent.hlsl' does not exist"),
         ("-p DXIL -B", "fx/blur.ps.hlsl -T ps", "s.cfg:4:1: error: 'fx/blur.ps' cannot be a blob"),

@@ -51,8 +51,8 @@ def filled(folder, sizes):
     return store
 
 
-def test_the_least_recently_used_go_first(cache):
-    store = filled(cache, [1000] * 10)
+def test_the_least_recently_used_go_first(tmp_path):
+    store = filled(tmp_path / "empty", [1000] * 10)
     for index in range(10):
         os.utime(store._path(key_of(index)), (index + 1, index + 1))
     store.get(key_of(0))

@@ -84,3 +84,10 @@ def test_a_project_as_visual_studio_saves_it(project):
 def test_a_wrong_project(project, old, new, said):
     project.edit("game.vcxproj", old, new)
     assert said in project.cli("import", "game.vcxproj", status=2).stderr
+
+
+def test_models_below_6_go_to_fxc(project):
+    project.edit("sheets/common.props", "6.1", "4.0_level_9_3")
+    imported = project.cli("import", "game.vcxproj").stdout
+    assert "profile: ps_4_0_level_9_3" in imported and "target: dxbc" in imported
+    assert "Sky.cso" in project.write({"shaderlink.yaml": imported}).cli("outputs", "--variant", "Debug").stdout

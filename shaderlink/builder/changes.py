@@ -20,9 +20,11 @@ def changed_settings(before: Unit, after: Unit) -> str:
         return "its definition changed"
     changes = [
         f"{field} changed from {getattr(before, field)} to {getattr(after, field)}"
-        for field in ("source", "profile", "entry", "convention", "header_variable")
+        for field in ("source", "target", "profile", "entry", "convention", "header_variable")
         if getattr(before, field, None) != getattr(after, field, None)
     ]
+    if before.target == after.target and before.translation != after.translation:
+        changes.append(f"the options under '{after.target}' changed")
     old, new = _lists(before), _lists(after)
     changes += [_added_and_removed(noun, old[noun], new[noun]) for noun in new if old[noun] != new[noun]]
     if [each.name for each in before.pipeline] != [each.name for each in after.pipeline]:

@@ -12,12 +12,12 @@ from shaderlink.builder.report import Report, outcomes_of
 from shaderlink.files import relative_path
 
 _HEADLINE = re.compile(
-    # A place is `file:1:2: `, or in MSVC's format `file(1,2): `.
-    r"(?:(?P<file>\S.*?)(?:[:(](?P<line>\d+))?(?:[:,](?P<column>\d+))?(?:(?<=\d)\) ?)?: +)??"
-    r"(?:fatal )?(?P<severity>error|warning): (?P<text>.*)"
+    # A place is `file:1:2: `, or in MSVC's format `file(1,2): `. FXC adds a last column and a code.
+    r"(?:(?P<file>\S.*?)(?:[:(](?P<line>\d+))?(?:[:,](?P<column>\d+)(?:-\d+)?)?(?:(?<=\d)\) ?)?: +)??"
+    r"(?:fatal )?(?P<severity>error|warning)(?: X\d+)?: (?P<text>.*)"
 )
 _LOCATION = re.compile(
-    r"^(In file included from )?([^\s<:][^:\n]*?)(?=:\d+:|\(\d+(?:,\d+)?\) ?:|: warning: )", re.MULTILINE
+    r"^(In file included from )?([^\s<:][^:\n]*?)(?=:\d+:|\(\d+(?:,[\d-]+)?\) ?:|: warning: )", re.MULTILINE
 )
 _SHADERS_NAMED = 3
 

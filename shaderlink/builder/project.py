@@ -20,7 +20,7 @@ from shaderlink.keys.reasons import changed_files
 from shaderlink.run.toolchain import own_code
 from shaderlink.service.context import Tally
 from shaderlink.service.produce import Product
-from shaderlink.service.routes import ROUTES
+from shaderlink.service.routes import route_of
 from shaderlink.service.service import Service
 from shaderlink.sources.disk import DiskFiles
 from shaderlink.sources.snapshot import Snapshot
@@ -42,7 +42,7 @@ class Project:
         self.forget_tools()
 
     def forget_tools(self) -> None:
-        self._tools: dict[tuple[str, bool], bytes] = {}
+        self._tools: dict[tuple[tuple[str, ...], ...], bytes] = {}
 
     def shader(self, member: str) -> Job | Link:
         shader = self.units[member]
@@ -61,17 +61,22 @@ class Project:
 
     # Is it current?
 
+    def _compilers_of(self, unit: Unit) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """The compilers that it needs, and those that decide its bytes if they are installed."""
+        if isinstance(unit, Bundle):  # A user's writer gets its members' reflection.
+            return (), ("dxc", "fxc", "spirv_cross") if unit.writer else ()
+        if isinstance(unit, Link):
+            return ("dxc",), ()
+        route, reads_spirv = (
+            route_of(unit),
+            unit.translation or ("reflection" in unit.formats and unit.target == "spirv"),
+        )
+        return route.compilers, route.optional_compilers + ("spirv_cross",) * bool(reads_spirv)
+
     def _tools_of(self, unit: Unit) -> bytes:
-        language = unit.language if isinstance(unit, Job) else "hlsl"
-        shaders = map(self.shader, unit.members[:1] if unit.writer else ()) if isinstance(unit, Bundle) else [unit]
-        reads_spirv = any(each.is_spirv and (each is not unit or "reflection" in each.formats) for each in shaders)
-        if (kind := (language, reads_spirv)) not in self._tools:
+        if (kind := self._compilers_of(unit)) not in self._tools:
             settings, toolchain = self.service.settings, self.service.toolchain
-            route = ROUTES[language]
-            compilers = (
-                *map(toolchain.get, route.compilers),
-                *map(toolchain.get_if_installed, (*route.optional_compilers, *["spirv_cross"] * reads_spirv)),
-            )
+            compilers = (*map(toolchain.get, kind[0]), *map(toolchain.get_if_installed, kind[1]))
             # A new remote counts, so that what was built without it is offered to it.
             remote = None if settings.remote_read_only else self.service.cache.remote
             parts = (

@@ -25,7 +25,8 @@ def _words(job: Job, out: str) -> list[str]:
         else []
     )
     source = f"./{job.source}" if job.source.startswith("-") else job.source
-    return ["dxc", source, "-T", job.profile, *entry, *folders, *defines, *job.args, *debug, "-Fo", f"{out}/{job.id}"]
+    program, output = "fxc" if job.is_dxbc else "dxc", f"{out}/{job.id}{'.spv' * bool(job.translation)}"
+    return [program, source, "-T", job.profile, *entry, *folders, *defines, *job.args, *debug, "-Fo", output]
 
 
 def dxc_commands(units: Iterable[Unit], root: str, out: str) -> Iterator[str]:
@@ -37,6 +38,8 @@ def dxc_commands(units: Iterable[Unit], root: str, out: str) -> Iterator[str]:
         if job.language != "hlsl":
             yield f"# {job.label} is not HLSL, so no dxc command gives it"
             continue
+        if job.translation:
+            yield f"# {job.label} is the SPIR-V of this command, which SPIRV-Cross then turns into {job.target.upper()}"
         if job.pipeline:
             yield f"# {job.label} then goes through {', '.join(each.name for each in job.pipeline)}"
         yield change_folder + _quoted(_words(job, relative_path(out, root)))

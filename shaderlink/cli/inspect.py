@@ -13,7 +13,7 @@ from typing import Any
 from shaderlink.cli.inputs import read_input
 from shaderlink.cli.status import DONE
 from shaderlink.diagnostics import BuildError, counted, first_few
-from shaderlink.dxil.container import MAGIC, SPIRV_MAGIC
+from shaderlink.dxil.container import SPIRV_MAGIC, read_parts, target_of
 from shaderlink.ir.reflection import binding_of
 from shaderlink.job import Artifact, Settings
 from shaderlink.linker.requests import Derived, Inspect
@@ -45,12 +45,12 @@ def _table(facts: dict[str, Any]) -> Iterator[str]:
         "digest": [facts.get("digest")],
         "pdb": [facts["pdb"]] if facts.get("pdb") else [],
         "parts": [f"{part['name']} {part['size']:>9,} bytes" for part in facts.get("parts", ())],
-        "entries": [f"{entry['name']} ({entry['stage']})" for entry in facts["entries"]],
+        "entries": [f"{entry['name'] or 'unnamed'} ({entry['stage']})" for entry in facts["entries"]],
         **{name: facts.get(name) for name in ("exports", "imports", "subobjects")},
         "resources": [f"{each['name']:24} {binding(each):12} {each['kind']}" for each in facts["resources"]],
         "code": [counted(counts["total"], "instruction") + (f": {commonest}" if commonest else "")],
     }
-    for heading in ("profile", "entries", "resources", "code") if is_spirv else rows:
+    for heading in ("profile", "entries", "resources", "code") if "parts" not in facts else rows:
         for index, value in enumerate(rows[heading] or ["none"]):
             yield f"{'' if index else heading:12}{value if value.isprintable() else ascii(value)}"
 
@@ -85,10 +85,12 @@ def _spirv_listing(module: bytes) -> str:
 
 
 def _facts(service: Service, binary: bytes) -> dict[str, Any]:
-    is_spirv = binary.startswith(SPIRV_MAGIC)
-    request = Write("reflection", Artifact(binary)) if is_spirv else Inspect(binary)
+    target = target_of(binary)
+    request = Write("reflection", Artifact(binary)) if target in ("spirv", "dxbc") else Inspect(binary)
     facts: dict[str, Any] = json.loads(service.runner.call(request, Derived).artifact.binary)
-    return facts | ({"instructions": {"total": _spirv_instructions(binary)}} if is_spirv else {})
+    if target == "dxbc":  # Its STAT part opens with the count.
+        facts["instructions"] = {"total": int.from_bytes(read_parts(binary).get("STAT", b"")[:4], "little")}
+    return facts | ({"instructions": {"total": _spirv_instructions(binary)}} if target == "spirv" else {})
 
 
 def _shader(service: Service, binary: bytes, arguments: Namespace) -> str:
@@ -97,7 +99,7 @@ def _shader(service: Service, binary: bytes, arguments: Namespace) -> str:
             return _spirv_listing(binary)
         _facts(service, binary)  # It names what is wrong with a damaged container.
         return service.runner.call(Write("llvm", Artifact(binary)), Derived).artifact.binary.decode(errors="replace")
-    if arguments.dot and binary.startswith(SPIRV_MAGIC):
+    if arguments.dot and target_of(binary) in ("spirv", "dxbc"):
         raise BuildError("only DXIL has a call graph here")
     facts = _facts(service, binary)
     return json.dumps(facts, indent=2) if arguments.json else "\n".join((_graph if arguments.dot else _table)(facts))
@@ -109,8 +111,7 @@ def _bundle(service: Service, kind: str, members: list[tuple[str, bytes]], argum
             f"{'//' if arguments.dot else ';'} {key!a}\n{_shader(service, binary, arguments)}"
             for key, binary in members
         )
-    targets = {MAGIC: "dxil", SPIRV_MAGIC: "spirv"}
-    listed = [{"key": key, "size": len(binary), "target": targets.get(binary[:4], "other")} for key, binary in members]
+    listed = [{"key": key, "size": len(binary), "target": target_of(binary)} for key, binary in members]
     if arguments.json:
         return json.dumps({"version": 1, "kind": kind, "shaders": listed}, indent=2)
     rows = (f"{each['size']:>11,} bytes  {each['target']:6}{each['key']!a}".replace("'", "") for each in listed)

@@ -38,6 +38,8 @@ def run() -> None:
     variable, stems = (
         ("SHADERLINK_SLANG", ("slang-compiler", "slang")) if given.slang else ("SHADERLINK_DXC", ("dxcompiler",))
     )
+    if given.platform == "DXBC":
+        variable, stems = "SHADERLINK_FXC", ("d3dcompiler_47",)
     if given.compiler and not os.environ.get(variable) and (library := library_for(given.compiler, *stems)):
         os.environ[variable] = library
     flags = {"-k": getattr(given, "continue"), "-j1": given.serial, "-v": given.verbose}

@@ -19,7 +19,14 @@ if TYPE_CHECKING:
 
 # By `Call.tool`, the package that runs it. `exports` is a run of DXC that lists a library's exports, and
 # `preprocess` one that gives its text. SPIRV-Cross serves writers and runs no Call, so it has no traits.
-COMPILERS = {"dxc": "dxc", "exports": "dxc", "preprocess": "dxc", "slang": "slang", "spirv-cross": "spirv_cross"}
+COMPILERS = {
+    "dxc": "dxc",
+    "exports": "dxc",
+    "preprocess": "dxc",
+    "fxc": "fxc",
+    "slang": "slang",
+    "spirv-cross": "spirv_cross",
+}
 
 
 @cache

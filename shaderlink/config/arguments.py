@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from shaderlink.compilers.dxc.arguments import Argument, dashed_spelling, read_arguments, split_item
 from shaderlink.compilers.dxc.options import WITHOUT_EFFECT
+from shaderlink.compilers.fxc.arguments import KNOWN
 from shaderlink.config.nodes import Problems
 
 _FOLDER_BESIDE_OUTPUT = re.compile(r"(?:\w[\w.-]*/)+")
@@ -67,6 +68,6 @@ def checked_arguments(
             words += argument.with_value(path_of(item, argument.values[0])).words
         elif argument.name == "spirv":
             asks_for_spirv = key == "args"
-        elif argument.name not in WITHOUT_EFFECT:
+        elif argument.name not in WITHOUT_EFFECT or (key == "dxbc_args" and argument.name in KNOWN):
             words += argument.words
     return CheckedArguments(tuple(words), tuple(folders), asks_for_spirv)

@@ -68,7 +68,7 @@ def _choices(family: Family, axis: str) -> Iterator[_Choice]:
         yield _Choice(value, pairs, defined(named.defines) if named else pairs, word, settings)
 
 
-def _with_settings(job: Job, settings: Iterable[Options]) -> Job:
+def with_settings(job: Job, settings: Iterable[Options]) -> Job:
     chosen = functools.reduce(Options.then, settings)
     return structs.replace(
         job,
@@ -101,7 +101,7 @@ def permutations(family: Family) -> Iterator[Job]:
         )
         stem = naming.within_name_limit(naming.with_suffix(job.stem, "".join(words)), ending)
         job = structs.replace(job, stem=stem, permutation=sum(permutation, ()), defines=sum(defines, fixed))
-        yield _with_settings(job, sum(settings, ())) if any(settings) else job
+        yield with_settings(job, sum(settings, ())) if any(settings) else job
 
 
 def names_known_values(chosen: dict[str, str | None], axes: Axes, problems: Problems) -> bool:

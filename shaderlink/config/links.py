@@ -55,11 +55,7 @@ class LinkReader:
                 self._problems.add(name, f"unknown input '{name}'{hint}")
             return {}, []
         family, shaders = built[name]
-        if (
-            not family.base.profile.startswith("lib_")
-            or family.options.target == "spirv"
-            or family.base.extension == ".ll"
-        ):
+        if not family.base.profile.startswith("lib_") or family.base.target != "dxil" or family.base.extension == ".ll":
             self._problems.add(name, f"'{name}' cannot be linked: only a DXIL library (a lib_ profile) can")
         if not names_known_values(pinned, family.axes, self._problems):
             return {}, []

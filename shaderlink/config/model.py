@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 from shaderlink.config.typed import Unconverted
-from shaderlink.job import Convention
+from shaderlink.job import Convention, Target
 
 Values = dict[str, str | None]
 Strings = tuple[str, ...]
@@ -23,7 +23,7 @@ class Common:
     args: Annotated[Strings, "Arguments for DXC."] = ()
     pipeline: Annotated[Unconverted, "The name of a pipeline, or a list of passes."] | None = None
     outputs: Annotated[tuple[OutputItem, ...] | None, "The files to write; [binary] by default."] = None
-    extension: Annotated[str | None, "Of the binary; .dxil or .spv by default."] = None
+    extension: Annotated[str | None, "Of the binary. Each target has a default, such as .dxil."] = None
     blob_extension: Annotated[str | None, "Of the ShaderMake blob; .bin by default."] = None
     output: Annotated[str | None, "The path without extension. It may have placeholders, such as {variant}."] = None
     header_variable: Annotated[str | None, "The variable in a header. It takes the placeholders of `output`."] = None
@@ -32,14 +32,55 @@ class Common:
 
 
 @dataclass(kw_only=True, slots=True)
+class Slots:
+    """How the resources of a translated shader are numbered."""
+
+    bindings: Annotated[
+        Literal["keep", "pack"] | None, "keep takes SPIR-V's numbers where they are free; pack counts from 0."
+    ] = None
+    slots: Annotated[dict[str, int], "The slot of a resource, by its name."] = field(default_factory=dict)
+
+
+@dataclass(kw_only=True, slots=True)
+class Msl(Slots):
+    """The options under `msl`."""
+
+    version: Annotated[
+        Literal["1.2", "2.0", "2.1", "2.2", "2.3", "2.4", "3.0", "3.1", "3.2", "4.0"] | None, "2.1 by default."
+    ] = None
+    platform: Annotated[Literal["macos", "ios"] | None, "macos by default."] = None
+    argument_buffers: Annotated[bool | None, "true makes an argument buffer of each descriptor set."] = None
+
+
+@dataclass(kw_only=True, slots=True)
+class Glsl(Slots):
+    """The options under `glsl`."""
+
+    version: Annotated[Literal[140, 150, 330, 400, 410, 420, 430, 440, 450, 460] | None, "450 by default."] = None
+    fix_depth: Annotated[bool | None, "true moves a vertex's depth from 0..1 to OpenGL's -1..1."] = None
+
+
+@dataclass(kw_only=True, slots=True)
+class Essl(Slots):
+    """The options under `essl`."""
+
+    version: Annotated[Literal[100, 300, 310, 320] | None, "310 by default."] = None
+    fix_depth: Annotated[bool | None, "true moves a vertex's depth from 0..1 to OpenGL's -1..1."] = None
+
+
+@dataclass(kw_only=True, slots=True)
 class Layer(Common):
     """What may stand at the top, on a shader and on a variant."""
 
     include_dirs: Annotated[Strings, "Folders to search, relative to this file."] = ()
     defines: Annotated[Values, "Macros. null leaves one undefined."] = field(default_factory=dict)
-    target: Annotated[Literal["dxil", "spirv"] | None, "dxil by default."] = None
+    target: Annotated[Target | None, "dxil by default."] = None
     dxil_args: Annotated[Strings, "Arguments for DXC when the target is dxil."] = ()
-    spirv_args: Annotated[Strings, "Arguments for DXC when the target is spirv."] = ()
+    spirv_args: Annotated[Strings, "Arguments for DXC when the target is spirv, msl, glsl or essl."] = ()
+    dxbc_args: Annotated[Strings, "Arguments for FXC when the target is dxbc."] = ()
+    msl: Annotated[Msl | None, "Options for the target msl."] = None
+    glsl: Annotated[Glsl | None, "Options for the target glsl."] = None
+    essl: Annotated[Essl | None, "Options for the target essl."] = None
     slang_args: Annotated[Strings, "Arguments for Slang."] = ()
     convention: Annotated[Convention | None, "How the module spells 'export'; detected by default."] = None
 
@@ -58,7 +99,9 @@ class ShaderEntry(Layer):
         field(default_factory=dict)
     )
     exclude: Annotated[tuple[Values, ...], "Combinations to leave out."] = ()
-    variants: Annotated[Strings | None, "The only variants that have this shader."] = None
+    variants: Annotated[Strings | None, "The only variants that have this shader. default is a build without one."] = (
+        None
+    )
 
 
 @dataclass(kw_only=True, slots=True)

@@ -12,18 +12,19 @@ from typing import cast
 
 from shaderlink.compilers.slang import arguments as slang_arguments
 from shaderlink.config.arguments import checked_arguments
-from shaderlink.config.model import Common, Layer, Values, Variant
+from shaderlink.config.model import Common, Layer, Slots, Values, Variant
 from shaderlink.config.nodes import Node, Problems, Text, folder_of
 from shaderlink.config.outputs import Outputs, read_outputs
 from shaderlink.config.pipelines import Pipeline, Pipelines
+from shaderlink.config.targets import MAX_SLOT
 from shaderlink.diagnostics import did_you_mean
 from shaderlink.files import absolute_path, relative_path, signature
-from shaderlink.job import Convention, Format
+from shaderlink.job import TRANSLATED, Convention, Format
 from shaderlink.writers.table import WRITERS
 
 _MACRO = re.compile(r"[A-Za-z_]\w*(\([\w, .]*\))?", re.ASCII)
 _STAGES = ("vs", "ps", "cs", "gs", "hs", "ds", "ms", "as", "lib")
-PROFILE = re.compile(rf"(?:{'|'.join(_STAGES)})_[456]_\d\d?|lib_6_x|rootsig_1_[01]")
+PROFILE = re.compile(rf"(?:{'|'.join(_STAGES)})_[456]_\d\d?|lib_6_x|[vp]s_4_0_level_9_[13]|rootsig_1_[01]")
 SHADER_MODEL = re.compile(r"[456][_.]\d\d?")
 _EXTENSION = re.compile(r"(?:\.[\w-]+)+")
 
@@ -37,7 +38,9 @@ class Options:
     args: tuple[str, ...] = ()
     dxil_args: tuple[str, ...] = ()
     spirv_args: tuple[str, ...] = ()
+    dxbc_args: tuple[str, ...] = ()
     slang_args: tuple[str, ...] = ()
+    translations: tuple[tuple[str, Slots], ...] = ()  # Each layer's options, with the target that they are for.
     pipeline: Pipeline | None = None
     outputs: Outputs | None = None
     target: str | None = None
@@ -54,19 +57,24 @@ class Options:
         """Merge a later layer in. Lists are appended, defines are merged, and anything else is replaced."""
         if later == _NOTHING:
             return self
-        appended = ("include_dirs", "args", "dxil_args", "spirv_args", "slang_args")
+        appended = ("include_dirs", "args", "dxil_args", "spirv_args", "dxbc_args", "slang_args", "translations")
         replaced = [name for name in self.__slots__ if name not in (*appended, "defines")]
         changes = {name: getattr(self, name) + getattr(later, name) for name in appended}
         changes |= {name: value for name in replaced if (value := getattr(later, name)) is not None}
         return replace(self, defines=self.defines | later.defines, **changes)
 
     @property
+    def _compiled_to(self) -> str:
+        return "spirv" if self.target in TRANSLATED else self.target or "dxil"
+
+    @property
     def all_args(self) -> tuple[str, ...]:
-        return ("-spirv", *self.args, *self.spirv_args) if self.target == "spirv" else self.args + self.dxil_args
+        own: tuple[str, ...] = getattr(self, f"{self._compiled_to}_args")
+        return ("-spirv",) * (self._compiled_to == "spirv") + self.args + own
 
     @property
     def all_include_dirs(self) -> tuple[str, ...]:
-        return tuple(folder for folder, target in self.include_dirs if target in (None, self.target or "dxil"))
+        return tuple(folder for folder, target in self.include_dirs if target in (None, self._compiled_to))
 
     def suffixes(self, extension: str) -> tuple[str, ...]:
         writers = (WRITERS[each] for each in self.formats)
@@ -205,22 +213,29 @@ class OptionReader:
         layer = entry if isinstance(entry, Layer) else Layer()
         folders: list[tuple[str, str | None]] = [(self.path(each), None) for each in layer.include_dirs]
         place = "args" if isinstance(entry, Layer) else "link"
-        args, dxil_args, spirv_args = (
-            checked_arguments(written, key, self.path, self._problems)
-            for written, key in ((entry.args, place), (layer.dxil_args, "dxil_args"), (layer.spirv_args, "spirv_args"))
-        )
-        for checked, target in ((args, None), (dxil_args, "dxil"), (spirv_args, "spirv")):
-            folders += [(folder, target) for folder in checked.folders]
+        args = checked_arguments(entry.args, place, self.path, self._problems)
+        by_target = {
+            target: checked_arguments(getattr(layer, f"{target}_args"), f"{target}_args", self.path, self._problems)
+            for target in ("dxil", "spirv", "dxbc")
+        }
+        folders += [(folder, None) for folder in args.folders]
+        folders += [(folder, target) for target, checked in by_target.items() for folder in checked.folders]
+        translations = tuple((each, getattr(layer, each)) for each in TRANSLATED if getattr(layer, each))
+        for name, slot in (pair for _, options in translations for pair in options.slots.items()):
+            if not 0 <= slot <= MAX_SLOT:
+                self._problems.add(name, f"the slot of '{name}' must be from 0 to {MAX_SLOT}")
         return Options(
             include_dirs=tuple(folders),
             defines={self.macro(name): value if value is None else str(value) for name, value in layer.defines.items()},
             args=args.words,
-            dxil_args=dxil_args.words,
-            spirv_args=spirv_args.words,
+            dxil_args=by_target["dxil"].words,
+            spirv_args=by_target["spirv"].words,
+            dxbc_args=by_target["dxbc"].words,
+            translations=translations,
             slang_args=self._slang_arguments(layer.slang_args) if layer.slang_args else (),
             pipeline=None if entry.pipeline is None else self._pipelines.resolve(cast(Node, entry.pipeline)),
             outputs=None if entry.outputs is None else self._outputs(entry.outputs),
-            target="spirv" if args.asks_for_spirv else layer.target,
+            target="spirv" if args.asks_for_spirv and layer.target not in TRANSLATED else layer.target,
             extension=self._extension(entry.extension),
             blob_extension=self._extension(entry.blob_extension),
             convention=layer.convention,

@@ -50,7 +50,8 @@ class _Planner:
             for key, layer in config.variants.items():
                 variants[str(key)] = variants.get(key, Options()).then(self._reader.read(layer))
         entries = (entry for config in self.documents.configs for entry in config.shaders.values())
-        for name in (*names, *(each for entry in entries for each in entry.variants or ())):
+        listed = (each for entry in entries for each in entry.variants or () if each != DEFAULT_VARIANT)
+        for name in (*names, *listed):
             if name not in variants:
                 hint = did_you_mean(name, variants) or f"; it has {', '.join(filter(None, variants)) or 'none'}"
                 self._problems.add(
@@ -64,7 +65,7 @@ class _Planner:
         found = [
             each
             for key, entry in entries.items()
-            if entry.variants is None or variant in entry.variants
+            if entry.variants is None or (variant or DEFAULT_VARIANT) in entry.variants
             for each in self._shaders.families(key, entry, top.then(self._reader.read(entry)).then(last), variant)
         ]
         named = {each.base.name for each in found if not each.is_from_glob}

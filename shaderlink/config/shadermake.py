@@ -51,7 +51,8 @@ class _Translator:
 
     def __init__(self, file: str, given: Namespace) -> None:
         self._given, self._folder = given, os.path.dirname(os.path.abspath(file))
-        self._is_spirv = given.platform == "SPIRV"
+        self._target = (given.platform or "dxil").lower()
+        self._is_spirv = self._target == "spirv"
         self.outputs = [name for option, name in _OUTPUTS.items() if getattr(given, option)] or ["binary"]
         self._defines = {
             name: value if equals else "1" for name, equals, value in (each.partition("=") for each in given.define)
@@ -86,11 +87,11 @@ class _Translator:
             "-Fd PDB/": given.PDB and not (self._is_spirv or given.slang),
         }
         # These keys come after a shader's `args`, as the custom options come after its level.
-        last_key, for_dxc = "spirv_args" if self._is_spirv else "dxil_args", [] if given.slang else custom
+        last_key, for_dxc = f"{self._target}_args", [] if given.slang else custom
         extension = given.outputExt or (".spirv" if self._is_spirv else "")
         top = {
             "version": "1",
-            "target": "spirv" * self._is_spirv,
+            "target": self._target.removeprefix("dxil"),
             "include_dirs": [self._path(each, from_current_folder=given.ignoreConfigDir) for each in given.include],
             "defines": self._defines,
             "args": [word for word, is_on in switches.items() if is_on],
@@ -98,7 +99,7 @@ class _Translator:
             "slang_args": [*["-fvk-use-entrypoint-name"] * self._is_spirv, *custom] if given.slang else [],
             "outputs": self.outputs,
             "extension": extension,
-            "blob_extension": (extension or ".dxil") * ("blob" in self.outputs),
+            "blob_extension": (extension or f".{self._target}") * ("blob" in self.outputs),
         }
         return {key: value for key, value in top.items() if value}
 
@@ -120,6 +121,9 @@ class _Translator:
             *["-enable-16bit-types"] * (model >= [6, 2] and not self._given.slang),
         ]
 
+    def has_stage(self, line: Line) -> bool:
+        return self._target != "dxbc" or line.options["profile"].partition("_")[0] not in ("lib", "ms", "as")
+
     def entry(self, line: Line) -> tuple[str, Entry]:
         given, options, name = self._given, line.options, self._name(line)
         if given.slang != line.source.lower().endswith(".slang") and given.platform:
@@ -128,6 +132,7 @@ class _Translator:
             )
         profile = options["profile"]
         profile = profile if "_" in profile else f"{profile}_{options.get('shaderModel', given.shaderModel)}"
+        profile = f"{profile.partition('_')[0]}_5_0" if self._target == "dxbc" else profile
         folder = self._path(given.sourceDir or ".", from_current_folder=given.ignoreConfigDir)
         outputs = (
             self.outputs if line.axes else list(dict.fromkeys(_WITHOUT_A_BLOB.get(each, each) for each in self.outputs))
@@ -153,8 +158,6 @@ class _Translator:
 
 def import_config(file: str, given: Namespace) -> Imported:
     """`given` has the options of `shadermake_options`."""
-    if given.platform == "DXBC":
-        raise UsageError("the platform DXBC needs FXC, which shaderlink does not run; use DXIL or SPIRV")
     if given.vulkanMemoryLayout and given.platform != "SPIRV":
         raise UsageError("--vulkanMemoryLayout needs -p SPIRV")
     problems, translator = Problems(), _Translator(file, given)
@@ -165,7 +168,7 @@ def import_config(file: str, given: Namespace) -> Imported:
     alike: dict[str, list[Entry]] = {}
     for text in active_lines(file, given.define, problems):
         try:
-            for name, entry in map(translator.entry, expanded(text)):
+            for name, entry in map(translator.entry, filter(translator.has_stage, expanded(text))):
                 others = alike.setdefault(name, [])
                 if (
                     others

@@ -8,17 +8,15 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from shaderlink.compilers.dxc.arguments import parse
-from shaderlink.compilers.slang.arguments import untranslatable
 from shaderlink.config import globs
-from shaderlink.config.family import Axes, Family, defined, named_for, names_known_values
+from shaderlink.config.family import Axes, Family, defined, named_for, names_known_values, with_settings
 from shaderlink.config.model import Choice, ShaderEntry, Variant
 from shaderlink.config.nodes import Problems, folder_of
 from shaderlink.config.options import PROFILE, SHADER_MODEL, OptionReader, Options
+from shaderlink.config.targets import problems_of, translation_for
 from shaderlink.config.templates import DEFAULT_VARIANT, Templates, written_at
 from shaderlink.files import relative_path
-from shaderlink.job import Job, language_of
-from shaderlink.writers.table import WRITERS
+from shaderlink.job import EXTENSIONS, Job, language_of
 
 _ENTRY_POINT = re.compile(r"[A-Za-z_]\w*")
 
@@ -74,34 +72,6 @@ class ShaderReader:
         valid = tuple(each for each in entry.exclude if each and names_known_values(each, axes, self._problems))
         return axes, valid
 
-    def _check_target(self, key: str, options: Options, source: str, profile: str) -> None:
-        if profile.startswith("rootsig_"):
-            lacking = [f"'{each}' output" for each in options.formats if not WRITERS[each].fits_root_signature]
-            lacking += ["pipeline; give it 'pipeline: []'"] * bool(options.pipeline)
-            lacking += ["SPIR-V form"] * (options.target == "spirv") + ["Slang form"] * (language_of(source) == "slang")
-            for each in lacking:
-                self._problems.add(key, f"'{key}' is a root signature, which has no {each}")
-        if "preprocessed" in options.formats and language_of(source) == "slang":
-            self._problems.add(key, f"'{key}' is Slang, which has no 'preprocessed' output")
-        if profile.startswith("rootsig_"):
-            return
-        if language_of(source) == "llvm":
-            if options.target == "spirv":
-                self._problems.add(key, f"'{key}' is LLVM text, which cannot become SPIR-V")
-        elif options.target == "spirv":
-            if options.pipeline:
-                self._problems.add(
-                    key, f"'{key}' targets SPIR-V, but a pipeline works on DXIL only; give it 'pipeline: []'"
-                )
-            for output in (each for each in options.formats if not WRITERS[each].fits_spirv):
-                self._problems.add(key, f"'{key}' targets SPIR-V, which has no '{output}' output")
-            for argument in untranslatable(parse(profile, options.all_args)) if language_of(source) == "slang" else ():
-                self._problems.add(
-                    key,
-                    f"Slang itself writes the SPIR-V of '{key}', and has no equal of DXC's argument '{argument}'; "
-                    "give that to the HLSL shaders alone, and Slang's own options in 'slang_args'",
-                )
-
     def _choice(self, written: Choice) -> Options:
         """A key sets a macro of its name, unless its value can only be meant as the setting of that name."""
         layer = Variant()
@@ -145,13 +115,12 @@ class ShaderReader:
         patterns, profiles = globs.Patterns(by_pattern), list(by_pattern.values())
         for (source, relative), entry_point in itertools.product(self._files(entry), entry_points):
             is_text, stem = language_of(source) == "llvm", posixpath.splitext(relative)[0]
-            extension = ".ll" if is_text else options.extension or (".spv" if options.target == "spirv" else ".dxil")
+            extension = ".ll" if is_text else options.extension or EXTENSIONS[options.target or "dxil"]
             is_given = options.profile or any(each.profile for each in choices.values())
             profile = (
                 "" if is_given and entry.profile is None else self._profile(key, entry, relative, patterns, profiles)
             )
             profile = profile if is_text else options.profile_for(profile)
-            self._check_target(key, options, source, profile)
             name = (stem if is_glob else str(key)) + (f"_{entry_point}" if has_entry_list else "")
             values = {
                 "name": name if entry.output is None else key,
@@ -177,10 +146,15 @@ class ShaderReader:
                 extension=extension,
                 variant=variant,
                 keeps_reflection=options.has_user_writer,
+                is_dxbc=options.target == "dxbc",
+                translation=translation_for(options.target, options.translations),
                 source=source,
                 defines=defines,
                 include_dirs=options.all_include_dirs,
                 slang_args=options.slang_args if language_of(source) == "slang" else (),
                 convention=options.convention,
             )
+            for each in [with_settings(job, [choice]) for choice in choices.values() if job.is_dxbc] or [job]:
+                for problem in problems_of(each, options):
+                    self._problems.add(key, f"'{key}' {problem}")
             yield Family(key, named_for(job, templates, {}), axes, exclusions, options, templates, is_glob, choices)

@@ -48,15 +48,20 @@ class _Translator:
     def _compile(self, item: Item) -> Entry | None:
         stage, model = _STAGES.get(item.get("ShaderType").lower()), item.get("ShaderModel")
         if not (
-            stage and (version := re.search(r"(\d)[._](\d+|x)", model or ("1.1" if stage == "rootsig" else "6.0")))
+            stage
+            and (
+                version := re.search(
+                    r"(\d)[._](0_level_9_[13]|\d+|x)", model or ("1.1" if stage == "rootsig" else "6.0")
+                )
+            )
         ):
             self._warn(
                 item,
                 f"{item.path} is left out: DXC has no profile for '{item.get('ShaderType')} {model}'",
             )
             return None
-        if stage != "rootsig" and (not model or version[1] < "6"):
-            self._warn(item, f"{item.path} becomes DXIL of shader model 6.0, though Visual Studio would give it to FXC")
+        if stage != "rootsig" and not model:
+            self._warn(item, f"{item.path} has no ShaderModel, and becomes DXIL of shader model 6.0")
         root_signature = [f"-setrootsignature={each}" for each in [item.get("SetRootSignature")] if each]
         try:
             more = [each for each in words_of(item.get("AdditionalOptions")) if self._is_known(item, each)]
@@ -70,6 +75,7 @@ class _Translator:
         return {
             "source": item.path,
             "profile": f"{stage}_{version[1]}_{version[2]}",
+            "target": "dxbc" if stage != "rootsig" and version[1] < "6" else "",  # Visual Studio gives those to FXC.
             "entry": entry_point if entry_point != "main" and stage != "lib" else "",
             "include_dirs": [posixpath.normpath(each.replace("\\", "/")) for each in folders],
             "defines": {name: value if equals else "1" for name, equals, value in defines},

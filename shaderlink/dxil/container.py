@@ -41,6 +41,13 @@ def read_parts(container: bytes) -> Parts:
     return parts
 
 
+def target_of(binary: bytes) -> str:
+    """`dxil`, `dxbc` or `spirv`, or `other` for text. DXIL and DXBC have the same container."""
+    if not binary.startswith(MAGIC):
+        return "spirv" if binary.startswith(SPIRV_MAGIC) else "other"
+    return "dxil" if {"SHDR", "SHEX"}.isdisjoint(read_parts(binary)) else "dxbc"
+
+
 def write_parts(parts: Mapping[str, bytes]) -> bytes:
     """An unsigned container. PRIV goes last, because its size need not be aligned."""
     offset = _HEADER.size + 4 * len(parts)

@@ -1,4 +1,4 @@
-"""DXC's messages: where they point, and the same messages after their lines have moved."""
+"""A compiler's messages: where they point, and the same messages after their lines have moved."""
 
 from __future__ import annotations
 
@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from shaderlink.hlsl.source_text import SourceText
 
-_LINE_NUMBER = re.compile(r":(\d{1,10})(?=:)")
-_SEVERITY = re.compile(r":(?:\d+:)? (?:warning|note|error|fatal error|remark):")
+_FXC_PLACE = r"(?:,\d+(?:-\d+)?)?\): (?:warning|error) X\d"  # The rest of `file(1,2-3): warning X3206:`.
+_LINE_NUMBER = re.compile(rf"(?::(?=\d+:)|\((?=\d+{_FXC_PLACE}))(\d{{1,10}})(?!\d)")
+_SEVERITY = re.compile(rf":(?:\d+:)? (?:warning|note|error|fatal error|remark):|{_FXC_PLACE}")
 _LEAD_IN = re.compile(r"^In file included from |^.* at ")
 
 

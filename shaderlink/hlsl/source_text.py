@@ -166,6 +166,10 @@ class SourceText:
     def has_line_directive(self) -> bool:
         return any(re.match(rb"#\s*(?:line\b|\d)", each) for each in self._directives)
 
+    @property
+    def has_pragma(self) -> bool:
+        return any(re.match(rb"#\s*pragma\b", each) for each in self._directives)
+
     @cached_property
     def is_included_once(self) -> bool:
         """Whether it has a `#pragma once` that no condition guards."""

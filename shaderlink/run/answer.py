@@ -11,7 +11,7 @@ from shaderlink.linker.requests import Derived
 from shaderlink.run import protocol
 from shaderlink.run.protocol import Task
 from shaderlink.run.worker_state import WorkerState
-from shaderlink.writers.base import RunWriter, Write
+from shaderlink.writers.base import RunWriter, Translate, Write
 from shaderlink.writers.table import WRITERS
 
 
@@ -52,6 +52,10 @@ def answer(state: WorkerState, task: Task) -> object:
                 Shader(name="", stem="", profile=""), request.artifact, {task.tool: compiler}
             )
             return Derived(Artifact(data), warning)
+        case Translate():
+            from shaderlink.writers.translation import translate
+
+            return Derived(translate(compiler, request.spirv, request.translation))
         case RunWriter():
             from shaderlink.writers.user import run_writer
 

@@ -12,7 +12,7 @@ from shaderlink.hlsl.parts import FindUnchecked, WitnessesByFile
 from shaderlink.linker.requests import Inspect, LinkLibraries, Transform, TransformText
 from shaderlink.run.toolchain import Tool
 from shaderlink.sources.view import Served
-from shaderlink.writers.base import RunWriter, Write
+from shaderlink.writers.base import RunWriter, Translate, Write
 
 
 class Load(Struct, frozen=True, tag=True):
@@ -53,6 +53,7 @@ AnyRequest = (
     | LinkLibraries
     | Inspect
     | Write
+    | Translate
     | RunWriter
 )
 

@@ -20,7 +20,7 @@ from shaderlink.run.protocol import Analyze, AnyRequest, Compile, TrySlices
 from shaderlink.run.toolchain import Tool, Toolchain
 from shaderlink.sources.disk import DiskFiles
 from shaderlink.sources.snapshot import Snapshot
-from shaderlink.writers.base import RunWriter, Write
+from shaderlink.writers.base import RunWriter, Translate, Write
 from shaderlink.writers.table import WRITERS
 
 if TYPE_CHECKING:
@@ -83,6 +83,8 @@ class Runner:
                 return self._toolchain.get(COMPILERS[request.tool])
             case Write():
                 return self._toolchain.get(WRITERS[request.format].tool(request.artifact) or "dxc")
+            case Translate():
+                return self._toolchain.get("spirv_cross")
             case RunWriter():
                 return None
             case TransformText():  # It uses DXC only to repair DXIL's flags, and can do without.

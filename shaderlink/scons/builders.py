@@ -150,8 +150,11 @@ def _one_entry(env: Any, section: str, target: Any, entry: dict[str, object], fi
     return _with_state_cleaned(env, _declare_units(env, workspace, units, target.dir, top, dirs), state)
 
 
-def shader(env: Any, target: Any, source: Any, **keys: Any) -> Any:
-    """One shader. The keywords are a config entry's keys."""
+def shader(env: Any, target: Any = None, source: Any = None, /, **keys: Any) -> Any:
+    """One shader. The keywords are a config entry's keys, so after the two files `target` is one of those."""
+    target, source = target or keys.pop("target", None), source or keys.pop("source", None)
+    if not (target and source):
+        raise SCons.Errors.UserError("shaderlink: Shader takes a target and a source")
     source = env.arg2nodes(source, env.fs.File)[0]
     folders = [each.srcnode().abspath for each in env.arg2nodes(keys.pop("include_dirs", []), env.fs.Dir)]
     entry: Mapping[str, object] = {"source": _source_side(source).abspath, "include_dirs": folders, **keys}

@@ -12,7 +12,7 @@ from shaderlink.diagnostics import BuildError
 from shaderlink.dxil.container import debug_name, read_parts
 from shaderlink.job import Artifact, Bundle, Defines, Link, Shader, Unit
 from shaderlink.linker.requests import LinkLibraries
-from shaderlink.service.routes import ROUTES, run_pipeline
+from shaderlink.service.routes import route_of, run_pipeline
 from shaderlink.service.steps import Steps
 from shaderlink.writers import bundles, shadermake
 from shaderlink.writers.base import RunWriter, Write
@@ -92,7 +92,7 @@ def _pdb_by_hash(shader: Shader, artifact: Artifact) -> dict[str, bytes]:
 def produce(unit: Unit, members: Members, steps: Steps) -> Product:
     if isinstance(unit, Bundle):
         return _bundle(unit, members, steps)
-    artifact = _link(unit, members, steps) if isinstance(unit, Link) else ROUTES[unit.language].make(unit, steps)
+    artifact = _link(unit, members, steps) if isinstance(unit, Link) else route_of(unit).make(unit, steps)
     files = {path: _write(unit, form, artifact, steps) for form, path in unit.outputs.items()}
     reflection = artifact.reflection if unit.keeps_reflection or unit.profile.startswith("lib_") else b""
     return Product(artifact.binary, files, reflection, _pdb_by_hash(unit, artifact))

@@ -1,4 +1,4 @@
-"""For each source language, the steps that lead from a job to its artifact."""
+"""For each kind of job, the steps that lead from a job to its artifact."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from shaderlink.diagnostics import BuildError
 from shaderlink.job import Artifact, Job, Link
 from shaderlink.linker.requests import Transform, TransformText
 from shaderlink.service.steps import Steps
+from shaderlink.writers.base import Translate
 
 
 def run_pipeline(
@@ -34,10 +35,19 @@ def run_pipeline(
     return steps.derive(request)
 
 
+def _with_pdb(job: Job, words: tuple[str, ...]) -> tuple[str, ...]:
+    """We choose its name, because outputs must be known before the compile."""
+    if "pdb" not in job.formats:
+        return words
+    return (*words, *(() if parse(job.profile, words).has("Zi", "Zs") else ("-Zi",)), "-Fd", job.outputs["pdb"])
+
+
+def _translated(job: Job, artifact: Artifact, steps: Steps) -> Artifact:
+    return steps.derive(Translate(artifact.binary, job.translation)) if job.translation else artifact
+
+
 def _dxc_call(job: Job, words: tuple[str, ...], steps: Steps) -> Call:
-    if "pdb" in job.formats:  # We choose its name, because outputs must be known before the compile.
-        words += (*(() if parse(job.profile, words).has("Zi", "Zs") else ("-Zi",)), "-Fd", job.outputs["pdb"])
-    profile, words, warning = as_the_program(job.profile, words)
+    profile, words, warning = as_the_program(job.profile, _with_pdb(job, words))
     steps.warn(warning)
     return Call("dxc", job.source, profile, job.entry, job.defines, job.include_dirs, words)
 
@@ -55,11 +65,16 @@ def _from_hlsl(job: Job, steps: Steps) -> Artifact:
     artifact, authored_exports = steps.compile(call := _dxc_call(job, job.args, steps)), None
     if job.pipeline and parse(job.profile, job.args).exports_everything:
         authored_exports = _authored_exports(structs.replace(call, tool="exports", args=job.args), steps)
-    artifact = run_pipeline(job, artifact, authored_exports, steps)
+    artifact = _translated(job, run_pipeline(job, artifact, authored_exports, steps), steps)
     if "preprocessed" in job.formats:
         text = steps.compile(structs.replace(call, tool="preprocess")).binary
         return structs.replace(artifact, extras=(("preprocessed", text),))
     return artifact
+
+
+def _through_fxc(job: Job, steps: Steps) -> Artifact:
+    words = _with_pdb(job, job.args)
+    return steps.compile(Call("fxc", job.source, job.profile, job.entry, job.defines, job.include_dirs, words))
 
 
 def _from_slang(job: Job, steps: Steps) -> Artifact:
@@ -67,7 +82,7 @@ def _from_slang(job: Job, steps: Steps) -> Artifact:
     words, defines = slang_arguments.for_slang(arguments, job.slang_args), job.defines + arguments.defines
     translated = steps.compile(Call("slang", job.source, job.profile, job.entry, defines, job.include_dirs, words))
     if arguments.is_spirv:
-        return translated
+        return _translated(job, translated, steps)
     call = _dxc_call(job, slang_arguments.for_dxc(job.profile, job.args, job.slang_args), steps)
     needed = slang_arguments.defines_for_dxc(arguments, dict(defines))
     for macro in set(arguments.macros_read) - {name.partition("(")[0] for name, _ in needed}:
@@ -93,8 +108,13 @@ class Route(NamedTuple):
     optional_compilers: tuple[str, ...] = ()
 
 
-ROUTES = {
+_ROUTES = {
+    "dxbc": Route(_through_fxc, ("fxc",)),
     "hlsl": Route(_from_hlsl, ("dxc",)),
     "slang": Route(_from_slang, ("dxc", "slang")),
     "llvm": Route(_from_llvm_text, (), optional_compilers=("dxc",)),  # DXC repairs the flags of DXIL text.
 }
+
+
+def route_of(job: Job) -> Route:
+    return _ROUTES["dxbc" if job.is_dxbc else job.language]

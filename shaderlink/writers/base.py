@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 from msgspec import Struct
 
-from shaderlink.job import Artifact, Defines, PassSpec, Shader
+from shaderlink.job import EXTENSIONS, Artifact, Defines, PassSpec, Shader, Translation
 
 Tools = Mapping[str, Any]  # Loaded compilers, by name.
 
@@ -28,7 +28,7 @@ class Writer(Protocol):
 
     suffix: ClassVar[str]  # Empty for the shader's own extension, which {extension} also stands for.
     is_header: ClassVar[bool] = False  # Then `header_extension` replaces the suffix.
-    fits_spirv: ClassVar[bool] = True
+    targets: ClassVar[tuple[str, ...]] = tuple(EXTENSIONS)  # Those that have this format.
     fits_root_signature: ClassVar[bool] = True
 
     def tool(self, artifact: Artifact) -> str | None:
@@ -43,6 +43,13 @@ class Write(Struct, frozen=True, tag=True):
 
     format: str
     artifact: Artifact
+
+
+class Translate(Struct, frozen=True, tag=True):
+    """The request that turns SPIR-V into another language in a worker."""
+
+    spirv: bytes
+    translation: Translation
 
 
 class RunWriter(Struct, frozen=True, tag=True):

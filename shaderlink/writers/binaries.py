@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from shaderlink.job import Artifact, Shader
+from shaderlink.job import TRANSLATED, Artifact, Shader
 from shaderlink.writers.base import Tools, Writer, Written
 
 
 class Binary(Writer):
-    """The container, or the SPIR-V."""
+    """The container, the SPIR-V, or the text that it was translated to."""
 
     suffix = ""
 
@@ -18,7 +18,7 @@ class Binary(Writer):
 class Pdb(Writer):
     """The debug information."""
 
-    suffix, fits_spirv, fits_root_signature = ".pdb", False, False
+    suffix, targets, fits_root_signature = ".pdb", ("dxil", "dxbc"), False
 
     def write(self, shader: Shader, artifact: Artifact, tools: Tools) -> Written:
         return Written(artifact.pdb)
@@ -27,7 +27,7 @@ class Pdb(Writer):
 class Preprocessed(Writer):
     """The source as DXC's preprocessor gives it."""
 
-    suffix = ".i"
+    suffix, targets = ".i", ("dxil", "spirv", *TRANSLATED)
 
     def write(self, shader: Shader, artifact: Artifact, tools: Tools) -> Written:
         return Written(dict(artifact.extras)["preprocessed"])

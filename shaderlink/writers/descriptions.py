@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-import json
-
-from shaderlink.dxil.container import SPIRV_MAGIC
+from shaderlink.dxil.container import target_of
 from shaderlink.job import Artifact, Shader
-from shaderlink.writers import spirv_reflection
 from shaderlink.writers.base import Tools, Writer, Written
+
+_READERS = {"dxil": "dxc", "dxbc": "fxc", "spirv": "spirv_cross"}
 
 
 class LlvmText(Writer):
     """DXC's disassembly."""
 
-    suffix, fits_spirv, fits_root_signature = ".ll", False, False
+    suffix, targets, fits_root_signature = ".ll", ("dxil",), False
 
     def tool(self, artifact: Artifact) -> str:
-        return "dxc"
+        return "fxc" if target_of(artifact.binary) == "dxbc" else "dxc"  # `inspect` lists DXBC through this too.
 
     def write(self, shader: Shader, artifact: Artifact, tools: Tools) -> Written:
-        return Written(tools["dxc"].library.disassemble(artifact.binary).encode(errors="surrogateescape"))
+        return Written(tools[self.tool(artifact)].library.disassemble(artifact.binary).encode(errors="surrogateescape"))
 
 
 class Reflection(Writer):
@@ -27,15 +26,24 @@ class Reflection(Writer):
 
     suffix, fits_root_signature = ".json", False
 
-    def tool(self, artifact: Artifact) -> str:
-        return "spirv_cross" if artifact.binary.startswith(SPIRV_MAGIC) else "dxc"
+    def tool(self, artifact: Artifact) -> str | None:
+        """Translated text needs none, since it comes with its reflection."""
+        return _READERS.get(target_of(artifact.binary))
 
     def write(self, shader: Shader, artifact: Artifact, tools: Tools) -> Written:
-        from shaderlink.linker.describe import as_json, reflection_of  # Only a worker needs these.
+        if not tools:
+            return Written(artifact.reflection)
+        # Only a worker needs these.
+        from shaderlink.compilers.fxc import reflection as dxbc_reflection
+        from shaderlink.linker.describe import as_json, reflection_of
+        from shaderlink.writers import spirv_reflection
 
         if "spirv_cross" in tools:
-            reflected, buffer_names = tools["spirv_cross"].reflect(artifact.binary)
-            return Written(as_json(spirv_reflection.describe(json.loads(reflected), buffer_names)))
+            return Written(as_json(spirv_reflection.describe(tools["spirv_cross"], artifact.binary)[0]))
+        if "fxc" in tools:
+            return Written(
+                as_json(dxbc_reflection.describe(tools["fxc"].library, artifact.reflection or artifact.binary))
+            )
         facts = reflection_of(tools["dxc"].library, artifact)
         bare = [each["name"] for each in facts["resources"] if each.get("size") and not each["members"]]
         warning = bare and f"warning: the reflection lists no members of '{bare[0]}': its library was stripped of them"

@@ -2,10 +2,22 @@
 
 from __future__ import annotations
 
+import json
 import re
-from typing import Any
+from typing import Any, NamedTuple
+
+from shaderlink.compilers.spirv_cross.compiler import JSON, SpirvCross
 
 Json = dict[str, Any]
+
+
+class Variable(NamedTuple):
+    """One resource of a module, with the list in which SPIRV-Cross has it."""
+
+    id: int
+    section: str
+    resource: Json
+
 
 _STAGES = {
     "vert": "vertex", "tesc": "hull", "tese": "domain", "geom": "geometry", "frag": "pixel", "comp": "compute",
@@ -83,10 +95,13 @@ def _signature(variables: list[Json]) -> list[Json]:
     return elements
 
 
-def describe(reflected: Json, buffer_names: list[str]) -> Json:
-    """`buffer_names` are the variables of the uniform buffers, which SPIRV-Cross names after their types."""
-    for buffer, name in zip(reflected.get("ubos", ()), buffer_names, strict=False):
-        buffer["name"] = name or buffer["name"]
+def describe(cross: SpirvCross, spirv: bytes) -> tuple[Json, list[Variable]]:
+    with cross.open(spirv, JSON) as module:
+        ids = {section: module.variables(section) for section in _CLASSES}
+        reflected = json.loads(module.compile())
+        for section in ("ubos", "ssbos"):  # The JSON names a buffer after its type.
+            for buffer, variable in zip(reflected.get(section, ()), ids[section], strict=True):
+                buffer["name"] = module.text("get_name", variable) or buffer["name"]
     entries = [
         {
             "name": each["name"],
@@ -99,5 +114,14 @@ def describe(reflected: Json, buffer_names: list[str]) -> Json:
         for each in reflected.get("entryPoints", ())
     ]
     types = reflected.get("types", {})
-    resources = [_resource(section, each, types) for section in _CLASSES for each in reflected.get(section, ())]
-    return {"version": 1, "profile": "spirv", "entries": entries, "resources": resources}
+    variables = [
+        Variable(variable, section, _resource(section, each, types))
+        for section in _CLASSES
+        for variable, each in zip(ids[section], reflected.get(section, ()), strict=True)
+    ]
+    return {
+        "version": 1,
+        "profile": "spirv",
+        "entries": entries,
+        "resources": [each.resource for each in variables],
+    }, variables
