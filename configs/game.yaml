@@ -35,8 +35,8 @@ shaders:
     source: ../examples/shaders/tonemap.hlsl
     profile: cs_6_6
     outputs: [binary, reflection]
-    variants: [default, release, debug, vulkan, d3d11, metal, opengl]  # ESSL cannot both read and write a float4 image.
-  terrain: {source: ../examples/shaders/terrain.hlsl, profile: hs_6_6}
+    variants: &desktop [default, release, debug, vulkan, d3d11, metal, opengl]  # These two ask too much of ESSL.
+  terrain: {source: ../examples/shaders/terrain.hlsl, profile: hs_6_6, variants: *desktop}
   reflections:
     source: ../examples/shaders/reflections.hlsl
     profile: lib_6_6
@@ -55,4 +55,4 @@ variants:
   d3d11: {target: dxbc, shader_model: 5_0}
   metal: {target: msl}
   opengl: {target: glsl}
-  gles: {target: essl, essl: {version: 320}}
+  gles: {target: essl, essl: {version: 300}}

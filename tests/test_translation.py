@@ -60,7 +60,7 @@ def test_the_example_builds_for_each_from_one_compile(tree):
         ("tonemap", "comp"),
         ("terrain", "tesc"),
     ):
-        for file in [f"opengl/{name}.glsl"] + [f"gles/{name}.essl"] * (name != "tonemap"):
+        for file in [f"opengl/{name}.glsl"] + [f"gles/{name}.essl"] * (stage in ("vert", "frag")):
             run(tool("glslangValidator"), "-S", stage, tree.root / file)
     assert (tree.root / "metal/mesh_vs.metal").read_bytes() in (tree.root / "metal/shaders.pack").read_bytes()
     tree.edit("examples/shaders/include/fog.hlsli", "0.02", "0.03")

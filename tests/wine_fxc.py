@@ -118,7 +118,7 @@ class Fxc(unittest.TestCase):
         }
         self.assertEqual(session.compile("a.hlsl", **keys).binary, expected)
         self.write({"h.hlsli": "#pragma once\nfloat v;"})  # It now stands in front of the other, for the quoted name.
-        self.assertIn("h.hlsli(2,7): error X3003: redefinition of 'v'", session.compile("a.hlsl", **keys).messages)
+        self.assertIn("/h.hlsli or h.hlsli(2,7): error X3003", session.compile("a.hlsl", **keys).messages)
 
     def test_the_example_with_reflection_a_pdb_and_the_commands(self):
         config = f"include: ['{REPOSITORY / 'configs/game.yaml'}']\nvariants: {{d3d11: {{outputs: [binary, reflection, c-header], args: [-Qstrip_reflect]}}}}"

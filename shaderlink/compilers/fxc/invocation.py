@@ -27,7 +27,7 @@ def run_fxc(
     rewrite: Callable[[bytes], bytes] = bytes,
 ) -> Result:
     """The library leaves the search to its caller. This one is DXC's, so that both targets read the same files."""
-    paths: dict[str, str] = {}  # By the name in the #include, which is all that a message gives.
+    paths: dict[str, dict[str, None]] = {}  # By the name in the #include, which is all that a message gives.
 
     def opened(path: str, text: bytes, folders: tuple[str, ...]) -> Opened:
         text = rewrite(text.removeprefix(codecs.BOM_UTF8))  # FXC takes the mark for an illegal character.
@@ -38,14 +38,14 @@ def run_fxc(
         is_absolute = re.match(r"[/\\]|[A-Za-z]:", name)
         for path in dict.fromkeys(clean_path(name if is_absolute else f"{each or '.'}/{name}") for each in searched):
             if (text := includes.load(path, mends_pragma_once=honours_pragma_once)) is not None:
-                paths[name] = path if paths.get(name, path) == path else f"{name} (one of several)"
+                paths.setdefault(name, {})[path] = None
                 return opened(path, text, folders)
         return None
 
     def path_of(match: re.Match[str]) -> str:
         """FXC makes the source's name absolute."""
         is_source = posixpath.basename(clean_path(match[0])) == posixpath.basename(call.source)
-        return paths.get(match[0], call.source if is_source else match[0])
+        return " or ".join(paths.get(match[0], [call.source if is_source else match[0]]))
 
     defines = dict((*call.defines, *parse(call.profile, call.args).defines))
     result = run(Source(call.source, opened(call.source, includes.source, ()), tuple(defines.items()), include))
