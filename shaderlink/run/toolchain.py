@@ -37,10 +37,15 @@ def file_digest(path: str) -> str:
 
 
 @functools.cache
+def _own_evidence() -> dict[str, int]:
+    paths = [os.path.join(folder, name) for folder, _, names in os.walk(PACKAGE_FOLDER) for name in names]
+    return {path: signature(path) for path in sorted(paths) if path.endswith(".py")}
+
+
+@functools.cache
 def own_code() -> Tool:
     """shaderlink's own source, which stands for the built-in passes and the output writers."""
-    paths = [os.path.join(folder, name) for folder, _, names in os.walk(PACKAGE_FOLDER) for name in names]
-    evidence = {path: signature(path) for path in sorted(paths) if path.endswith(".py")}
+    evidence = _own_evidence()
     code = b"".join(map(read_bytes, evidence)).replace(b"\r\n", b"\n")
     return Tool("shaderlink", "", (), (hashlib.sha256(code).hexdigest(),), evidence)
 
@@ -84,7 +89,7 @@ class Toolchain:
             return self._found[name]
 
     def evidence(self) -> dict[str, int]:
-        return {path: seen for tool in (own_code(), *self._found.values()) for path, seen in tool.evidence.items()}
+        return _own_evidence() | {path: seen for tool in self._found.values() for path, seen in tool.evidence.items()}
 
     def get_if_installed(self, name: str) -> Tool | None:
         try:
