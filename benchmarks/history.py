@@ -16,6 +16,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
+import chart
 from tools import Ninja, Shaderlink, jobs_of, prepare
 
 from shaderlink.config.planner import load_plan
@@ -117,6 +118,7 @@ def main() -> None:
     )
     parser.add_argument("--one-in", type=int, default=1, metavar="N", help="take about one shader in N, by its name")
     parser.add_argument("--csv", type=Path, help="also write the rows to this file")
+    parser.add_argument("--chart", type=Path, help="also draw them, as SVG or PNG")
     options = parser.parse_args()
     print(f"{'commit':12}" + "".join(f"   {each}" for each in COLUMNS))
     with tempfile.TemporaryDirectory() as scratch:
@@ -135,6 +137,8 @@ def main() -> None:
         with options.csv.open("w", newline="") as file:
             (writer := csv.DictWriter(file, rows[0])).writeheader()
             writer.writerows(rows)
+    if options.chart:
+        chart.draw(rows[1:], options.chart)
     sys.exit(bool(wrong))
 
 

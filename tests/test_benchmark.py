@@ -26,11 +26,12 @@ def test_a_history_is_replayed_beside_ninja(tmp_path):
         tree.edit("h.hlsli", old, new)
         run(*git, "add", ".")
         run(*git, "commit", "-m", "An edit")
-    options = ("--folder", "shaders", "--config", tree.root / "shaderlink.yaml")
+    options = ("--folder", "shaders", "--config", tree.root / "shaderlink.yaml", "--chart", tmp_path / "chart.svg")
     printed = run(sys.executable, REPOSITORY / "benchmarks/history.py", tmp_path / "engine", "HEAD~2", "HEAD", *options)
     rows = [line.split()[1:4] for line in printed.stdout.splitlines()[1:4]]
     assert rows == [["3", "3", "3"], ["0", "1", "3"], ["2", "3", "3"]]
     assert "9 outputs and 3 failures were held against DXC's own: 0 differ" in printed.stdout
+    assert "ninja with depfiles" in (tmp_path / "chart.svg").read_text()
 
 
 def test_the_slices_of_a_config_are_held_against_their_originals(tmp_path):

@@ -217,3 +217,9 @@ def test_planning_is_linear_in_generated_lists(tree):
         return pstats.Stats(profile).total_calls
 
     assert calls(40) * 11 > calls(400)
+
+
+def test_a_missing_config_or_entry_point_says_what_to_do(tree):
+    assert "Name a config after the command, or write one" in tree.cli("build", status=2).stderr
+    tree.configure("shaders: {a: {source: a.hlsl, profile: ps_6_0}}", a="float4 Pixel() : SV_Target { return 1; }")
+    assert "name it under 'entry'" in tree.cli("build", status=1).stderr

@@ -17,6 +17,7 @@ PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 BLOCKS = [
     pytest.param(language, text, id=f"{page.stem}-{index}")
     for page in PAGES
+    if page.stem != "tutorial"  # test_install.py follows it.
     for index, (language, text) in enumerate(re.findall(r"```(sh|yaml|python)\n(.*?)```", page.read_text(), re.DOTALL))
     if not re.search(
         r"^(python3 -m venv|pip install|python (benchmarks|tests)/)", text, re.MULTILINE
@@ -42,6 +43,8 @@ def test_a_block(tree, language, text):
         for folder in ("examples/shaders", "examples/shaders/include"):
             shutil.copytree(tree.root / folder, tree.root, dirs_exist_ok=True)
         assert tree.write({"effects/glowPS.hlsl": PIXEL % 1}).configure(text).build().compiles
+        for name, variant in yaml.safe_load(text).get("variants", {}).items():
+            assert tree.try_build(variant=name).ok == (variant.get("target") != "dxbc")  # FXC is tested under Wine.
     elif text.startswith("# shaderlink/writers/"):
         shutil.copytree(REPOSITORY / "shaderlink", tree.root / "shaderlink")  # `python -m` takes this copy.
         tree.write({text[2:].partition("\n")[0]: text}).configure(f"outputs: [binary, size]\n{ONE_SHADER}", a=PIXEL % 1)
@@ -64,10 +67,19 @@ def test_every_key_is_documented_and_every_link_leads_somewhere():
     everything = "".join(page.read_text() for page in PAGES)
     assert [
         key
-        for owner in (model.Config, model.ShaderEntry, model.LinkEntry)
+        for owner in (model.Config, model.ShaderEntry, model.LinkEntry, model.Msl, model.Glsl)
         for key in fields_of(owner)
         if f"`{key}`" not in everything
     ] == []
     for page in PAGES:
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), target
+        for file, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text()):
+            titles = re.findall(r"^#+ (.*)", (page.parent / (file or page.name)).read_text(), re.MULTILINE)
+            assert heading in ["", *(re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in titles)], (
+                file,
+                heading,
+            )
+
+
+def test_the_page_of_arguments_is_that_of_the_tables():
+    printed = run(sys.executable, "-X", "utf8", REPOSITORY / "docs/write_arguments.py").stdout
+    assert printed == (REPOSITORY / "docs/arguments.md").read_text()

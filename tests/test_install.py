@@ -1,10 +1,11 @@
-"""Installed outside the checkout, it does the same job."""
+"""Installed outside the checkout, it does the same job, and the tutorial works word for word."""
 
 import os
 import shutil
 import sys
 
 import pytest
+import walkthrough
 from support import REPOSITORY, Tree, run, tool
 
 import shaderlink
@@ -31,6 +32,10 @@ def test_an_installed_copy_builds_the_example(tmp_path, how):
         shutil.move(checkout / name, project.root)
     shutil.rmtree(checkout)
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    if how == "wheel":
+        tool("cmake")
+        with_wheel = environment | {"PATH": f"{venv / 'bin'}{os.pathsep}{os.environ['PATH']}"}
+        assert walkthrough.follow(Tree(tmp_path / "first project"), with_wheel) == 10
     run(venv / "bin/scons", "-j2", cwd=project.root, env=environment)
     assert "bytes of DXBC" in run(project.root / "build/find_shader", cwd=project.root).stdout
     done = run(

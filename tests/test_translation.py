@@ -145,6 +145,18 @@ def test_push_constants_and_buffer_sizes_get_their_slots(tree):
     assert len(set(msl_slots(text).values())) == 4
 
 
+def test_a_combined_sampler_gets_a_slot_beside_the_separate_ones(tree):
+    source = "[[vk::combinedImageSampler]] [[vk::binding(0)]] Texture2D both; [[vk::combinedImageSampler]] [[vk::binding(0)]] SamplerState own;"
+    text, facts = built(
+        tree,
+        "msl",
+        source=f"{source} Texture2D t : register(t2); SamplerState s;\n"
+        + PIXEL % "both.Sample(own, 0) + t.Sample(s, 0)",
+    )
+    slots, (both,) = msl_slots(text), (each for each in facts["resources"] if "sampler_register" in each)
+    assert (len(set(slots.values())), slots["bothSmplr"]) == (4, ("sampler", both["sampler_register"]))
+
+
 def test_stages_link_by_name_where_there_are_no_locations(tree):
     vertex = "float4 main(float4 p : P, out float2 uv : TexCoord0) : SV_Position { uv = p.xy; return p; }"
     files = {"a.vert": built(tree, "essl", "essl: {version: 300}", vertex, "vs_6_0")[0]}

@@ -132,6 +132,29 @@ class Windows(unittest.TestCase):
         self.edit(self.root / "a.hlsl", b"return 2", b"return 3")
         self.assertEqual(self.build(config="one.yaml")["shaders"][0]["written"], ["a.dxil"])
 
+    def test_the_launcher_gives_dxcs_bytes_and_statuses(self):
+        self.one_shader()
+        launcher = [
+            sys.executable,
+            "-c",
+            "from shaderlink.launcher.dxc import run; run()",
+            "/T",
+            "ps_6_0",
+            "/Fo",
+            "a é.dxil",
+            ".\\a.hlsl",
+        ]
+        for value in (b"return 2", b"return 2", b"return 3", b"return nonsense"):
+            (self.root / "a.hlsl").write_bytes(text := b"float4 main() : SV_Target { %s; }" % value)
+            done = subprocess.run(
+                launcher, cwd=self.root, env=self.environment, stdin=subprocess.DEVNULL, capture_output=True
+            )
+            direct = Dxc(*find_dxc().files).compile(text, ["a.hlsl", "-T", "ps_6_0"], lambda _: None)
+            self.assertEqual(done.returncode, 0 if direct.ok else 0x80004005, done.stderr)
+            if direct.ok:
+                self.assertEqual((self.root / "a é.dxil").read_bytes(), direct.output)
+        self.assertIn(b"undeclared identifier 'nonsense'", done.stderr)
+
     def test_a_second_build_waits_for_the_output_folder(self):
         self.one_shader()
         self.assertTrue((lock := FolderLock(str(self.root / "build/shaders"))).try_acquire())

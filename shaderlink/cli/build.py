@@ -83,7 +83,7 @@ def build_in_full(arguments: Namespace, stamp: Stamp | None) -> int:
     _write_reports(arguments, report, service)
     found = messages_of(report, plan.root)
     errors, annotations = for_log(format_messages(found)), reports.github_annotations(found) if arguments.github else ""
-    say(errors, sys.stderr, is_trusted=True)
+    say(errors + ("" if arguments.shadermake else console.hints_for(errors)), sys.stderr, is_trusted=True)
     say(annotations + ("" if arguments.quiet else console.closing_line(report)), sys.stdout, is_trusted=True)
     is_repeatable = driver.is_repeatable(project, report)
     if stamp and is_repeatable:

@@ -16,6 +16,11 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 _LONG_BUILD_SECONDS = 3  # Of compiling, on all cores together.
+# What to do about the errors of DXC that the config can cure.
+_HINTS = {
+    "' file not found": "if that file exists, add its folder to 'include_dirs' in the config",
+    "missing entry point definition": "if the function is not called main, name it under 'entry' in the config",
+}
 
 
 class _Lines:
@@ -79,6 +84,10 @@ def progress(is_quiet: bool) -> Iterator[Listener | None]:
     finally:
         if bar.progress:
             bar.progress.stop()
+
+
+def hints_for(errors: str) -> str:
+    return "".join(f"hint: {hint}\n" for words, hint in _HINTS.items() if words in errors)
 
 
 def limit_lines(report: Report) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from argparse import Namespace
 
@@ -9,11 +10,15 @@ from shaderlink.cli.arguments import settings_in
 from shaderlink.config.model import Layer
 from shaderlink.config.planner import load_plan, plan_from_shadermake
 from shaderlink.config.settings import resolve_settings
-from shaderlink.diagnostics import UsageError
+from shaderlink.diagnostics import ConfigError, UsageError
 from shaderlink.files import absolute_path, read_bytes
 from shaderlink.job import Plan, Settings
 
 _MAX_INPUT_BYTES = 2**30
+_NO_CONFIG = (
+    "shaderlink.yaml: error: cannot read it: there is no such file here. Name a config after the command, or write "
+    "one, such as 'shaders: {sky: {source: sky.hlsl, profile: ps_6_0}}'"
+)
 
 
 def read_input(file: str) -> bytes:
@@ -26,6 +31,8 @@ def read_input(file: str) -> bytes:
 def load(arguments: Namespace) -> tuple[Plan, Settings]:
     if arguments.shadermake:
         plan = plan_from_shadermake(arguments.config, arguments.shadermake)
+    elif arguments.config == "shaderlink.yaml" and not os.path.lexists(arguments.config):
+        raise ConfigError([_NO_CONFIG])
     else:
         defines = (each.partition("=") for each in arguments.defines)
         added = Layer(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import typing
 from typing import Annotated, Any, Literal
 
@@ -22,7 +23,8 @@ def _schema_of(annotation: Any, unconverted: dict[str, Any]) -> dict[str, Any]:
     if origin is typing.Union:
         return described | {"anyOf": inner}
     if origin is Literal:
-        return described | {"enum": list(arguments)}
+        numbers = [float(each) for each in arguments if re.fullmatch(r"\d\.\d", str(each))]  # As YAML reads 2.1.
+        return described | {"enum": [*arguments, *numbers]}
     if kind is Items:
         return described | {"anyOf": [{"type": ["array", "null"], "items": inner[0]}, inner[0]]}
     if origin in MAPPINGS:

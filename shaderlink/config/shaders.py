@@ -58,7 +58,7 @@ class ShaderReader:
         elif entry.profile is not None:
             return self._reader.profile(entry.profile)
         elif language_of(relative) != "llvm":
-            self._problems.add(key, f"'{key}' lacks the key 'profile'")
+            self._problems.add(key, f"'{key}' lacks the key 'profile'; add one, such as 'profile: ps_6_0'")
         return ""
 
     def _axes(self, entry: ShaderEntry) -> tuple[Axes, tuple[dict[str, str | None], ...]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from shaderlink.diagnostics import BuildError
 from shaderlink.dxil.container import target_of
 from shaderlink.job import Artifact, Shader
 from shaderlink.writers.base import Tools, Writer, Written
@@ -31,6 +32,8 @@ class Reflection(Writer):
         return _READERS.get(target_of(artifact.binary))
 
     def write(self, shader: Shader, artifact: Artifact, tools: Tools) -> Written:
+        if not (tools or artifact.reflection):
+            raise BuildError("LLVM text has no reflection")
         if not tools:
             return Written(artifact.reflection)
         # Only a worker needs these.

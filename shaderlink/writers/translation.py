@@ -41,22 +41,27 @@ def _to_msl(module: Module, translation: Translation, facts: Json, variables: li
         _NATIVE_TEXTURE_BUFFERS: translation.version >= 20100,
     })  # fmt: skip
 
-    def map_to(descriptor_set: int, binding: int, slot: int) -> None:
-        module.do("msl_add_resource_binding", (c_uint32 * 6)(stage, descriptor_set, binding, slot, slot, slot))
+    def map_to(descriptor_set: int, binding: int, slot: int, sampler: int = 0) -> None:
+        module.do("msl_add_resource_binding", (c_uint32 * 6)(stage, descriptor_set, binding, slot, slot, sampler))
 
-    def table(each: Variable) -> object:
-        if is_grouped and each.section != "push_constants":
-            return each.resource["space"]
-        return "buffers" if each.section in _BUFFERS else each.section == "separate_samplers"
+    def wanted(section: str, resource: Json) -> Wanted:
+        table = "buffers" if section in _BUFFERS else "samplers" if section == "separate_samplers" else "textures"
+        return _wanted(resource["space"] if is_grouped and section != "push_constants" else table, resource)
 
     sets = sorted({each.resource["space"] for each in variables} - {None}) if is_grouped else []
     held = [Wanted("buffers", f"set {each}", -1, each, 1) for each in sets]  # An argument buffer is a buffer too.
     held += [Wanted("buffers", "spvBufferSizeConstants", -1, _SIZES_SLOT, 1)]
-    slots = assign_slots([_wanted(table(each), each.resource) for each in variables], translation, held)
-    for index, ((variable, section, resource), slot) in enumerate(zip(variables, slots, strict=True)):
+    combined = [each.resource for each in variables if each.section == "textures"]  # Metal has their samplers apart.
+    wishes = [wanted(each.section, each.resource) for each in variables]
+    wishes += [wanted("separate_samplers", each | {"name": ""}) for each in combined]
+    slots = assign_slots(wishes, translation, held)
+    for resource, slot in zip(combined, slots[len(variables) :], strict=True):
+        resource["sampler_register"] = slot
+    for index, ((variable, section, resource), slot) in enumerate(zip(variables, slots, strict=False)):
         space = resource["space"] if is_grouped else None
         _bind(module, variable, space or 0, index)  # SPIRV-Cross takes two with one binding for aliases.
-        map_to(*((_PUSH_CONSTANT_SET, 0) if section == "push_constants" else (space or 0, index)), slot)
+        place = (_PUSH_CONSTANT_SET, 0) if section == "push_constants" else (space or 0, index)
+        map_to(*place, slot, resource.get("sampler_register", slot))
         resource |= {"space": space, "register": slot}
     for each in sets:
         map_to(each, _ARGUMENT_BUFFER_BINDING, each)
