@@ -1,6 +1,7 @@
 """An edit to the header that shaders open with is judged by preprocessing one of them, where that is safe."""
 
 import json
+import shutil
 
 import pytest
 from oracle import compile_directly
@@ -34,6 +35,7 @@ def opened(tree, header=HEADER, **sources):
     plain = {f"a{each}": f"#define MINE_{each}\n{INCLUDE}{PIXEL % each}" for each in range(6)}
     tree.configure("shaders: {all: {source: '*.hlsl', profile: ps_6_0}}", **plain, **sources)
     assert build_as_dxc(tree.write({"h.hlsli": header})).ok
+    shutil.rmtree(tree.out / ".shaderlink")  # Its times would decide which shader goes first, and `z` must go last.
     return tree
 
 
