@@ -23,6 +23,7 @@ from shaderlink.config.planner import load_plan
 from shaderlink.job import Job
 
 COLUMNS = ["limit", "compiles", "ninja compiles", "CPU s", "ninja CPU s", "wall s", "ninja wall s", "preprocesses"]
+COLUMNS += ["limit s"]
 
 
 def git(repository: Path, *words: str) -> bytes:
@@ -88,13 +89,11 @@ def replay(options: argparse.Namespace, scratch: Path) -> list[dict]:
         names, counts = {job.id for job in jobs_of(config)}, json.loads(report.read_text())
         expected, actual = outputs_of(ninja.folder, names - ninja.failed), outputs_of(ours.out, names)
         wrong = sorted(name for name in names if expected.get(name) != actual.get(name))
-        figures = [
-            sum(earlier.get(name) != data for name, data in expected.items()),
-            counts["compiles"],
-            ninja.compiles,
-        ]
+        changed = [name for name, data in expected.items() if earlier.get(name) != data]
+        figures = [len(changed), counts["compiles"], ninja.compiles]
         figures += [ours.last.cpu_seconds, ninja.last.cpu_seconds, ours.last.seconds, ninja.last.seconds]
-        row = dict(zip(COLUMNS, [*figures, counts["preprocesses"]], strict=True))
+        figures += [counts["preprocesses"], sum(map(ninja.compile_seconds().get, changed))]
+        row = dict(zip(COLUMNS, figures, strict=True))
         rows.append(
             {"commit": commit, **row, "outputs": len(expected), "rejected": len(ninja.failed), "wrong": len(wrong)}
         )
@@ -130,6 +129,7 @@ def main() -> None:
     print_row(f"{len(rows) - 1} commits", total)
     shares = {name: total[name] / (total[f"ninja {name}"] or 1) for name in ("compiles", "CPU s", "wall s")}
     shares["limit"] = total["limit"] / (total["ninja compiles"] or 1)
+    shares["limit in time"] = total["limit s"] / (total["ninja CPU s"] or 1)
     print("Of ninja's: " + ", ".join(f"{name.removesuffix(' s')} {share:.2f}" for name, share in shares.items()))
     outputs, rejected, wrong = (sum(row[each] for row in rows) for each in ("outputs", "rejected", "wrong"))
     print(f"{outputs} outputs and {rejected} failures were held against DXC's own: {wrong} differ")

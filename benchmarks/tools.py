@@ -163,6 +163,14 @@ class Ninja(Tool):
         paths = re.findall(r"^FAILED: (?:\[code=\d+\] )?(.*?) *$", self.last.output, re.MULTILINE)
         return {Path(each).relative_to(self.folder).as_posix() for each in paths}
 
+    def compile_seconds(self) -> dict[str, float]:
+        """By output, how long its latest command took."""
+        rows = (line.split("\t") for line in (self.folder / ".ninja_log").read_text().splitlines()[1:])
+        return {
+            Path(output).relative_to(self.folder).as_posix(): (int(end) - int(start)) / 1000
+            for start, end, _, output, _ in rows
+        }
+
 
 class ShaderMake(Tool):
     name = "ShaderMake"

@@ -28,8 +28,9 @@ def test_a_history_is_replayed_beside_ninja(tmp_path):
         run(*git, "commit", "-m", "An edit")
     options = ("--folder", "shaders", "--config", tree.root / "shaderlink.yaml", "--chart", tmp_path / "chart.svg")
     printed = run(sys.executable, REPOSITORY / "benchmarks/history.py", tmp_path / "engine", "HEAD~2", "HEAD", *options)
-    rows = [line.split()[1:4] for line in printed.stdout.splitlines()[1:4]]
-    assert rows == [["3", "3", "3"], ["0", "1", "3"], ["2", "3", "3"]]
+    rows = [line.split()[1:] for line in printed.stdout.splitlines()[1:4]]
+    assert [row[:3] for row in rows] == [["3", "3", "3"], ["0", "1", "3"], ["2", "3", "3"]]
+    assert rows[1][-1] == "0", "no output changed, so no compile time was needed"
     assert "9 outputs and 3 failures were held against DXC's own: 0 differ" in printed.stdout
     assert "ninja with depfiles" in (tmp_path / "chart.svg").read_text()
 
