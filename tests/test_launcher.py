@@ -183,6 +183,7 @@ def test_messages_and_statuses(sources):
         ([*PLAIN, "-Vn", "x"], "header variable name"),
         ([*PLAIN, "-E"], "'-E' is missing"),
         ([*PLAIN, "absent.hlsl"], "absent.hlsl"),
+        ([*PLAIN, "empty.hlsl"], "0x80070057. empty.hlsl is empty"),
         ([*PLAIN, "-Fo", "absent/a.dxil"], "cannot write absent/a.dxil"),
         ([*PLAIN, "-recompile"], "does not take -recompile"),
         ([*PLAIN, "-spirv", "-Fc", "a.txt"], "cannot disassemble SPIR-V"),
@@ -190,7 +191,7 @@ def test_messages_and_statuses(sources):
     ],
 )
 def test_a_wrong_command(sources, words, said):
-    printed = launch(sources, *words, status=1).stderr
+    printed = launch(sources.write({"empty.hlsl": ""}), *words, status=1).stderr
     assert printed.startswith("dxc failed : ")
     assert said in printed
 

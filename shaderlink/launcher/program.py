@@ -34,7 +34,7 @@ def _compile(service: Service, command: CommandLine, files: Snapshot, tally: Tal
     if (source := files.look(clean_path(command.source))).text is None:
         raise ProgramError(source.lookup.problem or f"cannot read {command.source}: No such file or directory")
     if len(source.text.data) < _SMALLEST_SOURCE:
-        raise ProgramError(f"error code {INVALID_ARGUMENT:#x}.")
+        raise ProgramError(f"error code {INVALID_ARGUMENT:#x}. {command.source} is empty, or too short for a shader.")
     (call, warning), steps = command.call(), service.steps(Context(command.source, files), tally)
     effects = Effects([], errors=f"{warning}\n" if warning else "")
     if "-Qembed_debug" in call.args and not command.has("Qembed_debug"):
