@@ -8,7 +8,7 @@ import time
 
 import pytest
 from oracle import compile_as_the_program, compile_directly, link_directly, side_outputs
-from support import PIXEL, another_dxc, dxc, run, upgrade, without_digest
+from support import PIXEL, another_dxc, dxc, free_port, run, upgrade, without_digest
 
 from shaderlink.dxil.container import debug_name, read_parts
 from shaderlink.dxil.digest import digest_state
@@ -89,6 +89,49 @@ def test_a_receipt_ends_with_its_compiler_and_is_not_left_for_the_clock(sources,
     assert b"dxc(upgrade)" in read(sources, "a.dxil") or "dxc(upgrade)" in dxc().disassemble(read(sources, "a.dxil"))
     sources.write({"a.hlsl": "static const string now = __TIME__;" + PIXEL % 1})
     assert [how_far(sources, *PLAIN) for _ in range(2)] == ["compiler", "compiler"]
+
+
+def test_a_receipt_ends_when_another_compiler_is_found_first(sources, tmp_path):
+    upgrade(another_dxc(tmp_path / "sdk"))
+    launch(sources, *PLAIN)
+    launch(sources, *PLAIN, env={"VULKAN_SDK": str(tmp_path / "sdk")})
+    assert "dxc(upgrade)" in dxc().disassemble(read(sources, "a.dxil"))
+
+
+def test_a_receipt_ends_with_a_setting_and_is_not_left_after_a_warning(sources):
+    launch(sources, *PLAIN)
+    launch(sources, *PLAIN, env={"SHADERLINK_CACHE_LEVEL": "9"}, status=1)
+    sources.write({"a.hlsl": PIXEL % 7})
+    unreachable = {"SHADERLINK_REMOTE": f"http://127.0.0.1:{free_port()}/cache"}
+    assert [how_far(sources, *PLAIN, env=unreachable) for _ in range(2)] == ["compiler", "cache"]
+
+
+def test_a_receipt_ends_when_one_file_under_two_names_becomes_two(sources):
+    header = "#pragma once\nfloat used() { return 2; }"
+    sources.write({"a.hlsl": '#include "h.hlsli"\n#include "g.hlsli"\n' + PIXEL % "used()", "inc/h.hlsli": header})
+    os.link(sources.root / "inc/h.hlsli", sources.root / "inc/g.hlsli")
+    launch(sources, *PLAIN)
+    (sources.root / "inc/g.hlsli").unlink()
+    assert "redefinition of 'used'" in launch(sources.write({"inc/g.hlsli": header}), *PLAIN, status=5).stderr
+
+
+def test_no_receipt_is_left_for_a_source_that_was_saved_during_the_compile(sources):
+    saving = f"""
+import pathlib, shaderlink.launcher.program as program
+real = program._compile
+program._compile = lambda *given: (real(*given), pathlib.Path("a.hlsl").write_text({PIXEL % 7!r}))[0]
+"""
+    run(*LAUNCHER[:-1], saving + LAUNCHER[-1], *PLAIN, cwd=sources.root)
+    launch(sources, *PLAIN)
+    assert_as_dxc(sources)
+
+
+def test_a_damaged_receipt_is_passed_over(sources, tmp_path):
+    environment = {"SHADERLINK_CACHE_DIR": str(cache := tmp_path / "own")}
+    launch(sources, *PLAIN, env=environment)
+    (receipt,) = (each for each in cache.rglob("*") if each.is_file() and each.read_bytes().startswith(b"SLRC"))
+    receipt.write_bytes(receipt.read_bytes()[:-9])
+    assert [how_far(sources, *PLAIN, env=environment) for _ in range(2)] == ["cache", "receipt"]
 
 
 def test_another_machine_takes_the_result_from_the_shared_cache(sources, tmp_path):
