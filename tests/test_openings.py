@@ -62,7 +62,10 @@ AFFECTED = {
     "a macro before the header": ("#define special nowhere\n" + INCLUDE, "// here", "void f(int special, int nowhere) {}"),
     "a pasted macro": ("#define special nowhere\n" + INCLUDE, "// here", "void f(int CAT(spe, cial), int nowhere) {}"),
     "a macro in a condition": ("#define A\n#ifdef A\n#define special 1\n#endif\n" + INCLUDE, "// here", "void f(int special) {}"),
-    "a macro through another": ("#define special other\n#define other 1\n" + INCLUDE, "// here", "void f(int special) {}"),
+    "a macro over two lines": ("#define special 1\n" + INCLUDE, "// here", "void f(int spe\\\ncial) {}"),
+    "a macro behind #line": ("\n\n\n#define special 1\n#line 2\n" + INCLUDE, "// here", "void f(int special) {}"),
+    "a macro after a lone CR": ("// note\r#define special 1\n" + INCLUDE, "// here", "void f(int special) {}"),
+    "a warning turned on": ('#pragma dxc diagnostic warning "-Wshadow"\n' + INCLUDE, "// here", "void f(int i) { { int i; } }"),
     "a name declared later": (INCLUDE + "struct Late { int v; };\n", "// here", "struct Late { int w; };"),
     "a name used by later unreached code": (INCLUDE + "float f() { return unused(); }\n", "unused()", "unused(int i)"),
     "an overload": (INCLUDE + "#define VALUE same(1.0f)\n", "// here", "float same(float x) { return 9; }"),
@@ -88,12 +91,40 @@ def test_an_edit_that_matters_to_one_shader_alone(tree, opening, old, new):
     assert outcome.messages or tree.output("z.dxil") != before
 
 
+def test_a_macro_that_only_another_macro_names_tells_shaders_apart(tree):
+    shader = f"#define special other\n{INCLUDE}{PIXEL % 1}"
+    opened(tree, **{f"y{each}": shader for each in range(6)}, z=f"#define other 1\n{shader}")
+    tree.edit("h.hlsli", "// here", "void f(int special) {}")
+    assert [each.status == "failed" for each in build_as_dxc(tree).shaders[-2:]] == [False, True]
+
+
+def test_an_overload_breaks_a_later_unreached_use_of_a_template(tree):
+    template = (
+        "struct S { int v; };\ntemplate <typename T> int call(T x) { return pick(x); }\nint pick(S s) { return 1; }\n"
+    )
+    opened(
+        tree,
+        HEADER.replace("// here", f"{template}// here"),
+        z=f"{INCLUDE}int f(S s) {{ return call(s); }}\n{PIXEL % 1}",
+    )
+    tree.edit("h.hlsli", "// here", "int pick(S s, int more = 0) { return 2; }")
+    assert build_as_dxc(tree).shaders[-1].status == "failed"
+
+
+def test_a_first_template_limits_the_shader_that_has_an_unnamed_struct(tree):
+    opened(tree, z=f"{INCLUDE}float f() {{ struct {{ int v; }} s = {{ 1 }}; return s.v; }}\n{PIXEL % 'f()'}")
+    tree.edit("h.hlsli", "// here", "template <typename T> T same(T x) { return x; }")
+    assert [each.name for each in build_as_dxc(tree).shaders if each.limit] == ["z"]
+
+
 @pytest.mark.parametrize("entry", ["profile: ps_6_0, defines: {special: 1}", "profile: vs_6_0"], ids=["-D", "stage"])
 def test_a_macro_of_the_command_line_tells_shaders_apart(tree, entry):
-    config = f"shaders: {{a: {{source: a.hlsl, profile: ps_6_0}}, z: {{source: a.hlsl, {entry}}}}}"
+    others = "".join(f"a{each}: {{source: a.hlsl, profile: ps_6_0, defines: {{N: {each}}}}}, " for each in range(6))
+    config = f"shaders: {{{others}z: {{source: a.hlsl, {entry}}}}}"
     build_as_dxc(tree.configure(config, a=INCLUDE + "void main() {}").write({"h.hlsli": HEADER}))
+    shutil.rmtree(tree.out / ".shaderlink")  # As in `opened`.
     tree.edit("h.hlsli", "// here", "void f(int special, int v[1 - __SHADER_TARGET_STAGE * 2]) {}")
-    assert [each.status == "failed" for each in build_as_dxc(tree).shaders] == [False, True]
+    assert [each.name for each in build_as_dxc(tree).shaders if each.status == "failed"] == ["z"]
 
 
 def test_a_few_analyses_start_one_worker(tree):
