@@ -30,12 +30,17 @@ def build_as_dxc(tree):
     return report
 
 
+def forget_times(tree):
+    """The last build's times would decide which shader goes first, and `z` must go last."""
+    shutil.rmtree(tree.out / ".shaderlink")
+
+
 def opened(tree, header=HEADER, **sources):
     """Shaders a0 to a5 open plainly with the header."""
     plain = {f"a{each}": f"#define MINE_{each}\n{INCLUDE}{PIXEL % each}" for each in range(6)}
     tree.configure("shaders: {all: {source: '*.hlsl', profile: ps_6_0}}", **plain, **sources)
     assert build_as_dxc(tree.write({"h.hlsli": header})).ok
-    shutil.rmtree(tree.out / ".shaderlink")  # Its times would decide which shader goes first, and `z` must go last.
+    forget_times(tree)
     return tree
 
 
@@ -122,7 +127,7 @@ def test_a_macro_of_the_command_line_tells_shaders_apart(tree, entry):
     others = "".join(f"a{each}: {{source: a.hlsl, profile: ps_6_0, defines: {{N: {each}}}}}, " for each in range(6))
     config = f"shaders: {{{others}z: {{source: a.hlsl, {entry}}}}}"
     build_as_dxc(tree.configure(config, a=INCLUDE + "void main() {}").write({"h.hlsli": HEADER}))
-    shutil.rmtree(tree.out / ".shaderlink")  # As in `opened`.
+    forget_times(tree)
     tree.edit("h.hlsli", "// here", "void f(int special, int v[1 - __SHADER_TARGET_STAGE * 2]) {}")
     assert [each.name for each in build_as_dxc(tree).shaders if each.status == "failed"] == ["z"]
 
