@@ -19,10 +19,10 @@ from shaderlink.config.shadermake import import_config
 from shaderlink.diagnostics import BuildError
 from shaderlink.dxil.container import read_parts, write_parts
 from shaderlink.dxil.subobjects import read_subobjects
-from shaderlink.hlsl.kind import Kind
-from shaderlink.hlsl.pieces import UnreadableError
-from shaderlink.hlsl.slicing import Slicer, Text
-from shaderlink.hlsl.source_text import SourceText
+from shaderlink.hlsl.slicer.kind import Kind
+from shaderlink.hlsl.slicer.pieces import UnreadableError
+from shaderlink.hlsl.slicer.slicing import Slicer, Text
+from shaderlink.hlsl.source.text import SourceText
 from shaderlink.ir import Module, written_name
 from shaderlink.ir.linkage import function_symbols
 

@@ -20,7 +20,7 @@ from shaderlink.compilers.dxc.discovery import find as find_dxc
 from shaderlink.compilers.limit import Limit
 from shaderlink.compilers.table import traits_of
 from shaderlink.dxil.container import read_parts
-from shaderlink.hlsl.messages import Anchor, Location
+from shaderlink.hlsl.source.messages import Anchor, Location
 from shaderlink.job import Artifact
 from shaderlink.keys import scheme
 from shaderlink.keys.manifest import Candidate, Result

@@ -11,7 +11,7 @@ from test_keys import assert_as_dxc
 from shaderlink.compilers.dxc import trial
 from shaderlink.compilers.dxc.arguments import parse
 from shaderlink.config.planner import load_plan
-from shaderlink.hlsl.slicing import Slicer, Text
+from shaderlink.hlsl.slicer.slicing import Slicer, Text
 from shaderlink.job import Settings
 from shaderlink.keys.scheme import trial_key
 from shaderlink.run.toolchain import file_digest

@@ -6,7 +6,7 @@ import posixpath
 from collections.abc import Callable, Iterable
 
 from shaderlink.compilers.dxc.arguments import parse
-from shaderlink.hlsl.messages import clean_path
+from shaderlink.hlsl.source.messages import clean_path
 from shaderlink.job import Job
 from shaderlink.sources.disk import DiskFiles
 

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 from shaderlink.compilers.call import Analysis, Call, Compiled, Question
-from shaderlink.hlsl.parts import FindUnchecked
-from shaderlink.hlsl.source_text import SourceText
+from shaderlink.hlsl.slicer.parts import FindUnchecked
+from shaderlink.hlsl.source.text import SourceText
 from shaderlink.sources.view import Served
 
 

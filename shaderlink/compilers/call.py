@@ -9,8 +9,8 @@ from msgspec import Struct
 from shaderlink.compilers.limit import NO_LIMIT, Limit
 from shaderlink.compilers.result import FAILED
 from shaderlink.diagnostics import BuildError
-from shaderlink.hlsl.opening import Opening
-from shaderlink.hlsl.parts import Slice
+from shaderlink.hlsl.slicer.opening import Opening
+from shaderlink.hlsl.slicer.parts import Slice
 from shaderlink.job import Artifact, Defines
 
 

@@ -9,8 +9,8 @@ from shaderlink.compilers.base import Read, ServedFile
 from shaderlink.compilers.call import Call
 from shaderlink.compilers.result import Result
 from shaderlink.diagnostics import BuildError
-from shaderlink.hlsl.messages import clean_path
-from shaderlink.hlsl.source_text import SourceText
+from shaderlink.hlsl.source.messages import clean_path
+from shaderlink.hlsl.source.text import SourceText
 
 
 class Includes:

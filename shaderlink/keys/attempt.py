@@ -10,8 +10,8 @@ from msgspec import structs
 
 from shaderlink.cache.tiers import Cache
 from shaderlink.compilers.call import Analysis, Question
-from shaderlink.hlsl import messages as dxc_messages
-from shaderlink.hlsl.opening import Opening
+from shaderlink.hlsl.slicer.opening import Opening
+from shaderlink.hlsl.source import messages as dxc_messages
 from shaderlink.job import Artifact
 from shaderlink.keys import manifest, scheme
 from shaderlink.keys.backoff import Backoff

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from shaderlink.compilers.call import Analysis
-from shaderlink.hlsl.opening import edit_between, has_same_directives
+from shaderlink.hlsl.slicer.opening import edit_between, has_same_directives
 from shaderlink.keys import manifest
 from shaderlink.keys.attempt import Attempt
 from shaderlink.keys.openings import outline_key

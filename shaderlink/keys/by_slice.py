@@ -5,8 +5,8 @@ from __future__ import annotations
 from msgspec import structs
 
 from shaderlink.compilers.call import Analysis
-from shaderlink.hlsl.messages import without_line_numbers
-from shaderlink.hlsl.parts import Part, Slice
+from shaderlink.hlsl.slicer.parts import Part, Slice
+from shaderlink.hlsl.source.messages import without_line_numbers
 from shaderlink.keys import manifest, scheme
 from shaderlink.keys.attempt import Attempt
 from shaderlink.keys.checked import Started

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from shaderlink import lookup_lock
 from shaderlink.cache.tiers import Cache
-from shaderlink.hlsl.messages import Anchor
-from shaderlink.hlsl.parts import Part, WitnessesByFile, is_function, split_witnesses
+from shaderlink.hlsl.slicer.parts import Part, WitnessesByFile, is_function, split_witnesses
+from shaderlink.hlsl.source.messages import Anchor
 from shaderlink.keys.scheme import checked_key
 
 _MAX_PER_FILE = 50_000

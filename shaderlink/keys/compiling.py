@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from shaderlink.compilers.call import Analysis, Call, Compiled, CompileError
 from shaderlink.diagnostics import BuildError
-from shaderlink.hlsl.messages import anchor
-from shaderlink.hlsl.parts import Slice
+from shaderlink.hlsl.slicer.parts import Slice
+from shaderlink.hlsl.source.messages import anchor
 from shaderlink.job import Artifact
 from shaderlink.keys import manifest, scheme
 from shaderlink.keys.attempt import Attempt

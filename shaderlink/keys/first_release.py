@@ -11,7 +11,7 @@ import re
 
 from shaderlink.compilers.call import Call
 from shaderlink.compilers.dxc.arguments import parse
-from shaderlink.hlsl.source_text import SourceText
+from shaderlink.hlsl.source.text import SourceText
 from shaderlink.sources.view import File, Lookup
 
 # Without these no source has a pragma, a template or a function that is declared `static` or `inline`.

@@ -14,9 +14,9 @@ from msgspec import Struct, structs
 
 from shaderlink.compilers.call import Analysis, Call
 from shaderlink.compilers.limit import NO_LIMIT, Limit
-from shaderlink.hlsl import messages as dxc_messages
-from shaderlink.hlsl.messages import Anchor, clean_path
-from shaderlink.hlsl.source_text import SourceText
+from shaderlink.hlsl.source import messages as dxc_messages
+from shaderlink.hlsl.source.messages import Anchor, clean_path
+from shaderlink.hlsl.source.text import SourceText
 from shaderlink.keys import first_release
 from shaderlink.sources.snapshot import Snapshot
 from shaderlink.sources.view import Lookup

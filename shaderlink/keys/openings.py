@@ -12,8 +12,8 @@ from msgspec import Struct
 
 from shaderlink.cache.tiers import Cache
 from shaderlink.compilers.call import Traits
-from shaderlink.hlsl.opening import Opening, identity_of
-from shaderlink.hlsl.source_text import SourceText
+from shaderlink.hlsl.slicer.opening import Opening, identity_of
+from shaderlink.hlsl.source.text import SourceText
 from shaderlink.keys import scheme
 
 _KEPT_OUTLINES = 256

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from shaderlink.compilers.call import Analysis, Call, Compiled, Question, Traits
 from shaderlink.compilers.limit import Limit
-from shaderlink.hlsl.parts import FindUnchecked
+from shaderlink.hlsl.slicer.parts import FindUnchecked
 from shaderlink.job import Artifact
 from shaderlink.keys.reasons import Miss
 from shaderlink.keys.scheme import Digests

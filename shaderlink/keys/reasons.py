@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from shaderlink.diagnostics import first_few, listed
-from shaderlink.hlsl.parts import is_function
+from shaderlink.hlsl.slicer.parts import is_function
 from shaderlink.sources.view import Lookup
 
 

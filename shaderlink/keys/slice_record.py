@@ -6,7 +6,7 @@ import hashlib
 
 from msgspec import Struct, field
 
-from shaderlink.hlsl.parts import Slice, split_witnesses
+from shaderlink.hlsl.slicer.parts import Slice, split_witnesses
 from shaderlink.keys.manifest import Result
 
 

@@ -9,7 +9,7 @@ from shaderlink.compilers.call import CompileError
 from shaderlink.compilers.result import INVALID_ARGUMENT
 from shaderlink.config.settings import resolve_settings
 from shaderlink.diagnostics import BuildError, as_error
-from shaderlink.hlsl.messages import clean_path
+from shaderlink.hlsl.source.messages import clean_path
 from shaderlink.job import Artifact, Settings
 from shaderlink.launcher.command_line import CommandLine
 from shaderlink.launcher.effects import Effects, ProgramError

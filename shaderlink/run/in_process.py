@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from shaderlink.hlsl.parts import FindUnchecked
+from shaderlink.hlsl.slicer.parts import FindUnchecked
 from shaderlink.run.answer import answer
 from shaderlink.run.protocol import AnyRequest, AreChecked, Need, task_for
 from shaderlink.run.toolchain import Tool

@@ -21,7 +21,7 @@ import msgspec
 from shaderlink.compilers.discovery import IMPORT_PATH
 from shaderlink.diagnostics import BuildError, UsageError
 from shaderlink.files import PACKAGE_FOLDER
-from shaderlink.hlsl.parts import FindUnchecked
+from shaderlink.hlsl.slicer.parts import FindUnchecked
 from shaderlink.run import protocol
 from shaderlink.run.lifeline import Lifeline
 from shaderlink.run.protocol import AnyRequest, AreChecked, Done, Failed, Files, Load, Need, Task, task_for

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from shaderlink.compilers.call import Call, Question
-from shaderlink.hlsl.parts import FindUnchecked, WitnessesByFile
+from shaderlink.hlsl.slicer.parts import FindUnchecked, WitnessesByFile
 from shaderlink.linker.requests import Inspect, LinkLibraries, Transform, TransformText
 from shaderlink.run.toolchain import Tool
 from shaderlink.sources.view import Served

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 from shaderlink import lookup_lock
 from shaderlink.compilers.call import Call, Compiled
 from shaderlink.compilers.table import COMPILERS, traits_of
-from shaderlink.hlsl.parts import FindUnchecked
+from shaderlink.hlsl.slicer.parts import FindUnchecked
 from shaderlink.job import Settings
 from shaderlink.linker.requests import TransformText
 from shaderlink.run.pool import CancelledError, Pool, cpu_count

@@ -11,9 +11,9 @@ from shaderlink.compilers import table
 from shaderlink.compilers.base import Compiler, ServedFile
 from shaderlink.diagnostics import UsageError
 from shaderlink.files import UNTRUSTED, signature
-from shaderlink.hlsl import slicing
-from shaderlink.hlsl.parts import WitnessesByFile
-from shaderlink.hlsl.source_text import SourceText
+from shaderlink.hlsl.slicer import slicing
+from shaderlink.hlsl.slicer.parts import WitnessesByFile
+from shaderlink.hlsl.source.text import SourceText
 from shaderlink.run.protocol import AreChecked, Need, Task
 from shaderlink.run.toolchain import file_digest
 from shaderlink.sources.view import Served

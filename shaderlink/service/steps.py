@@ -11,8 +11,8 @@ from shaderlink.compilers.call import Analysis, Call, Compiled, Question, Traits
 from shaderlink.compilers.limit import HIGHEST_LEVEL, NO_LIMIT, Limit
 from shaderlink.compilers.table import traits_of
 from shaderlink.diagnostics import BuildError
-from shaderlink.hlsl.parts import FindUnchecked
-from shaderlink.hlsl.source_text import SourceText
+from shaderlink.hlsl.slicer.parts import FindUnchecked
+from shaderlink.hlsl.source.text import SourceText
 from shaderlink.job import Artifact, Settings
 from shaderlink.keys.keys import Keys
 from shaderlink.keys.query import Deferred, Query

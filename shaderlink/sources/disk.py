@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Sequence
 
 from shaderlink.files import MAX_SOURCE_BYTES, UNTRUSTED, all_unchanged, is_unchanged, read_bytes, signature
-from shaderlink.hlsl.source_text import SourceText
+from shaderlink.hlsl.source.text import SourceText
 from shaderlink.sources.view import Evidence, File, Lookup
 
 _CASE_SENSITIVE = sys.platform not in ("win32", "darwin")

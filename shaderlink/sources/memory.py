@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from msgspec import structs
 
-from shaderlink.hlsl.source_text import SourceText
+from shaderlink.hlsl.source.text import SourceText
 from shaderlink.sources.view import File, FileView, Lookup
 
 

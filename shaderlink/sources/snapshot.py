@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from msgspec import structs
 
 from shaderlink.files import UNTRUSTED
-from shaderlink.hlsl.source_text import SourceText
+from shaderlink.hlsl.source.text import SourceText
 from shaderlink.sources.view import Evidence, File, FileView, Lookup, Served
 
 _snapshot_ids = itertools.count(1)

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 from msgspec import Struct
 
-from shaderlink.hlsl.source_text import SourceText
+from shaderlink.hlsl.source.text import SourceText
 
 Evidence = dict[str, int]  # The signatures of files and folders, by path. See `files.signature`.
 

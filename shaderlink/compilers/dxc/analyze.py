@@ -13,11 +13,11 @@ from shaderlink.compilers.dxc.slice_calls import APPENDIX, check_call, shorter_c
 from shaderlink.compilers.includes import Includes
 from shaderlink.compilers.limit import NO_LIMIT, Limit
 from shaderlink.compilers.result import Result
-from shaderlink.hlsl.opening import Opening, edit_between
-from shaderlink.hlsl.parts import FindUnchecked
-from shaderlink.hlsl.pieces import UnreadableError
-from shaderlink.hlsl.slicing import Slicer, Text
-from shaderlink.hlsl.source_text import is_utf8
+from shaderlink.hlsl.slicer.opening import Opening, edit_between
+from shaderlink.hlsl.slicer.parts import FindUnchecked
+from shaderlink.hlsl.slicer.pieces import UnreadableError
+from shaderlink.hlsl.slicer.slicing import Slicer, Text
+from shaderlink.hlsl.source.text import is_utf8
 
 # A macro defined as this cannot be used unseen, however its name is formed: pasting it or testing it is an error,
 # and otherwise it shows in the output.

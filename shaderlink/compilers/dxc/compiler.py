@@ -8,7 +8,7 @@ from shaderlink.compilers.dxc.analyze import analyze
 from shaderlink.compilers.dxc.compile import compile_source
 from shaderlink.compilers.dxc.library import Dxc
 from shaderlink.dxil.digest import is_signed
-from shaderlink.hlsl.parts import FindUnchecked
+from shaderlink.hlsl.slicer.parts import FindUnchecked
 
 
 class DxcCompiler:

@@ -6,8 +6,8 @@ from msgspec import structs
 
 from shaderlink.compilers.call import Call
 from shaderlink.compilers.dxc.arguments import parse
-from shaderlink.hlsl.slicing import Slicer
-from shaderlink.hlsl.tokens import tokenize
+from shaderlink.hlsl.slicer.slicing import Slicer
+from shaderlink.hlsl.slicer.tokens import tokenize
 
 APPENDIX = "@shaderlink_appendix@"  # It opens the lines that we add to a source to see the value of a macro.
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from shaderlink.compilers.dxc.arguments import parse
 from shaderlink.compilers.dxc.library import Dxc
-from shaderlink.hlsl.slicing import Slicer, Text
+from shaderlink.hlsl.slicer.slicing import Slicer, Text
 
 _UNREACHED = """
 struct Wide { double d; int64_t i; float3x4 m; min16float h; static const int count = 2; };

@@ -11,8 +11,8 @@ from shaderlink.compilers.fxc.invocation import has_pragma_once, run_fxc
 from shaderlink.compilers.fxc.library import Fxc
 from shaderlink.compilers.includes import Includes
 from shaderlink.compilers.limit import Limit
-from shaderlink.hlsl.parts import Slice
-from shaderlink.hlsl.source_text import SourceText
+from shaderlink.hlsl.slicer.parts import Slice
+from shaderlink.hlsl.source.text import SourceText
 
 _PRAGMA = re.compile(rb"^[ \t]*#[ \t]*pragma\b([^\r\n]*)", re.MULTILINE)
 _LINE_DIRECTIVE = re.compile(rb"^#line\b.*", re.MULTILINE)

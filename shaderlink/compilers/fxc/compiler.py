@@ -16,7 +16,7 @@ from shaderlink.compilers.result import Result
 from shaderlink.diagnostics import BuildError
 from shaderlink.dxil.container import debug_name_part, read_parts, write_parts
 from shaderlink.dxil.digest import sign
-from shaderlink.hlsl.parts import FindUnchecked
+from shaderlink.hlsl.slicer.parts import FindUnchecked
 from shaderlink.job import Artifact
 
 _TRIAL = b"""

@@ -12,7 +12,7 @@ from shaderlink.compilers.dxc.arguments import parse
 from shaderlink.compilers.fxc.library import Opened, Source
 from shaderlink.compilers.includes import Includes
 from shaderlink.compilers.result import Result
-from shaderlink.hlsl.messages import clean_path
+from shaderlink.hlsl.source.messages import clean_path
 
 _PRAGMA_ONCE = re.compile(rb"^[ \t]*#[ \t]*pragma[ \t]+once\b", re.MULTILINE)
 _FILE_NAME = re.compile(r"^.+?(?=\(\d+(?:,\d+(?:-\d+)?)?\): |:\d+:\d+: )", re.MULTILINE)  # vkd3d writes the second.

@@ -12,7 +12,7 @@ from shaderlink.compilers.slang.arguments import writes_spirv
 from shaderlink.compilers.slang.library import Export, Slang
 from shaderlink.diagnostics import BuildError
 from shaderlink.dxil.container import SPIRV_MAGIC
-from shaderlink.hlsl.slang_names import restore_names
+from shaderlink.hlsl.source.slang_names import restore_names
 from shaderlink.job import Artifact
 
 

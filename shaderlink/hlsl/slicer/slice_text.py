@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from shaderlink.hlsl.scope import Scope
+from shaderlink.hlsl.slicer.scope import Scope
 
 
 def text_of(scope: Scope, places: set[int]) -> str | None:

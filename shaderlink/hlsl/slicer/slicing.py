@@ -10,16 +10,16 @@ import itertools
 import math
 from collections.abc import Mapping
 
-from shaderlink.hlsl import declarations, find_opening, opening, pieces, scope, segments
-from shaderlink.hlsl.earlier_digest import earlier_digest
-from shaderlink.hlsl.kind import Kind
-from shaderlink.hlsl.opening import Opening
-from shaderlink.hlsl.parts import FindUnchecked, Part, Slice
-from shaderlink.hlsl.reach import closure, leaking_bits, reach_of
-from shaderlink.hlsl.scope import EMPTY, digest_of, extended
-from shaderlink.hlsl.segments import Stretch, stretches_of
-from shaderlink.hlsl.slice_text import text_of
-from shaderlink.hlsl.source_text import SourceText
+from shaderlink.hlsl.slicer import declarations, find_opening, opening, pieces, scope, segments
+from shaderlink.hlsl.slicer.earlier_digest import earlier_digest
+from shaderlink.hlsl.slicer.kind import Kind
+from shaderlink.hlsl.slicer.opening import Opening
+from shaderlink.hlsl.slicer.parts import FindUnchecked, Part, Slice
+from shaderlink.hlsl.slicer.reach import closure, leaking_bits, reach_of
+from shaderlink.hlsl.slicer.scope import EMPTY, digest_of, extended
+from shaderlink.hlsl.slicer.segments import Stretch, stretches_of
+from shaderlink.hlsl.slicer.slice_text import text_of
+from shaderlink.hlsl.source.text import SourceText
 
 
 class Text:

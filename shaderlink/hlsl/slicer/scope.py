@@ -12,12 +12,12 @@ import functools
 import hashlib
 from collections.abc import Iterable, Iterator
 
-from shaderlink.hlsl.declarations import Declaration
-from shaderlink.hlsl.folding import facts_about
-from shaderlink.hlsl.forms import GLOBALS
-from shaderlink.hlsl.kind import Kind
-from shaderlink.hlsl.parts import WITNESS_SIZE
-from shaderlink.hlsl.segments import Placed, Segment
+from shaderlink.hlsl.slicer.declarations import Declaration
+from shaderlink.hlsl.slicer.folding import facts_about
+from shaderlink.hlsl.slicer.forms import GLOBALS
+from shaderlink.hlsl.slicer.kind import Kind
+from shaderlink.hlsl.slicer.parts import WITNESS_SIZE
+from shaderlink.hlsl.slicer.segments import Placed, Segment
 
 _WITH_SYMBOLS = ("variable", "buffer")
 

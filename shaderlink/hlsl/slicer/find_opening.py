@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import msgspec
 
-from shaderlink.hlsl.kind import Kind
-from shaderlink.hlsl.opening import Entry, Opening, Outline
-from shaderlink.hlsl.reach import roots_of
-from shaderlink.hlsl.scope import Scope, digest_of
-from shaderlink.hlsl.segments import Stretch
-from shaderlink.hlsl.source_text import SourceText
+from shaderlink.hlsl.slicer.kind import Kind
+from shaderlink.hlsl.slicer.opening import Entry, Opening, Outline
+from shaderlink.hlsl.slicer.reach import roots_of
+from shaderlink.hlsl.slicer.scope import Scope, digest_of
+from shaderlink.hlsl.slicer.segments import Stretch
+from shaderlink.hlsl.source.text import SourceText
 
 _MEANING_SIZE = 12
 _SMALLEST_SHARE = 1 / 3  # A header's first include stands in for it if it holds this much of its text.

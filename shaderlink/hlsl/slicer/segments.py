@@ -14,13 +14,13 @@ from typing import NamedTuple
 
 from msgspec import Struct, structs
 
-from shaderlink.hlsl import declarations
-from shaderlink.hlsl.declarations import Declaration
-from shaderlink.hlsl.messages import clean_path
-from shaderlink.hlsl.parts import Span
-from shaderlink.hlsl.pieces import UnreadableError, split
-from shaderlink.hlsl.source_text import SourceText
-from shaderlink.hlsl.tokens import line_markers, tokenize
+from shaderlink.hlsl.slicer import declarations
+from shaderlink.hlsl.slicer.declarations import Declaration
+from shaderlink.hlsl.slicer.parts import Span
+from shaderlink.hlsl.slicer.pieces import UnreadableError, split
+from shaderlink.hlsl.slicer.tokens import line_markers, tokenize
+from shaderlink.hlsl.source.messages import clean_path
+from shaderlink.hlsl.source.text import SourceText
 
 
 class Placed(Struct, gc=False, eq=False):

@@ -5,9 +5,9 @@ It is computed only for a call whose manifest one of those versions wrote, to fi
 
 from __future__ import annotations
 
-from shaderlink.hlsl.declarations import Declaration
-from shaderlink.hlsl.kind import Kind
-from shaderlink.hlsl.scope import Scope, digest_of
+from shaderlink.hlsl.slicer.declarations import Declaration
+from shaderlink.hlsl.slicer.kind import Kind
+from shaderlink.hlsl.slicer.scope import Scope, digest_of
 
 
 def _root_names(scope: Scope, place: int, declaration: Declaration) -> set[str]:

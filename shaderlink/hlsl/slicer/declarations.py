@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from shaderlink.hlsl.forms import GLOBALS, Form, form_of
-from shaderlink.hlsl.kind import Kind
-from shaderlink.hlsl.pieces import end_of_body, split
-from shaderlink.hlsl.tokens import names_in, outer_tokens, tokenize
+from shaderlink.hlsl.slicer.forms import GLOBALS, Form, form_of
+from shaderlink.hlsl.slicer.kind import Kind
+from shaderlink.hlsl.slicer.pieces import end_of_body, split
+from shaderlink.hlsl.slicer.tokens import names_in, outer_tokens, tokenize
 
 # These read tokens that are joined by line breaks.
 _PROTOTYPE = re.compile(

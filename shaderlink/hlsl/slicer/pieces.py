@@ -7,7 +7,15 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
-from shaderlink.hlsl.tokens import DIRECTIVE, MARKER, STRING, after_template_header, is_name, outer_tokens, tokenize
+from shaderlink.hlsl.slicer.tokens import (
+    DIRECTIVE,
+    MARKER,
+    STRING,
+    after_template_header,
+    is_name,
+    outer_tokens,
+    tokenize,
+)
 
 RECORDS = frozenset({"struct", "class", "enum", "union", "interface"})
 BUFFERS = frozenset({"cbuffer", "tbuffer"})

@@ -9,10 +9,17 @@ import itertools
 import re
 from typing import NamedTuple
 
-from shaderlink.hlsl.folding import NUMERIC, facts_needed, facts_of_constant, facts_of_enumerators
-from shaderlink.hlsl.kind import Kind
-from shaderlink.hlsl.pieces import BUFFERS, RECORDS
-from shaderlink.hlsl.tokens import after_angles, after_template_header, is_name, names_in, outer_places, outer_tokens
+from shaderlink.hlsl.slicer.folding import NUMERIC, facts_needed, facts_of_constant, facts_of_enumerators
+from shaderlink.hlsl.slicer.kind import Kind
+from shaderlink.hlsl.slicer.pieces import BUFFERS, RECORDS
+from shaderlink.hlsl.slicer.tokens import (
+    after_angles,
+    after_template_header,
+    is_name,
+    names_in,
+    outer_places,
+    outer_tokens,
+)
 
 GLOBALS = "$Globals"  # Loose uniforms share this buffer, so each declares and mentions its name.
 

@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from shaderlink.hlsl.kind import Kind
-from shaderlink.hlsl.scope import Scope
+from shaderlink.hlsl.slicer.kind import Kind
+from shaderlink.hlsl.slicer.scope import Scope
 
 
 class Reach(NamedTuple):

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from shaderlink.hlsl.source_text import SourceText
+from shaderlink.hlsl.source.text import SourceText
 
 _FXC_PLACE = r"(?:,\d+(?:-\d+)?)?\): (?:warning|error) X\d"  # The rest of `file(1,2-3): warning X3206:`.
 _LINE_NUMBER = re.compile(rf"(?::(?=\d+:)|\((?=\d+{_FXC_PLACE}))(\d{{1,10}})(?!\d)")

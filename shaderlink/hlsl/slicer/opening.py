@@ -17,7 +17,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
-from shaderlink.hlsl.source_text import WORD, SourceText
+from shaderlink.hlsl.source.text import WORD, SourceText
 
 _DEFINITION = re.compile(rf"#\s*(?:define|undef)\s+({WORD.pattern})", re.ASCII)
 _CONDITION = re.compile(r"#\s*(if|el|endif)")

@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from shaderlink.hlsl.tokens import is_name
+from shaderlink.hlsl.slicer.tokens import is_name
 
 _ELEMENT = r"(?:bool|dword|half|double|(?:float|u?int)(?:(?:16|32|64)_t)?|min(?:16|10)float|min(?:16|12)int|min16uint)"
 _SCALAR = re.compile(_ELEMENT)

@@ -1,0 +1,1 @@
+"""HLSL as people write it, before preprocessing, and the messages that point into it."""
