@@ -27,6 +27,7 @@ from shaderlink.files import read_bytes, remove_if_present, signature, write_ato
 from shaderlink.sources.view import Lookup
 
 _KEY = "ledger"
+_VERSION = 1  # The ledger has its own number, so that a new format of the cache cannot orphan an output folder.
 _JOURNAL_HEADER = b"shaderlink journal 1\n"
 
 
@@ -90,7 +91,7 @@ class Ledger:
     def _load(self) -> None:
         self._loaded_from, stored = self._signatures(), None
         with contextlib.suppress(OSError):
-            stored = unseal(_KEY, read_bytes(self._path), _Stored)
+            stored = unseal(_KEY, read_bytes(self._path), _Stored, _VERSION)
         self._table = stored.lookups if stored else []
         self._indexes: dict[Lookup, int] = {}
         self.records = stored.records if stored else {}
@@ -166,7 +167,7 @@ class Ledger:
                 }
                 stored = _Stored([self._table[index] for index in used], records, self.owner)
             if self.records or os.path.exists(self._path):
-                write_atomically(self._path, seal(_KEY, stored))
+                write_atomically(self._path, seal(_KEY, stored, _VERSION))
             remove_if_present(self._journal_path)
             self.is_dirty = self.was_cut_short = False
             self._loaded_from = self._signatures()

@@ -17,8 +17,8 @@ import zstandard
 from shaderlink.cache.location import FORMAT_VERSION
 
 MAX_ENTRY_BYTES = 256 * 2**20
-_MAGIC = b"SLCE" + bytes([FORMAT_VERSION])
-_PAYLOAD = len(_MAGIC) + 32
+_MAGIC = b"SLCE"
+_PAYLOAD = len(_MAGIC) + 1 + 32
 
 T = TypeVar("T")
 
@@ -38,22 +38,22 @@ def key_of(*parts: object) -> str:
     return hashlib.sha256(msgspec.msgpack.encode((FORMAT_VERSION, parts))).hexdigest()
 
 
-def _header(key: str, payload: bytes) -> bytes:
-    return _MAGIC + hashlib.sha256(key.encode() + payload).digest()
+def _header(key: str, payload: bytes, version: int) -> bytes:
+    return _MAGIC + bytes([version]) + hashlib.sha256(key.encode() + payload).digest()
 
 
-def seal(key: str, value: object) -> bytes:
+def seal(key: str, value: object, version: int = FORMAT_VERSION) -> bytes:
     payload = _codecs.compressor.compress(msgspec.msgpack.encode(value))
-    return _header(key, payload) + payload
+    return _header(key, payload, version) + payload
 
 
-def is_whole(key: str, entry: bytes) -> bool:
-    return entry[:_PAYLOAD] == _header(key, entry[_PAYLOAD:])
+def is_whole(key: str, entry: bytes, version: int = FORMAT_VERSION) -> bool:
+    return entry[:_PAYLOAD] == _header(key, entry[_PAYLOAD:], version)
 
 
-def unseal(key: str, entry: bytes | None, kind: type[T]) -> T | None:
-    """None for anything but a whole entry of this key and kind."""
-    if entry is None or not is_whole(key, entry):
+def unseal(key: str, entry: bytes | None, kind: type[T], version: int = FORMAT_VERSION) -> T | None:
+    """None for anything but a whole entry of this key, kind and version."""
+    if entry is None or not is_whole(key, entry, version):
         return None
     payload = entry[_PAYLOAD:]
     try:
