@@ -19,9 +19,10 @@ from shaderlink.config.shadermake import import_config
 from shaderlink.diagnostics import BuildError
 from shaderlink.dxil.container import read_parts, write_parts
 from shaderlink.dxil.subobjects import read_subobjects
-from shaderlink.hlsl.slicer.kind import Kind
+from shaderlink.hlsl.slicer.parts import Kind
 from shaderlink.hlsl.slicer.pieces import UnreadableError
-from shaderlink.hlsl.slicer.slicing import Slicer, Text
+from shaderlink.hlsl.slicer.slicing import Slicer
+from shaderlink.hlsl.slicer.spelling import Spelling
 from shaderlink.hlsl.source.text import SourceText
 from shaderlink.ir import Module, written_name
 from shaderlink.ir.linkage import function_symbols
@@ -165,10 +166,8 @@ def test_the_slicer_takes_any_text(edits):
     assert len(source.shape) == 32
     assert len(source.code_lines) == len(source.lines)
     with contextlib.suppress(UnreadableError):
-        slicer = Slicer(
-            Text(text.encode().decode("latin-1"), {"a.hlsl": source}, is_strict=True), "Generate", ALL_KINDS
-        )
-        assert len(slicer.slice(lambda _: []).digest) == len(slicer.earlier_digest()) == 32
+        slicer = Slicer(text.encode().decode("latin-1"), Spelling({"a.hlsl": source}, (), ""), "Generate", ALL_KINDS)
+        assert len(slicer.slice().digest) == 32
         assert len(slicer.text_to_compile() or "") <= 2 * len(text.encode()) + 1
 
 
@@ -188,7 +187,7 @@ def test_the_slicer_is_not_stalled_by_long_or_deep_input():
     ):
         assert len(SourceText(text.encode()).shape) == 32
         with contextlib.suppress(UnreadableError):
-            assert len(Slicer(Text(text, {}, is_strict=False), "main", ALL_KINDS).slice(lambda _: []).digest) == 32
+            assert len(Slicer(text, Spelling({}, (), ""), "main", ALL_KINDS).slice().digest) == 32
 
 
 def test_damaged_configs_are_read_or_refused_with_a_place(tree):

@@ -19,7 +19,7 @@ from support import CHAIN, PIXEL, compiled, free_port, is_listening, permuted, t
 from shaderlink import UsageError
 from shaderlink.cache.entry import seal, unseal
 from shaderlink.job import Settings
-from shaderlink.keys.manifest import Manifest
+from shaderlink.keys.manifest import Candidate
 from shaderlink.service.service import Service
 from shaderlink.sources.disk import DiskFiles
 from shaderlink.sources.view import Lookup
@@ -198,7 +198,7 @@ def test_a_manifest_cannot_have_a_file_outside_the_search_read(tree, machine, tm
     machine(str(tmp_path / "team"))
     assert machine(str(tmp_path / "team")).preprocesses == 0, "an include that a source spells out is within the search"
     for path in (tmp_path / "team").glob("v1/??/*"):
-        if manifest := unseal(path.name, path.read_bytes(), Manifest):
+        if manifest := unseal(path.name, path.read_bytes(), list[Candidate]):
             lures = ("private.txt", "src/../private.txt", "src/..\\private.txt", str(tree.root / "private.txt"))
             hostile = [structs.replace(manifest[0], lookups=(Lookup(each),), shapes=(b"",)) for each in lures]
             path.write_bytes(seal(path.name, hostile))

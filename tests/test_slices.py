@@ -11,7 +11,8 @@ from test_keys import assert_as_dxc
 from shaderlink.compilers.dxc import trial
 from shaderlink.compilers.dxc.arguments import parse
 from shaderlink.config.planner import load_plan
-from shaderlink.hlsl.slicer.slicing import Slicer, Text
+from shaderlink.hlsl.slicer.slicing import Slicer
+from shaderlink.hlsl.slicer.spelling import Spelling
 from shaderlink.job import Settings
 from shaderlink.keys.scheme import trial_key
 from shaderlink.run.toolchain import file_digest
@@ -32,7 +33,7 @@ def compiled_whole_and_sliced(tree, source, *words, profile="cs_6_6"):
     if not whole.ok:
         return None
     text = compile_directly(tree.root, "a.hlsl", *arguments, "-P").output.rstrip(b"\0").decode()
-    sliced = Slicer(Text(text, {}, is_strict=False), "main", parse(profile, words).traceless).text_to_compile() or text
+    sliced = Slicer(text, Spelling({}, (), ""), "main", parse(profile, words).traceless).text_to_compile() or text
     return whole.output, compile_directly(tree.write({"a.hlsl": sliced}).root, "a.hlsl", *arguments).output, sliced
 
 
@@ -154,9 +155,8 @@ def test_another_dxc_is_tried_once(tree, tmp_path):
 
 
 def test_the_trial_notices_a_trace():
-    text = '#line 1 "a.hlsl"\nRWBuffer<int> unused : register(u0);' + KERNEL % "x"
-    slicer = Slicer(Text(text, {}, is_strict=False), "main", parse("cs_6_0", ()).traceless)
-    verdicts = [trial.differs(dxc(), text, slicer, ["-T", "cs_6_0", *each]) for each in ([], ["-spirv"])]
+    text, traceless = "Texture2D unused : register(t0);" + KERNEL % "x", parse("cs_6_0", ()).traceless
+    verdicts = [trial.differs(dxc(), text, "main", ["-T", "cs_6_0", *each], traceless) for each in ([], ["-spirv"])]
     assert verdicts == [False, True]
 
 

@@ -164,7 +164,7 @@ def test_dxc_gets_a_sources_own_bytes(tree):
         tree.assert_as_dxc()
 
 
-def test_latin_1_code_that_dxc_rejects_still_builds_with_a_warning(tree, clean):
+def test_latin_1_code_that_dxc_rejects_fails_with_its_line_and_advice(tree):
     tree.write(
         {
             **FILES,
@@ -172,8 +172,8 @@ def test_latin_1_code_that_dxc_rejects_still_builds_with_a_warning(tree, clean):
             "a.hlsl": FILES["a.hlsl"].replace("h.hlsli", "é.hlsli").encode("latin-1"),
         }
     )
-    assert "a.hlsl: warning: code in this file is not UTF-8" in tree.build().shaders[0].messages
-    assert without_digest(tree.output()) == clean
+    line = FILES["a.hlsl"].lstrip("\n").partition("h.hlsli")[0].count("\n") + 1
+    assert f"a.hlsl:{line}: note: the code on this line is not UTF-8; save the file as UTF-8" in tree.failure()
 
 
 def test_a_shift_jis_comment_that_swallows_a_line_is_named(tree):

@@ -12,12 +12,11 @@ from shaderlink.builder.keeper import Keeper
 from shaderlink.builder.project import NOT_BUILT_BEFORE, Project
 from shaderlink.builder.report import Outcome, Report, Status, unused_axes
 from shaderlink.builder.schedule import Threads, stages
-from shaderlink.compilers.call import Analysis, Call
 from shaderlink.compilers.limit import Limit
 from shaderlink.diagnostics import BuildError, as_error
 from shaderlink.job import Artifact, Bundle, Job, Unit, members_of
 from shaderlink.run.pool import CancelledError
-from shaderlink.service.context import Context, DeferredError, Tally, WouldRunError
+from shaderlink.service.context import Context, Tally, Turn, WouldRunError
 from shaderlink.service.produce import Product
 from shaderlink.sources.snapshot import Snapshot
 
@@ -32,13 +31,13 @@ class Listener(Protocol):
 
 
 class _Work:
-    """A unit that is not current. If its first try was deferred, this holds what that try found."""
+    """A unit that is not current."""
 
-    __slots__ = ("analyses", "reason", "unit", "was_compiled")
+    __slots__ = ("reason", "unit", "was_compiled")
 
     def __init__(self, unit: Unit, reason: str) -> None:
-        self.unit, self.reason, self.was_compiled = unit, reason, False
-        self.analyses: dict[Call, Analysis] | None = None
+        self.unit, self.reason = unit, reason
+        self.was_compiled = False  # It may have been compiled in a turn that did not finish it.
 
 
 class Build:
@@ -65,11 +64,18 @@ class Build:
         self._threads = Threads(self._service)
         self._stop = self._threads.stop
         self._lock = threading.Lock()
-        self._compiles = self._preprocesses = 0
+        self._compiles = self._preprocesses = self._audits = 0
         self._started = time.perf_counter()
 
     def run(self, units: Iterable[Unit], *, answers_for_the_folder: bool = False) -> None:
         """With `answers_for_the_folder`, no stale link or bundle of the project stays, even one outside `units`."""
+        was_held = self._service.is_held
+        self._run(units, answers_for_the_folder)
+        if self._keeper and self._service.is_held and not was_held:
+            others = self._project.doubted_units(self.snapshot) if answers_for_the_folder else []
+            self._run([*self._units, *others], answers_for_the_folder)
+
+    def _run(self, units: Iterable[Unit], answers_for_the_folder: bool) -> None:
         self._units = self._project.with_members(units)
         self._members = members_of(self._units)
         self._has_several_variants = len({unit.variant for unit in self._units}) > 1
@@ -82,9 +88,8 @@ class Build:
             pending.sort(key=lambda work: -records[work.unit.id].seconds if work.unit.id in records else 0)
             if self._listener and pending:
                 self._listener.expect(len(pending))
-            attempt = functools.partial(self._attempt, slots=self._service.runner.pool.analysis_slots(len(pending)))
-            self._threads.run(functools.partial(attempt, may_defer=len(pending) > 1), pending)
-            self._threads.run(attempt, [work for work in pending if work.analyses is not None])
+            slots = self._service.runner.pool.analysis_slots(len(pending))
+            self._threads.run_in_turns(functools.partial(self._attempt, slots=slots), pending)
 
     def _is_stale(self, known_stale: set[str], unit: Unit) -> bool:
         return unit.id in known_stale or (
@@ -92,6 +97,8 @@ class Build:
         )
 
     def _triage(self, unit: Unit) -> _Work | None:
+        if (earlier := self._outcomes.get(unit.id)) and earlier.status == "failed":
+            return None
         members = [self._outcomes.get(member) for member in unit.members]
         if failed := [each.label for each in members if each and each.status == "failed"]:
             self._fail(unit, f"{failed[0]} failed", f"error: its input {failed[0]} failed")
@@ -104,7 +111,8 @@ class Build:
         else:
             if self._keeper:
                 self._keeper.confirm(unit)
-            self._finish(unit, "unchanged", UP_TO_DATE, is_news=False)
+            if not earlier:
+                self._finish(unit, "unchanged", UP_TO_DATE, is_news=False)
         return None
 
     def _produce(self, unit: Unit, context: Context, tally: Tally) -> Product:
@@ -115,6 +123,7 @@ class Build:
             with self._lock:
                 self._compiles += tally.compiles
                 self._preprocesses += tally.preprocesses
+                self._audits += tally.audits
 
     def _as_member(self, unit: Unit) -> Artifact:
         """Get a member's artifact. If it was current and its outputs do not hold all of it, the cache has it."""
@@ -122,11 +131,9 @@ class Build:
         context = Context(unit.label, self.snapshot, self._stop, self._is_dry_run)
         return known or self._produce(unit, context, Tally()).as_member
 
-    def _attempt(self, work: _Work, slots: threading.Semaphore, may_defer: bool = False) -> None:
+    def _attempt(self, work: _Work, turn: Turn, slots: threading.Semaphore) -> None:
         unit, tally = work.unit, Tally(was_compiled=work.was_compiled)
-        context = Context(
-            unit.label, self.snapshot, self._stop, self._is_dry_run, may_defer, work.analyses or {}, slots
-        )
+        context = Context(unit.label, self.snapshot, self._stop, self._is_dry_run, turn=turn, analysis_slots=slots)
 
         def reason() -> str:
             cause = tally.miss.files if tally.miss.files and work.reason == NOT_BUILT_BEFORE else work.reason
@@ -141,8 +148,6 @@ class Build:
                 before = self._project.ledger.records.get(unit.id)
                 written = self._keeper.commit(unit, product, context, tally)
                 is_new = bool(written) or not (product.files or (before and before.binary == product.member_digest))
-        except DeferredError as deferred:
-            work.analyses, work.was_compiled = deferred.analyses, tally.was_compiled
         except CancelledError:
             self._stop.set()
         except WouldRunError:
@@ -154,6 +159,8 @@ class Build:
                 self._built_members[unit.id] = product.as_member
             status: Status = "compiled" if tally.was_compiled else "cached" if is_new else "unchanged"
             self._finish(unit, status, reason(), written, limit=tally.limit)
+        finally:
+            work.was_compiled = tally.was_compiled
 
     def _fail(self, unit: Unit, reason: str, messages: str) -> None:
         if not self._keep_going:
@@ -177,6 +184,8 @@ class Build:
     ) -> None:
         name, defines = (unit.label, {}) if isinstance(unit, Bundle) else (unit.name, dict(unit.permutation))
         outputs = unit.outputs
+        if earlier := self._outcomes.get(unit.id):  # It is done again after an audit.
+            written = list(dict.fromkeys([*earlier.written, *written]))
         main_output = outputs.get("binary") or next(iter(outputs.values()), None)
         outcome = Outcome(name, defines, main_output, status, reason, (*outputs.values(),), (*written,), messages)
         outcome.variant = unit.variant if self._has_several_variants else ""
@@ -205,6 +214,7 @@ class Build:
         return Report(
             compiles=self._compiles,
             preprocesses=self._preprocesses,
+            audits=self._audits,
             shaders=[outcome for _, outcome in shaders],
             bundles=[outcome for unit, outcome in done if isinstance(unit, Bundle)],
             not_attempted=sum(not isinstance(unit, Bundle) for unit in self._units) - len(shaders),

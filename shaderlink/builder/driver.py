@@ -97,6 +97,11 @@ def inputs_of(plan: Plan, project: Project, snapshot: Snapshot) -> dict[str, int
     return snapshot.evidence() | plan.evidence | project.service.toolchain.evidence()
 
 
+def stamp_evidence(plan: Plan, project: Project, snapshot: Snapshot) -> dict[str, int]:
+    """The signature of all that shows that building again would do nothing."""
+    return inputs_of(plan, project, snapshot) | project.folder.evidence() | project.service.hold_evidence()
+
+
 def is_repeatable(project: Project, report: Report) -> bool:
     """Whether building again with nothing changed would do nothing."""
     return report.ok and not report.warnings and not any(each.is_volatile for each in project.ledger.records.values())

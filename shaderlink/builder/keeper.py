@@ -15,11 +15,15 @@ from shaderlink.diagnostics import BuildError
 from shaderlink.dxil.container import MAGIC, SPIRV_MAGIC
 from shaderlink.files import relative_path
 from shaderlink.job import Job, Link, Unit
-from shaderlink.service.context import Context, DeferredError, Tally
+from shaderlink.service.context import Context, Tally
 from shaderlink.service.produce import Product
 from shaderlink.writers import headers
 
 _MADE_BY_A_COMPILER = (MAGIC, SPIRV_MAGIC, headers.OPENING.encode(), b"NVSP", b"// {")
+
+
+class MayBeReadError(Exception):
+    """An output would replace a stranger's file, and the other shaders have not yet shown whether they read that."""
 
 
 class Keeper:
@@ -150,8 +154,8 @@ class Keeper:
         self.overlap.refuse_reading_outputs(unit, tally.paths_looked_up)
         changed = self._folder.differing(product.files)
         for relative in (each for each in changed if self._is_a_strangers(unit, each)):
-            if context.may_defer:
-                raise DeferredError  # Until the other shaders have shown what they read.
+            if not context.turn.is_last:
+                raise MayBeReadError
             if self.overlap.is_read(self._folder.path(relative), context.files, or_mentioned=True):
                 raise BuildError(describe_overlap(self._folder.path(relative)))
         before = self._ledger.records.get(unit.id)

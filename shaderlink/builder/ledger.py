@@ -55,6 +55,7 @@ class Record(Struct, array_like=True, gc=False):
     limit: Limit | None = None
     variant: str | None = None  # It is empty for no variant, and None if the record does not say.
     has_failed: bool = False  # Then it has no files, and is there only to say so.
+    rests_on_slice: bool = False
 
 
 class _Stored(Struct):

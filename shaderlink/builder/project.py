@@ -26,6 +26,7 @@ from shaderlink.sources.disk import DiskFiles
 from shaderlink.sources.snapshot import Snapshot
 
 NOT_BUILT_BEFORE = "not built before"
+_DOUBTED = "an audit found a difference in another result"
 _TOOL_CHANGES = ("the compiler changed", "shaderlink changed", "the build's settings changed")
 _TOOL_DIGEST_SIZE = 8
 
@@ -109,6 +110,8 @@ class Project:
         then = self.ledger.lookups_of(record)
         if (now := snapshot.record([each.path for each in then])) != then:
             return changed_files(then, now)
+        if not record.tools:
+            return "verify found a difference"
         try:
             tools = self._tools_of(unit)
         except BuildError:
@@ -124,7 +127,16 @@ class Project:
             if not self.folder.is_intact(output):
                 fate = "edited" if os.path.exists(self.folder.path(output.path)) else "deleted"
                 return f"the output {output.path} was {fate}"
-        return None
+        return _DOUBTED if record.rests_on_slice and self.service.is_held else None
+
+    def doubted_units(self, snapshot: Snapshot) -> list[Unit]:
+        """The units that would be current if an audit had not found a difference, and all that is made of them."""
+        doubted: dict[str, Unit] = {}
+        for unit in self.with_members(self.units.values()):
+            reason = self.why_stale(unit, snapshot)
+            if reason == _DOUBTED or (reason is None and not doubted.keys().isdisjoint(unit.members)):
+                doubted[unit.id] = unit
+        return list(doubted.values())
 
     def is_built_from(self, record: Record, unit: Unit, snapshot: Snapshot) -> bool:
         """Whether its files are intact and came from today's definition and sources, whatever the settings were."""
@@ -160,4 +172,5 @@ class Project:
             tally.limit.level == 0,
             None if tally.limit == NO_LIMIT else tally.limit,
             unit.variant,
+            rests_on_slice=tally.rests_on_slice,
         )

@@ -40,6 +40,7 @@ class Report(Struct, kw_only=True):
     version: int = 1
     compiles: int = 0
     preprocesses: int = 0
+    audits: int = 0
     shaders: list[Outcome] = []
     bundles: list[Outcome] = []
     not_attempted: int = 0

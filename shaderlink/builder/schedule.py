@@ -9,7 +9,9 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from shaderlink import lookup_lock
+from shaderlink.builder.keeper import MayBeReadError
 from shaderlink.job import Job, Unit
+from shaderlink.service.context import NeedsCheckError, Turn
 from shaderlink.service.service import Service
 
 _PATIENCE_AFTER_INTERRUPT = 0.5
@@ -69,6 +71,21 @@ class Threads:
             raise
         if errors:
             raise errors[0]
+
+    def run_in_turns(self, step: Callable[[T, Turn], None], items: Sequence[T]) -> None:
+        """As `run`, but an item that is better done after the others gets a second turn."""
+        second_turns: dict[int, Turn] = {}
+
+        def take_first_turn(index: int) -> None:
+            try:
+                step(items[index], Turn(is_last=len(items) == 1))
+            except NeedsCheckError as error:
+                second_turns[index] = Turn(waiting=error.waiting)
+            except MayBeReadError:
+                second_turns[index] = Turn()
+
+        self.run(take_first_turn, range(len(items)))
+        self.run(lambda index: step(items[index], second_turns[index]), sorted(second_turns))
 
     def _abandon(self, threads: list[threading.Thread]) -> None:
         self.is_interrupted = True

@@ -37,6 +37,13 @@ def state_path(out: str, owner: str) -> str:
     return os.path.join(absolute_path(out), STATE_FOLDER, f"{zlib.crc32(os.fsencode(relative)):08x}")
 
 
+def remove_stamps(state: str) -> None:
+    folder, name = os.path.split(state)
+    for each in os.listdir(folder):
+        if each.startswith(name) and each.endswith(".stamp"):
+            remove_if_present(os.path.join(folder, each))
+
+
 class Stamp:
     """The stamp of one config in one output folder, for one way of calling the build."""
 

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from msgspec import structs
+
+from shaderlink.builder.folder_lock import FolderLock
 from shaderlink.builder.project import Project
 from shaderlink.builder.schedule import Threads, stages
+from shaderlink.builder.stamp import remove_stamps
 from shaderlink.diagnostics import BuildError, as_error
 from shaderlink.job import Artifact, Unit, members_of
+from shaderlink.keys.audit import REPEATS
 from shaderlink.service.context import Context, Tally
 from shaderlink.service.produce import Product
 from shaderlink.sources.snapshot import Snapshot
-
-# If each of two results is as likely as the other, so many runs agree once in 2,000 tries.
-_REPEATS = 11
 
 
 class Findings(NamedTuple):
@@ -22,6 +26,7 @@ class Findings(NamedTuple):
 
     differences: list[str]
     varying: list[str]
+    units: list[Unit]  # Those that differ.
 
 
 def differences(project: Project, units: Sequence[Unit]) -> Findings:
@@ -38,7 +43,7 @@ def differences(project: Project, units: Sequence[Unit]) -> Findings:
         return project.service.produce(unit, members, Context(unit.label, snapshot, threads.stop), tally)
 
     def varies(unit: Unit, first: Product) -> bool:
-        for _ in range(_REPEATS):
+        for _ in range(REPEATS):
             project.service.runner.pool.retire_workers()  # DXC's output can depend on where a process has its memory.
             if produce(unit, Tally()) != first:
                 return True
@@ -68,4 +73,40 @@ def differences(project: Project, units: Sequence[Unit]) -> Findings:
     for stage in stages(ordered):
         threads.run(compare, stage)
     problems = [problem for unit in ordered for problem in found.get(unit.id, ())]
-    return Findings(problems, [unit.label for unit in ordered if unit.id in varying])
+    labels = [unit.label for unit in ordered if unit.id in varying]
+    return Findings(problems, labels, [unit for unit in ordered if found.get(unit.id)])
+
+
+def mend(project: Project, units: Sequence[Unit]) -> None:
+    """See that the next build makes these units anew, and right. The project's service has the caches of a build."""
+    snapshot, threads = Snapshot(project.sources), Threads(project.service)
+    records, built = project.ledger.records, dict[str, Artifact]()
+    # A unit that is merely out of date shows nothing about the caches.
+    suspects = [
+        unit
+        for unit in units
+        if unit.id not in records or project.is_built_from(records[unit.id], unit, snapshot)
+        if any(os.path.exists(project.folder.path(each)) for each in unit.outputs.values())
+    ]
+
+    def replace_bad_entries(unit: Unit) -> None:
+        context = Context(unit.label, snapshot, threads.stop, is_suspect=True)
+        if all(each in built for each in unit.members):
+            members = [(project.shader(each), built[each]) for each in unit.members]
+            with contextlib.suppress(BuildError):  # It has been reported as a difference.
+                built[unit.id] = project.service.produce(unit, members, context, Tally()).as_member
+
+    for stage in stages(ordered := project.with_members(suspects)):
+        threads.run(replace_bad_entries, stage)
+    if not any(unit.id in records for unit in ordered):
+        return
+    (lock := FolderLock(project.folder.location)).acquire()
+    try:
+        project.ledger.reload_if_changed()
+        for unit in ordered:
+            if record := project.ledger.records.get(unit.id):
+                project.ledger.set(unit.id, structs.replace(record, tools=b""))
+        remove_stamps(project.folder.state)
+        project.ledger.save()
+    finally:
+        lock.release()

@@ -1,12 +1,14 @@
 """A store of plain files, which any number of builds may share: every write is an atomic rename.
 
 <folder>/v1/<first two digits>/<key>    an entry; its mtime is when it was last used
+<folder>/v1/mark-<key>                  a note whose presence matters, and which only `clear` removes
 <folder>/v1/usage                       byte counts, one a line, whose sum estimates the total
 """
 
 from __future__ import annotations
 
 import contextlib
+import glob
 import os
 import re
 import time
@@ -56,6 +58,18 @@ class FolderStore:
 
     def put(self, key: str, entry: bytes) -> None:
         write_atomically(self._path(key), entry)
+
+    def mark_path(self, key: str) -> str:
+        return os.path.join(self._entries, f"mark-{key}")
+
+    def put_mark(self, key: str, note: bytes) -> None:
+        write_atomically(self.mark_path(key), note)
+
+    def clear(self) -> list[Stored]:
+        removed = self.prune(-1)
+        for path in glob.glob(os.path.join(glob.escape(self._entries), "mark-*")):
+            remove_if_present(path)
+        return removed
 
     def entries(self) -> list[Stored]:
         """List our entries, and delete the temporary files that killed writers left."""

@@ -88,7 +88,7 @@ def build_in_full(arguments: Namespace, stamp: Stamp | None) -> int:
     is_repeatable = driver.is_repeatable(project, report)
     if stamp and is_repeatable:
         output = annotations + ("" if arguments.quiet else console.no_op_line(report))
-        stamp.save(driver.inputs_of(plan, project, build.snapshot) | project.folder.evidence(), errors, output)
+        stamp.save(driver.stamp_evidence(plan, project, build.snapshot), errors, output)
     if arguments.depfile:
         _write_depfile(arguments, report, driver.inputs_of(plan, project, build.snapshot), is_repeatable)
     if arguments.stamp and report.ok:

@@ -21,7 +21,7 @@ def cache(arguments: Namespace) -> int:
     settings = resolve_settings(Settings(), settings_in(arguments))
     store = FolderStore(settings.cache_dir or default_folder())
     if arguments.action != "stats" and os.path.isdir(store.folder):
-        removed = store.prune(settings.cache_size if arguments.action == "prune" else -1)
+        removed = store.prune(settings.cache_size) if arguments.action == "prune" else store.clear()
         print(f"removed  {len(removed)} entries, {_mebibytes(sum(each.size for each in removed))}")
     entries = store.entries()
     size = sum(each.size for each in entries)

@@ -9,7 +9,6 @@ from msgspec import Struct
 from shaderlink.compilers.limit import NO_LIMIT, Limit
 from shaderlink.compilers.result import FAILED
 from shaderlink.diagnostics import BuildError
-from shaderlink.hlsl.slicer.opening import Opening
 from shaderlink.hlsl.slicer.parts import Slice
 from shaderlink.job import Artifact, Defines
 
@@ -40,7 +39,7 @@ class Traits(NamedTuple):
     may_run_on_a_cluster: bool = False
 
 
-class Analysis(Struct):
+class Analysis(Struct, frozen=True):
     """What preprocessing a call shows about its keys."""
 
     paths: list[str]  # Every path that was looked up, found or not.
@@ -51,18 +50,7 @@ class Analysis(Struct):
     messages: str = ""
     shorter: Call | None = None  # It compiles the slice with the unchecked declarations, and gives the same bytes.
     check: Call | None = None  # It compiles only the unchecked declarations, and gives no shader.
-    opening: Opening | None = None
-    opening_outline: bytes = b""  # An `Outline` as MessagePack, since many shaders have the same one.
-    baseline: str = ""  # The key of its opening header, once the cache has stored that.
-
-
-class Question(Struct, frozen=True):
-    """What is wanted of an analysis."""
-
-    level: int  # The highest that may be used.
-    wants_earlier_digest: bool = False
-    # An earlier analysis's opening and outline. If the edit since then cannot matter, no slice is wanted.
-    baseline: tuple[Opening, bytes] | None = None
+    seconds_cut: float = 0  # The least time that `shorter` saves: that of preprocessing what it leaves out.
 
 
 class Compiled(Struct):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from shaderlink.compilers.base import Read, ServedFile
 from shaderlink.compilers.call import Call
@@ -16,8 +16,8 @@ from shaderlink.hlsl.source.text import SourceText
 class Includes:
     """Serves a compiler its files, and collects what there is to say about them."""
 
-    def __init__(self, read: Read, call: Call, *, as_latin_1: bool = False) -> None:
-        self._read, self._call, self.as_latin_1 = read, call, as_latin_1
+    def __init__(self, read: Read, call: Call) -> None:
+        self._read, self._call = read, call
         self.paths: dict[str, None] = {}
         self.texts: dict[str, SourceText] = {}
         self.problems: list[str] = []
@@ -86,33 +86,25 @@ class Includes:
                 f"{path}:{line}: warning: this comment is not UTF-8 and ends in the byte of a backslash, so the "
                 "compiler takes the next line for part of it; save the file as UTF-8"
             )
-        if self.as_latin_1 and text.has_code_that_is_not_utf8:
-            warning = f"{path}: warning: code in this file is not UTF-8, and was read as Latin-1; save it as UTF-8"
-            self._warnings[file.served.identity, "encoding"] = warning
         is_repeat = mends_pragma_once and self._is_repeat_of_once_only_file(path, file)
         self._loaded.add(file.served.identity)
         self.texts[path] = text
-        if is_repeat:
-            return b""
-        return text.utf8.decode("latin-1").encode() if self.as_latin_1 and text.has_code_that_is_not_utf8 else text.utf8
+        return b"" if is_repeat else text.utf8
 
     def messages(self, from_compiler: str) -> str:
         errors = [f"error: {problem}" for problem in dict.fromkeys(self.problems)]
         return "\n".join(filter(None, [*self._warnings.values(), from_compiler, *errors]))
 
 
+def _advice_on_encodings(includes: Includes) -> Iterator[str]:
+    for path, text in includes.texts.items():
+        for line in text.lines_that_are_not_utf8[:1]:
+            yield f"{path}:{line}: note: the code on this line is not UTF-8; save the file as UTF-8"
+
+
 def run_over_files(read: Read, call: Call, run: Callable[[Includes], Result]) -> tuple[Result, Includes]:
-    """Run a compiler on each file's own bytes. Code in Latin-1, which it may reject, is converted only if it does."""
-
-    def attempt(as_latin_1: bool) -> tuple[Result, Includes]:
-        result = run(includes := Includes(read, call, as_latin_1=as_latin_1))
-        is_ok = result.ok and not includes.problems
-        return result._replace(ok=is_ok, messages=includes.messages(result.messages)), includes
-
-    result, includes = attempt(as_latin_1=False)
-    if not result.ok and any(text.has_code_that_is_not_utf8 for text in includes.texts.values()):
-        converted, more = attempt(as_latin_1=True)
-        if converted.ok:
-            more.paths |= dict.fromkeys(includes.texts)  # These decided that there would be a second run.
-            return converted, more
-    return result, includes
+    """Run a compiler, and add to its messages what there is to say about the files."""
+    result = run(includes := Includes(read, call))
+    advice = () if result.ok else _advice_on_encodings(includes)
+    messages = "\n".join(filter(None, [includes.messages(result.messages), *advice]))
+    return result._replace(ok=result.ok and not includes.problems, messages=messages), includes

@@ -2,47 +2,31 @@
 
 from __future__ import annotations
 
-import itertools
-import re
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from shaderlink import lookup_lock
 from shaderlink.cache.tiers import Cache
-from shaderlink.hlsl.slicer.parts import Part, WitnessesByFile, is_function, split_witnesses
-from shaderlink.hlsl.source.messages import Anchor
+from shaderlink.hlsl.slicer.parts import WITNESS_SIZE, Part, WitnessesByFile
 from shaderlink.keys.scheme import checked_key
 
 _MAX_PER_FILE = 50_000
-# A macro call that spans lines is all on its first line once preprocessed, so a part may end later than it seems.
-_SPAN_SLACK = 8
-_WITHOUT_A_LINE = re.compile(r"^warning: ", re.MULTILINE)
 
 
-def parts_with_messages(parts: Sequence[Part], messages: str, anchors: list[Anchor] | None) -> list[Part]:
-    """Find the parts that a message may be about. These never count as checked."""
-    if anchors is None:
-        return list(parts)
-    lines: dict[str, list[int]] = {}
-    for anchor in anchors:
-        lines.setdefault(anchor.location.file, []).append(anchor.location.line)
-    starts = sorted((each.span.file, each.span.first) for each in parts if each.span.file in lines)
-    next_start = {this: following[1] for this, following in itertools.pairwise(starts) if this[0] == following[0]}
-    is_anywhere = _WITHOUT_A_LINE.search(messages)
+class Witness(NamedTuple):
+    """The witness of a declaration, and the name of the file under which it is stored."""
 
-    def has_message(part: Part) -> bool:
-        file, first, last = part.span
-        last = max(last, min(last + _SPAN_SLACK, next_start.get((file, first), last + _SPAN_SLACK + 1) - 1))
-        return (
-            any(first <= each <= last for each in lines.get(file, ()))
-            # A template's instance draws its messages once, for the first of its users.
-            or (part.uses_templates and "instantiation" in messages)
-            # A message without a line comes from generating code, which DXC does for no unreached function.
-            or bool(is_anywhere and not is_function(part.label))
-        )
+    file: str
+    digest: bytes
 
-    return list(filter(has_message, parts)) if messages else []
+
+def witness_of(part: Part) -> Witness:
+    return Witness(part.file, part.witness)
+
+
+def _split(witnesses: bytes) -> Iterator[bytes]:
+    return (witnesses[start : start + WITNESS_SIZE] for start in range(0, len(witnesses), WITNESS_SIZE))
 
 
 class Started(NamedTuple):
@@ -60,7 +44,7 @@ class Waited:
 class Checked:
     """Declarations that DXC accepted without a warning, each as its witness.
 
-    They are stored by source file. Losing one costs a check.
+    They are stored by the name of their file, without its folder. Losing one costs a check.
     """
 
     def __init__(self, cache: Cache) -> None:
@@ -74,25 +58,25 @@ class Checked:
     def _of_file(self, scope: str, file: str) -> dict[bytes, None]:
         if (known := self._known.get((scope, file))) is None:
             stored = b"".join(self._cache.versions(checked_key(scope, file), bytes))
-            known = self._known.setdefault((scope, file), dict.fromkeys(split_witnesses(stored)))
+            known = self._known.setdefault((scope, file), dict.fromkeys(_split(stored)))
         return known
 
-    def has(self, scope: str, file: str, witness: bytes) -> bool:
-        return witness in self._of_file(scope, file)
+    def has(self, scope: str, witness: Witness) -> bool:
+        return witness.digest in self._of_file(scope, witness.file)
 
     def find_unchecked(self, scope: str, witnesses: WitnessesByFile) -> list[bytes]:
         return [each for file, group in witnesses for each in set(group).difference(self._of_file(scope, file))]
 
     def unchecked(self, scope: str, parts: Iterable[Part]) -> Iterator[Part]:
-        return (each for each in parts if not self.has(scope, each.span.file, each.witness))
+        return (each for each in parts if each.witness not in self._of_file(scope, each.file))
 
     def add(self, scope: str, parts: Iterable[Part], *, in_memory_only: bool = False) -> None:
         new = list(self.unchecked(scope, parts))
         with self._lock:
             for part in new:
-                self._known[scope, part.span.file][part.witness] = None
+                self._known[scope, part.file][part.witness] = None
                 if not in_memory_only:
-                    self._unsaved.add((scope, part.span.file))
+                    self._unsaved.add((scope, part.file))
 
     def start_or_wait(self, scope: str, parts: Iterable[Part], to_check: Iterable[Part]) -> Started | Waited:
         """Announce a compile of `parts`, unless one under way has any part of `to_check`."""
@@ -114,5 +98,5 @@ class Checked:
             self._unsaved = set()
         for (scope, file), witnesses in unsaved.items():
             key = checked_key(scope, file)
-            merged = list(dict.fromkeys([*split_witnesses(self._cache.get_local(key, bytes) or b""), *witnesses]))
+            merged = list(dict.fromkeys([*_split(self._cache.get_local(key, bytes) or b""), *witnesses]))
             self._cache.put(key, b"".join(merged[-_MAX_PER_FILE:]))

@@ -12,17 +12,18 @@ from collections.abc import Collection
 
 from msgspec import Struct, structs
 
+from shaderlink.cache.tiers import Cache
 from shaderlink.compilers.call import Analysis, Call
-from shaderlink.compilers.limit import NO_LIMIT, Limit
-from shaderlink.hlsl.source import messages as dxc_messages
-from shaderlink.hlsl.source.messages import Anchor, clean_path
+from shaderlink.compilers.limit import Limit
+from shaderlink.hlsl.source.messages import Anchor, anchor, clean_path, replay
 from shaderlink.hlsl.source.text import SourceText
-from shaderlink.keys import first_release
+from shaderlink.job import Artifact
+from shaderlink.keys.query import Hit, Query
+from shaderlink.keys.reasons import Miss, changed_files
 from shaderlink.sources.snapshot import Snapshot
 from shaderlink.sources.view import Lookup
 
 _MAX_CANDIDATES = 16
-REVISION = 3
 
 
 class Result(Struct, frozen=True):
@@ -34,58 +35,35 @@ class Result(Struct, frozen=True):
     anchors: list[Anchor] | None
 
     def messages_for(self, texts: dict[str, SourceText]) -> str | None:
-        return dxc_messages.replay(self.messages, self.anchors, texts) if self.messages else ""
+        return replay(self.messages, self.anchors, texts) if self.messages else ""
 
 
 class Candidate(Struct, frozen=True):
-    """A result, and the files that gave it. It is stored by field name."""
+    """A result, and the files that gave it."""
 
     lookups: tuple[Lookup, ...]
     shapes: tuple[bytes, ...]  # One for each look-up. It is empty where only the same bytes will do.
     result: Result
+    limit: Limit  # The limit that these files set.
     slice_key: str = ""
-    revision: int = 1
-    limit: Limit = NO_LIMIT  # The limit that these files set.
-    baseline: str = ""  # The key of what is known about its opening header.
+    rests_on_slice: bool = False
+    # An audit found it wrong. It stays, so that its copy in a shared cache that we cannot write to is not believed.
+    is_refuted: bool = False
 
 
-Manifest = list[Candidate]
+def new_result(artifact_key: str, seconds: float, messages: str, texts: dict[str, SourceText]) -> Result:
+    return Result(artifact_key, seconds, messages, anchor(messages, texts))
 
 
-def new_candidate(snapshot: Snapshot, analysis: Analysis, result: Result, slice_key: str) -> Candidate:
-    paths = analysis.paths
+def new_candidate(
+    snapshot: Snapshot, analysis: Analysis, result: Result, slice_key: str, *, rests_on_slice: bool
+) -> Candidate:
+    paths, sliced = analysis.paths, analysis.slice
     shapes: dict[str, bytes] = {}
-    if analysis.limit.level >= 2 and analysis.slice and not analysis.uses_line_numbers:
-        shapes = {
-            path: text.shape for path, text in snapshot.texts(paths).items() if path not in analysis.slice.layout_files
-        }
-    return Candidate(
-        snapshot.record(paths),
-        tuple(shapes.get(path, b"") for path in paths),
-        result,
-        slice_key,
-        REVISION,
-        analysis.limit,
-        analysis.baseline,
-    )
-
-
-def after_edit(candidate: Candidate, snapshot: Snapshot, result: Result, layout_files: Collection[str]) -> Candidate:
-    """The candidate for the files as they are now, after an edit that is known not to matter."""
-    paths = [each.path for each in candidate.lookups]
-    texts = snapshot.texts(paths)
-    shapes = tuple(
-        texts[path].shape if shape and path not in layout_files else b""
-        for path, shape in zip(paths, candidate.shapes, strict=True)
-    )
-    return structs.replace(candidate, lookups=snapshot.record(paths), shapes=shapes, result=result)
-
-
-def with_candidate(manifest: Manifest, newest: Candidate) -> Manifest:
-    by_lookups = {newest.lookups: newest}
-    for candidate in manifest:
-        by_lookups.setdefault(candidate.lookups, candidate)
-    return list(by_lookups.values())[:_MAX_CANDIDATES]
+    if analysis.limit.level >= 2 and sliced and not analysis.uses_line_numbers:
+        shapes = {path: text.shape for path, text in snapshot.texts(paths).items() if path not in sliced.layout_files}
+    in_order = tuple(shapes.get(path, b"") for path in paths)
+    return Candidate(snapshot.record(paths), in_order, result, analysis.limit, slice_key, rests_on_slice)
 
 
 @functools.lru_cache(maxsize=1 << 14)
@@ -120,17 +98,8 @@ class _Search:
         return any(clean_path(posixpath.join(folder, name)) == path for name in names for folder in folders)
 
 
-def match_files(
-    candidate: Candidate,
-    call: Call,
-    snapshot: Snapshot,
-    known_paths: Collection[str] = (),
-    despite: Collection[str] = (),
-) -> str | None:
-    """The candidate's messages as they read today, or None if it does not hold.
-
-    `known_paths` came from DXC itself. The caller answers for any edit to the files in `despite`.
-    """
+def _match(candidate: Candidate, call: Call, snapshot: Snapshot, known_paths: Collection[str]) -> str | None:
+    """The candidate's messages as they read today, or None if it does not hold. `known_paths` came from DXC itself."""
     if len(candidate.shapes) != len(candidate.lookups):
         return None
     search, is_exact = _Search(call, snapshot, known_paths), True
@@ -138,8 +107,8 @@ def match_files(
         if not search.allows(then.path):
             return None
         now = snapshot.look(then.path)
-        if now.lookup.digest != then.digest and not (candidate.revision == 1 and first_release.has_digest(now, then)):
-            if not (then.path in despite or (shape and now.text and now.text.shape == shape)):
+        if now.lookup.digest != then.digest:
+            if not (shape and now.text and now.text.shape == shape):
                 return None
             is_exact = False
     paths = [each.path for each in candidate.lookups]
@@ -149,10 +118,66 @@ def match_files(
     return candidate.result.messages if is_exact else candidate.result.messages_for(snapshot.texts(paths))
 
 
-def match(candidate: Candidate, call: Call, snapshot: Snapshot, known_paths: Collection[str] = ()) -> str | None:
-    """As `match_files`, for a candidate that can be believed."""
-    messages = match_files(candidate, call, snapshot, known_paths)
-    if messages is not None and candidate.revision == 1:
-        texts = list(snapshot.texts(each.path for each in candidate.lookups).values())
-        return messages if first_release.is_believed(call, texts, is_from_slice=bool(candidate.slice_key)) else None
-    return messages
+class Manifest:
+    """The recent results of one query's call, newest first."""
+
+    def __init__(self, cache: Cache, key: str, query: Query, *, believes_slices: bool) -> None:
+        self._cache, self.key, self._query, self._believes_slices = cache, key, query, believes_slices
+        self._candidates: list[Candidate] = []
+        self._is_refuted = False
+
+    @property
+    def newest(self) -> Candidate | None:
+        return self._candidates[0] if self._candidates else None
+
+    def find(self) -> Hit | None:
+        """Read the local manifest, and the shared one if no local candidate holds."""
+        for stored in self._cache.versions(self.key, list[Candidate]):
+            self._candidates += stored
+            if hit := self._first_that_holds(stored, ()):
+                return hit
+        return None
+
+    def find_again(self, known_paths: Collection[str]) -> Hit | None:
+        """Try the candidates that name files which only the preprocessor could vouch for."""
+        return self._first_that_holds(self._candidates, set(known_paths))
+
+    def _first_that_holds(self, candidates: list[Candidate], known_paths: Collection[str]) -> Hit | None:
+        for candidate in (each for each in candidates if self._believes_slices or not each.rests_on_slice):
+            messages = _match(candidate, self._query.call, self._query.files, known_paths)
+            self._is_refuted |= messages is not None and candidate.is_refuted
+            if messages is not None and not self._is_refuted and (hit := self.hit(candidate, messages)):
+                return hit
+        return None
+
+    def hit(self, candidate: Candidate, messages: str) -> Hit | None:
+        """None if the cache has lost the candidate's artifact."""
+        if (artifact := self._cache.get(candidate.result.artifact, Artifact)) is None:
+            return None
+        paths = [each.path for each in candidate.lookups]
+        return Hit(artifact, paths, messages, candidate.result.seconds, candidate.limit, candidate.rests_on_slice)
+
+    def miss(self, paths: list[str], detail: str = "") -> Miss:
+        files = changed_files(self.newest.lookups, self._query.files.record(paths)) if self.newest else ""
+        return Miss(files, detail)
+
+    def _store(self, candidates: list[Candidate]) -> None:
+        by_lookups: dict[tuple[Lookup, ...], Candidate] = {}
+        for candidate in candidates:
+            by_lookups.setdefault(candidate.lookups, candidate)
+        self._candidates = list(by_lookups.values())[:_MAX_CANDIDATES]
+        if not self._query.is_dry_run:
+            self._cache.put(self.key, self._candidates)
+
+    def remember(self, newest: Candidate) -> None:
+        self._store([newest, *self._candidates])
+
+    def refute(self, known_paths: Collection[str]) -> None:
+        """Mark every candidate that holds for today's files as wrong."""
+        call, files = self._query.call, self._query.files
+        self._store(
+            [
+                each if _match(each, call, files, known_paths) is None else structs.replace(each, is_refuted=True)
+                for each in self._candidates
+            ]
+        )

@@ -1,11 +1,10 @@
-"""What `Keys.get` takes and gives."""
+"""What a look-up is given, and what it gives."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from shaderlink.compilers.call import Analysis, Call, Compiled, Question, Traits
+from shaderlink.compilers.call import Analysis, Call, Compiled, Traits
 from shaderlink.compilers.limit import Limit
 from shaderlink.hlsl.slicer.parts import FindUnchecked
 from shaderlink.job import Artifact
@@ -14,31 +13,51 @@ from shaderlink.keys.scheme import Digests
 from shaderlink.sources.snapshot import Snapshot
 
 
-class Query(NamedTuple):
-    """A call whose result is wanted, and the means to make it."""
+class Audit(NamedTuple):
+    """The purpose of a compile that only tests a result which is there already."""
 
+    in_new_process: bool = False
+
+
+class Compiler(Protocol):
+    """The means to make a result."""
+
+    @property
+    def digests(self) -> Digests: ...
+
+    def analyze(self, level: int, find_unchecked: FindUnchecked) -> Analysis: ...
+
+    def compile(self, call: Call, analysis: Analysis, purpose: Miss | Audit) -> Compiled:
+        """It takes the query's call, or one that the analysis gave. Raises BuildError if the compiler crashes."""
+
+
+class Query(NamedTuple):
+    """A call whose result is wanted."""
+
+    label: str
     call: Call
     traits: Traits
-    compiler: Digests
     files: Snapshot
-    analyze: Callable[[Question, FindUnchecked], Analysis]
-    compile: Callable[[Call, Analysis, Miss], Compiled]  # It takes this call, or one that the analysis gave.
+    compiler: Compiler
     is_dry_run: bool = False  # No result is stored, and `compile` raises.
-    may_defer: bool = False
-    deferred: Analysis | None = None  # What an earlier try left in its Deferred.
+    is_suspect: bool = False  # Whatever the cache gives is audited.
+    may_check: bool = True  # If it is false, a result that only lacks a check comes back as NeedsCheck.
 
 
-class Found(NamedTuple):
+class Saving(NamedTuple):
+    """What a slice has just saved, and about how long its original would take. Both are in seconds."""
+
+    saved: float
+    original: float
+
+
+class Hit(NamedTuple):
     """The result of a call, from the cache or from a compile."""
 
     artifact: Artifact
     paths: list[str]
     messages: str
     seconds: float
-    limit: Limit  # The limit that its source sets.
-
-
-class Deferred(NamedTuple):
-    """Only unreached declarations have changed. Ask again later, since another shader's compile may check them."""
-
-    analysis: Analysis | None  # It holds only the parts in question, because thousands of shaders may wait.
+    limit: Limit
+    rests_on_slice: bool = False  # The compiler has not been seen to give this for the original source.
+    saving: Saving | None = None

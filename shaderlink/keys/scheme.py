@@ -1,87 +1,77 @@
 """Every key under which a compile's result is stored.
 
-Users' caches are found through these, so each is spelled out here and follows no class. Put a new part into a key only
-when it is set, so that the keys without it stay as they are.
+A result is believed only by the code that stored it, so each key of one holds a digest of that code. A mended slicer
+thus forgets what the faulty one stored, and the classes that go into these keys may change freely.
 """
 
 from __future__ import annotations
 
-import posixpath
+import functools
+import hashlib
+import os
 
 from shaderlink.cache.entry import key_of
 from shaderlink.compilers.call import Call, Traits
+from shaderlink.files import PACKAGE_FOLDER, read_bytes
+from shaderlink.hlsl.slicer.parts import file_name
 from shaderlink.job import Artifact
 
-_SCHEME = 1  # Raising it empties every cache. To distrust only some results, go by a candidate's revision.
-_OPENINGS = 1  # The version of outlines and baselines. Raise it whenever reach or a witness changes.
-_TRIAL = 1
+_DECIDING_PACKAGES = ("hlsl", "keys", "compilers", "sources", "dxil", "ir")
+_DECIDING_MODULES = ("files.py", "job.py")
 
 Digests = tuple[str, ...]
 
 
+@functools.cache
+def deciding_code() -> str:
+    """A digest of the code that decides what a compile gives. It is the same on every system."""
+    names = list(_DECIDING_MODULES)
+    for package in _DECIDING_PACKAGES:
+        for folder, _, files in os.walk(os.path.join(PACKAGE_FOLDER, package)):
+            below = folder[len(PACKAGE_FOLDER) + 1 :].replace(os.sep, "/")
+            names += [f"{below}/{each}" for each in files if each.endswith(".py")]
+    code = b"\0".join(read_bytes(os.path.join(PACKAGE_FOLDER, each)) for each in sorted(names))
+    return hashlib.sha256(code.replace(b"\r\n", b"\n")).hexdigest()
+
+
 def manifest_key(compiler: Digests, level: int, call: Call) -> str:
-    fields = {
-        "tool": call.tool,
-        "source": call.source,
-        "profile": call.profile,
-        "entry": call.entry,
-        "defines": call.defines,
-        "include_dirs": call.include_dirs,
-        "args": call.args,
-        "text": call.text,
-    }
-    return key_of("manifest", _SCHEME, compiler, level, fields)
+    return key_of("manifest", deciding_code(), compiler, level, call)
 
 
 def scope_key(compiler: Digests, traits: Traits) -> str:
     """All outside the source that decides whether an unreached declaration compiles."""
-    return key_of(_SCHEME, compiler, *traits.scope)
+    return key_of("scope", deciding_code(), compiler, traits.scope)
 
 
 def slice_key(scope: str, call: Call, slice_digest: bytes, macro_values: str, messages: str) -> str:
-    return key_of(
-        "slice",
-        scope,
-        call.profile,
-        call.tool,
-        posixpath.basename(call.source),  # A static initializer is named after the source file.
-        call.entry,
-        slice_digest,
-        macro_values,
-        messages,
-    )
+    source = file_name(call.source)  # A static initializer is named after the source file.
+    return key_of("slice", scope, call.profile, call.tool, source, call.entry, slice_digest, macro_values, messages)
 
 
 def checked_key(scope: str, file: str) -> str:
-    return key_of("proofs", scope, file)
-
-
-def outline_key(scope: str, identity: object) -> str:
-    return key_of("outline", _OPENINGS, scope, identity)
-
-
-def baseline_key(encoded: bytes) -> str:
-    return key_of("baseline", _OPENINGS, encoded)
+    return key_of("checked", scope, file)
 
 
 def artifact_key(artifact: Artifact) -> str:
-    fields = {
-        "binary": artifact.binary,
-        "pdb": artifact.pdb,
-        "reflection": artifact.reflection,
-        "exports": artifact.exports,
-    }
-    return key_of("artifact", fields | ({"extras": artifact.extras} if artifact.extras else {}))
+    return key_of("artifact", artifact)
 
 
 def derived_key(tools: Digests, request: object) -> str:
-    """The request's class may change freely, because `tools` holds the digest of our own code."""
+    """`tools` holds the digest of all our code, since a pass or a writer may use any of it."""
     return key_of("derived", tools, request)
 
 
 def identity_key(compiler: Digests) -> str:
-    return key_of("identity", compiler)
+    return key_of("identity", deciding_code(), compiler)
 
 
 def trial_key(compiler: Digests) -> str:
-    return key_of("slices soundly", _TRIAL, compiler)
+    return key_of("slices soundly", deciding_code(), compiler)
+
+
+def allowance_key() -> str:
+    return key_of("allowance for audits")
+
+
+def hold_key() -> str:
+    return key_of("held", deciding_code())

@@ -61,7 +61,7 @@ def _leave_receipt(service: Service, receipt: Receipt, files: Snapshot, tally: T
         dict.fromkeys(each[start:] or "." for path, start in skipped.items() for each in files.look(path).evidence)
     )
     names = {name.casefold() for path in tally.paths_looked_up for name in path.split("/")}
-    encoded = receipt.encode(service.toolchain.evidence(), paths, names, effects)
+    encoded = receipt.encode(service.toolchain.evidence() | service.hold_evidence(), paths, names, effects)
     if encoded and Snapshot(DiskFiles(files.root)).record(tally.paths_looked_up) == files.record(tally.paths_looked_up):
         service.cache.put_unsealed(receipt.key, encoded)
 

@@ -41,7 +41,7 @@ def answer(state: WorkerState, task: Task) -> object:
             return compiler.identify()
         case protocol.Analyze():
             return cast(AnalyzingCompiler, compiler).analyze(
-                request.call, state.read, request.question, state.find_unchecked
+                request.call, state.read, request.level, state.find_unchecked
             )
         case protocol.TrySlices():
             return cast(AnalyzingCompiler, compiler).slices_soundly()

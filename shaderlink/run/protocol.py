@@ -7,7 +7,7 @@ from typing import IO, Protocol
 import msgspec
 from msgspec import Raw, Struct
 
-from shaderlink.compilers.call import Call, Question
+from shaderlink.compilers.call import Call
 from shaderlink.hlsl.slicer.parts import FindUnchecked, WitnessesByFile
 from shaderlink.linker.requests import Inspect, LinkLibraries, Transform, TransformText
 from shaderlink.run.toolchain import Tool
@@ -27,7 +27,7 @@ class Analyze(Struct, frozen=True, tag=True):
     """Ask a compiler for an Analysis."""
 
     call: Call
-    question: Question
+    level: int  # The highest cache level that may be used.
 
 
 class TrySlices(Struct, frozen=True, tag=True):

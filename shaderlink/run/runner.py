@@ -97,14 +97,21 @@ class Runner:
         return self.run(request, kind, inputs)
 
     def run(
-        self, request: AnyRequest, kind: type[T], inputs: RunInputs, find_unchecked: FindUnchecked | None = None
+        self,
+        request: AnyRequest,
+        kind: type[T],
+        inputs: RunInputs,
+        find_unchecked: FindUnchecked | None = None,
+        *,
+        in_new_process: bool = False,
     ) -> T:
         """Wait for a worker and for its answer. Raises CancelledError if `stop` is set before the work starts."""
         compiler, files, stop, label = inputs
-        if self._is_in_process:
+        if self._is_in_process and not in_new_process:
             return cast(T, self._here.call(request, files, compiler, find_unchecked))
         lookup_lock.release()
         with self.pool.worker(stop.is_set) as worker:
+            worker.is_retired |= in_new_process
             started = time.perf_counter()
             try:
                 return worker.call(request, kind, files, compiler, self._timeout, find_unchecked)

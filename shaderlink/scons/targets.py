@@ -91,7 +91,7 @@ class PackTarget:
         )
         if reason is None and is_building():
             project = workspace.project(self._env)
-            evidence = driver.inputs_of(workspace.plan, project, snapshot) | project.folder.evidence()
+            evidence = driver.stamp_evidence(workspace.plan, project, snapshot)
             self._stamp.save(evidence, json.dumps([node.abspath for node in workspace.generated_inputs(self._pack)]))
         return reason
 

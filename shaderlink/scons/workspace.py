@@ -17,6 +17,7 @@ from shaderlink.builder.keeper import Keeper
 from shaderlink.builder.messages import format_messages, messages_of
 from shaderlink.builder.output_folder import OutputFolder
 from shaderlink.builder.project import Project
+from shaderlink.builder.report import Report
 from shaderlink.config.settings import ENVIRONMENT, resolve_settings
 from shaderlink.diagnostics import ShaderlinkError, as_error, say
 from shaderlink.job import Job, Plan, Unit
@@ -125,6 +126,11 @@ class Workspace:
 
     def close(self) -> None:
         keeper, self._keeper = self._keeper, None
+        for project in self._projects.values():
+            if keeper and project.service.is_held:  # SCons has passed some targets before the audit that did this.
+                build = Build(project, keeper, keep_going=True)
+                build.run(project.doubted_units(build.snapshot))
+                self._say_messages(build.report())
         if keeper and self._has_failures:
             project = next(iter(self._projects.values()))
             snapshot = Snapshot(project.sources)
@@ -178,9 +184,12 @@ class Workspace:
             finally:
                 report = build.report()
                 self._has_failures |= not report.ok
+        self._say_messages(report)
+        return report.ok
+
+    def _say_messages(self, report: Report) -> None:
         found = messages_of(report, self._root)
         with _lock:
             # One message shared by many permutations is printed for the first; SCons names the others that fail.
             say(format_messages(each for each in found if each.text not in RUN.printed), sys.stderr)
             RUN.printed.update(each.text for each in found)
-        return report.ok

@@ -6,9 +6,10 @@ import threading
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 
-from shaderlink.compilers.call import Analysis, Call
+from shaderlink.compilers.call import Call
 from shaderlink.compilers.limit import NO_LIMIT, Limit
 from shaderlink.keys.reasons import Miss
+from shaderlink.keys.slices import NeedsCheck
 from shaderlink.sources.snapshot import Snapshot
 
 
@@ -16,14 +17,19 @@ class WouldRunError(Exception):
     """A dry run came to work that is not in the cache."""
 
 
-class DeferredError(Exception):
-    """This shader should be tried again after the others, which may do its work or show what it must know.
+class NeedsCheckError(Exception):
+    """A shader's result holds once some unreached code is checked, and this is not its last turn."""
 
-    `analyses` spare the second try a run of the preprocessor.
-    """
+    def __init__(self, call: Call, outcome: NeedsCheck) -> None:
+        self.waiting = {call: outcome}
 
-    def __init__(self, analyses: dict[Call, Analysis] | None = None) -> None:
-        self.analyses = analyses or {}
+
+@dataclass(frozen=True)
+class Turn:
+    """One try at a shader. Before its last, it leaves undone what the work on other shaders may spare it."""
+
+    is_last: bool = True
+    waiting: dict[Call, NeedsCheck] = field(default_factory=dict)  # From the NeedsCheckError of the turn before.
 
 
 @dataclass(frozen=True)
@@ -34,8 +40,10 @@ class Context:
     files: Snapshot
     stop: threading.Event = field(default_factory=threading.Event)  # Once it is set, no more work starts.
     is_dry_run: bool = False
-    may_defer: bool = False
-    analyses: dict[Call, Analysis] = field(default_factory=dict)  # From the DeferredError of an earlier try.
+    is_suspect: bool = (
+        False  # Nothing in the cache is believed without being made again, and what is wrong is replaced.
+    )
+    turn: Turn = field(default_factory=Turn)
     # Each analysis holds this. It keeps a build from starting workers that would each do only a few.
     analysis_slots: AbstractContextManager[object] = field(default_factory=nullcontext)
 
@@ -48,6 +56,8 @@ class Tally:
     messages: list[str] = field(default_factory=list)
     compiles: int = 0
     preprocesses: int = 0
+    audits: int = 0
+    rests_on_slice: bool = False
     was_compiled: bool = False  # Its compile ran, or its link, or for LLVM text its passes.
     seconds: float = 0  # The time that its compiles took, now or when they were cached.
     limit: Limit = NO_LIMIT

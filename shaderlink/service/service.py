@@ -14,7 +14,7 @@ from shaderlink.compilers.call import Identity
 from shaderlink.diagnostics import UsageError, say
 from shaderlink.files import absolute_path
 from shaderlink.job import Settings, Unit
-from shaderlink.keys.keys import Keys
+from shaderlink.keys.lookup import Keys
 from shaderlink.keys.scheme import identity_key
 from shaderlink.run.protocol import Identify
 from shaderlink.run.runner import Runner
@@ -60,7 +60,7 @@ class Service:
         self.cache = Cache(local, remote, settings.cache_size, self.warn)
         self.toolchain = Toolchain(self.cache)
         # Without a cache, as for `verify`, every compile is of the original source.
-        self._keys = Keys(self.cache, settings.cache_level if use_cache else 1)
+        self._keys = Keys(self.cache, settings.cache_level if use_cache else 1, self.warn)
         self.runner = Runner(settings, self.toolchain, self.warn, in_process=in_process)
 
     def produce(self, unit: Unit, members: Members, context: Context, tally: Tally) -> Product:
@@ -78,7 +78,8 @@ class Service:
                 self._on_warning(message)
 
     def refresh(self) -> bool:
-        """Take up a compiler that was replaced, and a shared cache that may be back. True if a compiler changed."""
+        """Take up a compiler that was replaced, and what has become of the caches. True if a compiler changed."""
+        self._keys.hold.refresh()
         if self.cache.remote:
             self.cache.remote.try_again_if_due()
         return self.toolchain.forget_if_changed()
@@ -88,6 +89,15 @@ class Service:
         with self._lock:
             self.warnings = []
         return self.refresh()
+
+    @property
+    def is_held(self) -> bool:
+        """Whether an audit has found a difference, so that no result which rests on a slice is believed."""
+        return self._keys.hold.is_on
+
+    def hold_evidence(self) -> dict[str, int]:
+        """The signature that shows that no audit has found a difference since."""
+        return self._keys.hold.evidence()
 
     def thread_count(self) -> int:
         """Enough to keep the workers busy, and to overlap the waits for a shared cache."""

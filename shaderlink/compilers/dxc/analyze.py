@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import re
+import time
+
+from msgspec import structs
 
 from shaderlink.compilers.base import Read
-from shaderlink.compilers.call import Analysis, Call, Question
-from shaderlink.compilers.dxc.arguments import Arguments, parse
+from shaderlink.compilers.call import Analysis, Call
+from shaderlink.compilers.dxc.arguments import parse
 from shaderlink.compilers.dxc.invocation import run_dxc, text_of
 from shaderlink.compilers.dxc.library import Dxc
 from shaderlink.compilers.dxc.slice_calls import APPENDIX, check_call, shorter_call
 from shaderlink.compilers.includes import Includes
 from shaderlink.compilers.limit import NO_LIMIT, Limit
 from shaderlink.compilers.result import Result
-from shaderlink.hlsl.slicer.opening import Opening, edit_between
 from shaderlink.hlsl.slicer.parts import FindUnchecked
 from shaderlink.hlsl.slicer.pieces import UnreadableError
-from shaderlink.hlsl.slicer.slicing import Slicer, Text
+from shaderlink.hlsl.slicer.slicing import Slicer
+from shaderlink.hlsl.slicer.spelling import Spelling
 from shaderlink.hlsl.source.text import is_utf8
 
 # A macro defined as this cannot be used unseen, however its name is formed: pasting it or testing it is an error,
@@ -24,11 +27,6 @@ from shaderlink.hlsl.source.text import is_utf8
 _TRIPWIRE = "@shaderlink_tripwire@"
 _DEFINED = "@shaderlink_defined@"  # It opens the lines that we add to see whether a macro is defined.
 _CLOCK_MACROS = ("__TIME__", "__DATE__", "__TIMESTAMP__")
-# With these, what a header says can depend on more than its macros, or can change how later text is read.
-_CONTEXT_MACROS = (
-    *("__COUNTER__", "__FILE__", "__BASE_FILE__", "__INCLUDE_LEVEL__"),
-    *("__has_include", "__has_include_next", "_Pragma"),
-)
 _PRAGMA = re.compile(r"\n#pragma\b *([^\n]*)")
 # DXC ignores the last three. It expands macros in `pack_matrix`, though its preprocessor prints them as written.
 _SAFE_PRAGMA = re.compile(
@@ -58,13 +56,15 @@ def _preprocess_without(dxc: Dxc, call: Call, read: Read, *macros: str) -> tuple
 def _limit_of(call: Call, text: str, macro_values: str, defined: str, includes: Includes) -> Limit:
     """Find what keeps a source from level 3, where the preprocessed text must show all that the compile sees."""
     arguments = parse(call.profile, call.args)
-    if includes.as_latin_1 or not is_utf8(text.encode("latin-1")):
+    if not is_utf8(text.encode("latin-1")):
         return Limit(1, "its code is not UTF-8", "save its files as UTF-8")
     pragmas = _PRAGMA.findall(text)
     if pragmas and (enabling := _ENABLES_A_WARNING.search(text)):
         return Limit(1, f"'{enabling[0]}' turns a warning on, which may be about a comment", "remove the pragma")
     if any(each.may_change_builtin_macro for each in includes.texts.values()):  # Our run would hide DXC's warning.
         return Limit(2, "it defines or undefines a built-in macro", "leave that out")
+    if any(each.has_in_code(b"system_header") for each in includes.texts.values()):
+        return Limit(2, "the pragma 'system_header' hides warnings, and the preprocessor drops it", "leave it out")
     if arguments.is_root_signature:
         return Limit(2, "a root signature is a macro, which the preprocessed text lacks")
     for pragma in (each for each in pragmas if not _SAFE_PRAGMA.fullmatch(each)):
@@ -84,54 +84,40 @@ def _limit_of(call: Call, text: str, macro_values: str, defined: str, includes: 
     return NO_LIMIT
 
 
-def _unaffected(text: Text, opening: Opening, old_outline: bytes, arguments: Arguments) -> bytes:
-    """The opening's new outline, if that shows that the rest of the text need not be read."""
-    outline = text.outline(len(text.stretches), arguments.traceless) if text.read(opening.moves) else b""
-    edit = edit_between(old_outline, outline) if outline else None
-    return outline if edit and not edit.may_matter_to(opening) else b""
+def _with_slice(analysis: Analysis, call: Call, slicer: Slicer, level: int, seconds_per_byte: float) -> Analysis:
+    analysis = structs.replace(analysis, slice=slicer.slice())
+    if slicer.has_positions:
+        limit = Limit(1, "a template may be named after the line of an unnamed struct", "name the struct")
+        return structs.replace(analysis, limit=limit)
+    if min(level, analysis.limit.level) < 3:
+        return analysis
+    # Only the original draws the preprocessor's messages.
+    shorter = None if analysis.messages else shorter_call(call, slicer, analysis.macro_values)
+    bytes_cut = slicer.size - len(shorter.text or b"") if shorter else 0
+    return structs.replace(
+        analysis, shorter=shorter, check=check_call(call, slicer), seconds_cut=bytes_cut * seconds_per_byte
+    )
 
 
-def analyze(dxc: Dxc, call: Call, read: Read, question: Question, find_unchecked: FindUnchecked) -> Analysis:
-    arguments = parse(call.profile, call.args)
-    result, includes = _preprocess_without(dxc, call, read, *_CONTEXT_MACROS, "__LINE__", *_CLOCK_MACROS)
-    if uses_context := not result.ok:
-        result, includes = _preprocess_without(dxc, call, read, "__LINE__", *_CLOCK_MACROS)
+def analyze(dxc: Dxc, call: Call, read: Read, level: int, find_unchecked: FindUnchecked) -> Analysis:
+    arguments, started = parse(call.profile, call.args), time.perf_counter()
+    result, includes = _preprocess_without(dxc, call, read, "__LINE__", *_CLOCK_MACROS)
+    seconds = time.perf_counter() - started
     if uses_line_numbers := not result.ok:
         result, includes = _preprocess_without(dxc, call, read, *_CLOCK_MACROS)
-    analysis = Analysis(list(includes.paths), NO_LIMIT, uses_line_numbers, messages=result.messages)
     if not result.ok:
         reads_the_clock = Limit(0, "it uses __TIME__, __DATE__ or __TIMESTAMP__", "pass the time as a define")
-        analysis.limit = reads_the_clock if _is_tripped(result) else Limit(0, "the preprocessor finds an error in it")
-        return analysis
+        has_an_error = Limit(0, "the preprocessor finds an error in it")
+        return Analysis(list(includes.paths), reads_the_clock if _is_tripped(result) else has_an_error)
     text, _, appended = text_of(result).decode("latin-1").partition(APPENDIX)
-    analysis.macro_values, _, defined = appended.partition(_DEFINED)
-    analysis.limit = _limit_of(call, text, analysis.macro_values, defined, includes)
-    if min(question.level, analysis.limit.level) == 1:
+    macro_values, _, defined = appended.partition(_DEFINED)
+    limit = _limit_of(call, text, macro_values, defined, includes)
+    analysis = Analysis(list(includes.paths), limit, uses_line_numbers, None, macro_values, result.messages)
+    if min(level, limit.level) == 1:
         return analysis
-    preprocessed = Text(text, includes.texts, is_strict=arguments.is_strict)
-    may_open_alike = min(question.level, analysis.limit.level) == 3 and not (analysis.messages or uses_context)
+    spelling = Spelling(includes.texts, (*call.defines, *arguments.defines), call.profile)
     try:
-        if (
-            may_open_alike
-            and question.baseline
-            and (outline := _unaffected(preprocessed, *question.baseline, arguments))
-        ):
-            analysis.opening, analysis.opening_outline = question.baseline[0], outline
-            return analysis
-        slicer = Slicer(preprocessed, call.entry, arguments.traceless)
+        slicer = Slicer(text, spelling, call.entry, arguments.traceless, find_unchecked)
     except UnreadableError:
-        analysis.limit = Limit(1, "its braces cannot be matched")
-        return analysis
-    analysis.slice = sliced = slicer.slice(find_unchecked)
-    if slicer.has_positions:
-        analysis.limit = Limit(1, "a template may be named after the line of an unnamed struct", "name the struct")
-    if min(question.level, analysis.limit.level) < 3:
-        return analysis
-    if question.wants_earlier_digest:
-        sliced.earlier_digest = slicer.earlier_digest()
-    if not analysis.messages:  # Only the original draws the preprocessor's messages.
-        analysis.shorter = shorter_call(call, slicer, len(text), analysis.macro_values)
-        analysis.check = check_call(call, slicer)
-    if may_open_alike:
-        analysis.opening, analysis.opening_outline = slicer.opening()
-    return analysis
+        return structs.replace(analysis, limit=Limit(1, "its braces cannot be matched"))
+    return _with_slice(analysis, call, slicer, level, seconds / max(len(text), 1))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from shaderlink.compilers.dxc.options import DEBUG_INFORMATION, OPTIONS, Form, Option, Reads
 from shaderlink.compilers.limit import NO_LIMIT, Limit
-from shaderlink.hlsl.slicer.kind import Kind
+from shaderlink.hlsl.slicer.parts import Kind
 
 _BY_SPELLING = {spelling: option for option in OPTIONS.values() for spelling in option.spellings}
 # The longest first, since `-Wno-x` also starts with `-W`.

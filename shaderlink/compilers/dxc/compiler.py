@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from shaderlink.compilers.base import Read
-from shaderlink.compilers.call import Analysis, Call, Compiled, Identity, Question
+from shaderlink.compilers.call import Analysis, Call, Compiled, Identity
 from shaderlink.compilers.dxc.analyze import analyze
 from shaderlink.compilers.dxc.compile import compile_source
 from shaderlink.compilers.dxc.library import Dxc
@@ -17,8 +17,8 @@ class DxcCompiler:
     def __init__(self, library: Dxc) -> None:
         self.library = library
 
-    def analyze(self, call: Call, read: Read, question: Question, find_unchecked: FindUnchecked) -> Analysis:
-        return analyze(self.library, call, read, question, find_unchecked)
+    def analyze(self, call: Call, read: Read, level: int, find_unchecked: FindUnchecked) -> Analysis:
+        return analyze(self.library, call, read, level, find_unchecked)
 
     def slices_soundly(self) -> bool:
         from shaderlink.compilers.dxc.trial import failures

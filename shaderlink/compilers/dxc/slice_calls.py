@@ -26,11 +26,11 @@ def call_with_text(call: Call, text: str, macro_values: str) -> Call:
     return structs.replace(call, defines=(), include_dirs=(), args=arguments.code_words, text=text.encode("latin-1"))
 
 
-def shorter_call(call: Call, slicer: Slicer, whole_size: int, macro_values: str) -> Call | None:
-    text = slicer.text_to_compile() if whole_size > SMALLEST_SAVING else None
-    return (
-        None if text is None or whole_size - len(text) < SMALLEST_SAVING else call_with_text(call, text, macro_values)
-    )
+def shorter_call(call: Call, slicer: Slicer, macro_values: str) -> Call | None:
+    text = slicer.text_to_compile() if slicer.size > SMALLEST_SAVING else None
+    if text is None or slicer.size - len(text) < SMALLEST_SAVING:
+        return None
+    return call_with_text(call, text, macro_values)
 
 
 def check_call(call: Call, slicer: Slicer) -> Call | None:

@@ -1,7 +1,8 @@
 """Tries on some awkward shaders whether a DXC gives the same bytes for a slice as for its original.
 
 Cache level 3 rests on that. Each declaration in `_UNREACHED` is of a kind that is left out of a key, and `_REACHED` has
-what such a declaration could disturb: automatic registers, numbered names, shared types and the order of instructions.
+what such a declaration could disturb: automatic registers, numbered names and the order of types and instructions.
+Both use the types, templates and macros of `_SHARED`, in another order.
 """
 
 from __future__ import annotations
@@ -9,10 +10,29 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from shaderlink.compilers.dxc.arguments import parse
+from shaderlink.compilers.dxc.invocation import text_of
 from shaderlink.compilers.dxc.library import Dxc
-from shaderlink.hlsl.slicer.slicing import Slicer, Text
+from shaderlink.compilers.result import Result
+from shaderlink.hlsl.slicer.parts import Kind
+from shaderlink.hlsl.slicer.slicing import Slicer
+from shaderlink.hlsl.slicer.spelling import Spelling
 
+_SHARED = """
+#define LIFT(x) at_least_two(x)
+#define DECLARE(type, name) StructuredBuffer<type> name
+struct Ray { float3 from; float reach; float end() { return from.x + reach; } };
+struct Hit { uint id; Ray ray; };
+template <typename T> T at_least_two(T x) { return x < 2 ? exp(x) : x; }
+template <typename T> T wave(T x) { return x > 0 ? sin(x) : x; }
+template <typename T> T inner(T x) { return x > 1 ? log(x) : x; }
+template <typename T> struct Pair { T first, second; T sum() { return first + second; } };
+"""
 _UNREACHED = """
+DECLARE(uint, indices);
+DECLARE(Hit, spare_hits);
+DECLARE(Pair<int>, spare_pairs);
+float lifts_first(float x) { return LIFT(x); }
+float uses_inner(Ray ray, Pair<float> pair) { return inner(ray.end()) + pair.sum(); }
 struct Wide { double d; int64_t i; float3x4 m; min16float h; static const int count = 2; };
 typedef Wide Alias;
 enum Mode { off, on = 5 };
@@ -48,42 +68,56 @@ namespace a { cbuffer Twin { float left; }; }
 namespace b { cbuffer Twin { float right; }; }
 static const float table[3] = { 1, 2, 3 };
 static float started = sqrt(view[0][0]);
+DECLARE(float, weights);
+DECLARE(uint, counts);
+DECLARE(Ray, rays);
 float4 shade(float4 p, uint i)
 {
+    Pair<float> pair = { weights[i], rays[counts[i]].end() };
+    p += cos(inner(pair.sum()));
     items[i].m = item.m;
     return mul(view, p) + map.SampleLevel(linear_sampler, p.xy, 0) + item.used() + sin(p.x) + exp(p.y) + table[i]
         + started + left + right;
 }
-float4 pixel(float4 p : P, uint i : I) : SV_Target { return shade(p, i); }
+float4 pixel(float4 p : P, uint i : I) : SV_Target { return shade(p, i) + wave(p.x) + LIFT(p.y); }
 [numthreads(8, 1, 1)] void kernel(uint i : SV_GroupIndex) { items[i].a = shade(i, i); }
 export float4 exported(float4 p) { return p; }
 """
 _PORTABLE = """
 struct Unused { float3x4 m; }; typedef Unused Alias; template <typename T> struct Box { T v; };
-float uncalled(Box<Alias> box) { return exp(box.v.m[0][0]) + ddx(box.v.m[1][0]); }
+float uncalled(Box<Alias> box) { return inner(box.v.m[0][0]) + ddx(box.v.m[1][0]); }
+float lifts_first(Pair<float> pair) { return LIFT(pair.sum()); }
 struct Item { float4 a; float unused() { return sqrt(a.x); } float used() { return cos(a.y); } };
 RWStructuredBuffer<Item> items;
-[shader("compute")] [numthreads(8, 1, 1)] void kernel(uint i : SV_GroupIndex) { items[i].a = items[0].used() + exp(i); }
+[shader("compute")] [numthreads(8, 1, 1)] void kernel(uint i : SV_GroupIndex)
+{
+    float x = items[0].used();
+    items[i].a = wave(x) + LIFT(x) + exp(i);
+}
 """
 TRIALS = (
-    (_UNREACHED + _REACHED, "ps_6_6", "pixel", ()),
-    (_UNREACHED + _REACHED, "cs_6_6", "kernel", ("-Od",)),
-    (_PORTABLE, "cs_6_0", "kernel", ("-spirv", "-Od")),
-    (_PORTABLE, "lib_6_3", "kernel", ()),
+    (_SHARED + _UNREACHED + _REACHED, "ps_6_6", "pixel", ()),
+    (_SHARED + _UNREACHED + _REACHED, "cs_6_6", "kernel", ("-Od",)),
+    (_SHARED + _PORTABLE, "cs_6_0", "kernel", ("-spirv", "-Od")),
+    (_SHARED + _PORTABLE, "lib_6_3", "kernel", ()),
 )
 
 
-def differs(dxc: Dxc, source: str, slicer: Slicer, words: list[str]) -> bool:
+def _compile(dxc: Dxc, text: bytes, *words: str) -> Result:
+    return dxc.compile(text, ["trial.hlsl", *words], lambda _: None)
+
+
+def differs(dxc: Dxc, source: str, entry: str, words: list[str], traceless: frozenset[Kind]) -> bool:
     """A shader that this DXC rejects, as it may for lack of SPIR-V, shows nothing."""
-    texts = (source, slicer.text_to_compile() or "")
-    original, sliced = (dxc.compile(each.encode(), ["trial.hlsl", *words], lambda _: None) for each in texts)
-    return original.ok and original.output != sliced.output
+    if not (original := _compile(dxc, source.encode(), *words)).ok:
+        return False
+    text = text_of(_compile(dxc, source.encode(), *words, *dxc.preprocess_only)).decode()
+    sliced = Slicer(text, Spelling({}, (), ""), entry, traceless).text_to_compile() or ""
+    return original.output != _compile(dxc, sliced.encode(), *words).output
 
 
 def failures(dxc: Dxc) -> Iterator[str]:
     """The arguments of each trial that fails."""
     for source, profile, entry, words in TRIALS:
-        text = f'#line 1 "trial.hlsl"\n{source}'
-        slicer = Slicer(Text(text, {}, is_strict=False), entry, parse(profile, words).traceless)
-        if differs(dxc, text, slicer, ["-T", profile, "-E", entry, *words]):
+        if differs(dxc, source, entry, ["-T", profile, "-E", entry, *words], parse(profile, words).traceless):
             yield " ".join([profile, *words])

@@ -5,6 +5,8 @@ from __future__ import annotations
 import hashlib
 import re
 
+from msgspec import structs
+
 from shaderlink.compilers.base import Read
 from shaderlink.compilers.call import Analysis, Call
 from shaderlink.compilers.fxc.invocation import has_pragma_once, run_fxc
@@ -45,14 +47,9 @@ def analyze(fxc: Fxc, call: Call, read: Read) -> Analysis:
     # With `uses_line_numbers` no file is matched by its shape, which rests on how DXC reads comments.
     analysis = Analysis(list(includes.paths), uses_line_numbers=True, messages=runs[-1].messages)
     if not all(each.ok for each in runs):
-        analysis.limit = Limit(1, "FXC's preprocessor finds an error in it")
-    elif hiding := next((path for path, text in includes.texts.items() if _hides_a_pragma(text)), None):
-        analysis.limit = Limit(1, f"the directives of {hiding} cannot be told from its text")
-    else:
-        texts = (
-            _STRING_OR_SPACE.sub(lambda each: each[1] or b" ", _LINE_DIRECTIVE.sub(b"", run.output)) for run in runs
-        )
-        analysis.slice = Slice(
-            hashlib.sha256(repr([each.strip() for each in texts]).encode()).digest(), [], b"", {}, set()
-        )
-    return analysis
+        return structs.replace(analysis, limit=Limit(1, "FXC's preprocessor finds an error in it"))
+    if hiding := next((path for path, text in includes.texts.items() if _hides_a_pragma(text)), None):
+        return structs.replace(analysis, limit=Limit(1, f"the directives of {hiding} cannot be told from its text"))
+    texts = (_STRING_OR_SPACE.sub(lambda each: each[1] or b" ", _LINE_DIRECTIVE.sub(b"", run.output)) for run in runs)
+    digest = hashlib.sha256(repr([each.strip() for each in texts]).encode()).digest()
+    return structs.replace(analysis, slice=Slice(digest))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from shaderlink.compilers.base import Read, ServedFile
-from shaderlink.compilers.call import Analysis, Call, Compiled, Question
+from shaderlink.compilers.call import Analysis, Call, Compiled
 from shaderlink.compilers.dxc.arguments import parse
 from shaderlink.compilers.fxc.analyze import analyze
 from shaderlink.compilers.fxc.arguments import compile_flags, strip_flags
@@ -37,8 +37,8 @@ class FxcCompiler:
     def __init__(self, library: Fxc) -> None:
         self.library = library
 
-    def analyze(self, call: Call, read: Read, question: Question, find_unchecked: FindUnchecked) -> Analysis:
-        return analyze(self.library, call, read) if question.level == 3 else Analysis([])
+    def analyze(self, call: Call, read: Read, level: int, find_unchecked: FindUnchecked) -> Analysis:
+        return analyze(self.library, call, read) if level == 3 else Analysis([])
 
     def slices_soundly(self) -> bool:
         """A slice is here the whole text, so try whether comments and layout leave no trace."""

@@ -1,199 +1,355 @@
-"""Recognizes the declarations that leave no trace in a shader that does not reach them, and the names they declare.
+"""The grammar of the declarations that may be left out of a slice, and what is known of each from its form.
 
-Each pattern here matches one plain form. A declaration that matches none is `OTHER`, and stays in every key.
+A declaration is recognized only if all of it fits, apart from a function's body and the inside of an expression.
+Anything else stays in every slice, and is taken to declare every name in it.
 """
 
 from __future__ import annotations
 
 import itertools
 import re
-from typing import NamedTuple
 
-from shaderlink.hlsl.slicer.folding import NUMERIC, facts_needed, facts_of_constant, facts_of_enumerators
-from shaderlink.hlsl.slicer.kind import Kind
-from shaderlink.hlsl.slicer.pieces import BUFFERS, RECORDS
-from shaderlink.hlsl.slicer.tokens import (
-    after_angles,
-    after_template_header,
-    is_name,
-    names_in,
-    outer_places,
-    outer_tokens,
-)
+from msgspec import Struct, structs
+
+from shaderlink.hlsl.slicer import folding, words
+from shaderlink.hlsl.slicer.parts import Kind
+from shaderlink.hlsl.slicer.reader import Reader, Type, UnrecognizedError
+from shaderlink.hlsl.slicer.tokens import is_name, names_in
 
 GLOBALS = "$Globals"  # Loose uniforms share this buffer, so each declares and mentions its name.
+UNKNOWN_TYPE = ("?",)
+OPERATOR = "operator"
+
+_RECORDS = ("struct", "class")
+_MAX_NESTING = 16
+_AFTER_A_NEW_NAME = frozenset(";,{:=[)")
+_PLAIN_DATA_QUALIFIERS = frozenset(
+    ["static", "const", "uniform", "groupshared", "row_major", "column_major", "snorm", "unorm", "globallycoherent"]
+)
+_PLAIN_FUNCTION_QUALIFIERS = frozenset(
+    ["static", "const", "inline", "precise", "row_major", "column_major", "snorm", "unorm", "typename"]
+)
+# These find a prototype in a function's body, whose tokens are joined by line breaks: `float g(float);`,
+# `Box<T> g(float);` and `float (g)(float);`. Later code must agree with it, though it never names that function.
+_NOT_A_STATEMENT = rf"(?!(?:{'|'.join(sorted(words.STATEMENTS))})\n)"
+_INNER_PROTOTYPE = re.compile(
+    rf"\n{_NOT_A_STATEMENT}(?!template\n)[^\W\d]\w*+\n{_NOT_A_STATEMENT}(?:operator\n|[^\W\d]\w*+\n\(\n)"
+    rf"|\n[;{{}}:]\n{_NOT_A_STATEMENT}\w++\n(?:(?:\w++|[<,]|::|>>?(?!\n\w++\n\())\n)*+(?:>>?\n\w++\n\(|\(\n\w++\n\)\n\()"
+)
 
 
-class Form(NamedTuple):
-    """What is known of a declaration from its form."""
+class Form(Struct, frozen=True):
+    """What is known of a declaration from its tokens alone."""
 
     kind: Kind
-    noun: str
-    declares: tuple[str, ...]  # Its own name is the first. Of an OTHER there may be too many.
-    needs_facts: tuple[str, ...] = ()  # Its initializers fold only if these hold. See `folding.py`.
-    facts: tuple[str, ...] = ()  # What holds of the constants that it declares.
-    hides_builtin_type: bool = False
+    noun: str = ""  # Such as `function`. It is empty for what is not recognized, and for what has no name.
+    declares: tuple[str, ...] = ()  # Its own name is the first.
+    holds: tuple[tuple[str, ...], ...] = ()  # For each variable or field in it, the names in that one's type.
+    resource: tuple[str, ...] = ()  # The tokens of its type, if it is a resource.
+    needs_facts: tuple[tuple[str, int], ...] = ()  # Its initializers fold only if these hold. See `folding.py`.
+    facts: tuple[tuple[str, int], ...] = ()  # What holds of the constants that it declares.
+    prototypes: tuple[str, ...] = ()  # The functions and structs that it declares and does not define.
+    is_ambient: bool = False  # It can decide whether later code compiles, without being named there.
+    is_recognized: bool = True
 
 
-_RESOURCE = re.compile(
-    r"(?:RW|RasterizerOrdered|Feedback)?Texture(?:[123]D|Cube)(?:MS)?(?:Array)?|Sampler(?:Comparison)?State"
-    r"|(?:RW|RasterizerOrdered|Append|Consume|Constant|Texture)?(?:Structured|ByteAddress)?Buffer"
-    r"|RaytracingAccelerationStructure"
-)
-_KEYWORDS = frozenset({"bool", "double", "float", "int", "void"})  # `(float)` is a cast; `(float4)` could be a name
-_LETTERS = {
-    **dict.fromkeys(("struct", "class"), "S"),
-    **dict.fromkeys(BUFFERS, "B"),
-    **dict.fromkeys(("export", "extern", "operator", "union", "interface", "friend", "__attribute__"), "?"),
-    **{"enum": "E", "typedef": "D", "template": "T", "using": "U", "namespace": "N", "::": "@"},
-    **{each: each for each in "()[]{}=,;:"},
-}
-
-# A declaration's outline has a letter for each token outside brackets: `w` for a word, and the rest as above. Template
-# lists and initializers are left out.
-_ATTRIBUTES, _NAME, _SUFFIXES = r"(?:\[\])*", r"@?w(?:@w)*", r"(?::w(?:\(\))?)*"
-_DECLARATORS = rf"(?P<names>w(?:\[\])*{_SUFFIXES}=?(?:,w(?:\[\])*{_SUFFIXES}=?)*);"
-_FORMS = {
-    noun: re.compile(pattern)
-    for noun, pattern in {
-        "variable": rf"{_ATTRIBUTES}w*{_NAME}{_DECLARATORS}",
-        "struct": rf"T?S{_ATTRIBUTES}(?P<names>w)(?:(?::w*{_NAME}(?:,w*{_NAME})*)?\{{\}})?;",
-        "buffer": rf"{_ATTRIBUTES}B(?P<names>w){_SUFFIXES}\{{\}}",
-        "enum": r"ES?(?P<names>w?)(?::w+)?\{\};",
-        "typedef": rf"D(?:w*{_NAME}|Sw?\{{\}}){_DECLARATORS}",
-        "alias": r"T?U(?P<names>w)=;",
-        "function": rf"T?{_ATTRIBUTES}w*{_NAME}(?:w@)*(?P<names>w)\(\)w?{_SUFFIXES}(?:\{{\}}|;)",
-        "namespace": r"N(?P<names>w?)\{",
-    }.items()
-}
+def _unless(is_harmless: bool, form: Form) -> Form:
+    """The same form, which stays in every slice unless it is harmless."""
+    return form if is_harmless else structs.replace(form, kind=Kind.OTHER)
 
 
-def _outline(tokens: list[str]) -> tuple[str, list[int]]:
-    """The letters, and the place of each in `tokens`."""
-    places = outer_places(tokens)
-    outer, kept, index = [tokens[place] for place in places], [], 0
-    while index < len(outer):
-        if outer[index] == "<":
-            if (end := after_angles(outer, index)) == index:
-                return "?", []
-            index = end
-            continue
-        kept.append(places[index])
-        index += 1
-        if outer[index - 1] == "=":
-            index = next((each for each in range(index, len(outer)) if outer[each] in (",", ";")), len(outer))
-    return "".join([_LETTERS.get(word := tokens[place]) or ("w" if is_name(word) else "?") for place in kept]), kept
-
-
-def _declarators(match: re.Match[str]) -> list[range]:
-    """The letters of each declarator."""
-    start = match.start("names")
-    return [range(start + each.start(), start + each.end()) for each in re.finditer("[^,]+", match["names"])]
-
-
-def _variables(tokens: list[str], match: re.Match[str], places: list[int]) -> Form:
-    letters, declarators = match.string, _declarators(match)
-    *qualifiers, type_name = (tokens[place] for place in places[: match.start("names")])
-    names, needed, facts, folds = [], set[str](), [], True
-    for each in declarators:
-        names.append(name := tokens[places[each.start]])
-        if letters[each[-1]] == "=":
-            whole_type = "" if letters[each.start + 1] == "[" else type_name
-            initializer = tokens[places[each[-1]] + 1 : places[each.stop]]
-            found = facts_needed(initializer, whole_type)
-            folds, needed = folds and found is not None, needed | (found or set())
-            if {"static", "const"} <= set(qualifiers):
-                facts += facts_of_constant(name, whole_type, initializer)
-    if {"static", "groupshared"}.isdisjoint(qualifiers) and ("::" in qualifiers or not _RESOURCE.fullmatch(type_name)):
-        names.append(GLOBALS)
-    if not folds:
-        return Form(Kind.OTHER, "variable", tuple(names))
-    return Form(Kind.DATA, "variable", tuple(names), tuple(needed), tuple(facts))
-
-
-def _buffer(name: str, body: list[str]) -> Form | None:
-    """A buffer's members are global."""
-    ends = [place + 1 for place in outer_places(body) if body[place] == ";"]
-    members = [_recognize(body[start:end]) for start, end in itertools.pairwise([0, *ends])]
-    known = [each for each in members if each and each.kind in (Kind.DATA, Kind.TYPE)]
-    if len(known) < len(members) or len(body) != (ends[-1] if ends else 0):
+def _template_parameters(reader: Reader) -> tuple[str, ...] | None:
+    """The names of the parameters, or None if no `template <...>` stands here."""
+    if not reader.accept("template"):
         return None
-    names = [each for member in known for each in member.declares if each != GLOBALS]
-    needed = {each for member in known for each in member.needs_facts}
-    return Form(Kind.DATA, "buffer", (name, *names), tuple(needed))
+    header = reader.angles()
+    return tuple(name for name, after in itertools.pairwise(header) if after in (",", ">", "=") and is_name(name))
+
+
+def _function_name(reader: Reader) -> str:
+    """Step over the name before a function's parameters. It is empty, and nothing is read, if no function is here."""
+    start, scoped = reader.position, [] if reader.peek() == OPERATOR else reader.scoped_name()
+    if scoped:
+        reader.accept("::")
+    if reader.accept(OPERATOR):
+        if reader.peek() == "(":  # It is `operator()`.
+            reader.plain_brackets("(")
+        while reader.peek() not in ("(", ";", "{", ""):
+            reader.position += 1
+        return OPERATOR
+    if reader.peek() != "(":
+        reader.position = start
+        return ""
+    last_part, name = Reader(scoped), ""
+    while not last_part.is_at_end:  # In `Box<T>::get<U>` the name is `get`.
+        while last_part.accept("::", "template"):
+            pass
+        name = last_part.name()
+        if last_part.peek() == "<":
+            last_part.angles()
+    return name
 
 
 def _has_parameters(inside: list[str]) -> bool:
     """Whether these are a prototype's parameters. In `float x(y);` they may be an initializer."""
     if not inside or inside == ["void"]:
         return True
-    is_typed = NUMERIC.fullmatch(inside[0]) and inside[1:2] != ["("]
-    return bool(is_typed or _RESOURCE.fullmatch(inside[0]) or (len(inside) > 1 and all(map(is_name, inside[:2]))))
+    (reader := Reader(inside)).attributes()
+    first = reader.type()
+    return bool(first.qualifiers) or reader.has_name() or (words.is_builtin_type(inside[0]) and reader.peek() != "(")
 
 
-def _recognize(tokens: list[str]) -> Form | None:
-    letters, places = _outline(tokens)
-    if letters in (";", "}"):
-        return Form(Kind.TYPE, "", ())
-    for noun, pattern in _FORMS.items():
-        if not (match := pattern.fullmatch(letters)):
-            continue
-        if noun == "variable":
-            return _variables(tokens, match, places)
-        names = tuple(tokens[places[each.start]] for each in _declarators(match))
-        body = tokens[places[letters.find("{")] + 1 : places[letters.find("}")]]
-        if noun == "buffer":
-            return _buffer(names[0], body)
-        if noun == "enum":
-            outer = [",", *outer_tokens(body)]
-            values = tuple(name for before, name in itertools.pairwise(outer) if before == "," and is_name(name))
-            return Form(Kind.DATA, noun, names + values, facts=facts_of_enumerators(values))
-        if noun == "function":
-            opener = letters.index("(")
-            if letters.endswith("}"):
-                return Form(Kind.FUNCTION, noun, names)
-            is_prototype = _has_parameters(tokens[places[opener] + 1 : places[opener + 1]])
-            return Form(Kind.TYPE, noun, names) if is_prototype else None
-        has_storage = "static" in tokens or "enum" in tokens
-        return Form(Kind.DATA if has_storage else Kind.TYPE, noun, (*names, *_record_names(tokens)))
-    return None
+def _function_head(reader: Reader) -> list[str]:
+    """Step from a function's name to its body or its semicolon, and return its parameters."""
+    parameters = reader.plain_brackets("(")
+    reader.array_sizes()
+    reader.accept("const")
+    reader.annotations()
+    return parameters
 
 
-def _record_names(tokens: list[str]) -> list[str]:
-    """The names after `struct` and its like. A template's `class T` declares nothing outside it."""
-    triples = zip(["", *tokens], tokens, tokens[1:], strict=False)
-    return [
-        name
-        for before, keyword, name in triples
-        if (keyword in RECORDS or keyword in BUFFERS) and before not in ("<", ",") and is_name(name)
-    ]
+def _function(reader: Reader, name: str, *, is_member: bool) -> Form:
+    parameters = _function_head(reader)
+    if reader.accept(";"):
+        if not (is_member or _has_parameters(parameters)):
+            raise UnrecognizedError
+        return Form(Kind.TYPE, "function", (name,), prototypes=(name,))
+    body = reader.brackets("{")
+    if not words.ACTS_OUTSIDE.isdisjoint(body) or _INNER_PROTOTYPE.search("\n".join(["", "{", *body, ""])):
+        raise UnrecognizedError
+    # DXC numbers local types, and may emit their methods.
+    has_local_type = not {"struct", "class", "union", "enum", "interface"}.isdisjoint(body)
+    return _unless(not has_local_type, Form(Kind.FUNCTION, "function", (name,)))
 
 
-def _maybe_declared(tokens: list[str]) -> set[str]:
-    if "enum" in tokens:
-        return names_in(tokens)
-    declared = set(_record_names(tokens))
-    if not BUFFERS.isdisjoint(tokens):  # A buffer's members are global, and it may even hold functions.
-        tokens = [";" if token in ("{", "}") else token for token in tokens]
-    outer = after_template_header(outer_tokens(tokens))
-    in_initializer = False
-    for previous, token, following in zip([";", *outer], outer, [*outer[1:], ";"], strict=False):
-        in_initializer = token == "=" or (in_initializer and token not in (",", ";"))
-        # A name that another name follows is a type or a qualifier, and one after `<` is a template's argument.
-        if not in_initializer and previous != "<" and is_name(token) and not is_name(following):
-            declared.add(token)
-    # A declarator may stand in parentheses, as in `float (x);`
-    head = list(itertools.takewhile(lambda token: token != "{", tokens))
-    triples = zip(head, head[1:], head[2:], strict=False)
-    return declared | {name for left, name, right in triples if left == "(" and right in (")", "[", "(")} - _KEYWORDS
+def _variables(reader: Reader, written: Type) -> Form:
+    names, needed, facts, folds = [], list[tuple[str, int]](), [], True
+    has_own_storage = not written.qualifiers.isdisjoint({"static", "groupshared"})
+    is_resource = bool(words.RESOURCE.fullmatch(written.tokens[0])) and not has_own_storage
+    for name, is_array, initializer in reader.declarators():
+        names.append(name)
+        if initializer is not None:
+            whole_type = "" if is_array or written.tokens[1:] else written.tokens[0]
+            found = None if is_resource else folding.facts_needed(initializer, whole_type)
+            folds, needed = folds and found is not None, needed + (found or [])
+            if {"static", "const"} <= written.qualifiers:
+                facts.append((name, folding.facts_of_constant(whole_type, initializer)))
+    form = Form(
+        Kind.DATA,
+        "variable",
+        (*names, *(() if is_resource or has_own_storage else (GLOBALS,))),
+        holds=(written.names[1:] if is_resource else written.names,),
+        resource=tuple(written.tokens) if is_resource else (),
+        needs_facts=tuple(needed),
+        facts=tuple(facts),
+    )
+    return _unless(folds and written.qualifiers <= _PLAIN_DATA_QUALIFIERS, form)
+
+
+def _function_or_variables(reader: Reader, *, is_member: bool, is_template: bool) -> Form:
+    start, qualifiers = reader.position, reader.qualifiers()
+    if is_member and reader.peek() == OPERATOR:  # A conversion has no type before it.
+        written = Type(frozenset(qualifiers), [])
+    else:
+        reader.position = start
+        written = reader.type()
+    if name := _function_name(reader):
+        form = _function(reader, name, is_member=is_member)
+        # Code uses an operator without naming it.
+        is_found_by_name = name != OPERATOR or is_member
+        return _unless(is_found_by_name and written.qualifiers <= _PLAIN_FUNCTION_QUALIFIERS, form)
+    if is_template:
+        raise UnrecognizedError
+    if not is_member:
+        return _variables(reader, written)
+    names = tuple(each.name for each in reader.declarators())
+    if "static" in written.qualifiers:
+        return Form(Kind.DATA, "variable", names)
+    return Form(Kind.TYPE, "variable", names, holds=(written.names,))
+
+
+def _members(tokens: list[str], *, is_member: bool, depth: int) -> list[Form]:
+    if depth >= _MAX_NESTING:
+        raise UnrecognizedError
+    reader, found = Reader(tokens), []
+    while not reader.is_at_end:
+        found.append(_declaration(reader, is_member=is_member, depth=depth + 1))
+    return found
+
+
+def _buffer(reader: Reader, depth: int) -> Form:
+    """A buffer's members are global variables."""
+    name = reader.name()
+    reader.annotations()
+    members = [each for each in _members(reader.brackets("{"), is_member=False, depth=depth) if each.declares]
+    if any(each.noun != "variable" for each in members):
+        raise UnrecognizedError
+    form = Form(
+        Kind.DATA,
+        "buffer",
+        (name, *(each for member in members for each in member.declares if each != GLOBALS)),
+        holds=tuple(each for member in members for each in member.holds),
+        needs_facts=tuple(each for member in members for each in member.needs_facts),
+    )
+    return _unless(all(each.kind is Kind.DATA and not each.resource for each in members), form)
+
+
+def _record(reader: Reader, parameters: tuple[str, ...] | None, depth: int) -> Form:
+    """A struct, from its name to its closing brace. One without a name declares none."""
+    is_harmless = reader.attributes()
+    names = (reader.name(),) if reader.has_name() else ()
+    if parameters is not None and reader.peek() == "<":
+        reader.angles()
+    if names and reader.peek() == ";":
+        return _unless(is_harmless, Form(Kind.TYPE, "struct", names, prototypes=names))
+    bases: list[tuple[str, ...]] = []
+    while reader.accept("," if bases else ":"):
+        bases.append(Type(frozenset(), reader.scoped_name()).names)
+    members = _members(reader.brackets("{"), is_member=True, depth=depth)
+    inner = {*(parameters or ()), *(name for each in members if each.noun != "function" for name in each.declares)}
+    inner -= {name for each in members if each.holds and each.noun == "variable" for name in each.declares}
+    held = (*bases, *(each for member in members for each in member.holds))
+    form = Form(
+        Kind.DATA if any(each.kind is Kind.DATA for each in members) else Kind.TYPE,
+        "struct",
+        names,
+        holds=tuple(tuple(name for name in each if name not in inner) for each in held),
+        prototypes=tuple(name for each in members for name in each.prototypes),
+    )
+    return _unless(is_harmless and all(each.kind is not Kind.OTHER for each in members), form)
+
+
+def _record_and_variables(reader: Reader, parameters: tuple[str, ...] | None, *, is_member: bool, depth: int) -> Form:
+    record = _record(reader, parameters, depth)
+    if record.declares and reader.accept(";"):
+        return record
+    if not is_member:
+        raise UnrecognizedError
+    if not reader.accept(";"):
+        reader.declarators()
+    # The names of all unnamed types collide in LLVM, so one that is not used can renumber another.
+    return structs.replace(record, holds=(*record.holds, () if record.declares else UNKNOWN_TYPE))
+
+
+def _enum(reader: Reader) -> Form:
+    reader.accept(*_RECORDS)
+    names = [reader.name()] if reader.has_name() else []
+    if reader.accept(":"):
+        reader.type()
+    inside, values = Reader(reader.brackets("{")), []
+    while not inside.is_at_end:
+        values.append(inside.name())
+        if inside.accept("="):
+            inside.expression()
+        if not inside.is_at_end:
+            inside.expect(",")
+    reader.expect(";")
+    # DXC does not fold the conversion of an enumerator to a float.
+    return Form(Kind.DATA, "enum", (*names, *values), facts=tuple((each, folding.IS_INTEGER) for each in values))
+
+
+def _typedef(reader: Reader, depth: int) -> Form:
+    if reader.accept(*_RECORDS):
+        record = _record(reader, None, depth)
+        declarators = reader.declarators()
+        # `typedef struct { } Light;` names the struct, and `typedef struct { } Lights[2];` does not.
+        unnamed = () if record.declares or not declarators[0].is_array else (UNKNOWN_TYPE,)
+        names = (*(each.name for each in declarators), *record.declares)
+        return structs.replace(record, declares=names, holds=(*record.holds, *unnamed))
+    written = reader.type()
+    return Form(Kind.TYPE, "typedef", tuple(each.name for each in reader.declarators()), holds=(written.names,))
+
+
+def _using(reader: Reader, parameters: tuple[str, ...] | None) -> Form:
+    if reader.peek(1) != "=":
+        reader.accept("namespace")
+        reader.scoped_name()
+        reader.expect(";")
+        return Form(Kind.OTHER, is_ambient=True)
+    name = reader.name()
+    reader.expect("=")
+    held = tuple(each for each in reader.type().names if each not in (parameters or ()))
+    reader.array_sizes()
+    reader.expect(";")
+    return Form(Kind.TYPE, "typedef", (name,), holds=(held,))
+
+
+def _declaration(reader: Reader, *, is_member: bool = False, depth: int = 0) -> Form:
+    if reader.accept(";"):
+        return Form(Kind.TYPE)
+    start, parameters = reader.position, _template_parameters(reader)
+    has_default = "=" in reader.tokens[start : reader.position]
+    if reader.peek() == "template":  # A member template of a class template is defined outside its class.
+        _template_parameters(reader)
+    is_harmless = reader.attributes()
+    match reader.accept(
+        *_RECORDS, "using", *(() if parameters is not None else ("cbuffer", "tbuffer", "enum", "typedef"))
+    ):
+        case "struct" | "class":
+            form = _record_and_variables(reader, parameters, is_member=is_member, depth=depth)
+        case "using":
+            form = _using(reader, parameters)
+        case "cbuffer" | "tbuffer" if not is_member:
+            form = _buffer(reader, depth)
+        case "enum":
+            form = _enum(reader)
+        case "typedef":
+            form = _typedef(reader, depth)
+        case "":
+            form = _function_or_variables(reader, is_member=is_member, is_template=parameters is not None)
+        case _:
+            raise UnrecognizedError
+    if has_default and form.noun != "function":  # A parameter's default may be a type of any kind.
+        form = structs.replace(form, holds=(*form.holds, UNKNOWN_TYPE))
+    return _unless(is_harmless, form)
+
+
+def _namespace(reader: Reader) -> Form:
+    names = Type(frozenset(), reader.scoped_name()).names if reader.has_name() else ()
+    reader.expect("{")
+    return Form(Kind.TYPE, "namespace", names)
+
+
+def _recognize(tokens: list[str]) -> Form:
+    reader = Reader(tokens)
+    if reader.accept("}"):
+        form = Form(Kind.TYPE)
+    else:
+        form = _namespace(reader) if reader.accept("namespace") else _declaration(reader)
+    # After `typedef float Texture2D;`, what looks like a resource is none.
+    hides_a_builtin_type = form.noun not in ("variable", "buffer", "function") and any(
+        map(words.is_builtin_type, form.declares)
+    )
+    if hides_a_builtin_type or not reader.is_at_end:
+        raise UnrecognizedError
+    return form
+
+
+def _unrecognized(tokens: list[str]) -> Form:
+    """It may declare any name in it. A built-in type counts only where it stands as a new type's name would."""
+    names = {each for each in names_in(tokens) - words.KEYWORDS if not words.is_builtin_type(each)}
+    if not words.DECLARES_A_TYPE.isdisjoint(tokens):
+        pairs = itertools.pairwise(tokens)
+        names |= {name for name, after in pairs if after in _AFTER_A_NEW_NAME and words.is_builtin_type(name)}
+    declares = (*sorted(names), GLOBALS)
+    return Form(Kind.OTHER, "", declares, prototypes=declares, is_ambient=True, is_recognized=False)
 
 
 def form_of(tokens: list[str]) -> Form:
-    if (form := _recognize(tokens)) is None:
-        may_be_a_uniform = [GLOBALS] if tokens[-1] in (";", "}") and _outline(tokens)[0][-4:] != "(){}" else []
-        form = Form(Kind.OTHER, "", (*sorted(_maybe_declared(tokens)), *may_be_a_uniform))
-    may_be_a_type = form.noun not in ("variable", "buffer", "function")
-    if may_be_a_type and any(_RESOURCE.fullmatch(each) or NUMERIC.fullmatch(each) for each in form.declares):
-        # What looks like a resource after this may be a loose uniform.
-        return Form(Kind.OTHER, form.noun, (*form.declares, GLOBALS), hides_builtin_type=True)
-    return form
+    """A pragma, alone or inside a declaration, holds for all the code after it."""
+    code = [each for each in tokens if not each.startswith("#") or each == "#"]
+    try:
+        form = _recognize(code) if code else Form(Kind.OTHER)
+    except UnrecognizedError:
+        return _unrecognized(code)
+    return form if len(code) == len(tokens) else structs.replace(form, kind=Kind.OTHER, is_ambient=True)
+
+
+def ends_with_its_braces(head: list[str]) -> bool:
+    """Whether these tokens, before a `{`, are the head of a function or a buffer, which needs no `;` after its `}`."""
+    reader = Reader([*(each for each in head if not each.startswith("#")), "{", "}"])
+    try:
+        form = _declaration(reader, is_member=head[:1] == [OPERATOR])
+    except UnrecognizedError:
+        return False
+    return reader.is_at_end and form.noun in ("function", "buffer")

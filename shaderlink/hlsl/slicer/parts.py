@@ -2,49 +2,72 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import enum
+import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 from msgspec import Struct
 
 WITNESS_SIZE = 16
 
-WitnessesByFile = list[tuple[str, list[bytes]]]
+WitnessesByFile = list[tuple[str, list[bytes]]]  # The files are named by `file_name`.
 FindUnchecked = Callable[[WitnessesByFile], list[bytes]]  # It gives those that no compile has accepted yet.
+
+
+class Kind(enum.Enum):
+    """What a declaration is, as far as that decides which targets can leave it out."""
+
+    FUNCTION = enum.auto()
+    TYPE = enum.auto()  # It is nothing but a type, a prototype or a namespace.
+    DATA = enum.auto()  # It has storage: a variable, a resource, a buffer or an enumerator.
+    OTHER = enum.auto()  # It is never left out.
 
 
 class Span(NamedTuple):
     """The first and last line of a declaration in its source."""
 
-    file: str  # It is empty if the declaration runs through more than one file.
+    file: str  # It is spelled as in DXC's messages, and is empty if the declaration runs through several files.
     first: int
     last: int
 
 
 class Part(Struct, array_like=True, gc=False):
-    """A declaration or a method."""
+    """A top-level declaration or a method."""
 
     label: str  # Such as `function fog`. It is empty for what has no name.
+    digest: bytes  # A short digest of its own code, to say which part has changed.
     witness: bytes
+    file: str  # The name under which its witness is stored.
     span: Span
-    is_reached: bool
-    uses_templates: bool
+    layout: bytes  # A digest of which lines of its span hold its code.
+    route: bytes  # A digest of the includes that led to it.
+    is_in_slice: bool
+    is_late_bound: bool  # It is, or uses, a template or a prototype.
 
 
-class Slice(Struct):
-    """A digest of all that an entry point reaches, and what must be known of the rest."""
+class Include(Struct, array_like=True, gc=False):
+    """The line at which the preprocessor left a file. DXC names such lines after "In file included from"."""
+
+    span: Span
+    route: bytes
+
+
+class Slice(Struct, frozen=True):
+    """A digest of all that decides a shader's bytes, and what must be known of the rest of its source."""
 
     digest: bytes
-    parts: list[Part]  # All that is reached, and what is neither reached nor known to compile.
-    unreached: bytes  # The witnesses of all that is not reached, in order.
-    outline: dict[str, bytes]  # A short digest for each label that is reached, to say which one changed.
-    layout_files: set[str]  # The files in which a warning can depend on layout.
-    earlier_digest: bytes = b""
+    parts: list[Part] = []  # The slice, the parts that are not known to compile, and all that those use.
+    includes: list[Include] = []
+    all_witnesses: bytes = b""  # A digest of the witnesses of the whole source.
+    layout_files: set[str] = set()  # The files in which a warning can depend on layout.
 
 
 def is_function(label: str) -> bool:
     return label.startswith("function ")
 
 
-def split_witnesses(joined: bytes) -> Iterator[bytes]:
-    return (joined[start : start + WITNESS_SIZE] for start in range(0, len(joined), WITNESS_SIZE))
+@functools.lru_cache(maxsize=4096)
+def file_name(path: str) -> str:
+    """A file's name without its folder, which is the same in every checkout."""
+    return path.replace("\\", "/").rpartition("/")[2]

@@ -1,34 +1,36 @@
-"""Cuts preprocessed HLSL into its top-level declarations."""
+"""Cuts preprocessed HLSL into its top-level declarations.
+
+A piece ends at a `;` outside braces. It ends at a `}` only if the grammar recognizes a function or a buffer before the
+`{`. So a form that we do not know runs on to the next `;`, and may take other declarations with it, but is never cut.
+"""
 
 from __future__ import annotations
 
 import functools
 import re
 from collections.abc import Iterator
-from typing import Literal
+from typing import NamedTuple
 
-from shaderlink.hlsl.slicer.tokens import (
-    DIRECTIVE,
-    MARKER,
-    STRING,
-    after_template_header,
-    is_name,
-    outer_tokens,
-    tokenize,
-)
-
-RECORDS = frozenset({"struct", "class", "enum", "union", "interface"})
-BUFFERS = frozenset({"cbuffer", "tbuffer"})
-NEVER_PLAIN = RECORDS | BUFFERS | {"export", "extern", "template", "operator", "typedef", "namespace", "using"}
+from shaderlink.hlsl.slicer.forms import ends_with_its_braces
+from shaderlink.hlsl.slicer.tokens import DIRECTIVE, MARKER, STRING, tokenize
 
 _BLANK = re.compile(rf"(?:\s++|{MARKER.pattern})*+", re.MULTILINE | re.ASCII)
 _OPAQUE = rf"""{STRING}|{DIRECTIVE}|["'#]"""
-_HEAD = re.compile(rf"""(?:[^{{}};"'#]++|{_OPAQUE})*+""", re.MULTILINE)
+_TO_BRACE_OR_SEMICOLON = re.compile(rf"""(?:[^{{}};"'#]++|{_OPAQUE})*+""", re.MULTILINE)
 _TO_BRACE = re.compile(rf"""(?:[^{{}}"'#]++|{_OPAQUE})*+([{{}}])""", re.MULTILINE)
+_NAMESPACE = re.compile(r"namespace\b[\w\s:]*", re.ASCII)
 
 
 class UnreadableError(Exception):
     """The braces do not balance."""
+
+
+class Piece(NamedTuple):
+    """The offsets of one declaration in a text."""
+
+    start: int
+    end: int
+    is_complete: bool = True  # It is false if the text ends before the declaration does.
 
 
 def end_of_body(text: str, position: int, stop: int) -> int:
@@ -41,59 +43,43 @@ def end_of_body(text: str, position: int, stop: int) -> int:
     raise UnreadableError
 
 
+def next_brace_or_semicolon(text: str, position: int, stop: int) -> int:
+    found = _TO_BRACE_OR_SEMICOLON.match(text, position, stop)
+    return found.end() if found else stop
+
+
 @functools.lru_cache(maxsize=1 << 15)
-def _kind_of_head(head: str) -> tuple[Literal["namespace", "complete", "continues"], str]:
-    """Whether the declaration ends with the braces after this head, and its name if it is a plain function."""
-    outer = outer_tokens(tokenize(head))
-    if outer[:1] == ["namespace"]:
-        return "namespace", ""
-    declarator = after_template_header(outer)
-    if not BUFFERS.isdisjoint(declarator):
-        return "complete", ""
-    if ")" not in declarator or "=" in declarator or not RECORDS.isdisjoint(declarator):
-        return "continues", ""
-    opener = declarator.index("(") if "(" in declarator else 0
-    before, after = declarator[:opener], declarator[opener + 2 :]
-    is_plain = (
-        len(before) >= 2
-        and is_name(before[-1])
-        and before[-2] != "::"
-        and all(is_name(each) or each.isdigit() or each in ("<", ">", ">>", ",", "::") for each in before)
-        and NEVER_PLAIN.isdisjoint(before)
-        and (after in ([], ["const"]) or (len(after) == 2 and after[0] == ":"))
-    )
-    return "complete", before[-1] if is_plain else ""
+def _ends_with_its_braces(head: str) -> bool:
+    return ends_with_its_braces(tokenize(head))
 
 
-def split(text: str, start: int = 0, stop: int | None = None) -> Iterator[tuple[int, int, int, str]]:
-    """For each declaration: its start, its first brace (or its end), its end, and its name if a plain function.
+def _declaration_at(text: str, start: int, stop: int) -> Piece:
+    position = next_brace_or_semicolon(text, start, stop)
+    if text.startswith("{", position, stop):
+        if _NAMESPACE.fullmatch(text, start, position):
+            return Piece(start, position + 1)
+        if _ends_with_its_braces(text[start:position]):
+            return Piece(start, end_of_body(text, position, stop))
+    while text.startswith("{", position, stop):
+        position = next_brace_or_semicolon(text, end_of_body(text, position, stop), stop)
+    if text.startswith(";", position, stop):
+        return Piece(start, position + 1)
+    return Piece(start, start + len(text[start:position].rstrip()), is_complete=position < stop)
 
-    A namespace's head and its closing brace are declarations of their own, and so is a pragma.
-    """
+
+def split(text: str, start: int = 0, stop: int | None = None) -> Iterator[Piece]:
+    """A namespace's head and its closing brace are pieces of their own, and so is a pragma."""
     stop = len(text) if stop is None else stop
     position = start
     while (blank := _BLANK.match(text, position, stop)) and (first := blank.end()) < stop:
-        position, brace, name = first, None, ""
         if text[first] == "#" and text[first - 1 : first] in ("\n", ""):
-            position = line_end if (line_end := text.find("\n", first, stop)) >= 0 else stop
+            piece = Piece(first, line_end if (line_end := text.find("\n", first, stop)) >= 0 else stop)
         elif text[first] == "}":
-            position += 1
+            piece = Piece(first, first + 1)
         else:
-            while True:
-                head = _HEAD.match(text, position, stop)
-                position = head.end() if head else stop
-                if position == stop or text[position] == "}":
-                    raise UnreadableError
-                kind = "continues"
-                if text[position] == "{" and brace is None:
-                    brace, (kind, name) = position, _kind_of_head(text[first:position])
-                if text[position] == ";" or kind == "namespace":
-                    position += 1
-                    break
-                position = end_of_body(text, position, stop)
-                if kind == "complete":
-                    break
-        yield first, position if brace is None else brace, position, name
+            piece = _declaration_at(text, first, stop)
+        yield piece
+        position = max(piece.end, first + 1)
 
 
-CACHES = (_kind_of_head,)
+CACHES = (_ends_with_its_braces,)

@@ -6,56 +6,55 @@ A name reaches every declaration of that name, wherever it stands. A method is r
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
-from shaderlink.hlsl.slicer.kind import Kind
+from shaderlink.hlsl.slicer.meanings import USES_STATIC_MEMBERS
+from shaderlink.hlsl.slicer.parts import Kind
 from shaderlink.hlsl.slicer.scope import Scope
 
 
-class Reach(NamedTuple):
+class Reach:
     """The places of some declarations in a scope, and every name that those mention."""
 
-    places: set[int]
-    names: set[str]
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self.places: set[int] = set()
+        self.names: set[str] = set()
+        self._waiting: dict[int, list[int]] = {}  # By a struct that is not reached yet, its methods whose names are.
 
-
-def closure(scope: Scope, places: Iterable[int], names: Iterable[str] = ()) -> Reach:
-    """These declarations, those of these names, and all that they need."""
-    reach, pending = Reach(set(), set()), list(places)
-    waiting: dict[int, list[int]] = {}  # By a struct that is not reached yet, its methods whose names are.
-    placed, declarers, owners, companions = scope.placed, scope.declarers, scope.owners, scope.companions
-    pending += [owners[place] for place in pending if place in owners]
-    new_names = set(names)
-    while pending or new_names:
-        reach.names.update(new_names)
-        for place in (place for name in declarers.keys() & new_names for place in declarers[name]):
-            owner = owners.get(place)
-            (pending if owner is None or owner in reach.places else waiting.setdefault(owner, [])).append(place)
-        new_names = set()
+    def add(self, places: Iterable[int]) -> set[int]:
+        """Add these declarations and all that they need. Returns a copy of the places so far."""
+        entries, declarers, companions = self._scope.entries, self._scope.declarers, self._scope.companions
+        pending = list(places)
+        pending += [place - entries[place].placed.owner for place in pending]  # A method needs its struct.
         while pending:
-            if (place := pending.pop()) not in reach.places:
-                reach.places.add(place)
-                new_names.update(placed[place].declaration.mentions)
-                pending += waiting.pop(place, ())
-                pending += companions.get(place, ())
-        new_names -= reach.names
-    return reach
+            names = set[str]()
+            while pending:
+                if (place := pending.pop()) not in self.places:
+                    self.places.add(place)
+                    names.update(entries[place].placed.declaration.mentions)
+                    pending += self._waiting.pop(place, ())
+                    pending += companions.get(place, ())
+            names -= self.names
+            self.names |= names
+            for place in (place for name in declarers.keys() & names for place in declarers[name]):
+                if (owner := place - entries[place].placed.owner) == place or owner in self.places:
+                    pending.append(place)
+                else:
+                    self._waiting.setdefault(owner, []).append(place)
+        return set(self.places)
 
 
-def leaking_bits(scope: Scope, traceless: frozenset[Kind]) -> int:
-    """The templates whose instances are emitted for their static members, even if only unreached code names them."""
-    return scope.bits_with_code | (0 if Kind.DATA in traceless else scope.bits_with_storage)
+def roots_of(scope: Scope, entry_point: str, traceless: frozenset[Kind]) -> list[int]:
+    """The entry point, and the declarations that stay in the slice even if nothing uses them.
 
-
-def roots_of(scope: Scope, traceless: frozenset[Kind]) -> list[int]:
-    """The declarations that are in the key whoever names them. An unreached one of a `traceless` kind is not."""
-    roots = list(scope.roots)
-    if leaking := leaking_bits(scope, traceless):
-        roots += [place for place, (_, bits) in scope.late_users.items() if bits & leaking]
-    if len(traceless) < len(Kind) - 1:
-        roots += [place for place, each in enumerate(scope.placed) if each.declaration.form.kind not in traceless]
+    `traceless` are the kinds of declaration that this target does not emit unless they are used.
+    """
+    entries = scope.entries
+    roots = [*scope.roots, *scope.declarers.get(entry_point, ())]
+    # DXC gives the entry point's symbol to any function of that name, even to a method that stays in its struct.
+    roots += [place for place in scope.records if entry_point in entries[place].placed.declaration.mentions]
+    if Kind.DATA not in traceless:
+        roots += [place for place in scope.late.users if entries[place].uses & USES_STATIC_MEMBERS]
+    if not traceless >= {Kind.FUNCTION, Kind.TYPE, Kind.DATA}:
+        roots += [place for place, each in enumerate(entries) if each.placed.declaration.form.kind not in traceless]
     return roots
-
-
-def reach_of(scope: Scope, entry: str, traceless: frozenset[Kind]) -> Reach:
-    return closure(scope, roots_of(scope, traceless), [entry])

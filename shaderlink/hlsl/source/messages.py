@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -11,7 +12,9 @@ from shaderlink.hlsl.source.text import SourceText
 _FXC_PLACE = r"(?:,\d+(?:-\d+)?)?\): (?:warning|error) X\d"  # The rest of `file(1,2-3): warning X3206:`.
 _LINE_NUMBER = re.compile(rf"(?::(?=\d+:)|\((?=\d+{_FXC_PLACE}))(\d{{1,10}})(?!\d)")
 _SEVERITY = re.compile(rf":(?:\d+:)? (?:warning|note|error|fatal error|remark):|{_FXC_PLACE}")
-_LEAD_IN = re.compile(r"^In file included from |^.* at ")
+_INCLUDED_FROM = "In file included from "
+_LEAD_IN = re.compile(rf"{_INCLUDED_FROM}|.* at ")
+_CARET_LINE_FOLLOWS = re.compile(r".*\n[ ~]*\^[ ~]*$", re.MULTILINE)
 
 
 class Location(NamedTuple):
@@ -19,8 +22,10 @@ class Location(NamedTuple):
 
     file: str  # It is empty if the place is in no file that we know.
     line: int
-    start: int  # Where the line number stands in the text of the messages.
+    name_start: int  # Where the file's name starts in the text of the messages.
+    start: int  # Where the line number stands in that text.
     end: int
+    is_include: bool  # It is the line of an `#include` that led to the place of a message.
 
 
 class Anchor(NamedTuple):
@@ -40,12 +45,18 @@ def clean_path(path: str) -> str:
 
 def locations(messages: str, files: Mapping[str, SourceText]) -> Iterator[Location]:
     for number in _LINE_NUMBER.finditer(messages):
-        prefix = messages[messages.rfind("\n", 0, number.start()) + 1 : number.start()]
-        paths = (clean_path(prefix), clean_path(_LEAD_IN.sub("", prefix)))
-        file = next((path for path in paths if path in files), "")
+        if _CARET_LINE_FOLLOWS.match(messages, number.end()):
+            continue  # This line is quoted from the source, whose comments may look like anything.
+        line_start = messages.rfind("\n", 0, number.start()) + 1
+        prefix = messages[line_start : number.start()]
+        lead_in = None if clean_path(prefix) in files else _LEAD_IN.match(prefix)
+        skipped = lead_in.end() if lead_in else 0
+        file = path if (path := clean_path(prefix[skipped:])) in files else ""
         is_column = bool(re.search(r":\d+$", prefix))
-        if file or (_SEVERITY.match(messages, number.end()) and not is_column and not prefix.startswith("<")):
-            yield Location(file, int(number[1]), *number.span(1))
+        is_include = prefix.startswith(_INCLUDED_FROM)
+        opens_a_message = _SEVERITY.match(messages, number.end()) and not prefix.startswith("<")
+        if file or ((is_include or opens_a_message) and not is_column):
+            yield Location(file, int(number[1]), line_start + skipped, *number.span(1), is_include)
 
 
 def anchor(messages: str, files: Mapping[str, SourceText]) -> list[Anchor] | None:
@@ -57,7 +68,7 @@ def anchor(messages: str, files: Mapping[str, SourceText]) -> list[Anchor] | Non
 
 
 def replay(messages: str, anchors: list[Anchor] | None, files: Mapping[str, SourceText]) -> str | None:
-    """The messages as DXC would print them for `files`, or None if a line that they quote has changed."""
+    """The messages for files of the same shape as before, or None if a line that they quote has changed."""
     if anchors is None:
         return None
     for location, file_digest, landmark in reversed(anchors):
@@ -70,5 +81,9 @@ def replay(messages: str, anchors: list[Anchor] | None, files: Mapping[str, Sour
     return messages
 
 
-def without_line_numbers(messages: str) -> str:
-    return _LINE_NUMBER.sub("", messages)
+def without_places(messages: str, files: Mapping[str, SourceText]) -> str:
+    """The messages without their line numbers, and without the folders of the files before those."""
+    for each in reversed(list(locations(messages, files))):
+        if each.file:
+            messages = messages[: each.name_start] + posixpath.basename(each.file) + messages[each.end :]
+    return messages

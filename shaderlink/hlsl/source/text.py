@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import re
 from functools import cached_property
+from typing import NamedTuple
 
 from shaderlink.files import to_utf8
 
@@ -39,9 +40,18 @@ _BUILTIN_MACRO = re.compile(
 )
 # Many sources define `__has_include` and its like for the compilers that lack them.
 _BUILTIN_MACRO_CHANGE = re.compile(rb"#\s*(?:define\s+(?!__has_)|undef\s+)" + _BUILTIN_MACRO.pattern)
-_CONTEXT_LENGTH = 64
+_WORD = re.compile(r"[\w$\x80-\xff]+", re.ASCII)
+_GAP = r"(?:[ \t\f\v]|\\\n)"
+_DEFINE = re.compile(rf"^{_GAP}*#{_GAP}*define{_GAP}+(({_WORD.pattern})(?:[^\n\\]++|\\\n?)*+)", re.MULTILINE | re.ASCII)
 
-WORD = re.compile(r"[\w$\x80-\xff]+", re.ASCII)
+
+class Definition(NamedTuple):
+    """One `#define`, whether or not it is active."""
+
+    name: str
+    text: str  # It runs from the name to the end, with single spaces.
+    first_line: int
+    last_line: int
 
 
 def _blank_comment(match: re.Match[bytes]) -> bytes:
@@ -70,8 +80,10 @@ class SourceText:
         return self.utf8.replace(b"\r\n", b"\n")
 
     @cached_property
-    def has_code_that_is_not_utf8(self) -> bool:
-        return not (is_utf8(self.utf8) or is_utf8(self._code))
+    def lines_that_are_not_utf8(self) -> list[int]:
+        """The lines that have such bytes outside comments."""
+        lines = () if is_utf8(self.utf8) else self._code.split(b"\n")
+        return [number for number, line in enumerate(lines, start=1) if not is_utf8(line)]
 
     @cached_property
     def doubtful_continuations(self) -> list[int]:
@@ -100,28 +112,25 @@ class SourceText:
         return _MESSAGE_DIRECTIVE.findall(self._text)
 
     @cached_property
-    def _has_hazard(self) -> bool:
-        return any(b"/*" in each for each in self._messages) or any(hazard.search(self._text) for hazard in _HAZARDS)
+    def has_plain_comments(self) -> bool:
+        """Whether we find its comments and directives as DXC does."""
+        has_open_comment = any(b"/*" in each for each in self._messages)
+        return not (has_open_comment or any(hazard.search(self._text) for hazard in _HAZARDS))
 
     @cached_property
     def has_plain_directives(self) -> bool:
         """Whether we find its directives as DXC does, and nothing but `#define` and `#undef` changes a macro."""
-        return not (self._has_hazard or any(each in self._code for each in (b"push_macro", b"pop_macro", b"poison")))
+        return self.has_plain_comments and not self.has_in_code(b"push_macro", b"pop_macro", b"poison")
+
+    def has_in_code(self, *texts: bytes) -> bool:
+        """Whether any of them stands outside its comments."""
+        return any(each in self.utf8 and each in self._code for each in texts)
 
     @cached_property
-    def directives_digest(self) -> bytes:
-        """It also says whether there is code before the first or after the last, which breaks an include guard."""
-        pieces = _DIRECTIVE.split(b"\n" + self._code.replace(b"\\\n", b""))
-        return hashlib.sha256(repr((pieces[1::2], not pieces[0].strip(), not pieces[-1].strip())).encode()).digest()
-
-    def directives_before(self, line: int) -> list[str]:
-        code = b"\n".join([b"", *self._code.split(b"\n", line - 1)[: line - 1]]).replace(b"\\\n", b"")
-        return [each.rstrip().decode("latin-1") for each in _DIRECTIVE.findall(code)]
-
-    @cached_property
-    def words(self) -> frozenset[str]:
-        """Every run of letters, digits and underscores outside its comments."""
-        return frozenset(WORD.findall(self._code.decode("latin-1")))
+    def words_in_code(self) -> frozenset[str]:
+        """Every run of letters, digits and underscores outside its comments and directives."""
+        code = _DIRECTIVE.sub(b"\n", b"\n" + self._code.replace(b"\\\n", b""))
+        return frozenset(_WORD.findall(code.decode("latin-1")))
 
     @cached_property
     def shape(self) -> bytes:
@@ -129,7 +138,7 @@ class SourceText:
 
         Whether there is white space between two tokens stays in: `#x` can see it, and so can `#define F (x)`.
         """
-        if self._has_hazard:
+        if not self.has_plain_comments:
             return self.digest
         kept: list[bytes] = []
 
@@ -149,14 +158,26 @@ class SourceText:
         pieces = [b" ".join(piece.split()) for piece in _DIRECTIVE.split(b"\n" + code)]
         return hashlib.sha256(repr((pieces, kept, self._messages)).encode()).digest()
 
-    def defines_any(self, *macros: str) -> bool:
-        """Whether it has a `#define` of one of them, active or not."""
-        return not self._defined_macros.isdisjoint(macros)
+    @cached_property
+    def definitions(self) -> list[Definition]:
+        code, found, line, counted_to = self._code.decode("latin-1"), [], 1, 0
+        for each in _DEFINE.finditer(code):
+            line, counted_to = line + code.count("\n", counted_to, each.start()), each.start()
+            text = " ".join(each[1].replace("\\\n", "").split())
+            found.append(Definition(each[2], text, line, line + each[0].count("\n")))
+        return found
 
     @cached_property
-    def _defined_macros(self) -> frozenset[str]:
-        code = self._code.replace(b"\\\n", b"")
-        return frozenset(name.decode() for name in re.findall(rb"define\s+(\w+)", code))
+    def macros(self) -> dict[str, tuple[str, ...]]:
+        """By a macro's name, the text of each of its definitions."""
+        texts: dict[str, list[str]] = {}
+        for each in self.definitions:
+            texts.setdefault(each.name, []).append(each.text)
+        return {name: tuple(each) for name, each in texts.items()}
+
+    def defines_any(self, *macros: str) -> bool:
+        """Whether it has a `#define` of one of them, active or not."""
+        return not self.macros.keys().isdisjoint(macros)
 
     @cached_property
     def may_change_builtin_macro(self) -> bool:
@@ -200,19 +221,20 @@ class SourceText:
         return self._text.split(b"\n")
 
     @cached_property
-    def code_lines(self) -> list[bytes]:
-        return [line.removesuffix(b"\\") for line in self._code.split(b"\n")]
+    def code_lines(self) -> list[str]:
+        """Its lines without their comments, as Latin-1."""
+        return [line.removesuffix("\\") for line in self._code.decode("latin-1").split("\n")]
 
     @cached_property
     def _landmarks(self) -> list[bytes]:
-        landmarks, context = [], b""
+        landmarks, before = [], 0
         for line, code in zip(self.lines, self.code_lines, strict=True):
-            landmarks.append(context + b"\n" + line)
-            context = (context + b"".join(code.split()))[-_CONTEXT_LENGTH:]
+            landmarks.append(b"%d\n%s\n%s" % (before, code.encode("latin-1"), line))
+            before += len("".join(code.split()))
         return landmarks
 
     def landmark(self, line: int) -> bytes | None:
-        """What identifies a line after others come and go: its text and the code just before it."""
+        """What identifies a line in every file of this shape: its text, and how much code stands before it."""
         found = self._landmarks[line - 1] if 0 < line <= len(self.lines) else None
         return found if found and self.line_of(found) else None
 

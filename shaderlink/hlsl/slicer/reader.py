@@ -1,0 +1,194 @@
+"""Reads the small things that declarations are made of: types, attributes, brackets and declarators.
+
+Every method takes exactly the form that it names, and raises `UnrecognizedError` on anything else.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from shaderlink.hlsl.slicer import words
+from shaderlink.hlsl.slicer.tokens import is_name
+
+_CLOSER_OF = {"(": ")", "[": "]", "{": "}"}
+_CLOSERS = frozenset(_CLOSER_OF.values())
+_ANGLES = {"<": 1, ">": -1, ">>": -2}
+_NEVER_IN_AN_EXPRESSION = words.DECLARES_A_TYPE | words.ACTS_OUTSIDE | {";"}
+_END = ""
+
+
+class UnrecognizedError(Exception):
+    """The tokens do not fit the grammar. They may well be valid HLSL."""
+
+
+class Type(NamedTuple):
+    """A type as it is written, such as `static const Box<float4>`."""
+
+    qualifiers: frozenset[str]
+    tokens: list[str]  # These leave out the qualifiers around it.
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(each for each in self.tokens if is_name(each) and each not in words.KEYWORDS)
+
+
+class Declarator(NamedTuple):
+    """One name of a declaration such as `float a[2] : A, b = 1;`."""
+
+    name: str
+    is_array: bool
+    initializer: list[str] | None
+
+
+class Reader:
+    """A position in a list of tokens."""
+
+    def __init__(self, tokens: list[str]) -> None:
+        self.tokens, self.position = tokens, 0
+
+    def peek(self, ahead: int = 0) -> str:
+        """The next token, or an empty text at the end."""
+        return self.tokens[place] if (place := self.position + ahead) < len(self.tokens) else _END
+
+    @property
+    def is_at_end(self) -> bool:
+        return self.position >= len(self.tokens)
+
+    def accept(self, *choices: str) -> str:
+        if (token := self.peek()) not in choices:
+            return ""
+        self.position += 1
+        return token
+
+    def expect(self, *choices: str) -> None:
+        if not self.accept(*choices):
+            raise UnrecognizedError
+
+    def has_name(self, ahead: int = 0) -> bool:
+        token = self.peek(ahead)
+        return is_name(token) and token not in words.KEYWORDS and not token.startswith("__")
+
+    def name(self) -> str:
+        if not self.has_name():
+            raise UnrecognizedError
+        self.position += 1
+        return self.tokens[self.position - 1]
+
+    def brackets(self, opener: str) -> list[str]:
+        """Step over one pair of brackets, and return what is between them."""
+        self.expect(opener)
+        start, expected = self.position, [_CLOSER_OF[opener]]
+        for place in range(start, len(self.tokens)):
+            if (token := self.tokens[place]) in _CLOSER_OF:
+                expected.append(_CLOSER_OF[token])
+            elif token in _CLOSERS:
+                if token != expected.pop():
+                    break
+                if not expected:
+                    self.position = place + 1
+                    return self.tokens[start:place]
+        raise UnrecognizedError
+
+    def plain_brackets(self, opener: str) -> list[str]:
+        """Brackets that declare no type. In `void f(struct Ray r)` the parameter would declare `Ray`."""
+        return _plain(self.brackets(opener))
+
+    def _step(self) -> None:
+        """Step over one token, or over a pair of brackets."""
+        if (token := self.peek()) in _CLOSER_OF:
+            self.brackets(token)
+        elif token in _CLOSERS or token in (_END, ";"):
+            raise UnrecognizedError
+        else:
+            self.position += 1
+
+    def angles(self) -> list[str]:
+        """Step over a template's list, and return it with its angle brackets."""
+        start = self.position
+        self.expect("<")
+        depth = 1
+        while depth > 0:
+            depth += _ANGLES.get(self.peek(), 0)
+            self._step()
+        if depth < 0:
+            raise UnrecognizedError
+        return self.tokens[start : self.position]
+
+    def expression(self) -> list[str]:
+        """Step up to the next comma or semicolon outside brackets, or to the end."""
+        start = self.position
+        while self.peek() not in (",", ";", _END):
+            self._step()
+        return _plain(self.tokens[start : self.position])
+
+    def attributes(self) -> bool:
+        """Step over any attributes. Returns whether all of them are known to be harmless."""
+        are_harmless = True
+        while self.peek() == "[":
+            inside = self.plain_brackets("[")
+            is_for_vulkan = inside[:3] == ["[", "vk", "::"] and "ext_" not in "".join(inside)
+            are_harmless &= is_for_vulkan or "".join(inside[:1]).lower() in words.HARMLESS_ATTRIBUTES
+        return are_harmless
+
+    def qualifiers(self) -> set[str]:
+        found = set()
+        while (token := self.peek()) in words.QUALIFIERS or token in words.SOFT_QUALIFIERS:
+            found.add(token)
+            self.position += 1
+        return found
+
+    def scoped_name(self) -> list[str]:
+        """Such as `::geometry::Box<float>::Corner`."""
+        start = self.position
+        self.accept("::")
+        while True:
+            self.name()
+            if self.peek() == "<":
+                _plain(self.angles())
+            if self.peek() != "::" or self.peek(1) == "operator":
+                return self.tokens[start : self.position]
+            self.expect("::")
+            self.accept("template")
+
+    def type(self) -> Type:
+        qualifiers = self.qualifiers()
+        if self.peek() == "unsigned" and words.NUMERIC.fullmatch(self.peek(1)):
+            self.position += 1
+        tokens = self.scoped_name()
+        while self.peek() in words.QUALIFIERS:
+            qualifiers.add(self.accept(self.peek()))
+        return Type(frozenset(qualifiers), tokens)
+
+    def annotations(self) -> None:
+        """Step over semantics, registers and the width of a bit-field, each of which follows a colon."""
+        while self.accept(":"):
+            if not (is_name(self.peek()) or self.peek()[:1].isdigit()):
+                raise UnrecognizedError
+            self.position += 1
+            if self.peek() == "(":
+                self.plain_brackets("(")
+
+    def array_sizes(self) -> bool:
+        """Step over any `[n]`, and return whether there was one."""
+        start = self.position
+        while self.peek() == "[":
+            self.plain_brackets("[")
+        return self.position > start
+
+    def declarators(self) -> list[Declarator]:
+        """The names that follow a type, up to and including the semicolon."""
+        found = []
+        while True:
+            name, is_array = self.name(), self.array_sizes()
+            self.annotations()
+            initializer = self.expression() if self.accept("=") else None
+            found.append(Declarator(name, is_array, initializer))
+            if not self.accept(","):
+                self.expect(";")
+                return found
+
+
+def _plain(tokens: list[str]) -> list[str]:
+    if not _NEVER_IN_AN_EXPRESSION.isdisjoint(tokens):
+        raise UnrecognizedError
+    return tokens

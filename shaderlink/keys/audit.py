@@ -1,0 +1,161 @@
+"""Compiles a few originals, to hold the results that rest on a slice against the user's own code and compiler."""
+
+from __future__ import annotations
+
+import contextlib
+import random
+import threading
+from collections.abc import Callable
+from typing import NamedTuple
+
+from shaderlink.cache.tiers import Cache
+from shaderlink.compilers.call import Analysis, Compiled
+from shaderlink.compilers.limit import Limit
+from shaderlink.diagnostics import BuildError
+from shaderlink.files import MISSING, signature
+from shaderlink.keys import scheme
+from shaderlink.keys.query import Audit, Hit, Query, Saving
+
+SHARE_OF_SAVINGS = 0.02
+# If each of two results is as likely as the other, so many more runs agree with the first once in 2,000 tries.
+REPEATS = 11
+HELD = Limit(2, "an audit found a difference", "report it, and upgrade shaderlink once it is mended")
+
+_MARGIN = 1.5  # An original often takes longer than its slice lets us expect.
+# This spends a little less than is earned, so the allowance grows until it covers even the costliest shader.
+_CHANCE_WHILE_SAVING_UP = 1 / 64
+_AUDITS_IN_RESERVE = 4  # With an allowance for so many of the costliest shader, every result is audited.
+
+
+class _Account(NamedTuple):
+    """The seconds that audits may still take, and the most that one was expected to take."""
+
+    seconds: float = 0
+    costliest: float = 0
+
+
+class Allowance:
+    """The time that audits may take. It is kept in the local cache, so it carries over between builds."""
+
+    def __init__(self, cache: Cache) -> None:
+        self._cache, self._lock = cache, threading.RLock()
+        self._stored: _Account | None = None
+        self._unsaved = _Account()  # Other builds may be using the cache too, so only a change is ever written.
+
+    def _read(self) -> _Account:
+        return self._cache.get_local(scheme.allowance_key(), _Account) or _Account()
+
+    def _add(self, seconds: float, cost: float = 0) -> None:
+        with self._lock:
+            self._unsaved = _Account(self._unsaved.seconds + seconds, max(self._unsaved.costliest, cost))
+
+    def _total(self) -> _Account:
+        stored = self._stored = self._stored or self._read()
+        return _Account(stored.seconds + self._unsaved.seconds, max(stored.costliest, self._unsaved.costliest))
+
+    def draw(self, saving: Saving) -> float | None:
+        """Earn a share of a saving, and draw lots for an audit. Returns the seconds that are set aside for that."""
+        with self._lock:
+            self._add(SHARE_OF_SAVINGS * saving.saved, cost := _MARGIN * saving.original)
+            seconds, costliest = self._total()
+            if not 0 < cost <= seconds:
+                return None
+            chance = seconds / (_AUDITS_IN_RESERVE * costliest) if seconds >= costliest else _CHANCE_WHILE_SAVING_UP
+            if random.SystemRandom().random() >= chance:
+                return None
+            self.save()  # Another build may have spent it since it was read.
+            if self._total().seconds < cost:
+                return None
+            self._add(-cost)
+            self.save()
+            return cost
+
+    def settle(self, set_aside: float, spent: float) -> None:
+        self._add(set_aside - spent)
+
+    def save(self) -> None:
+        with self._lock:
+            self._stored = None
+            if self._unsaved != _Account():
+                self._stored, self._unsaved = self._total(), _Account()
+                self._cache.put_local(scheme.allowance_key(), self._stored)
+
+
+class Hold:
+    """Whether an audit has found a difference with this cache and this code. Then nothing may rest on a slice.
+
+    It is a file of its own in the cache's folder, so that pruning spares it and a stamp can depend on it.
+    """
+
+    def __init__(self, cache: Cache, warn: Callable[[str], None]) -> None:
+        self._cache, self._warn, self._lock = cache, warn, threading.Lock()
+        self._path = cache.local.mark_path(scheme.hold_key()) if cache.local else None
+        self._is_unsaved = False
+        self.refresh()
+
+    def refresh(self) -> None:
+        self.is_on = self._is_unsaved or (self._path is not None and signature(self._path) != MISSING)
+        self._has_asked = False
+
+    def evidence(self) -> dict[str, int]:
+        return {self._path: MISSING} if self._path and not self.is_on else {}
+
+    def ask_the_team(self) -> None:
+        """Take up a hold that a build on another machine has put on the shared cache."""
+        with self._lock:
+            if self._cache.remote and not self._has_asked and (finding := self._cache.get(scheme.hold_key(), str)):
+                self._turn_on(finding)
+            self._has_asked = True
+
+    def put(self, finding: str) -> None:
+        self._turn_on(finding)
+        self._cache.put(scheme.hold_key(), finding)
+
+    def _turn_on(self, finding: str) -> None:
+        if self.is_on:
+            return
+        self.is_on = self._is_unsaved = True
+        with contextlib.suppress(OSError):  # Writing any entry warns of a cache that cannot be written to.
+            if self._cache.local:
+                self._cache.local.put_mark(scheme.hold_key(), finding.encode(errors="replace"))
+                self._is_unsaved = False
+        self._warn(
+            f"an audit found that {finding}. The compiler's own result is used, every other result that rests on a "
+            "slice is made again, and this cache is held to level 2. This is a fault in shaderlink: please report it, "
+            "with that shader's sources and the output of 'shaderlink doctor'"
+        )
+
+
+class Difference(NamedTuple):
+    """The compiler gives something else for the original, every time."""
+
+    original: Compiled
+    what: str
+
+
+def _aspects(compiled: Compiled) -> dict[str, object]:
+    return {
+        "another status": compiled.artifact is None,
+        "other bytes": compiled.artifact,
+        "other messages": compiled.messages,
+    }
+
+
+def audit(query: Query, hit: Hit) -> tuple[Difference | None, float]:
+    """Compile the original and compare. It also returns the seconds that this took."""
+    analysis, ours = Analysis(hit.paths, hit.limit), _aspects(Compiled(hit.paths, hit.artifact, hit.messages, 0))
+    seconds = 0.0
+    try:
+        original = query.compiler.compile(query.call, analysis, Audit())
+        seconds = original.seconds
+        differing = {name: value for name, value in _aspects(original).items() if value != ours[name]}
+        for _ in range(REPEATS):
+            if not differing:
+                break
+            # DXC's output can depend on where a process has its memory.
+            again = query.compiler.compile(query.call, analysis, Audit(in_new_process=True))
+            seconds += again.seconds
+            differing = {name: value for name, value in differing.items() if value == _aspects(again)[name]}
+    except BuildError:
+        return None, max(seconds, hit.seconds)  # A compiler that was killed, or ran out of time, shows nothing.
+    return Difference(original, next(iter(differing))) if differing else None, seconds

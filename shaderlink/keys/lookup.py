@@ -1,0 +1,122 @@
+"""The way into this package: a result by the cheapest key that holds, and a compile when none does."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+
+from shaderlink.cache.tiers import Cache
+from shaderlink.compilers.call import Analysis, Compiled
+from shaderlink.compilers.limit import HIGHEST_LEVEL
+from shaderlink.keys import scheme, slices
+from shaderlink.keys.audit import HELD, Allowance, Hold, audit
+from shaderlink.keys.checked import Checked
+from shaderlink.keys.in_flight import InFlight
+from shaderlink.keys.manifest import Manifest
+from shaderlink.keys.query import Hit, Query
+from shaderlink.keys.slices import Backoff, BySlice, NeedsCheck
+from shaderlink.linker.requests import Derived
+
+
+class Keys:
+    """Finds results in a cache, and stores new ones. Of threads that want the same result, one makes it."""
+
+    def __init__(self, cache: Cache, highest_level: int, warn: Callable[[str], None]) -> None:
+        scheme.deciding_code()  # An upgrade may replace the files later, while this process still runs the old code.
+        self._cache, self._highest_level = cache, highest_level
+        self._in_flight, self._checked = InFlight(), Checked(cache)
+        self._shared = slices.Shared(cache, self._checked, Backoff())
+        self._allowance, self.hold = Allowance(cache), Hold(cache, warn)
+        self._verdicts: dict[scheme.Digests, bool] = {}
+
+    def get(self, query: Query, waiting: NeedsCheck | None = None) -> Hit | NeedsCheck:
+        """`waiting` is what an earlier call gave for this query. Raises BuildError if the source does not compile."""
+        level = min(self._highest_level, query.traits.limit.level)
+        if level == HIGHEST_LEVEL:
+            self.hold.ask_the_team()
+        # The key is held until the result is stored, so that an equal query waits for it.
+        with self._in_flight.hold(key := scheme.manifest_key(query.compiler.digests, level, query.call)):
+            manifest = Manifest(self._cache, key, query, believes_slices=not self.hold.is_on)
+            outcome = self._look_up(query, manifest, waiting)
+            if isinstance(outcome, NeedsCheck):
+                return outcome
+            hit = outcome if query.is_dry_run else self._audited(query, manifest, outcome)
+        return hit._replace(limit=min(hit.limit, HELD)) if self.hold.is_on and level == HIGHEST_LEVEL else hit
+
+    def _look_up(self, query: Query, manifest: Manifest, waiting: NeedsCheck | None) -> Hit | NeedsCheck:
+        """Try the manifest, then the slice, then a compile."""
+        if hit := manifest.find():
+            return hit
+        if waiting and not self.hold.is_on and (hit := slices.reuse(self._checked, _scope(query), manifest, waiting)):
+            return hit
+        analysis = self._analyze(query)
+        if hit := manifest.find_again(analysis.paths):
+            return hit
+        if by_slice := self._by_slice(query, manifest, analysis):
+            with self._in_flight.hold(by_slice.key):
+                return by_slice.get()
+        compiled = query.compiler.compile(query.call, analysis, manifest.miss(analysis.paths))
+        return slices.store(self._cache, query, manifest, analysis, compiled)
+
+    def _level(self, query: Query) -> int:
+        return min(self._highest_level, query.traits.limit.level, HELD.level if self.hold.is_on else HIGHEST_LEVEL)
+
+    def _analyze(self, query: Query) -> Analysis:
+        if not query.traits.has_analysis:
+            return Analysis([])
+        level, find_unchecked = self._level(query), functools.partial(self._checked.find_unchecked, _scope(query))
+        return query.compiler.analyze(level, find_unchecked if level == HIGHEST_LEVEL else lambda _: [])
+
+    def _by_slice(self, query: Query, manifest: Manifest, analysis: Analysis) -> BySlice | None:
+        if min(self._level(query), analysis.limit.level) < HIGHEST_LEVEL or analysis.slice is None:
+            return None
+        return BySlice(self._shared, _scope(query), query, manifest, analysis)
+
+    def _audited(self, query: Query, manifest: Manifest, hit: Hit) -> Hit:
+        """The hit, unless it is drawn for an audit and the compiler then gives something else."""
+        set_aside = self._allowance.draw(hit.saving) if hit.saving and not query.is_suspect else None
+        if set_aside is None and not (query.is_suspect and hit.limit.level > 0):
+            return hit
+        difference, seconds = audit(query, hit)
+        if set_aside is not None:
+            self._allowance.settle(set_aside, seconds)
+        if difference is None:
+            return hit
+        if hit.rests_on_slice or difference.original.artifact is None:
+            self.hold.put(f"the compiler gives {difference.what} for the whole source of {query.label} than we had")
+        manifest.refute(hit.paths)
+        return self._store_original(query, manifest, difference.original)
+
+    def _store_original(self, query: Query, manifest: Manifest, compiled: Compiled) -> Hit:
+        analysis = self._analyze(query)
+        if by_slice := self._by_slice(query, manifest, analysis):
+            return by_slice.store_original(compiled)
+        return slices.store(self._cache, query, manifest, analysis, compiled)
+
+    def derive(
+        self, request: object, tools: scheme.Digests, run: Callable[[], Derived], *, is_suspect: bool = False
+    ) -> Derived:
+        """The answer to a request that holds all its own input. `tools` are the digests of the code that answers."""
+        key = scheme.derived_key(tools, request)
+        with self._in_flight.hold(key):
+            if is_suspect or (derived := self._cache.get(key, Derived)) is None:
+                derived = run()
+                self._cache.put(key, derived)
+        return derived
+
+    def slices_soundly(self, compiler: scheme.Digests, try_it: Callable[[], bool]) -> bool:
+        """Whether level 3 holds for a compiler. Each is tried once."""
+        if compiler not in self._verdicts:
+            with self._in_flight.hold(key := scheme.trial_key(compiler)):
+                if (verdict := self._verdicts.get(compiler, self._cache.get_local(key, bool))) is None:
+                    self._cache.put_local(key, verdict := try_it())
+                self._verdicts[compiler] = verdict
+        return self._verdicts[compiler]
+
+    def save(self) -> None:
+        self._checked.save()
+        self._allowance.save()
+
+
+def _scope(query: Query) -> str:
+    return scheme.scope_key(query.compiler.digests, query.traits)

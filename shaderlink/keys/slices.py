@@ -1,0 +1,268 @@
+"""Key level 3: a result holds for any source with the same slice, once the rest of that source is known to compile."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from shaderlink.cache.entry import key_of
+from shaderlink.cache.tiers import Cache
+from shaderlink.compilers.call import Analysis, Call, Compiled, CompileError
+from shaderlink.diagnostics import BuildError
+from shaderlink.hlsl.slicer.parts import Part, Slice
+from shaderlink.hlsl.source.messages import without_places
+from shaderlink.keys import scheme
+from shaderlink.keys.checked import Checked, Started, Witness, witness_of
+from shaderlink.keys.manifest import Candidate, Manifest, Result, new_candidate, new_result
+from shaderlink.keys.query import Hit, Query, Saving
+from shaderlink.keys.reasons import changed_declarations, to_check
+from shaderlink.keys.replay import Place, Source
+
+_LONGEST_PAUSE = 64
+
+
+class SliceRecord(Struct, frozen=True):
+    """What is stored under the key of a slice."""
+
+    result: Result
+    outline: dict[str, bytes]  # A digest of each declaration in the slice, by label, to say which one changed.
+    all_witnesses: bytes  # It stands for the whole source that gave the result.
+    is_silent: bool  # It has no messages but the preprocessor's, which each analysis gives anew.
+    # The rest is for a result with messages of its own.
+    same_code: str = ""  # A digest of the call and of the shapes of its files.
+    places: list[Place] | None = None  # It is None if the messages hold only for the same code.
+    with_messages: list[Witness] = []  # The parts that may have drawn them, in order.
+    only_for: str = ""  # If they quote a command line, the manifest's key of the call that had it.
+
+
+class NeedsCheck(NamedTuple):
+    """A result holds as soon as some declarations are checked. It is small, because thousands of shaders may wait."""
+
+    candidate: Candidate
+    saving: Saving
+    unchecked: list[Witness]
+
+
+class Backoff:
+    """Keeps a tree whose slices often draw messages from paying for two compiles each time.
+
+    After each failure in a row, twice as many tries are left out. Threads may race here, at the cost of a try.
+    """
+
+    def __init__(self) -> None:
+        self._pause = self._left = 0
+
+    def may_try(self) -> bool:
+        self._left, is_paused = max(0, self._left - 1), self._left > 0
+        return not is_paused
+
+    def note(self, has_succeeded: bool) -> None:
+        self._pause = self._left = 0 if has_succeeded else min(2 * self._pause or 2, _LONGEST_PAUSE)
+
+
+class Shared(NamedTuple):
+    """What all queries have in common."""
+
+    cache: Cache
+    checked: Checked
+    backoff: Backoff
+
+
+def store(
+    cache: Cache, query: Query, manifest: Manifest, analysis: Analysis, compiled: Compiled, slice_key: str = ""
+) -> Hit:
+    """Store the compile of an original in its manifest. Raises CompileError if it failed."""
+    if compiled.artifact is None:
+        raise CompileError(compiled.messages, compiled.status)
+    if compiled.paths != analysis.paths:  # The compile read files that the analysis does not cover.
+        analysis, slice_key = Analysis(compiled.paths, analysis.limit), ""
+    if analysis.limit.level > 0:
+        result = _store_artifact(cache, query, compiled)
+        manifest.remember(new_candidate(query.files, analysis, result, slice_key, rests_on_slice=False))
+    return Hit(compiled.artifact, compiled.paths, compiled.messages, compiled.seconds, analysis.limit)
+
+
+def _store_artifact(cache: Cache, query: Query, compiled: Compiled) -> Result:
+    assert compiled.artifact
+    cache.put(key := scheme.artifact_key(compiled.artifact), compiled.artifact)
+    return new_result(key, compiled.seconds, compiled.messages, query.files.texts(compiled.paths))
+
+
+def reuse(checked: Checked, scope: str, manifest: Manifest, waiting: NeedsCheck) -> Hit | None:
+    """None if a declaration is still unchecked, or if the cache has lost the artifact."""
+    candidate = waiting.candidate
+    is_checked = all(checked.has(scope, each) for each in waiting.unchecked)
+    if not (is_checked and (hit := manifest.hit(candidate, candidate.result.messages))):
+        return None
+    manifest.remember(candidate)
+    return hit._replace(saving=waiting.saving)
+
+
+class BySlice:
+    """The work on one query whose source has been sliced."""
+
+    def __init__(self, shared: Shared, scope: str, query: Query, manifest: Manifest, analysis: Analysis) -> None:
+        assert analysis.slice
+        self._cache, self._checked, self._backoff = shared
+        self._scope, self._query, self._manifest, self._analysis = scope, query, manifest, analysis
+        self._slice: Slice = analysis.slice
+        self._texts = query.files.texts(analysis.paths)
+        self._source = Source(self._slice, self._texts, query.traits.defines)
+        self._outside = [each for each in self._slice.parts if not each.is_in_slice]
+        messages = without_places(analysis.messages, self._texts)
+        self.key = scheme.slice_key(scope, query.call, self._slice.digest, analysis.macro_values, messages)
+
+    def get(self) -> Hit | NeedsCheck:
+        """Reuse the slice's result, after a check if need be, or else compile."""
+        record = self._cache.get(self.key, SliceRecord)
+        recalled = self._recall(record) if record else None
+        while True:
+            if recalled and (hit := reuse(self._checked, self._scope, self._manifest, recalled)):
+                return hit
+            unchecked = self._parts_to_check(recalled) if recalled else []
+            if recalled and unchecked and not self._query.may_check:
+                return recalled
+            if isinstance(turn := self._checked.start_or_wait(self._scope, self._slice.parts, unchecked), Started):
+                try:
+                    why = self._why(record, recalled, unchecked)
+                    if not (unchecked and self._check(why)):
+                        return (None if unchecked else self._compile_slice(why)) or self._compile_original(why)
+                finally:
+                    turn.finished.set()
+
+    # Does the stored result hold?
+
+    def _same_code(self) -> str:
+        shapes = [(path, text.shape) for path, text in self._texts.items()]
+        return key_of(self._manifest.key, self._slice.all_witnesses, shapes)
+
+    def _has_same_parts_with_messages(self, record: SliceRecord) -> bool:
+        """One that a later compile has accepted in silence drew no message after all, and may be missing."""
+        wanted = {each.digest for each in record.with_messages}
+        now = [each.witness for each in self._slice.parts if each.witness in wanted]
+        present = set(now)
+        then = (
+            each for each in record.with_messages if each.digest in present or not self._checked.has(self._scope, each)
+        )
+        return now == [each.digest for each in then]
+
+    def _messages_of(self, record: SliceRecord) -> str | None:
+        """The record's messages as the compiler would give them for this source. None if that is not certain."""
+        if record.is_silent:
+            return self._analysis.messages
+        if record.same_code == self._same_code():
+            return record.result.messages_for(self._texts)
+        if record.places is None or record.only_for not in ("", self._manifest.key):
+            return None
+        has_same_causes = self._has_same_parts_with_messages(record)
+        return self._source.replay(record.result.messages, record.places) if has_same_causes else None
+
+    def _recall(self, record: SliceRecord) -> NeedsCheck | None:
+        self._checked.with_messages.update(known := {each.digest for each in record.with_messages})
+        if (messages := self._messages_of(record)) is None:
+            return None
+        outside = () if record.all_witnesses == self._slice.all_witnesses else self._outside
+        seconds = record.result.seconds
+        result = new_result(record.result.artifact, seconds, messages, self._texts)
+        return NeedsCheck(
+            new_candidate(self._query.files, self._analysis, result, self.key, rests_on_slice=True),
+            Saving(seconds, seconds + self._analysis.seconds_cut),
+            [witness_of(each) for each in self._checked.unchecked(self._scope, outside) if each.witness not in known],
+        )
+
+    def _parts_to_check(self, recalled: NeedsCheck) -> list[Part]:
+        wanted = {each.digest for each in recalled.unchecked}
+        return [each for each in self._checked.unchecked(self._scope, self._outside) if each.witness in wanted]
+
+    def _outline(self) -> dict[str, bytes]:
+        outline: dict[str, bytes] = {}
+        for part in (each for each in self._slice.parts if each.is_in_slice):
+            outline[part.label] = outline.get(part.label, b"") + part.digest
+        return outline
+
+    def _why(self, record: SliceRecord | None, recalled: NeedsCheck | None, unchecked: list[Part]) -> str:
+        if unchecked:
+            return to_check(each.label for each in unchecked)
+        if record:
+            return "its cache entry is gone" if recalled else "its warnings may differ"
+        newest = self._manifest.newest
+        earlier = self._cache.get_local(newest.slice_key, SliceRecord) if newest and newest.slice_key else None
+        return changed_declarations(earlier.outline, self._outline()) if earlier else ""
+
+    # The compiles.
+
+    def _run(self, call: Call, why: str) -> Compiled:
+        if self._query.is_dry_run:
+            self._checked.add(self._scope, self._slice.parts, in_memory_only=True)
+        return self._query.compiler.compile(call, self._analysis, self._manifest.miss(self._analysis.paths, why))
+
+    def _run_in_silence(self, call: Call | None, why: str) -> Compiled | None:
+        """Compile a part of the source. None if that draws a message, or may: only the original gives the right one."""
+        may_draw_one = not self._checked.with_messages.isdisjoint(each.witness for each in self._outside)
+        if call is None or may_draw_one or not self._backoff.may_try():
+            return None
+        try:
+            compiled = self._run(call, why)
+        except BuildError:
+            compiled = None
+        self._backoff.note(is_silent := bool(compiled and compiled.artifact and not compiled.messages))
+        return compiled if is_silent else None
+
+    def _check(self, why: str) -> bool:
+        """Whether DXC accepts the unchecked parts on their own, without a word."""
+        if is_accepted := self._run_in_silence(self._analysis.check, why) is not None:
+            self._checked.add(self._scope, self._outside)
+        return is_accepted
+
+    def _compile_slice(self, why: str) -> Hit | None:
+        analysis, newest = self._analysis, self._manifest.newest
+        if (newest and newest.result.messages) or not (compiled := self._run_in_silence(analysis.shorter, why)):
+            return None
+        assert compiled.artifact
+        self._store_record(result := _store_artifact(self._cache, self._query, compiled))
+        self._manifest.remember(new_candidate(self._query.files, analysis, result, self.key, rests_on_slice=True))
+        saving = Saving(analysis.seconds_cut, compiled.seconds + analysis.seconds_cut)
+        return Hit(compiled.artifact, analysis.paths, "", compiled.seconds, analysis.limit, True, saving)
+
+    def _compile_original(self, why: str) -> Hit:
+        return self.store_original(self._run(self._query.call, why))
+
+    # What is stored.
+
+    def store_original(self, compiled: Compiled) -> Hit:
+        """Raises CompileError if the compile failed."""
+        hit = store(self._cache, self._query, self._manifest, self._analysis, compiled, self.key)
+        if (newest := self._manifest.newest) and newest.slice_key:
+            self._store_record(newest.result)
+        return hit
+
+    def _record_with_messages(self, result: Result) -> SliceRecord:
+        messages, with_messages = result.messages, self._slice.parts
+        if (places := self._source.places(messages)) is not None:
+            with_messages = self._source.parts_with_messages(messages, places)
+            # This shows that the files are spelled in the messages as they are in the preprocessed text.
+            places = places if self._source.replay(messages, places) == messages else None
+        quotes_command_line = "<built-in>" in messages or "<command line>" in messages
+        return SliceRecord(
+            result,
+            self._outline(),
+            self._slice.all_witnesses,
+            is_silent=False,
+            same_code=self._same_code(),
+            places=places,
+            with_messages=list(map(witness_of, with_messages)),
+            only_for=self._manifest.key if quotes_command_line else "",
+        )
+
+    def _store_record(self, result: Result) -> None:
+        if result.messages == self._analysis.messages:
+            record = SliceRecord(result, self._outline(), self._slice.all_witnesses, is_silent=True)
+        else:
+            record = self._record_with_messages(result)
+        self._cache.put(self.key, record)
+        self._checked.with_messages.update(with_messages := {each.digest for each in record.with_messages})
+        # The entry point is held to other rules than it would be in a shader that does not call it.
+        entry = f"function {self._query.call.entry}"
+        accepted = (each for each in self._slice.parts if each.witness not in with_messages and each.label != entry)
+        self._checked.add(self._scope, accepted)

@@ -1,2 +1,0 @@
-float helper() { return 1; }
-export float f() { return helper(); }

@@ -1,2 +1,0 @@
-#include "table.hlsli"
-float4 main() : SV_Target { return N; }
