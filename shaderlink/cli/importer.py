@@ -6,10 +6,10 @@ import sys
 from argparse import Namespace
 
 from shaderlink.cli.status import DONE
-from shaderlink.config.printing import as_yaml
 from shaderlink.config.shadermake import import_config
-from shaderlink.config.vcxproj import import_project
 from shaderlink.diagnostics import say
+from shaderlink.importers.printing import as_yaml
+from shaderlink.importers.vcxproj import import_project
 
 
 def import_file(arguments: Namespace) -> int:

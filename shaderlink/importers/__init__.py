@@ -1,0 +1,1 @@
+"""Turns the projects of other build tools into configs."""

@@ -1,0 +1,104 @@
+"""Notes the properties and paths that a project's text mentions, because MSBuild does not say which it failed to find.
+
+Conditions are not evaluated here. What is noted only decides what to ask MSBuild, and what to warn about.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+from xml.parsers import expat
+
+from shaderlink.diagnostics import UsageError
+from shaderlink.files import decode, read_bytes
+
+PROPERTY = re.compile(r"\$\(\s*([A-Za-z_][\w-]*)")
+_EXISTS = re.compile(r"Exists\s*\(\s*'([^']*)'", re.IGNORECASE)
+_LISTS = ("preprocessordefinitions", "additionalincludedirectories")
+
+
+class Mention(NamedTuple):
+    """A piece of a project's text, and where it stands."""
+
+    text: str
+    file: str
+    line: int
+
+
+class _Open(NamedTuple):
+    """An element whose end has not been read yet."""
+
+    name: str
+    line: int
+    condition: str
+    text: list[str]
+
+
+@dataclass
+class Mentions:
+    """What some project files mention. Properties are keyed in lower case, since MSBuild ignores their case."""
+
+    definitions: dict[str, list[Mention]] = field(default_factory=dict)  # The properties in each one's values.
+    in_conditions: list[Mention] = field(default_factory=list)  # Properties, as in the next two.
+    in_shader_conditions: list[Mention] = field(default_factory=list)
+    in_shader_values: list[Mention] = field(default_factory=list)
+    probed: list[Mention] = field(default_factory=list)  # Paths in `Exists`, and those that may have a wildcard.
+    excluded: list[Mention] = field(default_factory=list)
+    in_targets: list[Mention] = field(default_factory=list)  # FxCompile elements that only a build reaches.
+    escaped_semicolons: list[Mention] = field(default_factory=list)
+
+    def with_their_sources(self, properties: Iterable[Mention]) -> dict[str, Mention]:
+        """The first mention of each of these properties, and of each one that their definitions use."""
+        found: dict[str, Mention] = {}
+        for each in (pending := list(properties)):
+            if each.text.lower() not in found:
+                found[each.text.lower()] = each
+                pending.extend(self.definitions.get(each.text.lower(), ()))
+        return found
+
+    def read(self, file: str, *, only_definitions: bool) -> None:
+        parser, stack = expat.ParserCreate(), [_Open("", 0, "", [])]
+
+        def properties(text: str, line: int) -> list[Mention]:
+            return [Mention(name, file, line) for name in PROPERTY.findall(text)]
+
+        def paths(texts: Iterable[str], line: int) -> list[Mention]:
+            return [Mention(each.strip(), file, line) for text in texts for each in text.split(";") if each.strip()]
+
+        def start(name: str, attributes: dict[str, str]) -> None:
+            line, condition = parser.CurrentLineNumber, attributes.pop("Condition", "")
+            stack.append(_Open(name.lower(), line, condition, []))
+            if only_definitions:
+                return
+            names = [each.name for each in stack]
+            if "target" in names:
+                if name.lower() == "fxcompile" and stack[-2].name == "itemgroup":
+                    self.in_targets.append(Mention(name, file, line))
+                return
+            self.in_conditions += properties(condition, line)
+            self.probed += paths([*_EXISTS.findall(condition), attributes.get("Project", "")], line)
+            if "fxcompile" in names[-2:]:
+                for each in stack:
+                    self.in_shader_conditions += properties(each.condition, each.line)
+                self.in_shader_values += properties(" ".join(attributes.values()), line)
+                self.probed += [each for each in paths([attributes.get("Include", "")], line) if "*" in each.text]
+                self.excluded += paths([attributes.get("Exclude", "")], line)
+
+        def end(_: str) -> None:
+            name, line, _, pieces = stack.pop()
+            text = "".join(pieces)
+            if stack[-1].name == "propertygroup":
+                self.definitions.setdefault(name, []).extend([] if only_definitions else properties(text, line))
+            elif stack[-1].name == "fxcompile" and not only_definitions:
+                self.in_shader_values += properties(text, line)
+                if name in _LISTS and "%3b" in text.lower():
+                    self.escaped_semicolons.append(Mention(text.strip(), file, line))
+
+        parser.StartElementHandler, parser.EndElementHandler = start, end
+        parser.CharacterDataHandler = lambda text: stack[-1].text.append(text)
+        try:
+            parser.Parse(decode(read_bytes(file)).encode(errors="replace").decode(), True)
+        except expat.ExpatError as error:
+            raise UsageError(f"{file}:{error.lineno}: error: {expat.ErrorString(error.code)}") from None
