@@ -12,6 +12,7 @@ from shaderlink.compilers.dxc.arguments import Argument, dashed_spelling, read_a
 from shaderlink.compilers.fxc.arguments import KNOWN as KNOWN_TO_FXC
 from shaderlink.config.options import PROFILE
 from shaderlink.files import relative_as_text
+from shaderlink.importers.additional_options import additional_arguments
 from shaderlink.importers.msbuild.overlay import as_on_disk
 from shaderlink.importers.msbuild.project import Configuration, Item
 
@@ -39,47 +40,7 @@ _WITHOUT_EFFECT = (
 # MSBuild's words for the two truth values.
 _TRUE, _FALSE = ("true", "on", "yes", "!false", "!off", "!no"), ("", "false", "off", "no", "!true", "!on", "!yes")
 _OUTPUT_OPTIONS = ("Fo", "Fh", "Fd")
-_PIECE_OF_COMMAND = re.compile(r'(\\*)"|\\+|\s+|[^\\"\s]+')
 _PDB_FOLDER = re.compile(r"(?:\w[\w.-]*/)+")
-
-
-def windows_words(command: str) -> list[str]:
-    r"""Splits a command line as a Windows program does: quotes group words, and `\"` is a quote in a word."""
-    words: list[str] = []
-    is_quoted, is_between_words = False, True
-    for piece in _PIECE_OF_COMMAND.finditer(command):
-        if piece[0].isspace() and not is_quoted:
-            is_between_words = True
-            continue
-        if is_between_words:
-            words.append("")
-            is_between_words = False
-        if (backslashes := piece[1]) is None:
-            words[-1] += piece[0]
-        elif len(backslashes) % 2:
-            words[-1] += backslashes[1::2] + '"'
-        else:
-            words[-1] += backslashes[1::2]
-            is_quoted = not is_quoted
-    if is_quoted:
-        raise ValueError("a quote is never closed")
-    return words
-
-
-def _additional_arguments(words: list[str]) -> Iterator[Argument]:
-    """Like `read_arguments`, but an unknown `/option` also takes the plain words after it, so they go together."""
-    pending: tuple[str, ...] = ()
-    for each in read_arguments(words):
-        if pending and each.is_input and not each.words[0].startswith("/"):
-            pending += each.words
-            continue
-        if pending:
-            yield Argument(None, (), pending)
-        pending = each.words if each.is_input else ()
-        if not pending:
-            yield each
-    if pending:
-        yield Argument(None, (), pending)
 
 
 class ItemReader:
@@ -133,6 +94,9 @@ class ItemReader:
             )
             kept = self._below(path, [self._folder]) or self._below(path, self._configuration.cpp_include_folders)
             kept = kept or relative_as_text(path, self._folder)
+        for name, place in self._configuration.unset.items():
+            if name in kept:
+                self._warn(f"an output's path is cut after the {name} of {place}, which nothing sets")
         # What follows a drive, a `..` or a folder that nothing sets is the most that an `#include` can name.
         return re.sub(r"^.*(?:(?:^|/)\.\./|:/|\$\([\w-]+\)/?)", "", kept)
 
@@ -160,12 +124,14 @@ class ItemReader:
             self._warn(
                 f"AssemblerOutput and its AssemblerOutputFile '{file}' are left out; the output 'llvm' gives a listing"
             )
-        return [*read_arguments(words), *_additional_arguments(windows_words(self._take("AdditionalOptions")))]
+        return [*read_arguments(words), *additional_arguments(self._take("AdditionalOptions"))]
 
     def _is_usable(self, argument: Argument, is_dxbc: bool) -> bool:
         """Whether a config takes the argument. One that it does not take is left out whole, with a warning."""
-        if argument.lacks_values:
+        if argument.lacks_values or "" in argument.values:
             why = "it lacks its value"
+        elif argument.words[0] in ("-O4", "/O4"):
+            why = "DXC ignored it until 2018, and has refused it since"
         elif argument.is_input:
             dashed = dashed_spelling(argument.words[0])
             why = f"DXC takes it for a file; write '{dashed}'" if dashed else "shaderlink knows no such option"
@@ -229,7 +195,7 @@ class ItemReader:
                     self._warn("the PDB of /Fd is named after the output, and lies beside it")
 
     def entries(self) -> Iterator[tuple[str, Entry]]:
-        """The entries with their names. Raises ValueError if AdditionalOptions cannot be split into words."""
+        """The entries with their names. Raises UnclosedQuoteError."""
         if self._is_on("ExcludedFromBuild") or not self._is_known(self._item.path):
             return
         is_for_fxc = not self._left.get("shadermodel", ("", ""))[1].startswith("6")
@@ -250,13 +216,16 @@ class ItemReader:
         stage, _, model = profile.partition("_")
         is_dxbc = is_for_fxc and stage != "rootsig" and not model.startswith("6")
         entry_point = chosen.get("E", "main")
-        common = {
+        common: Entry = {
             "source": (source := self._input(self._item.path)),
             "profile": profile,
             "target": "dxbc" if is_dxbc else "",
             "entry": "" if entry_point == "main" or stage == "lib" else entry_point,
             **self._settings(arguments, is_dxbc),
         }
+        if profile in ("lib_6_1", "lib_6_2") and not any(each.name == "Vd" for each in arguments):
+            self._warn(f"DXC now compiles {profile} only without validation, so it gets -Vd and is not signed")
+            common["args"].append("-Vd")
         files = {stem: common | each for stem, each in self._files(chosen).items()}
         if "Fd" in chosen and any(each.name in ("Zi", "Zs") for each in arguments):
             self._add_pdb(chosen["Fd"], files)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from shaderlink.config.planner import load_plan
 from shaderlink.diagnostics import ConfigError, UsageError, first_few
+from shaderlink.importers.additional_options import UnclosedQuoteError
 from shaderlink.importers.fxcompile import Entry, ItemReader
 from shaderlink.importers.msbuild.project import Configuration, evaluate
 from shaderlink.importers.printing import as_yaml
@@ -42,8 +43,10 @@ def _entries(
     for item in configuration.items:
         try:
             entries += ItemReader(item, configuration, folder, functools.partial(warn, item.path)).entries()
-        except ValueError as error:
-            raise UsageError(f"{file}: error: in the AdditionalOptions of {item.path}, {error}") from None
+        except UnclosedQuoteError:
+            raise UsageError(
+                f"{file}: error: in the AdditionalOptions of {item.path}, a quote is never closed"
+            ) from None
     return entries
 
 

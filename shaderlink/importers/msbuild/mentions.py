@@ -72,14 +72,13 @@ class Mentions:
             stack.append(_Open(name.lower(), line, condition, []))
             if only_definitions:
                 return
-            names = [each.name for each in stack]
-            if "target" in names:
+            if any(each.name == "target" for each in stack[2:3]):  # A target is always a child of the project.
                 if name.lower() == "fxcompile" and stack[-2].name == "itemgroup":
                     self.in_targets.append(Mention(name, file, line))
                 return
             self.in_conditions += properties(condition, line)
             self.probed += paths([*_EXISTS.findall(condition), attributes.get("Project", "")], line)
-            if "fxcompile" in names[-2:]:
+            if any(each.name == "fxcompile" for each in stack[-2:]):
                 for each in stack:
                     self.in_shader_conditions += properties(each.condition, each.line)
                 self.in_shader_values += properties(" ".join(attributes.values()), line)

@@ -46,9 +46,9 @@ class Answer(msgspec.Struct, rename="pascal"):
     items: dict[str, list[dict[str, str]]] = {}
 
 
-def escaped(text: str) -> str:
-    """Text that MSBuild takes literally as the value of a property."""
-    return re.sub(r"""[%$@;,'"*?()]""", lambda each: f"%{ord(each[0]):02X}", text)
+def _escaped(text: str) -> str:
+    """Text that MSBuild takes literally as the value of a property, and that needs no quotes on a command line."""
+    return re.sub(r"""[%$@;,'"*?()\\ ]""", lambda each: f"%{ord(each[0]):02X}", text)
 
 
 def _output_of(command: Sequence[str], folder: str, environment: Mapping[str, str]) -> str:
@@ -90,10 +90,10 @@ class MSBuild:
 
     def _run(self, project: str, given: Mapping[str, str], defaults: Mapping[str, str], *switches: str) -> str:
         """The project cannot change the properties in `given`. It can change `defaults`."""
-        settings = (f"-property:{name}={escaped(value)}" for name, value in given.items())
+        settings = (f"-property:{name}={_escaped(value)}" for name, value in given.items())
         # A Directory.Build.rsp could name a target or a logger to run, and Visual Studio does not read it either.
         command = [*self._command, project, "-nologo", "-noAutoResponse", "-nodeReuse:false", *settings, *switches]
-        environment = {name: escaped(value) for name, value in defaults.items()}
+        environment = {name: _escaped(value) for name, value in defaults.items()}
         environment |= {"MSBUILDDEBUGPATH": self._scratch}  # After a crash, MSBuild leaves a report there.
         return _output_of(command, os.path.dirname(project), environment | _ENVIRONMENT)
 

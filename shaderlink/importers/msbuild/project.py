@@ -15,9 +15,10 @@ from typing import NamedTuple
 from shaderlink.diagnostics import UsageError, first_few
 from shaderlink.files import decode, read_bytes, relative_as_text
 from shaderlink.importers.msbuild.mentions import PROPERTY, Mention, Mentions
-from shaderlink.importers.msbuild.overlay import Overlay, as_on_disk
+from shaderlink.importers.msbuild.overlay import Overlay
 from shaderlink.importers.msbuild.program import Answer, MSBuildError, find_msbuild
 
+_MAX_BYTES = 32 * 2**20
 _MAX_CONFIGURATIONS = 256
 _MAX_MISSING_IMPORTS = 32
 _MAX_VALUE_LENGTH = 2**16
@@ -195,18 +196,21 @@ class _Evaluator:
             self._warn(each, "this target changes FxCompile items during a build, and those changes are left out")
         for each in mentions.escaped_semicolons:
             self._warn(each, f"'{each.text}' is split at %3B too, since MSBuild reports that as a plain semicolon")
-        for each in self._unset(
-            {each.text.lower(): each for each in mentions.in_shader_conditions}, mentions, given
-        ).values():
-            self._warn(each, f"a condition on a shader tests $({each.text}), which is not set, so it is taken as empty")
+        tested = mentions.with_their_sources(mentions.in_conditions)
+        used = mentions.with_their_sources(mentions.in_shader_values)
+        deciding = {name: each for name, each in used.items() if name in tested}
+        deciding |= {each.text.lower(): each for each in mentions.in_shader_conditions}
+        for each in self._unset(deciding, mentions, given).values():
+            self._warn(each, f"a shader depends on $({each.text}), which nothing sets, so it is taken as empty")
         for each in (each for each in mentions.probed if "*" in each.text):
             for path in (path for path in self._paths_meant(each, answer.properties) if PROPERTY.search(path)):
                 self._warn(each, f"'{each.text}' matches nothing, because $({PROPERTY.findall(path)[0]}) is not set")
-        sources = [os.path.normpath(each["FullPath"]).casefold() for each in answer.items["FxCompile"]]
+        sources = [os.path.normpath(each["FullPath"]) for each in answer.items["FxCompile"]]
         for each in mentions.excluded:
-            for path in self._paths_meant(each, answer.properties):
-                if as_on_disk(path) != path and fnmatch.filter(sources, path.casefold().replace("[", "[[]")):
-                    self._warn(each, f'Exclude="{each.text}" has no effect on this system; correct its letter case')
+            for pattern in (path.replace("[", "[[]") for path in self._paths_meant(each, answer.properties)):
+                kept = (source for source in sources if not fnmatch.fnmatch(source, pattern))
+                if any(fnmatch.fnmatch(source.casefold(), pattern.casefold()) for source in kept):
+                    self._warn(each, f'Exclude="{each.text}" misses a file on this system; correct its letter case')
         commands = answer.items["CustomBuild"]
         if custom := [each["Identity"] for each in commands if _CALLS_A_COMPILER.search(each.get("Command", ""))]:
             self.warnings.append(
@@ -246,7 +250,7 @@ class _Evaluator:
 def evaluate(file: str) -> tuple[list[Configuration], list[str]]:
     """The project's configurations, and the warnings."""
     try:
-        read_bytes(file, 32 * 2**20)
+        read_bytes(file, _MAX_BYTES)
     except OSError as error:
         raise UsageError(f"{file}: error: cannot read it: {error.strerror}") from None
     with tempfile.TemporaryDirectory(prefix="shaderlink-") as scratch:

@@ -1,0 +1,55 @@
+"""Reads the `AdditionalOptions` of an `FxCompile` item into arguments, each option together with its values."""
+
+from __future__ import annotations
+
+import re
+
+from shaderlink.compilers.dxc.arguments import Argument, read_arguments
+from shaderlink.compilers.dxc.options import OPTIONS
+
+_PIECE_OF_COMMAND = re.compile(r'(\\*)"|\\+|\s+|[^\\"\s]+')
+_SPELLINGS = frozenset(spelling for option in OPTIONS.values() for spelling in option.spellings)
+
+
+class UnclosedQuoteError(Exception):
+    """The text cannot be split into words."""
+
+
+def _windows_words(command: str) -> list[str]:
+    r"""Splits a command line as a Windows program does: quotes group words, and `\"` is a quote in a word."""
+    words: list[str] = []
+    is_quoted, is_between_words = False, True
+    for piece in _PIECE_OF_COMMAND.finditer(command):
+        if piece[0].isspace() and not is_quoted:
+            is_between_words = True
+            continue
+        if is_between_words:
+            words.append("")
+            is_between_words = False
+        if (backslashes := piece[1]) is None:
+            words[-1] += piece[0]
+        elif len(backslashes) % 2:
+            words[-1] += backslashes[1::2] + '"'
+        else:
+            words[-1] += backslashes[1::2]
+            is_quoted = not is_quoted
+    if is_quoted:
+        raise UnclosedQuoteError
+    return words
+
+
+def additional_arguments(text: str) -> list[Argument]:
+    # A property that is empty on this machine turns `/I $(Sdk) /Zpr` into `/I /Zpr`. An option is never read as a value.
+    runs: list[list[str]] = [[]]
+    for word in _windows_words(text):
+        if word in _SPELLINGS:
+            runs.append([])
+        runs[-1].append(word)
+    arguments: list[Argument] = []
+    for each in (argument for run in runs for argument in read_arguments(run)):
+        # An option that only FXC has, as in `/Fx listing.asm`, is read as two inputs.
+        if each.is_input and not each.words[0].startswith("/") and arguments and arguments[-1].is_input:
+            arguments[-1] = Argument(None, (), arguments[-1].words + each.words)
+        else:
+            arguments.append(each)
+    return arguments
