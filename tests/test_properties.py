@@ -14,7 +14,6 @@ from shaderlink import ConfigError
 from shaderlink.cli.arguments import parse
 from shaderlink.config import nodes
 from shaderlink.config.planner import load_plan
-from shaderlink.config.printing import as_yaml
 from shaderlink.config.shadermake import import_config
 from shaderlink.diagnostics import BuildError
 from shaderlink.dxil.container import read_parts, write_parts
@@ -23,6 +22,7 @@ from shaderlink.hlsl.slicer.kind import Kind
 from shaderlink.hlsl.slicer.pieces import UnreadableError
 from shaderlink.hlsl.slicer.slicing import Slicer, Text
 from shaderlink.hlsl.source.text import SourceText
+from shaderlink.importers.printing import as_yaml
 from shaderlink.ir import Module, written_name
 from shaderlink.ir.linkage import function_symbols
 

@@ -39,7 +39,7 @@ def _windows_words(command: str) -> list[str]:
 
 
 def additional_arguments(text: str) -> list[Argument]:
-    # A property that is empty on this machine turns `/I $(Sdk) /Zpr` into `/I /Zpr`. An option is never read as a value.
+    # An empty property turns `/I $(Sdk) /Zpr` into `/I /Zpr`, so an option is never read as the value of another.
     runs: list[list[str]] = [[]]
     for word in _windows_words(text):
         if word in _SPELLINGS:

@@ -22,7 +22,7 @@ _MAX_BYTES = 32 * 2**20
 _MAX_CONFIGURATIONS = 256
 _MAX_MISSING_IMPORTS = 32
 _MAX_VALUE_LENGTH = 2**16
-_MISSING_IMPORT = re.compile(r'^(.*)\((\d+),\d+\): error MSB4019: [^"]*"([^"]+)"', re.MULTILINE)
+_MISSING_IMPORT = re.compile(r'^(.*)\((\d+),\d+\): error MSB(?:4019|4278): [^"]*"([^"]+)"', re.MULTILINE)
 _WELL_KNOWN_METADATA = (
     "identity", "fullpath", "rootdir", "filename", "extension", "relativedir", "directory", "recursivedir",
     "modifiedtime", "createdtime", "accessedtime", "definingprojectfullpath", "definingprojectdirectory",
