@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from support import PIXEL, REPOSITORY, Tree, missing, without_digest
+from support import COMMAND, PIXEL, REPOSITORY, Tree, missing, run, tool, without_digest
 
 from shaderlink.diagnostics import UsageError
 from shaderlink.importers.additional_options import additional_arguments
@@ -145,7 +145,7 @@ def test_every_way_to_give_a_shader_a_setting(tmp_path):
         <ImportGroup Condition="Exists('$(ProjectDir)More\Probed.props')"><Import Project="More\Probed.props" /></ImportGroup>
         <Choose><When Condition="('$(Platform)'=='ARM' or 2 &gt; 1) and !false">{defining("WHEN")}</When>
         <Otherwise>{defining("OTHERWISE")}</Otherwise></Choose>
-        {defining("NAME=$(Configuration.ToUpper())_%(Filename)")}
+        {defining("NAME=$(Configuration.ToUpper())_%(Filename);SYSTEM=$(OS)")}
         <ItemGroup>
           <FxCompile Include="FX\**\*.hlsl;A.hlsl" Exclude="FX\skip.hlsl" /><FxCompile Remove="FX\gone.hlsl" />
           <FxCompile Update="a.hlsl" EntryPointName="Other" />
@@ -154,7 +154,7 @@ def test_every_way_to_give_a_shader_a_setting(tmp_path):
     before = set(solution.root.rglob("*"))
     assert imported(tree, body) == ""
     assert {each.name for each in set(solution.root.rglob("*")) - before} == {"game.vcxproj", "shaderlink.yaml"}
-    macros = dict.fromkeys(["PROPS", "SOLUTION", "CASE", "EXISTS", "WHEN", "TARGETS"], "1")
+    macros = dict.fromkeys(["PROPS", "SOLUTION", "CASE", "EXISTS", "WHEN", "TARGETS"], "1") | {"SYSTEM": "Windows_NT"}
     assert {each["source"]: (each["defines"], each.get("entry")) for each in shaders_of(tree).values()} == {
         "a.hlsl": (macros | {"NAME": "RELEASE_A"}, "Other"),
         "fx/deep/[b].hlsl": (macros | {"NAME": "RELEASE_[b]"}, None),
@@ -168,7 +168,8 @@ def test_what_msbuild_cannot_see_here_gets_a_warning_with_its_line(tree):
         <ItemGroup Condition="'$(Edition)' == 'full'"><FxCompile Include="a.hlsl" /></ItemGroup>
         <Target Name="More" BeforeTargets="FxCompile"><ItemGroup><FxCompile Include="a.hlsl" /></ItemGroup></Target>
         <ItemGroup><CustomBuild Include="c.hlsl" Command="dxc.exe -T ps_6_0 c.hlsl" /></ItemGroup>
-        """ + defining("LIST=a%3Bb")
+        <PropertyGroup><Kit>$(Registry:HKEY_CURRENT_USER\Kit@Version)</Kit></PropertyGroup>
+        """ + defining("LIST=a%3Bb;KIT=$(Kit)")
     said = imported(tree, body, "a fx/a fx/b")
     causes = {
         4: "the import ../vcpkg/vcpkg.props",
@@ -176,14 +177,14 @@ def test_what_msbuild_cannot_see_here_gets_a_warning_with_its_line(tree):
         6: "'$(Engine)more",
         7: "a shader depends on $(Edition)",
     }
-    causes |= {8: "this target", 10: "'%(PreprocessorDefinitions);LIST=a%3Bb'"}
+    causes |= {8: "this target", 10: "a shader depends on Registry:", 11: "'%(PreprocessorDefinitions);LIST=a%3Bb;"}
     assert [cause for line, cause in causes.items() if f"game.vcxproj:{line}: {cause}" not in said] == []
     assert "c.hlsl: a CustomBuild step" in said and not (tree.root.parent / "vcpkg").exists()
 
 
 def test_an_option_goes_or_stays_with_its_value(tree):
     lost = ['/I "$(Sdk)include"', "/I $(Sdk)", "/I$(Sdk)", "/D $(Sdk)", "-HV $(Sdk)", "/I $(Empty)", '/I "$(Empty)"']
-    lost += ["/I $(FromSdk)", "/Fx listing.asm", "/Fre a.bin", "-O4"]
+    lost += ["/I $(FromSdk)", "/Fx listing.asm", "/Fre a.bin", "-O4", "@more.rsp", "-fvk-b-shift 1 $(Sdk)"]
     cases = {f"s{index}": options(f"{each} /Zpr") for index, each in enumerate(lost)}
     body = "<PropertyGroup><Empty /><FromSdk>$(Sdk)inc</FromSdk></PropertyGroup>" + items(**cases)
     said = imported(tree, body, " ".join(cases))
@@ -225,6 +226,16 @@ def test_additional_options_replace_the_metadata(tree):
 @pytest.mark.parametrize("words", [["-DA=a b"], ['-DS="x y"', "-DT"], ["-I", "a b\\", "-I", "c\\d\\"], ['-DQ=\\"']])
 def test_additional_options_are_split_as_windows_splits_them(words):
     assert [word for each in additional_arguments(subprocess.list2cmdline(words)) for word in each.words] == words
+
+
+@pytest.mark.parametrize("following", ["/Zpr", "/DX=1", "-DX=1", "/Iinc/more", "-Wno-conversion", "-novel"])
+def test_an_option_is_never_the_value_of_another(following):
+    assert [each.words for each in additional_arguments(f"/I {following}")] == [("/I",), (following,)]
+
+
+def test_a_real_folder_that_starts_like_an_option_is_a_value(monkeypatch):
+    monkeypatch.setattr(os.path, "isdir", "/Data".__eq__)
+    assert [each.values for each in additional_arguments("/I /Data/game")] == [("/Data/game",)]
 
 
 def test_all_metadata_is_carried_over_or_named(tree):
@@ -316,6 +327,49 @@ LONG = "<A>" + "x" * 60_000 + "</A>"
 def test_a_wrong_project(tree, body, said):
     message = imported(tree, body, status=2)
     assert said in message and "/root/" not in message.replace(str(tree.root), "")
+
+
+def deep_items(count):
+    listed = (f'<FxCompile Include="{"d/" * 1500}{index}.hlsl" />' for index in range(count))
+    return f"<ItemGroup>{''.join(listed)}</ItemGroup>"
+
+
+def for_all(metadata):
+    return f"<ItemDefinitionGroup><FxCompile>{metadata}</FxCompile></ItemDefinitionGroup>"
+
+
+MANY_PROPERTIES = "".join(f"$(p{index})" for index in range(4000))
+EXPANDING = {
+    "value": (for_all(f"<B>{'%(FullPath)' * 400_000}</B>") + deep_items(1), "passes the limit of 65,536"),
+    "total": (
+        for_all("".join(f"<B{index}>{'%(FullPath)' * 20}</B{index}>" for index in range(100))) + deep_items(200),
+        "all its shaders and configurations passes the limit",
+    ),
+    "configurations": (
+        "<ItemGroup>"
+        + "".join(f'<ProjectConfiguration Include="C{index}|x64" />' for index in range(256))
+        + "</ItemGroup>",
+        "limit of 256 configurations",
+    ),
+    # MSBuild expands nothing in a group whose condition is false.
+    "path": (
+        f"""<PropertyGroup>{LONG}</PropertyGroup>
+        <PropertyGroup Condition="false"><B Condition="Exists('{"$(A)" * 50_000}')" /></PropertyGroup>""",
+        "no FxCompile item",
+    ),
+    "condition": (
+        f"""<ItemGroup Condition="'{MANY_PROPERTIES}' != ''">{'<FxCompile Include="a.hlsl" />' * 40_000}</ItemGroup>""",
+        "no FxCompile item",
+    ),
+}
+
+
+@pytest.mark.parametrize("form", EXPANDING)
+def test_a_small_project_that_expands_ends_within_a_gibibyte(tree, form):
+    body, said = EXPANDING[form]
+    tree.write({"game.vcxproj": ONE_CONFIGURATION.replace("BODY", body)})
+    limited = (tool("prlimit"), f"--as={2**30}", *COMMAND)
+    assert said in run(*limited, "import", "game.vcxproj", cwd=tree.root, status=2).stderr
 
 
 def test_how_msbuild_is_found(tree, tmp_path):

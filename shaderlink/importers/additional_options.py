@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import re
 
 from shaderlink.compilers.dxc.arguments import Argument, read_arguments
-from shaderlink.compilers.dxc.options import OPTIONS
 
 _PIECE_OF_COMMAND = re.compile(r'(\\*)"|\\+|\s+|[^\\"\s]+')
-_SPELLINGS = frozenset(spelling for option in OPTIONS.values() for spelling in option.spellings)
 
 
 class UnclosedQuoteError(Exception):
@@ -38,11 +37,20 @@ def _windows_words(command: str) -> list[str]:
     return words
 
 
+def _is_option(word: str) -> bool:
+    """On Linux and macOS, `$(ProjectDir)` may be `/Data/game/`, which looks like `/D` with a joined value."""
+    if not word.startswith("/"):
+        return bool(re.match(r"--?[A-Za-z]", word))
+    first_name, slash, _ = word[1:].partition("/")
+    is_path = os.name != "nt" and slash and os.path.isdir(f"/{first_name}")
+    return not is_path and any(each.option for each in read_arguments([word]))
+
+
 def additional_arguments(text: str) -> list[Argument]:
     # An empty property turns `/I $(Sdk) /Zpr` into `/I /Zpr`, so an option is never read as the value of another.
     runs: list[list[str]] = [[]]
     for word in _windows_words(text):
-        if word in _SPELLINGS:
+        if _is_option(word):
             runs.append([])
         runs[-1].append(word)
     arguments: list[Argument] = []

@@ -13,8 +13,9 @@ from shaderlink.compilers.fxc.arguments import KNOWN as KNOWN_TO_FXC
 from shaderlink.config.options import PROFILE
 from shaderlink.files import relative_as_text
 from shaderlink.importers.additional_options import additional_arguments
+from shaderlink.importers.msbuild.items import Item
 from shaderlink.importers.msbuild.overlay import as_on_disk
-from shaderlink.importers.msbuild.project import Configuration, Item
+from shaderlink.importers.msbuild.project import Configuration
 
 Entry = dict[str, Any]
 
@@ -131,7 +132,9 @@ class ItemReader:
         if argument.lacks_values or "" in argument.values:
             why = "it lacks its value"
         elif argument.words[0] in ("-O4", "/O4"):
-            why = "DXC ignored it until 2018, and has refused it since"
+            why = "DXC's highest level is -O3, which is its default"
+        elif argument.words[0].startswith("@"):
+            why = "shaderlink reads no response file; put its options into 'args'"
         elif argument.is_input:
             dashed = dashed_spelling(argument.words[0])
             why = f"DXC takes it for a file; write '{dashed}'" if dashed else "shaderlink knows no such option"

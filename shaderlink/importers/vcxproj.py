@@ -67,16 +67,16 @@ def import_project(file: str) -> tuple[Entry, list[str]]:
     has_one_platform = len({each.platform for each in configurations}) == 1
     sources_by_warning: dict[str, list[str]] = {}
     variants: dict[str, Entry] = {}
-    forms: dict[str, list[tuple[Entry, list[str]]]] = {}  # By shader, each form that it has and in which variants.
+    # By shader and then by a form's text: each form that the shader has, and in which variants.
+    forms: dict[str, dict[str, tuple[Entry, list[str]]]] = {}
     for configuration in configurations:
         variant = configuration.name if has_one_platform else f"{configuration.name}-{configuration.platform}"
         entries = _entries(file, configuration, sources_by_warning)
         variants[variant] = _hoisted([entry for _, entry in entries])
         for name, entry in entries:
-            known, trimmed = forms.setdefault(name, []), {key: value for key, value in entry.items() if value}
-            if all(form != trimmed for form, _ in known):
-                known.append((trimmed, []))
-            if variant not in (names := next(names for form, names in known if form == trimmed)):
+            form = {key: value for key, value in entry.items() if value}
+            _, names = forms.setdefault(name, {}).setdefault(repr(form), (form, []))
+            if variant not in names:
                 names.append(variant)
     warnings += [f"{file}: {first_few(sources)}: {text}" for text, sources in sources_by_warning.items()]
     if not forms:
@@ -85,7 +85,7 @@ def import_project(file: str) -> tuple[Entry, list[str]]:
     shaders: dict[str, Entry] = {}
     for name, known in forms.items():
         keys = (f"{name}-{number}" for number in itertools.count(2) if f"{name}-{number}" not in forms)
-        for key, (form, names) in zip(itertools.chain([name], keys), known, strict=False):
+        for key, (form, names) in zip(itertools.chain([name], keys), known.values(), strict=False):
             shaders[key] = form if names == list(variants) else form | {"variants": names}
     config = {"version": "1", "variants": variants, "shaders": shaders}
     warnings += [f"{file}: edit the config before you build it: {each}" for each in _refusals(config)]

@@ -14,7 +14,9 @@ from xml.parsers import expat
 from shaderlink.diagnostics import UsageError
 from shaderlink.files import decode, read_bytes
 
-PROPERTY = re.compile(r"\$\(\s*([A-Za-z_][\w-]*)")
+PROPERTY = re.compile(r"\$\(\s*(?!Registry:)([A-Za-z_][\w-]*)", re.IGNORECASE)
+# These are noted as if they were properties, so that it shows when a shader depends on one.
+QUESTION_FOR_WINDOWS = re.compile(r"\b(?:Registry:|GetRegistryValue|IsOSPlatform|IsOsUnixLike)", re.IGNORECASE)
 _EXISTS = re.compile(r"Exists\s*\(\s*'([^']*)'", re.IGNORECASE)
 _LISTS = ("preprocessordefinitions", "additionalincludedirectories")
 
@@ -32,7 +34,7 @@ class _Open(NamedTuple):
 
     name: str
     line: int
-    condition: str
+    tested: list[Mention]  # The properties in its condition, until they are noted as a shader's.
     text: list[str]
 
 
@@ -59,34 +61,36 @@ class Mentions:
         return found
 
     def read(self, file: str, *, only_definitions: bool) -> None:
-        parser, stack = expat.ParserCreate(), [_Open("", 0, "", [])]
+        parser, stack = expat.ParserCreate(), [_Open("", 0, [], [])]
 
         def properties(text: str, line: int) -> list[Mention]:
-            return [Mention(name, file, line) for name in PROPERTY.findall(text)]
+            names = [*PROPERTY.findall(text), *QUESTION_FOR_WINDOWS.findall(text)]
+            return [Mention(name, file, line) for name in dict.fromkeys(names)]
 
         def paths(texts: Iterable[str], line: int) -> list[Mention]:
             return [Mention(each.strip(), file, line) for text in texts for each in text.split(";") if each.strip()]
 
         def start(name: str, attributes: dict[str, str]) -> None:
             line, condition = parser.CurrentLineNumber, attributes.pop("Condition", "")
-            stack.append(_Open(name.lower(), line, condition, []))
+            stack.append(_Open(name.lower(), line, properties(condition, line), []))
             if only_definitions:
                 return
             if any(each.name == "target" for each in stack[2:3]):  # A target is always a child of the project.
                 if name.lower() == "fxcompile" and stack[-2].name == "itemgroup":
                     self.in_targets.append(Mention(name, file, line))
                 return
-            self.in_conditions += properties(condition, line)
+            self.in_conditions += stack[-1].tested
             self.probed += paths([*_EXISTS.findall(condition), attributes.get("Project", "")], line)
             if any(each.name == "fxcompile" for each in stack[-2:]):
                 for each in stack:
-                    self.in_shader_conditions += properties(each.condition, each.line)
+                    self.in_shader_conditions += each.tested
+                    each.tested.clear()
                 self.in_shader_values += properties(" ".join(attributes.values()), line)
                 self.probed += [each for each in paths([attributes.get("Include", "")], line) if "*" in each.text]
                 self.excluded += paths([attributes.get("Exclude", "")], line)
 
         def end(_: str) -> None:
-            name, line, _, pieces = stack.pop()
+            name, line, _tested, pieces = stack.pop()
             text = "".join(pieces)
             if stack[-1].name == "propertygroup":
                 self.definitions.setdefault(name, []).extend([] if only_definitions else properties(text, line))

@@ -19,6 +19,8 @@ _TIMEOUT_SECONDS = 120
 _HEAP_MIB = 256
 _MAX_MESSAGE_LENGTH = 2000
 _ENVIRONMENT = {
+    # Projects test this property, and are to give the shaders that they give on Windows.
+    "OS": "Windows_NT",
     # The message about a missing import is read, so it must be in English.
     "DOTNET_CLI_UI_LANGUAGE": "en",
     "VSLANG": "1033",

@@ -14,29 +14,18 @@ from typing import NamedTuple
 
 from shaderlink.diagnostics import UsageError, first_few
 from shaderlink.files import decode, read_bytes, relative_as_text
-from shaderlink.importers.msbuild.mentions import PROPERTY, Mention, Mentions
+from shaderlink.importers.msbuild.items import MAX_VALUE_LENGTH, Item, ItemFiller, Template
+from shaderlink.importers.msbuild.mentions import PROPERTY, QUESTION_FOR_WINDOWS, Mention, Mentions
 from shaderlink.importers.msbuild.overlay import Overlay
 from shaderlink.importers.msbuild.program import Answer, MSBuildError, find_msbuild
 
 _MAX_BYTES = 32 * 2**20
 _MAX_CONFIGURATIONS = 256
 _MAX_MISSING_IMPORTS = 32
-_MAX_VALUE_LENGTH = 2**16
 _MISSING_IMPORT = re.compile(r'^(.*)\((\d+),\d+\): error MSB(?:4019|4278): [^"]*"([^"]+)"', re.MULTILINE)
-_WELL_KNOWN_METADATA = (
-    "identity", "fullpath", "rootdir", "filename", "extension", "relativedir", "directory", "recursivedir",
-    "modifiedtime", "createdtime", "accessedtime", "definingprojectfullpath", "definingprojectdirectory",
-    "definingprojectname", "definingprojectextension",
-)  # fmt: skip
-_WELL_KNOWN = re.compile(rf"%\((?:FxCompile\.)?({'|'.join(_WELL_KNOWN_METADATA)})\)", re.IGNORECASE)
+_VC_TARGETS_PATH = re.compile(r"\$\(VCTargetsPath\)", re.IGNORECASE)
+_WHOLE_PROPERTY = re.compile(rf"{PROPERTY.pattern}\s*\)")
 _CALLS_A_COMPILER = re.compile(r"\b[df]xc(?:\.exe)?\"?\s", re.IGNORECASE)
-
-
-class Item(NamedTuple):
-    """One `FxCompile` item. A property that nothing sets stands in its text as `$(Name)`."""
-
-    path: str
-    metadata: dict[str, str]
 
 
 class Configuration(NamedTuple):
@@ -73,7 +62,7 @@ class _Evaluator:
         self._msbuild, self._overlay = find_msbuild(scratch), Overlay(scratch)
         self._project = self._overlay.seen_path(str(self._path))
         self._folder = os.path.dirname(self._project)
-        self._missing_imports = 0
+        self._missing_imports, self._filler = 0, ItemFiller(file)
         self.warnings: list[str] = []
         self._environment = {name.lower(): value for name, value in os.environ.items()}
         solution = _solution_of(self._path)
@@ -82,7 +71,7 @@ class _Evaluator:
         solution_folder = os.path.join(os.path.abspath(solution_folder or self._path.parent), "")
         self._given = {"SolutionDir": self._overlay.seen_path(solution_folder)}
         if solution:
-            self._given["SolutionName"] = solution.stem
+            self._given |= {"SolutionName": solution.stem, "SolutionFileName": solution.name}
         self._stand_ins = os.path.join(scratch, "VC", "")
         if not self._msbuild.has_cpp_files:
             shutil.copytree(Path(__file__).with_name("stand_ins"), self._stand_ins, copy_function=shutil.copyfile)
@@ -107,7 +96,9 @@ class _Evaluator:
         if (match := _MISSING_IMPORT.search(str(error))) is None or self._missing_imports == _MAX_MISSING_IMPORTS:
             return False
         self._missing_imports += 1
-        if self._overlay.add_spelling(missing := match[3].replace("\\", os.sep)):
+        # For one of Visual Studio's own files, .NET 10 prints the path as the project writes it.
+        missing = self._stand_ins.join(_VC_TARGETS_PATH.split(match[3].replace("\\", os.sep)))
+        if self._overlay.add_spelling(missing):
             return True
         if not self._overlay.add_empty_project(missing):
             return False
@@ -138,16 +129,19 @@ class _Evaluator:
         self, properties: dict[str, Mention], mentions: Mentions, given: Mapping[str, str]
     ) -> dict[str, Mention]:
         known = {*mentions.definitions, *self._environment, *map(str.lower, given), "visualstudioversion", "os"}
-        return {name: each for name, each in properties.items() if name not in known and not name.startswith("msbuild")}
+        return {
+            name: each
+            for name, each in properties.items()
+            if name not in known and not name.startswith("msbuild") and not QUESTION_FOR_WINDOWS.match(name)
+        }
 
     def _paths_meant(self, mention: Mention, properties: Mapping[str, str]) -> Iterator[str]:
         """The files that a path in the project's text may mean. An import's starts at the file that has it."""
         here = os.path.dirname(mention.file)
         values = {name.lower(): value for name, value in properties.items()} | {"msbuildthisfiledirectory": f"{here}/"}
-        path = re.sub(rf"{PROPERTY.pattern}\s*\)", lambda each: values.get(each[1].lower(), ""), mention.text)
-        if len(path) <= _MAX_VALUE_LENGTH:
+        if (template := Template(mention.text, _WHOLE_PROPERTY, values)).length <= MAX_VALUE_LENGTH:
             for start in dict.fromkeys((here, self._folder)):
-                yield os.path.normpath(os.path.join(start, path.replace("\\", "/")))
+                yield os.path.normpath(os.path.join(start, template.filled().replace("\\", "/")))
 
     def _add_spellings(self, mentions: Mentions, properties: Mapping[str, str]) -> bool:
         """In another letter case, `Exists` is false and a wildcard's folder is empty, and MSBuild says nothing."""
@@ -175,21 +169,6 @@ class _Evaluator:
                 unset = {f"$({each.text})": self._place(each) for name, each in marked.items() if name not in usual}
                 return answer, mentions, unset
 
-    def _item(self, printed: dict[str, str]) -> Item:
-        """MSBuild fills `%(Filename)` and its like into an item definition's values only when a task reads them."""
-        values = {name: self._overlay.with_real_paths(value) for name, value in printed.items()}
-        well_known = {name.lower(): values.pop(name) for name in printed if name.lower() in _WELL_KNOWN_METADATA}
-        for name in (name for name, value in values.items() if len(value) > _MAX_VALUE_LENGTH):
-            raise UsageError(
-                f"{self._file}: error: the {name} of {well_known['identity']} passes the limit of "
-                f"{_MAX_VALUE_LENGTH:,} characters"
-            )
-        filled = {
-            name: _WELL_KNOWN.sub(lambda each: well_known.get(each[1].lower(), each[0]), value)
-            for name, value in values.items()
-        }
-        return Item(well_known["identity"], filled)
-
     def _warn_of_the_unseen(self, answer: Answer, mentions: Mentions, given: Mapping[str, str]) -> None:
         """Warns of each thing that may make Visual Studio compile other shaders than the answer has."""
         for each in mentions.in_targets:
@@ -202,6 +181,9 @@ class _Evaluator:
         deciding |= {each.text.lower(): each for each in mentions.in_shader_conditions}
         for each in self._unset(deciding, mentions, given).values():
             self._warn(each, f"a shader depends on $({each.text}), which nothing sets, so it is taken as empty")
+        for each in mentions.with_their_sources([*mentions.in_shader_values, *mentions.in_shader_conditions]).values():
+            if sys.platform != "win32" and QUESTION_FOR_WINDOWS.match(each.text):
+                self._warn(each, f"a shader depends on {each.text}, which may give another answer on Windows")
         for each in (each for each in mentions.probed if "*" in each.text):
             for path in (path for path in self._paths_meant(each, answer.properties) if PROPERTY.search(path)):
                 self._warn(each, f"'{each.text}' matches nothing, because $({PROPERTY.findall(path)[0]}) is not set")
@@ -228,7 +210,7 @@ class _Evaluator:
         return Configuration(
             name,
             platform,
-            [self._item(each) for each in answer.items["FxCompile"]],
+            [self._filler.item({key: real(text) for key, text in each.items()}) for each in answer.items["FxCompile"]],
             [real(folder) for each in ("OutDir", "IntDir", "TargetDir") if (folder := answer.properties[each])],
             [each.strip() for each in folders if each.strip()],
             unset,
