@@ -111,7 +111,7 @@ class ItemReader:
         """The arguments in Visual Studio's order. Of an option that has one value, the last counts."""
         stem = posixpath.splitext(posixpath.basename(self._item.path.replace("\\", "/")))[0]
         if "objectfileoutput" not in self._left:  # The project does not import Visual Studio's defaults.
-            folder = next(iter(self._configuration.output_folders), "")
+            folder = self._configuration.output_folders[0]
             self._left["objectfileoutput"] = ("", posixpath.join(folder, f"{stem}.cso"))
         words = ["-T", self._profile_of_metadata()]
         words += [switch for name, switch in _SWITCHES.items() if self._is_on(name)]
@@ -173,6 +173,8 @@ class ItemReader:
                 stem, extension = posixpath.splitext(self._output(written))
                 if not extension:
                     self._warn(f"the output '{written}' has no extension, and gets the usual one")
+                if placeholder := re.search(r"\{\w+\}", stem):
+                    self._warn(f"a config takes the {placeholder[0]} in an output's name for a placeholder; rename it")
                 entry = files.setdefault(stem, {"output": f"{{variant}}/{stem}", "outputs": []})
                 entry["outputs"].append(output)
                 entry[key] = extension
@@ -213,7 +215,7 @@ class ItemReader:
             else:
                 arguments.append(each)
         if not PROFILE.fullmatch(profile := chosen.get("T", "")):
-            why = f"shaderlink has no profile '{profile}'" if profile else "it has no ShaderType"
+            why = f"shaderlink has no profile '{profile}'" if profile else "it has no ShaderType or no ShaderModel"
             self._warn(f"it is left out, because {why}")
             return
         stage, _, model = profile.partition("_")

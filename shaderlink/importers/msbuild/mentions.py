@@ -29,13 +29,31 @@ class Mention(NamedTuple):
     line: int
 
 
+@dataclass(eq=False)
+class Condition:
+    """The properties that an element tests. `outer` is the condition of the element around it."""
+
+    properties: list[Mention]
+    outer: Condition | None = None
+
+
+def properties_tested(conditions: Iterable[Condition]) -> list[Mention]:
+    """The properties in these conditions and in those around them. Many elements may share a long one."""
+    seen: dict[Condition, None] = {}
+    for innermost in conditions:
+        each: Condition | None = innermost
+        while each and each not in seen:
+            seen[each], each = None, each.outer
+    return [mention for each in seen for mention in each.properties]
+
+
 class _Open(NamedTuple):
     """An element whose end has not been read yet."""
 
     name: str
     line: int
-    tested: list[Mention]  # The properties in its condition, until they are noted as a shader's.
     text: list[str]
+    condition: Condition
 
 
 @dataclass
@@ -43,8 +61,10 @@ class Mentions:
     """What some project files mention. Properties are keyed in lower case, since MSBuild ignores their case."""
 
     definitions: dict[str, list[Mention]] = field(default_factory=dict)  # The properties in each one's values.
-    in_conditions: list[Mention] = field(default_factory=list)  # Properties, as in the next two.
-    in_shader_conditions: list[Mention] = field(default_factory=list)
+    definition_conditions: dict[str, list[Condition]] = field(default_factory=dict)
+    import_conditions: dict[Mention, Condition] = field(default_factory=dict)  # By the path that is imported.
+    shader_conditions: list[Condition] = field(default_factory=list)
+    in_conditions: list[Mention] = field(default_factory=list)  # Properties, as in the next one.
     in_shader_values: list[Mention] = field(default_factory=list)
     probed: list[Mention] = field(default_factory=list)  # Paths in `Exists`, and those that may have a wildcard.
     excluded: list[Mention] = field(default_factory=list)
@@ -61,7 +81,7 @@ class Mentions:
         return found
 
     def read(self, file: str, *, only_definitions: bool) -> None:
-        parser, stack = expat.ParserCreate(), [_Open("", 0, [], [])]
+        parser, stack = expat.ParserCreate(), [_Open("", 0, [], Condition([]))]
 
         def properties(text: str, line: int) -> list[Mention]:
             names = [*PROPERTY.findall(text), *QUESTION_FOR_WINDOWS.findall(text)]
@@ -72,25 +92,27 @@ class Mentions:
 
         def start(name: str, attributes: dict[str, str]) -> None:
             line, condition = parser.CurrentLineNumber, attributes.pop("Condition", "")
-            stack.append(_Open(name.lower(), line, properties(condition, line), []))
+            stack.append(_Open(name.lower(), line, [], Condition(properties(condition, line), stack[-1].condition)))
             if only_definitions:
                 return
             if any(each.name == "target" for each in stack[2:3]):  # A target is always a child of the project.
                 if name.lower() == "fxcompile" and stack[-2].name == "itemgroup":
                     self.in_targets.append(Mention(name, file, line))
                 return
-            self.in_conditions += stack[-1].tested
+            self.in_conditions += stack[-1].condition.properties
+            if stack[-2].name == "propertygroup":
+                self.definition_conditions.setdefault(name.lower(), []).append(stack[-1].condition)
+            elif name.lower() == "import":
+                self.import_conditions[Mention(attributes.get("Project", ""), file, line)] = stack[-1].condition
             self.probed += paths([*_EXISTS.findall(condition), attributes.get("Project", "")], line)
             if any(each.name == "fxcompile" for each in stack[-2:]):
-                for each in stack:
-                    self.in_shader_conditions += each.tested
-                    each.tested.clear()
+                self.shader_conditions.append(stack[-1].condition)
                 self.in_shader_values += properties(" ".join(attributes.values()), line)
                 self.probed += [each for each in paths([attributes.get("Include", "")], line) if "*" in each.text]
                 self.excluded += paths([attributes.get("Exclude", "")], line)
 
         def end(_: str) -> None:
-            name, line, _tested, pieces = stack.pop()
+            name, line, pieces, _condition = stack.pop()
             text = "".join(pieces)
             if stack[-1].name == "propertygroup":
                 self.definitions.setdefault(name, []).extend([] if only_definitions else properties(text, line))

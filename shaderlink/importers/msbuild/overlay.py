@@ -83,6 +83,12 @@ class Overlay:
         path = os.path.normpath(path)
         return not os.path.exists(path) and os.path.exists(as_on_disk(path)) and self._lead_to(path)
 
+    def replace(self, path: str, content: bytes) -> None:
+        """Gives a file other content for MSBuild. Only a link of the overlay is replaced, never a user's file."""
+        if self._lead_to(path := os.path.normpath(path)) and os.path.islink(path):
+            os.unlink(path)
+            Path(path).write_bytes(content)
+
     def add_empty_project(self, path: str) -> bool:
         """Returns False if the path is outside the overlay, or taken."""
         try:

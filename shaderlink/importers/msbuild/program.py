@@ -25,8 +25,9 @@ _ENVIRONMENT = {
     "DOTNET_CLI_UI_LANGUAGE": "en",
     "VSLANG": "1033",
     "DOTNET_CLI_TELEMETRY_OPTOUT": "1",
-    # Without this, .NET does not start on a Linux that lacks the ICU library.
-    "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1",
+    # Without this, .NET does not start on a Linux that lacks the ICU library. With it and a language, the MSBuild
+    # of .NET 8 for Windows never answers.
+    "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "0" if sys.platform == "win32" else "1",
     # A few lines of a project can double a property until it fills the memory.
     "DOTNET_GCHeapHardLimit": f"{_HEAP_MIB * 2**20:x}",
     # Without these two, .NET reserves more addresses than `ulimit -v` commonly allows.

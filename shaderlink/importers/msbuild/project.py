@@ -14,8 +14,9 @@ from typing import NamedTuple
 
 from shaderlink.diagnostics import UsageError, first_few
 from shaderlink.files import decode, read_bytes, relative_as_text
+from shaderlink.importers.msbuild.backslashes import with_backslashes_escaped
 from shaderlink.importers.msbuild.items import MAX_VALUE_LENGTH, Item, ItemFiller, Template
-from shaderlink.importers.msbuild.mentions import PROPERTY, QUESTION_FOR_WINDOWS, Mention, Mentions
+from shaderlink.importers.msbuild.mentions import PROPERTY, QUESTION_FOR_WINDOWS, Mention, Mentions, properties_tested
 from shaderlink.importers.msbuild.overlay import Overlay
 from shaderlink.importers.msbuild.program import Answer, MSBuildError, find_msbuild
 
@@ -25,6 +26,8 @@ _MAX_MISSING_IMPORTS = 32
 _MISSING_IMPORT = re.compile(r'^(.*)\((\d+),\d+\): error MSB(?:4019|4278): [^"]*"([^"]+)"', re.MULTILINE)
 _VC_TARGETS_PATH = re.compile(r"\$\(VCTargetsPath\)", re.IGNORECASE)
 _WHOLE_PROPERTY = re.compile(rf"{PROPERTY.pattern}\s*\)")
+_SPECIAL_TO_MSBUILD = re.compile(r";|%[0-9A-Fa-f]{2}")
+_USUAL_OUT_DIR = "bin/"
 _CALLS_A_COMPILER = re.compile(r"\b[df]xc(?:\.exe)?\"?\s", re.IGNORECASE)
 
 
@@ -122,7 +125,20 @@ class _Evaluator:
                     raise
         mentions = Mentions()
         for file in files:
-            mentions.read(file, only_definitions=_is_below(file, [self._stand_ins, *self._msbuild.own_folders]))
+            is_microsofts = _is_below(file, [self._stand_ins, *self._msbuild.own_folders])
+            mentions.read(file, only_definitions=is_microsofts)
+            if is_microsofts:
+                continue
+            text = decode(read_bytes(file))
+            if sys.platform != "win32" and (escaped := with_backslashes_escaped(text)):
+                self._overlay.replace(file, escaped.encode(errors="replace"))
+            if "$(msbuildthisfiledirectory" in text.lower() and (
+                sign := _SPECIAL_TO_MSBUILD.search(os.path.dirname(file))
+            ):
+                self.warnings.append(
+                    f"{self._shown(file)}: MSBuild may misread the '{sign[0]}' in $(MSBuildThisFileDirectory); "
+                    "rename that folder, and import again"
+                )
         return mentions
 
     def _unset(
@@ -153,7 +169,7 @@ class _Evaluator:
         """MSBuild's answer, what the files that it read mention, and the places of the properties that nothing sets."""
         # A project that imports none of Visual Studio's files still means these properties as Visual Studio does.
         usual = {"projectdir": os.path.join(self._folder, ""), "projectname": self._path.stem, "intdir": "obj/"}
-        usual |= dict.fromkeys(("outdir", "targetdir"), "bin/")
+        usual |= dict.fromkeys(("outdir", "targetdir"), _USUAL_OUT_DIR)
         while True:
             mentions = self._mentions(given)
             used = self._unset(mentions.with_their_sources(mentions.in_shader_values), mentions, given)
@@ -169,6 +185,10 @@ class _Evaluator:
                 unset = {f"$({each.text})": self._place(each) for name, each in marked.items() if name not in usual}
                 return answer, mentions, unset
 
+    def _has_shader_settings(self, imported: Mention, properties: Mapping[str, str]) -> bool:
+        files = filter(os.path.isfile, self._paths_meant(imported, properties))
+        return any(os.access(each, os.R_OK) and "fxcompile" in decode(read_bytes(each)).lower() for each in files)
+
     def _warn_of_the_unseen(self, answer: Answer, mentions: Mentions, given: Mapping[str, str]) -> None:
         """Warns of each thing that may make Visual Studio compile other shaders than the answer has."""
         for each in mentions.in_targets:
@@ -178,10 +198,20 @@ class _Evaluator:
         tested = mentions.with_their_sources(mentions.in_conditions)
         used = mentions.with_their_sources(mentions.in_shader_values)
         deciding = {name: each for name, each in used.items() if name in tested}
-        deciding |= {each.text.lower(): each for each in mentions.in_shader_conditions}
+        conditions = [
+            *mentions.shader_conditions,
+            *(each for name in used for each in mentions.definition_conditions.get(name, ())),
+            *(
+                each
+                for path, each in mentions.import_conditions.items()
+                if self._has_shader_settings(path, answer.properties)
+            ),
+        ]
+        in_conditions = properties_tested(conditions)
+        deciding |= {each.text.lower(): each for each in in_conditions}
         for each in self._unset(deciding, mentions, given).values():
             self._warn(each, f"a shader depends on $({each.text}), which nothing sets, so it is taken as empty")
-        for each in mentions.with_their_sources([*mentions.in_shader_values, *mentions.in_shader_conditions]).values():
+        for each in mentions.with_their_sources([*mentions.in_shader_values, *in_conditions]).values():
             if sys.platform != "win32" and QUESTION_FOR_WINDOWS.match(each.text):
                 self._warn(each, f"a shader depends on {each.text}, which may give another answer on Windows")
         for each in (each for each in mentions.probed if "*" in each.text):
@@ -207,11 +237,12 @@ class _Evaluator:
         real = self._overlay.with_real_paths
         lists = [each.get("AdditionalIncludeDirectories", "") for each in answer.items["ClCompile"]]
         folders = real(";".join(dict.fromkeys([*lists, answer.properties["IncludePath"]]))).split(";")
+        output_folders = [folder for each in ("OutDir", "IntDir", "TargetDir") if (folder := answer.properties[each])]
         return Configuration(
             name,
             platform,
             [self._filler.item({key: real(text) for key, text in each.items()}) for each in answer.items["FxCompile"]],
-            [real(folder) for each in ("OutDir", "IntDir", "TargetDir") if (folder := answer.properties[each])],
+            [real(each) for each in output_folders] or [_USUAL_OUT_DIR],
             [each.strip() for each in folders if each.strip()],
             unset,
         )

@@ -1,0 +1,25 @@
+r"""Keeps MSBuild on Linux and macOS from turning the backslashes of a macro into slashes.
+
+Where a value starts like a path, MSBuild there rewrites all of it. So `$(Root)inc\sub /D NAME=\"sky\"` would define
+NAME as `/sky/`. It leaves a character alone that is written as `%5C`, so it is given a copy of the file that has those.
+"""
+
+from __future__ import annotations
+
+import re
+
+_DECLARATION = re.compile(r"\A<\?xml[^>\n]*\?>")
+_TEXT_OF_ELEMENT = re.compile(r">[^<>]*</")
+_VALUE_OF_MACRO_OR_QUOTE = re.compile(r'=[^$;]*|\\+(?:"|&quot;)?')
+
+
+def _escaped(piece: re.Match[str]) -> str:
+    is_in_path = not piece[0].strip("\\")
+    # The rewriting also makes one slash of two, as in a URL.
+    return piece[0] if is_in_path else piece[0].replace("\\", "%5C").replace("//", "/%2F")
+
+
+def with_backslashes_escaped(project: str) -> str | None:
+    """The text of a project file, to be saved as UTF-8, with the same lines. None if the file needs no change."""
+    changed = _TEXT_OF_ELEMENT.sub(lambda text: _VALUE_OF_MACRO_OR_QUOTE.sub(_escaped, text[0]), project)
+    return None if changed == project else _DECLARATION.sub("", changed)
