@@ -2,11 +2,13 @@
 
 import os
 import re
+import resource
+import shutil
 import sys
 
 import pytest
-from oracle import compile_directly
-from support import PIXEL, run, tool, without_digest
+from oracle import compile_directly, compile_with_slang
+from support import PIXEL, another_dxc, run, tool, upgrade, without_digest
 
 from shaderlink.dxil.container import debug_name, read_parts
 from shaderlink.writers.bundles import read_bundle
@@ -35,21 +37,8 @@ def project(tree):
     )
 
 
-def launch(tree, *words, status=0):
-    return run(
-        *LAUNCHER,
-        "-c",
-        "src/s.cfg",
-        "-o",
-        "out",
-        "--compiler",
-        "dxc",
-        "-I",
-        "inc",
-        *words,
-        status=status,
-        cwd=tree.root,
-    )
+def launch(tree, *words, status=0, **options):
+    return run(*LAUNCHER, "-c", "src/s.cfg", "-o", "out", "-I", "inc", *words, status=status, cwd=tree.root, **options)
 
 
 def directly(tree, *words):
@@ -108,6 +97,7 @@ def test_platforms_share_a_folder_and_the_config_is_read_on_every_build(project)
     [
         "-p DXIL --binary --header --stripReflection --WX -O1 --outputExt .bin",
         "-p SPIRV -B -H --vulkanVersion 1.2 --vulkanMemoryLayout dx --noRegShifts -m 6_1",
+        "-p DXIL -bBH --outputExt _dx.bin",
         "-p DXIL -b -X -Od --matrixRowMajor -D Q=9 --ignoreConfigDir --sourceDir src",
     ],
 )
@@ -158,9 +148,154 @@ def test_a_pdb_is_named_by_its_hash_in_a_folder_beside_its_shader(project):
         ("-p DXIL -b --vulkanMemoryLayout gl", "", "needs -p SPIRV"),
         ("-p DXIL -b", "absent.hlsl -T ps", "s.cfg:4: error: the source 'absent.hlsl' does not exist"),
         ("-p DXIL -B", "fx/blur.ps.hlsl -T ps", "s.cfg:4:1: error: 'fx/blur.ps' cannot be a blob"),
+        ("-p DXIL -b -m 6.5", "", "'6.5' is not a shader model"),
+        ("-p DXIL -b --keep", "", "unrecognized arguments: --keep"),
+        ("-p DXIL -b --outputExt bin", "", "--outputExt 'bin' does not end in a file extension"),
+        ("-p DXIL -b -X -I$SDK/include", "", "-X: ShaderMake has the shell expand '$SDK'"),
+        ("-p SPIRV -b --tRegShift -1", "", "--tRegShift: '-1' is not a number"),
+        ("-p DXBC -b --hlsl2021", "", "--hlsl2021 cannot be used with -p DXBC"),
+        ("-p DXBC -b --slang", "", "--slang cannot be used with -p DXBC"),
+        ("-p DXIL -b --slang --slangHLSL", "", "--slang and --slangHLSL take only sources that end in .slang"),
+        ("-p DXIL --blob", "", "s.cfg:1:1: error: the ShaderMake that had --blob"),
+        ("-p DXIL -b", "fx/*.hlsl -T ps", "s.cfg:4:1: error: 'fx/*.hlsl' has a wildcard"),
+        ("-p DXIL -b", "fx/blur.ps.hlsl -T ps -o aux", "s.cfg:4:1: error: Windows allows no file 'aux/blur.ps'"),
+        ("-p DXIL -b", "fx/blur.ps.hlsl -T ps -D A=1 -D A=2", "s.cfg:4:1: error: the line defines A twice"),
+        ("-p DXIL -b", 'fx/blur.ps.hlsl -T ps --compilerOptionsDXIL "-WX -D Q={1,2} -Zpr"', "the same output"),
         ("-p DXIL -b --continue", "fx/blur.ps.hlsl -T ps -E absent", "missing entry point"),
     ],
 )
 def test_any_failure_has_the_status_one(project, words, line, said):
     project.write({"src/s.cfg": (project.root / "src/s.cfg").read_text() + line})
     assert said in launch(project, *words.split(), status=1).stderr
+
+
+KERNEL = """
+    #include "k.hlsli"
+    struct Item { float weight; float3 at; float parts[2]; float4x4 turn; };
+    ConstantBuffer<Item> settings : register(b1); RWStructuredBuffer<Item> items : register(u2);
+    [numthreads(1, 1, 1)] void main(uint i : SV_DispatchThreadID) {
+        float sum = K;
+        for (int k = 0; k < 4; k++) sum += items[k + i].weight * settings.parts[k & 1];
+        items[0].weight = sum + mul(settings.turn, settings.at.xyzz).x;
+    }
+    """
+SHIFTS = "-fvk-b-shift 300 0 -fvk-u-shift 400 0"
+SLANG_SPIRV = f"-target spirv -matrix-layout-column-major -fvk-use-entrypoint-name {SHIFTS}"
+
+
+@pytest.mark.parametrize(
+    ("words", "for_slang"),
+    [
+        ("-p DXIL", "-target dxil -O3 -matrix-layout-column-major"),
+        ("-p DXIL -O0 --matrixRowMajor --stripReflection", "-target dxil -O0 -matrix-layout-row-major"),
+        ("-p SPIRV --vulkanMemoryLayout dx --vulkanVersion 1.1", f"{SLANG_SPIRV} -O3"),
+        ("-p SPIRV --vulkanMemoryLayout scalar -X -O0", f"{SLANG_SPIRV} -force-glsl-scalar-layout -O0"),
+    ],
+)
+def test_slang_gets_what_shadermake_gives_it(project, words, for_slang):
+    project.write({"src/s.cfg": "a.slang -T cs", "src/a.slang": KERNEL})
+    launch(project, "-b", "--slang", "--outputExt", ".bin", *words.split())
+    expected = compile_with_slang(
+        project.root / "src", "a.slang", "-profile", "cs_6_5", "-entry", "main", "-Iinc", *for_slang.split()
+    )
+    assert without_digest(project.output("a.bin")) == without_digest(expected)
+
+
+def test_slang_leaves_enums_unscoped_and_fails_on_a_warning_when_told_to(project):
+    source = "enum Mode { Fast, Slow };\n#warning careful\nRWBuffer<int> b;\n[numthreads(1, 1, 1)] void main() { b[0] = (int)Slow; }"
+    project.write({"src/s.cfg": "a.slang -T cs", "src/a.slang": source})
+    assert "Slow" in launch(project, "-p", "DXIL", "-b", "--slang", status=1).stderr
+    launch(project, "-p", "DXIL", "-b", "--slang", "--slangHLSL")
+    assert "careful" in launch(project, "-p", "DXIL", "-b", "--slang", "--slangHLSL", "--WX", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("", ["{source: a.hlsl, profile: ps_5_0, args: [-O3]}"]),
+        ("-O0 --embedPDB", ["args: [-Zi, -Zsb, -Qembed_debug]", "args: [-Od]}"]),
+        ("--useAPI --stripReflection --hlsl2021 --embedPDB", ["args: [-Qstrip_reflect, -Qstrip_debug]\n"]),
+    ],
+)
+def test_fxc_gets_what_shadermake_gives_it(tree, words, expected):
+    printed = tree.write({"s.cfg": "a.hlsl -T ps"}).cli("import", "s.cfg", "-p", "DXBC", *words.split()).stdout
+    assert [each for each in expected if each not in printed] == []
+
+
+def test_the_command_line_is_read_as_shadermake_and_its_shell_read_it(project):
+    source = "#include INCLUDED\nTexture2D t : register(t0);\n" + PIXEL % "t[uint2(K, SUM)]"
+    project.write(
+        {"src/s.cfg": "fx/blur.ps.hlsl -T ps -O 0x1 --compilerOptionsDXIL -Fh", "src/fx/blur.ps.hlsl": source}
+    )
+    words = "-bp SPIRV --useAPI --no-useAPI --flatten --no-flatten --project -x --tRegShift 010 stray".split()  # noqa: SIM905
+    done = launch(project, *words, "-D", r"INCLUDED=\"k.hlsli\"", "-X", "-D 'SUM=(1 + 2)'")
+    assert "'stray' is ignored" in done.stderr
+    vulkan = ("-spirv", "-fspv-target-env=vulkan1.3", "-fvk-t-shift", "8", "0", "-Tps_6_5", "-enable-16bit-types")
+    assert project.outputs() == {
+        "fx/blur.ps.spirv": directly(project, *vulkan, "-O1", '-DINCLUDED="k.hlsli"', "-DSUM=3")
+    }
+
+
+def test_names_end_as_shadermakes_do_and_a_repeated_permutation_is_built_once(project):
+    lines = ("-D Q={1,2} -s _", "-D Q={2,3} -s _", "-s .bin", "-s .bin")
+    project.write({"src/s.cfg": "".join(f"fx/blur.ps.hlsl -T ps {each}\n" for each in lines)})
+    launch(project, "-p", "DXIL", "-b", "--blob", "--outputExt", ".bin", "--flatten")
+    assert sorted(re.sub("[0-9A-F]{8}", "HASH", each) for each in project.outputs()) == [
+        "blur.ps.bin.bin",
+        "blur.ps_.bin",
+        *["blur.ps__HASH.bin"] * 3,
+    ]
+    assert [key for key, _ in read_bundle(project.output("blur.ps_.bin"))[1]] == ["Q=1", "Q=2", "Q=3"]
+    launch(project, "-p", "DXIL", "-H", "--outputExt", "_dx.bin", "--flatten")
+    assert array_of(project.output("blur.ps__dx.bin.h"))[1:] == ("g_blur_ps__dxil", project.output("blur.ps_.bin"))
+
+
+def test_one_call_never_deletes_the_files_of_another(project):
+    lines = "fx/blur.ps.hlsl -T ps\n#ifdef TOOLS\nfx/blur.ps.hlsl -T ps -s _tool\n#endif\n"
+    project.write({"src/s.cfg": lines + "fx/blur.ps.hlsl -T ps -s _old\n"})
+    calls = ("-b -D TOOLS", "-b", "--header", "-b --flatten", "-b --outputExt .sm60 -m 6_0")
+    names = ["blur.ps%s.dxil", "fx/blur.ps%s.dxil", "fx/blur.ps%s.dxil.h", "fx/blur.ps%s.sm60"]
+    for suffixes in (("", "_old"), ("",)):
+        for words in calls:
+            assert launch(project, "-p", "DXIL", *words.split()).stderr == ""
+        assert project.outputs().keys() == {
+            "fx/blur.ps_tool.dxil",
+            *(name % each for name in names for each in suffixes),
+        }
+        project.write({"src/s.cfg": lines})  # Each call still deletes its own files of a line that is gone.
+
+
+def test_the_named_compiler_compiles_or_the_call_fails(project, monkeypatch):
+    monkeypatch.delenv("SHADERLINK_DXC", raising=False)
+    project.write({"src/s.cfg": "fx/blur.ps.hlsl -T lib"})  # A library holds its compiler's name.
+    pinned = project.root / "pinned/bin/dxc"
+    for platform in (["DXIL"], ["DXBC"], ["SPIRV", "--slang"]):
+        said = launch(project, "-b", "-p", *platform, "--compiler", pinned, status=1).stderr
+        assert "--compiler" in said and str(pinned) in said
+    pinned.parent.mkdir(parents=True)
+    shutil.copy(tool("true"), pinned)  # It is never run.
+    assert str(pinned) in launch(project, "-b", "-p", "DXIL", "--compiler", pinned, status=1).stderr
+    assert "is empty" in launch(project, "-b", "-p", "DXIL", "--compiler", "", status=1).stderr
+    assert project.outputs() == {}
+
+    upgrade(another_dxc(project.root / "pinned/lib"))
+    assert launch(project, "-b", "-p", "DXIL", "--compiler", "pinned/bin/dxc").stderr == ""
+    assert b"dxc(upgrade)" in project.output("fx/blur.ps.dxil")
+    monkeypatch.setenv("SHADERLINK_DXC", str(another_dxc(project.root / "other")))
+    assert "in place of --compiler" in launch(project, "-b", "-p", "DXIL", "--compiler", pinned).stderr
+    assert b"dxc(upgrade)" not in project.output("fx/blur.ps.dxil")
+
+
+@pytest.mark.parametrize(
+    "braces",
+    ["-s _" + "{0,1,2,3,4,5,6,7,8,9}" * 4, "-D A=%s -D B=%s" % (("{%s}" % ",".join(map(str, range(100))),) * 2)],
+    ids=["shaders", "values"],
+)
+def test_the_limit_on_jobs_is_checked_before_any_line_is_expanded(project, braces):
+    project.write({"src/s.cfg": "".join(f"fx/blur.ps.hlsl -T ps -o {each} {braces}\n" for each in range(200))})
+
+    def limit_memory():  # A million entries would not fit.
+        resource.setrlimit(resource.RLIMIT_DATA, (2**27, 2**27))
+
+    said = launch(project, "-p", "DXIL", "-b", status=1, preexec_fn=limit_memory).stderr
+    assert said == "src/s.cfg:101:1: error: with this line the config passes the limit of 1,000,000 jobs in all\n"

@@ -19,6 +19,8 @@ def main(argv: list[str] | None = None) -> int:
 def _status_of(arguments: Namespace) -> int:
     module, _, function = arguments.handler.partition(":")
     try:
+        if arguments.cmake:
+            import_command("cmake").read_lists(arguments)
         status: int = getattr(import_command(module), function)(arguments)
     except KeyboardInterrupt:
         say("shaderlink: interrupted\n", sys.stderr)

@@ -6,7 +6,7 @@ import argparse
 import sys
 
 from shaderlink import __version__
-from shaderlink.config.shadermake_options import add_options, with_compiler_options_joined
+from shaderlink.config.shadermake_options import add_options, with_values_joined
 
 SETTINGS = (
     "cache_dir",
@@ -46,6 +46,7 @@ def _add_plan_options(parser: argparse.ArgumentParser) -> None:
     add("--variant", action="append", default=[], metavar="NAME", help="one of the config's variants; may be repeated")
     add("-D", action="append", default=[], dest="defines", metavar="NAME[=VALUE]", help="a macro for every shader")
     add("-I", action="append", default=[], dest="include_dirs", metavar="DIR", help="one more folder to search")
+    add("--cmake", metavar="FILE", help=argparse.SUPPRESS)  # It has the lists of a call of shaderlink_add_shaders.
 
 
 def _add_project_options(parser: argparse.ArgumentParser) -> None:
@@ -81,7 +82,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         prog="shaderlink", description="Builds HLSL through DXC, never stale and never twice."
     )
     parser.add_argument("--version", action="version", version=f"shaderlink {__version__}")
-    parser.set_defaults(**dict.fromkeys(SETTINGS), shadermake=None)
+    parser.set_defaults(**dict.fromkeys(SETTINGS), shadermake=None, caller="", cmake=None)
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
 
     def command(name: str, handler: str, summary: str) -> argparse.ArgumentParser:
@@ -132,16 +133,27 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     words = sys.argv[1:] if argv is None else argv
     if words[:1] == ["import"]:  # These many options would slow down a no-op build.
         add_options(importer)
-        words = with_compiler_options_joined(words)
+        words = with_values_joined(words)
 
     outputs = command("outputs", "outputs:outputs", "list the files that a build would write, one a line")
     _add_plan_options(outputs)
-    outputs.add_argument("--cmake", action="store_true", help=argparse.SUPPRESS)
 
     command("cmake-dir", "outputs:cmake_dir", "print the folder of shaderlinkConfig.cmake")
     command("schema", "schema:schema", "print the config's JSON Schema")
     command("doctor", "doctor:doctor", "show which compilers were found and what they can do")
     return parser.parse_args(words)
+
+
+def state_name(arguments: argparse.Namespace) -> str:
+    """What the state in the output folder is kept under. It is the config, unless several callers build that there.
+
+    A build deletes what its own ledger lists and its plan lacks, so each such `caller` needs a ledger of its own.
+    """
+    return (
+        f"{arguments.config}#{arguments.caller.encode(errors='replace').hex()}"
+        if arguments.caller
+        else str(arguments.config)
+    )
 
 
 def settings_in(arguments: argparse.Namespace) -> dict[str, object]:

@@ -15,6 +15,8 @@ from shaderlink.builder.overlap import describe_overlap
 from shaderlink.builder.report import Report, outcomes_of
 from shaderlink.builder.stamp import Stamp
 from shaderlink.cli import console, reports
+from shaderlink.cli.arguments import state_name
+from shaderlink.cli.depfile import depfile, refuse_unspellable
 from shaderlink.cli.inputs import load
 from shaderlink.cli.status import DONE, FAILED
 from shaderlink.diagnostics import ShaderlinkError, UsageError, as_error, for_log, say
@@ -44,7 +46,7 @@ def _write_reports(arguments: Namespace, report: Report, service: Service | None
 def _write_depfile(arguments: Namespace, report: Report, inputs: dict[str, int], is_repeatable: bool) -> None:
     outputs = [f"{arguments.out}/{path}" for each in outcomes_of(report) for path in each.outputs]
     targets = [arguments.stamp] if arguments.stamp else outputs
-    write_through(arguments.depfile, reports.depfile(targets, inputs, is_always_stale=not is_repeatable))
+    write_through(arguments.depfile, depfile(targets, inputs, is_always_stale=not is_repeatable))
 
 
 def build_in_full(arguments: Namespace, stamp: Stamp | None) -> int:
@@ -57,13 +59,16 @@ def build_in_full(arguments: Namespace, stamp: Stamp | None) -> int:
             remove_if_present(arguments.stamp)  # One that is not empty is not ours, and may be a source.
         plan, settings = load(arguments)
         units = driver.shard_of(driver.only(plan.units, arguments.only), arguments.shard)
+        if arguments.depfile:
+            outputs = (f"{arguments.out}/{path}" for unit in plan.units for path in unit.outputs.values())
+            refuse_unspellable([arguments.stamp] if arguments.stamp else outputs)
         if arguments.verbose:
             from shaderlink.cli.commands import dxc_commands
 
             say("".join(f"{each}\n" for each in dxc_commands(units, plan.root, arguments.out)), sys.stdout)
         with Service(settings) as service, console.progress(arguments.quiet) as listener:
             service.runner.spans = [] if arguments.trace else None
-            project = driver.open_project(service, plan, arguments.config, arguments.out)
+            project = driver.open_project(service, plan, state_name(arguments), arguments.out)
             keeper = driver.keeper_of(project, plan, arguments.config)
             build = Build(project, keeper, keep_going=arguments.keep_going, listener=listener)
             _refuse_files_that_are_read(arguments, keeper.overlap.is_declared)

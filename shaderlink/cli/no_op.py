@@ -7,6 +7,7 @@ import sys
 from argparse import Namespace
 
 from shaderlink.builder.stamp import Stamp, state_path
+from shaderlink.cli.arguments import state_name
 from shaderlink.cli.process import import_command
 from shaderlink.cli.status import DONE
 from shaderlink.diagnostics import say
@@ -19,7 +20,7 @@ def build(arguments: Namespace) -> int:
     stamp = None
     if not any(getattr(arguments, name) for name in _OPTIONS_THAT_NEED_A_PLAN):
         told = {name: value for name, value in vars(arguments).items() if name not in ("jobs", "keep_going")}
-        stamp = Stamp(state_path(arguments.out, arguments.config), told, variants=arguments.variant)
+        stamp = Stamp(state_path(arguments.out, state_name(arguments)), told, variants=arguments.variant)
         if (notes := stamp.notes_if_current()) is not None:
             for stream, note in zip((sys.stderr, sys.stdout), notes, strict=False):
                 say(note, stream, is_trusted=True)

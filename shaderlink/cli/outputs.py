@@ -5,32 +5,31 @@ from __future__ import annotations
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Iterable
 
+from shaderlink.cli.cmake import calls
 from shaderlink.cli.inputs import load
 from shaderlink.cli.status import DONE
 from shaderlink.files import PACKAGE_FOLDER, absolute_path
+from shaderlink.job import Plan
 
 
-def _as_cmake(name: str, paths: Iterable[str]) -> str:
-    quoted = (path.replace(os.sep, "/").translate({ord(each): f"\\{each}" for each in '\\"$;'}) for path in paths)
-    return f"set({name}" + "".join(f'\n    "{each}"' for each in quoted) + ")\n"
+def _for_cmake(plan: Plan, paths: list[str]) -> str:
+    """The outputs, and the files and folders that decide which there are."""
+    inputs = sorted(map(absolute_path, plan.evidence))
+    # Python's own folders are there for what a pass might import, and decide no output's name.
+    searched = {os.path.abspath(each) for each in sys.path}
+    return (
+        calls("_shaderlink_declare_output", paths)
+        + calls("_shaderlink_watch_file", filter(os.path.isfile, inputs))
+        + calls("_shaderlink_watch_folder", (each for each in inputs if os.path.isdir(each) and each not in searched))
+    )
 
 
 def outputs(arguments: Namespace) -> int:
     plan, _ = load(arguments)
+    paths = [path for unit in plan.units for path in unit.outputs.values()]
     folder = arguments.out.rstrip("/\\") if arguments.out.strip("/\\") else ""
-    paths = [f"{folder}/{path}" for unit in plan.units for path in unit.outputs.values()]
-    if arguments.cmake:
-        inputs = sorted(map(absolute_path, plan.evidence))
-        # Python's own folders are there for what a pass might import, and decide no output's name.
-        searched = {os.path.abspath(each) for each in sys.path}
-        sys.stdout.write(_as_cmake("outputs", paths) + _as_cmake("files", filter(os.path.isfile, inputs)))
-        sys.stdout.write(
-            _as_cmake("folders", (each for each in inputs if os.path.isdir(each) and each not in searched))
-        )
-    else:
-        sys.stdout.write("".join(f"{path}\n" for path in paths))
+    sys.stdout.write(_for_cmake(plan, paths) if arguments.cmake else "".join(f"{folder}/{path}\n" for path in paths))
     return DONE
 
 

@@ -1,22 +1,19 @@
-"""A build's result for other programs: JSON, JUnit XML, GitHub annotations, a trace and a depfile."""
+"""A build's result for other programs: JSON, JUnit XML, GitHub annotations and a trace."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 import msgspec
 
 from shaderlink.builder.messages import Message, shaders_of
 from shaderlink.builder.report import Report, outcomes_of
 from shaderlink.diagnostics import for_log
-from shaderlink.files import MISSING, absolute_path, relative_path
+from shaderlink.files import relative_path
 from shaderlink.run.runner import Span
 
-# Make and ninja have no common spelling for these.
-_NOT_IN_A_DEPFILE = re.compile(r"[\x00-\x1f;=%|*?\[\\]")
-_ALWAYS = "shaderlink-always-runs"
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -28,7 +25,7 @@ def junit(report: Report) -> bytes:
     from xml.etree import ElementTree
 
     cases = [
-        (each.label, each.seconds * (each.status == "compiled"), each.status == "failed", each.messages)
+        (each.label, each.seconds if each.status == "compiled" else 0, each.status == "failed", each.messages)
         for each in outcomes_of(report)
     ]
     cases += [("the build", 0, True, "\n".join(report.errors))] if report.errors else []
@@ -94,25 +91,3 @@ def trace(spans: Sequence[Span]) -> bytes:
             {"name": f"{phase} {label}".rstrip(), "cat": phase, "ph": "X", "pid": 1, "tid": lane + 1, **timing}
         )
     return msgspec.json.encode({"traceEvents": events, "displayTimeUnit": "ms"})
-
-
-def depfile(targets: Sequence[str], inputs: Mapping[str, int], *, is_always_stale: bool) -> bytes:
-    """Make a depfile. It lists folders too, because a new file in one may shadow a header or match a glob."""
-
-    def quoted(path: str) -> str:
-        drive, rest = os.path.splitdrive(path)
-        return (drive + re.sub(r"[ #:]", r"\\\g<0>", rest)).replace("$", "$$").replace("\n", "?")
-
-    def tidy(path: str) -> str:
-        return absolute_path(path).replace(os.sep, "/")
-
-    paths = sorted({tidy(path) for path, seen in inputs.items() if seen != MISSING})
-    spelled = [quoted(path) for path in paths if not _NOT_IN_A_DEPFILE.search(path)]
-    spelled += [_ALWAYS] if is_always_stale or len(spelled) < len(paths) else []
-    rule = (
-        " ".join(quoted(each.replace(os.sep, "/")) for each in targets)
-        + ":"
-        + "".join(f" \\\n  {each}" for each in spelled)
-    )
-    # With an empty rule for each input, make goes on when one has been deleted.
-    return os.fsencode(rule + "\n" + "".join(f"{each}:\n" for each in spelled))

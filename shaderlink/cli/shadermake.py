@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import os
+import shutil
 import sys
 
-from shaderlink.cli import run_command
+from shaderlink.cli import finish, run_command
 from shaderlink.cli.arguments import parse
-from shaderlink.compilers.discovery import library_for
-from shaderlink.config.shadermake_options import add_options, with_compiler_options_joined
+from shaderlink.cli.status import FAILED
+from shaderlink.compilers import table
+from shaderlink.config.shadermake_options import OUTPUT_KINDS, add_options, what_names_the_files, with_values_joined
+from shaderlink.diagnostics import ShaderlinkError, UsageError, as_error, say
 
 
 class _Parser(argparse.ArgumentParser):
@@ -19,33 +23,75 @@ class _Parser(argparse.ArgumentParser):
         super().exit(min(status, 1), message)
 
 
+def _warn(text: str) -> None:
+    say(f"shaderlink: warning: {text}\n", sys.stderr)
+
+
 def _read(words: list[str]) -> argparse.Namespace:
     parser = _Parser(prog="shaderlink-shadermake", description=__doc__, add_help=False, allow_abbrev=False)
     parser.add_argument("--help", action="help")
     parser.add_argument("-c", "--config", required=True, metavar="FILE.cfg")
     parser.add_argument("-o", "--out", required=True, metavar="DIR")
     add_options(parser, has_short_header=True)
-    given = parser.parse_args(["--help"] if words == ["-h"] else with_compiler_options_joined(words))
+    parser.add_argument("stray", nargs="*", help=argparse.SUPPRESS)
+    given = parser.parse_intermixed_args(["--help"] if words == ["-h"] else with_values_joined(words))
+    for word in filter(None, given.stray):
+        _warn(f"as in ShaderMake, '{word}' is ignored, because it belongs to no option")
     if not given.platform:
         parser.error("the following arguments are required: -p/--platform")
-    if not (given.binary or given.header or given.binaryBlob or given.headerBlob):
+    if not any(getattr(given, each) for each in (*OUTPUT_KINDS, "blob")):
         parser.error("one of --binary, --header, --binaryBlob and --headerBlob is required")
     return given
 
 
+def _variable_of(compiler: str) -> str:
+    return f"SHADERLINK_{compiler.upper()}"
+
+
+def _library_at(compiler: str, place: str) -> str:
+    """The library that the compiler's variable would choose if it named `place`. Raises an error if there is none."""
+    variable = _variable_of(compiler)
+    before, os.environ[variable] = os.environ.get(variable), place
+    try:
+        return table.find(compiler).files[0]
+    except ShaderlinkError as error:
+        raise UsageError(str(error).replace(variable, "--compiler", 1)) from None
+    finally:
+        if before is None:
+            del os.environ[variable]
+        else:
+            os.environ[variable] = before
+
+
+def _choose_compiler(given: argparse.Namespace) -> None:
+    """Hand --compiler on through the variable that names that compiler, which the workers read too."""
+    if given.compiler is None or os.path.basename(given.compiler).lower().removesuffix(".exe") == "shaderlink-dxc":
+        return
+    if not given.compiler:
+        raise UsageError("--compiler is empty")
+    compiler = "slang" if given.slang else "fxc" if given.platform == "DXBC" else "dxc"
+    program = given.compiler if os.path.exists(given.compiler) else shutil.which(given.compiler) or given.compiler
+    if override := os.environ.get(variable := _variable_of(compiler)):
+        with contextlib.suppress(UsageError):
+            if os.path.samefile(_library_at(compiler, program), _library_at(compiler, override)):
+                return
+        _warn(f"{variable} is set, so {override} compiles in place of --compiler {given.compiler}")
+        return
+    _library_at(compiler, program)
+    os.environ[variable] = os.path.abspath(program)
+    if compiler == "slang" and not os.environ.get(_variable_of("dxc")):
+        with contextlib.suppress(UsageError):  # Slang loads the DXC that lies beside it, if there is one.
+            os.environ[_variable_of("dxc")] = _library_at("dxc", os.path.dirname(os.path.realpath(program)))
+
+
 def run() -> None:
     given = _read(sys.argv[1:])
-    variable, stems = (
-        ("SHADERLINK_SLANG", ("slang-compiler", "slang")) if given.slang else ("SHADERLINK_DXC", ("dxcompiler",))
-    )
-    if given.platform == "DXBC":
-        variable, stems = "SHADERLINK_FXC", ("d3dcompiler_47",)
-    if given.compiler and not os.environ.get(variable) and (library := library_for(given.compiler, *stems)):
-        os.environ[variable] = library
+    try:
+        _choose_compiler(given)
+    except UsageError as error:
+        say(f"{as_error(error)}\n", sys.stderr)
+        finish(FAILED)
     flags = {"-k": getattr(given, "continue"), "-j1": given.serial, "-v": given.verbose}
-    # Each platform is a variant, so that they can share an output folder.
-    arguments = parse(
-        ["build", f"--out={given.out}", f"--variant={given.platform}", *filter(flags.get, flags), "--", given.config]
-    )
-    arguments.shadermake = given
-    run_command(arguments, highest_status=1)
+    arguments = parse(["build", f"--out={given.out}", *filter(flags.get, flags), "--", given.config])
+    arguments.shadermake, arguments.caller = given, what_names_the_files(given)
+    run_command(arguments, highest_status=FAILED)

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import posixpath
 import re
 from argparse import Namespace
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from shaderlink.compilers.dxc.arguments import read_arguments
+from shaderlink.config import globs, naming
 from shaderlink.config.nodes import Problems, Text
-from shaderlink.config.shadermake_lines import Line, LineError, active_lines, expanded, words_of
-from shaderlink.config.shadermake_options import SHIFTS
+from shaderlink.config.shadermake_arguments import CompilerArguments, path_from
+from shaderlink.config.shadermake_lines import Line, LineError, active_lines, expanded, within_limits
+from shaderlink.config.shadermake_options import OUTPUT_KINDS, integer, is_shader_model
 from shaderlink.diagnostics import UsageError
-from shaderlink.files import relative_path
+from shaderlink.job import language_of
 
-_SHIFTED_SPACES = 8
-_LEVELS = ("-Od", "-O1", "-O2", "-O3")
-_OUTPUTS = {"binary": "binary", "header": "shadermake-header", "binaryBlob": "blob", "headerBlob": "blob-header"}
+_OUTPUTS = dict(zip(OUTPUT_KINDS, ("binary", "shadermake-header", "blob", "blob-header"), strict=True), blob="blob")
 _WITHOUT_A_BLOB = {"blob": "binary", "blob-header": "shadermake-header"}
+_EXTENSION = re.compile(r"([\w-]*)((?:\.[\w-]+)+)")
 _ABOUT_HASHES = (
     "{hash} in a permutation's name is the C++ library's string hash, as in ShaderMake. It matches a ShaderMake that "
     "was built with Microsoft's library on Windows, and with GCC's elsewhere."
@@ -37,156 +37,173 @@ class Imported(NamedTuple):
     notes: list[str]
 
 
-def _spirv_arguments(given: Namespace) -> Iterator[str]:
-    if not given.slang:
-        yield f"-fspv-target-env=vulkan{given.vulkanVersion}"
-        yield from (f"-fspv-extension={each}" for each in ("SPV_EXT_descriptor_indexing", "KHR", *given.spirvExt))
-    yield from [f"-fvk-use-{given.vulkanMemoryLayout}-layout"] * bool(given.vulkanMemoryLayout)
-    for space in () if given.noRegShifts else range(_SHIFTED_SPACES):
-        yield from (f"-fvk-{kind}-shift {getattr(given, f'{kind}RegShift')} {space}" for kind in SHIFTS)
+def _split_ending(ending: str) -> tuple[str, str]:
+    """ShaderMake appends --outputExt as it is, so `_vk.spv` is a piece of the name and then an extension."""
+    if not (match := _EXTENSION.fullmatch(ending)):
+        raise UsageError(f"--outputExt '{ending}' does not end in a file extension, such as .bin")
+    return match[1], match[2]
+
+
+def _without_empty_values(keys: Entry) -> Entry:
+    return {key: value for key, value in keys.items() if value}
 
 
 class _Translator:
     """Translates one config under one command line."""
 
-    def __init__(self, file: str, given: Namespace) -> None:
+    def __init__(self, file: str, given: Namespace, warnings: list[str]) -> None:
         self._given, self._folder = given, os.path.dirname(os.path.abspath(file))
         self._target = (given.platform or "dxil").lower()
-        self._is_spirv = self._target == "spirv"
-        self.outputs = [name for option, name in _OUTPUTS.items() if getattr(given, option)] or ["binary"]
-        self._defines = {
-            name: value if equals else "1" for name, equals, value in (each.partition("=") for each in given.define)
-        }
-
-    def _path(self, path: str, *, from_current_folder: bool) -> str:
-        return (
-            relative_path(path, self._folder)
-            if from_current_folder and not os.path.isabs(path)
-            else path.replace("\\", "/")
+        self._arguments = CompilerArguments(given, self._folder, warnings)
+        self._outputs = list(dict.fromkeys(name for option, name in _OUTPUTS.items() if getattr(given, option)))
+        self._outputs = self._outputs or ["binary"]
+        self.writes_blobs = not _WITHOUT_A_BLOB.keys().isdisjoint(self._outputs)
+        self._name_ending, self._extension = _split_ending(
+            f".{self._target}" if given.outputExt is None else given.outputExt
         )
+        self._source_folder = self._path(given.sourceDir or ".")
 
-    def _custom(self, text: str) -> list[str]:
-        """ShaderMake pastes these into a shell command, so their paths start from the current folder."""
-        words: list[str] = []
-        for each in read_arguments(words_of(text)):
-            is_path = each.option and each.option.reads in ("file", "folder") and each.values and not self._given.slang
-            words += (each.with_value(self._path(each.values[0], from_current_folder=True)) if is_path else each).words
-        return words
+    def _path(self, path: str) -> str:
+        return path_from(self._folder, path, starts_at_current_folder=self._given.ignoreConfigDir)
 
     def top(self) -> Entry:
-        given, custom = self._given, self._custom(" ".join(self._given.compilerOptions))
-        switches = {
-            "-WX": given.WX,
-            "-all_resources_bound": given.allResourcesBound and not given.slang,
-            "-Zpr": given.matrixRowMajor,
-            "-HV 2021": given.hlsl2021 and not given.slang,
-            "-Zi": given.PDB or given.embedPDB,
-            "-Zsb": (given.PDB or given.embedPDB) and not given.slang,
-            "-Qembed_debug": given.embedPDB and not given.slang,
-            "-Qstrip_reflect": given.stripReflection and not (self._is_spirv or given.slang),
-            "-Fd PDB/": given.PDB and not (self._is_spirv or given.slang),
-        }
-        # These keys come after a shader's `args`, as the custom options come after its level.
-        last_key, for_dxc = f"{self._target}_args", [] if given.slang else custom
-        extension = given.outputExt or (".spirv" if self._is_spirv else "")
-        top = {
-            "version": "1",
-            "target": self._target.removeprefix("dxil"),
-            "include_dirs": [self._path(each, from_current_folder=given.ignoreConfigDir) for each in given.include],
-            "defines": self._defines,
-            "args": [word for word, is_on in switches.items() if is_on],
-            last_key: [*(_spirv_arguments(given) if self._is_spirv else ()), *for_dxc],
-            "slang_args": [*["-fvk-use-entrypoint-name"] * self._is_spirv, *custom] if given.slang else [],
-            "outputs": self.outputs,
-            "extension": extension,
-            "blob_extension": (extension or f".{self._target}") * ("blob" in self.outputs),
-        }
-        return {key: value for key, value in top.items() if value}
+        is_our_default = self._target != "spirv" and self._extension == f".{self._target}"
+        return _without_empty_values(
+            {
+                "version": "1",
+                "target": None if self._target == "dxil" else self._target,
+                "include_dirs": [self._path(each) for each in self._given.include],
+                "defines": self._arguments.defines,
+                **self._arguments.for_every_shader(),
+                "outputs": self._outputs,
+                "extension": None if is_our_default else self._extension,
+                "blob_extension": self._extension if "blob" in self._outputs else None,
+            }
+        )
+
+    def has_stage(self, line: Line) -> bool:
+        return self._target != "dxbc" or line.options["profile"].partition("_")[0] not in ("lib", "ms", "as")
+
+    def _source(self, line: Line) -> str:
+        given = self._given
+        source = line.source if self._source_folder == "." else posixpath.join(self._source_folder, line.source)
+        if globs.is_glob(source):
+            raise LineError(f"'{source}' has a wildcard, and a ShaderMake line names one file")
+        if given.slang and language_of(source) != "slang":
+            options = "--slang and --slangHLSL take" if given.slangHLSL else "--slang takes"
+            raise LineError(f"{options} only sources that end in .slang; have such a file #include '{line.source}'")
+        if given.platform and not given.slang and language_of(source) == "slang":
+            raise LineError("a source that ends in .slang needs --slang")
+        return source
 
     def _name(self, line: Line) -> str:
         name = re.sub(r"^(\.\.?/)+", "", posixpath.splitext(line.source)[0])
         if "output" in line.options or self._given.flatten:
             name = posixpath.join(line.options.get("output", "").replace("\\", "/"), posixpath.basename(name))
         entry_point = line.options.get("entryPoint", "main")
-        return name + ("" if entry_point == "main" else f"_{entry_point}") + line.options.get("outputSuffix", "")
+        name += ("" if entry_point == "main" else f"_{entry_point}") + line.options.get("outputSuffix", "")
+        # A config of ours would get another name in its place, which the project's C++ does not look for.
+        if naming.output_stem(name, name, "", Problems()) != posixpath.normpath(name.replace("\\", "/")):
+            raise LineError(f"Windows allows no file '{name}'; give the line another name with -o or -s")
+        return name
 
-    def _arguments(self, line: Line, profile: str) -> list[str]:
-        level = line.options.get("optimization", str(self._given.optimization))
-        if not re.fullmatch(r"[0-9]{1,9}", level):
-            raise LineError(f"'{level}' is not an optimization level")
-        model = [int(each) for each in re.findall(r"\d{1,9}", profile)]
-        return [
-            *(f"-D{name}={value}" for name, value in self._defines.items() if name in line.axes),  # The command's win.
-            *_LEVELS[int(level) : int(level) + 1] * (int(level) < 3),
-            *["-enable-16bit-types"] * (model >= [6, 2] and not self._given.slang),
-        ]
+    def _profile(self, line: Line) -> str:
+        stage, _, model = line.options["profile"].partition("_")
+        if not model and not is_shader_model(model := line.options.get("shaderModel", self._given.shaderModel)):
+            raise LineError(f"'{model}' is not a shader model; write one like 6_5")
+        return f"{stage}_{'5_0' if self._target == 'dxbc' else model}"
 
-    def has_stage(self, line: Line) -> bool:
-        return self._target != "dxbc" or line.options["profile"].partition("_")[0] not in ("lib", "ms", "as")
+    def _level(self, line: Line) -> int:
+        text = line.options.get("optimization", str(self._given.optimization))
+        try:
+            if (level := integer(text)) >= 0:
+                return level
+        except ValueError:
+            pass
+        raise LineError(f"'{text}' is not an optimization level")
+
+    def _files(self, line: Line, name: str) -> Entry:
+        """The keys that say what a line writes. One without macros is never wrapped into a blob."""
+        outputs, ending = self._outputs, self._name_ending
+        # An `output` loses one extension, and a blob's name loses separators at its end. This keeps both.
+        if (name + ending).endswith((self._extension, "_", "-", ".")):
+            ending += self._extension
+        if not line.axes:
+            outputs = list(dict.fromkeys(_WITHOUT_A_BLOB.get(each, each) for each in outputs))
+        elif not {"binary", "shadermake-header"}.isdisjoint(outputs):
+            name += f"{{hash:{','.join(line.bare)}}}" if line.bare else "{hash}"
+        keys = {"output": name + ending, "outputs": None if outputs == self._outputs else outputs}
+        if self._name_ending and (self._given.header or self._given.headerBlob):  # A variable has none of --outputExt.
+            stem, brace, placeholder = posixpath.basename(name).partition("{")
+            keys["header_variable"] = f"g_{re.sub('[^A-Za-z0-9]', '_', stem)}{brace}{placeholder}_{self._target}"
+        return keys
 
     def entry(self, line: Line) -> tuple[str, Entry]:
-        given, options, name = self._given, line.options, self._name(line)
-        if given.slang != line.source.lower().endswith(".slang") and given.platform:
+        source, name, profile, macros = self._source(line), self._name(line), self._profile(line), list(line.axes)
+        if self._given.blob and macros != sorted(macros):
             raise LineError(
-                "only a source whose name ends in .slang goes to Slang, so --slang must agree with its name"
+                "the ShaderMake that had --blob finds a permutation by its macros in the order of the line, and "
+                "ours are sorted; sort them here and in the C++"
             )
-        profile = options["profile"]
-        profile = profile if "_" in profile else f"{profile}_{options.get('shaderModel', given.shaderModel)}"
-        profile = f"{profile.partition('_')[0]}_5_0" if self._target == "dxbc" else profile
-        folder = self._path(given.sourceDir or ".", from_current_folder=given.ignoreConfigDir)
-        outputs = (
-            self.outputs if line.axes else list(dict.fromkeys(_WITHOUT_A_BLOB.get(each, each) for each in self.outputs))
-        )
-        has_own_files = line.axes and not {"binary", "shadermake-header"}.isdisjoint(outputs)
-        custom = {kind: self._custom(options.get(f"compilerOptions{kind.upper()}", "")) for kind in ("dxil", "spirv")}
+        model = tuple(int(each) for each in re.findall(r"\d{1,9}", profile))
+        entry_point = line.options.get("entryPoint", "main")
         entry = {
-            "source": line.source if folder == "." else posixpath.join(folder, line.source),
+            "source": source,
             "profile": profile,
-            "entry": options.get("entryPoint", "main").removeprefix("main") and options["entryPoint"],
-            "args": self._arguments(line, profile),
-            **(
-                {"slang_args": custom["spirv" if self._is_spirv else "dxil"]}
-                if given.slang
-                else {f"{kind}_args": words for kind, words in custom.items()}
-            ),
+            "entry": None if entry_point == "main" else entry_point,
+            **self._arguments.for_line(line.options, macros, self._level(line), model),
             "permutations": line.axes,
-            "output": has_own_files and name + (f"{{hash:{','.join(line.bare)}}}" if line.bare else "{hash}"),
-            "outputs": outputs != self.outputs and outputs,
+            **self._files(line, name),
         }
-        return name, {key: value for key, value in entry.items() if value}
+        return name, _without_empty_values(entry)
+
+
+class _Shaders:
+    """Gathers the entries of a config. Lines may share a name, and may repeat each other's permutations."""
+
+    def __init__(self, *, writes_blobs: bool) -> None:
+        self.entries: dict[str, tuple[Text, Entry]] = {}
+        self._writes_blobs = writes_blobs
+        self._by_name: dict[str, list[Entry]] = {}
+        self._permutations: dict[str, set[tuple[str, ...]]] = {}  # By all else that an entry says.
+
+    def _without_repeats(self, entry: Entry) -> Entry | None:
+        """ShaderMake compiles a repeated permutation twice into one file. Returns None if the entry has no other."""
+        axes = dict(sorted(entry.get("permutations", {}).items()))
+        earlier = self._permutations.setdefault(repr(entry | {"permutations": list(axes)}), set())
+        own = set(itertools.product(*axes.values()))
+        repeated = sorted(own & earlier)
+        earlier |= own
+        if len(repeated) == len(own):
+            return None
+        return entry | {"exclude": [dict(zip(axes, each, strict=True)) for each in repeated]} if repeated else entry
+
+    def add(self, text: Text, name: str, entry: Entry) -> None:
+        others = self._by_name.setdefault(name, [])
+        if others and self._writes_blobs and ("permutations" in entry) != ("permutations" in others[0]):
+            raise LineError(f"'{name}' cannot be a blob, because only some of its lines have a -D")
+        if (new := self._without_repeats(entry)) is None:
+            return
+        others.append(new)
+        key = f"{name}-{len(others)}" if others[1:] else name
+        while key in self.entries:  # A source may itself be called `blur-2`.
+            key += "_"
+        if new["output"] == key:
+            del new["output"]
+        self.entries[key] = (text, new)
 
 
 def import_config(file: str, given: Namespace) -> Imported:
     """`given` has the options of `shadermake_options`."""
-    if given.vulkanMemoryLayout and given.platform != "SPIRV":
-        raise UsageError("--vulkanMemoryLayout needs -p SPIRV")
-    problems, translator = Problems(), _Translator(file, given)
-    try:
-        imported = Imported(translator.top(), {}, problems.warnings, [])
-    except LineError as error:
-        raise UsageError(f"-X: {error}") from None
-    alike: dict[str, list[Entry]] = {}
-    for text in active_lines(file, given.define, problems):
+    problems = Problems()
+    translator = _Translator(file, given, problems.warnings)
+    shaders = _Shaders(writes_blobs=translator.writes_blobs)
+    for text in within_limits(active_lines(file, given.define, problems), problems):
         try:
-            for name, entry in map(translator.entry, filter(translator.has_stage, expanded(text))):
-                others = alike.setdefault(name, [])
-                if (
-                    others
-                    and not {"blob", "blob-header"}.isdisjoint(translator.outputs)
-                    and ("permutations" in entry) != ("permutations" in others[0])
-                ):
-                    raise LineError(f"'{name}' cannot be a blob, because only some of its lines have a -D")
-                if entry not in others[-8:]:
-                    others.append(entry)
-                    key = f"{name}-{len(others)}" if others[1:] else name
-                    imported.shaders[key] = (
-                        text,
-                        entry if key == name else {**entry, "output": entry.get("output", name)},
-                    )
+            for line in filter(translator.has_stage, expanded(text)):
+                shaders.add(text, *translator.entry(line))
         except LineError as error:
             problems.add(text, str(error))
     problems.raise_if_any()
-    imported.notes.extend(
-        [_ABOUT_HASHES] * any("{hash" in each.get("output", "") for _, each in imported.shaders.values())
-    )
-    return imported
+    has_hashes = any("{hash" in each.get("output", "") for _, each in shaders.entries.values())
+    return Imported(translator.top(), shaders.entries, problems.warnings, [_ABOUT_HASHES] if has_hashes else [])

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import itertools
-import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from shaderlink.config.nodes import Problems, Text, place_of, read_text, with_stray_bytes_read
 from shaderlink.diagnostics import did_you_mean
 
-MAX_EXPANSIONS = 1_000_000
-MAX_ENTRIES = 10_000
+MAX_JOBS = 1_000_000
+MAX_ENTRIES = 10_000  # Of one line, apart from the values of its macros.
 _OPTIONS = {
     "T": "profile", "E": "entryPoint", "D": "define", "o": "output", "O": "optimization", "s": "outputSuffix",
     "m": "shaderModel", "compilerOptionsDXIL": "compilerOptionsDXIL", "compilerOptionsSPIRV": "compilerOptionsSPIRV",
@@ -43,14 +42,33 @@ def words_of(text: str) -> list[str]:
     return [word.replace('"', "") for word in _WORD.findall(text)]
 
 
-def _expand(text: str, limit: int) -> list[str]:
-    pieces = _BRACES.split(text)
-    if any("{" in piece or "}" in piece for piece in pieces[::2]):
-        raise LineError("the braces do not match")
-    choices = [piece.split(",") if index % 2 else [piece] for index, piece in enumerate(pieces)]
-    if math.prod(map(len, choices)) > limit:
-        raise LineError(f"the line expands to more than the limit of {limit:,} shaders")
+def _expand(text: str) -> list[str]:
+    choices = [piece.split(",") if index % 2 else [piece] for index, piece in enumerate(_BRACES.split(text))]
     return list(dict.fromkeys(map("".join, itertools.product(*choices))))
+
+
+def _size_of(text: str) -> int:
+    """How many texts the braces give. The count stops once it has passed the limit."""
+    size = 1
+    for group in _BRACES.finditer(text):
+        if (size := size * (group[1].count(",") + 1)) > MAX_JOBS:
+            break
+    return size
+
+
+def within_limits(lines: Iterable[Text], problems: Problems) -> list[Text]:
+    """Count the jobs of all lines before any is expanded. Raises ConfigError if together they pass the limit."""
+    kept: list[Text] = []
+    total = 0
+    for line in lines:
+        if (size := _size_of(line)) > MAX_JOBS:
+            problems.add(line, f"the line expands to more than the limit of {MAX_JOBS:,} jobs")
+        elif (total := total + size) > MAX_JOBS:
+            problems.add(line, f"with this line the config passes the limit of {MAX_JOBS:,} jobs in all")
+            problems.raise_if_any()
+        else:
+            kept.append(line)
+    return kept
 
 
 def _options(words: list[str]) -> Iterator[tuple[str, str]]:
@@ -75,7 +93,9 @@ def _line(text: str) -> Line:
     for option, value in _options(words):
         if option == "define":
             macro, equals, values = value.partition("=")
-            line.axes[macro] = _expand(values, MAX_EXPANSIONS) if equals else ["1"]
+            if macro in line.axes:
+                raise LineError(f"the line defines {macro} twice, and so does ShaderMake's key for it; keep one -D")
+            line.axes[macro] = _expand(values) if equals else ["1"]
             line.bare.extend([] if equals else [macro])
         else:
             line.options[option] = f"{line.options.get(option, '')} {value}" if option.startswith("compiler") else value
@@ -85,15 +105,23 @@ def _line(text: str) -> Line:
 
 
 def expanded(text: str) -> Iterator[Line]:
-    """ShaderMake expands braces in the raw text, the leftmost slowest, before it splits the words."""
+    """ShaderMake expands braces in the raw text, the leftmost slowest, before it splits the words.
+
+    Call `within_limits` first, which bounds the values of the macros.
+    """
+    if re.search(r"[{}]", _BRACES.sub("", text)):
+        raise LineError("the braces do not match")
     # `-D A={1, 2}` would give a stray word, so the spaces can only be for the eye.
     text = re.sub(r"(?<==)\{[^{}\"=-]*\}", lambda each: re.sub(r"\s*([{,}])\s*", r"\1", each[0]), text)
-    axes = {each.start() + each[0].index("{") for each in _AXIS.finditer(text)}
+    # A -D between quotes is a part of another option's value.
+    unquoted = re.sub(r'"[^"]*"', lambda each: '"' * len(each[0]), text)
+    axes = {each.start() + each[0].index("{") for each in _AXIS.finditer(unquoted)}
     groups = list(_BRACES.finditer(text))
     # An axis before other braces is written out too, so that a blob keeps its order.
     last = max((each.end() for each in groups if each.start() not in axes), default=0)
-    _expand(_BRACES.sub("", text[last:]), 1)
-    return (_line(head + text[last:]) for head in _expand(text[:last], MAX_ENTRIES))
+    if _size_of(text[:last]) > MAX_ENTRIES:
+        raise LineError(f"the line expands to more than the limit of {MAX_ENTRIES:,} shaders")
+    return (_line(head + text[last:]) for head in _expand(text[:last]))
 
 
 def _is_given(macro: str, defines: Sequence[str], line: Text, problems: Problems) -> bool:

@@ -1,0 +1,50 @@
+"""The file of `--depfile`, which make and ninja must both be able to read."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+from shaderlink.diagnostics import UsageError
+from shaderlink.files import MISSING, absolute_path
+
+# Make reads these as syntax, and ninja would take make's escapes for a part of the name.
+_SYNTAX = r"[\x00-\x1f;=%|*?\\]|(?:[&:]|\)\))$"
+_NOT_A_TARGET = re.compile(_SYNTAX)
+_NOT_AN_INPUT = re.compile(rf"{_SYNTAX}|\[")  # Make would watch `a1.h` in place of `a[1].h`.
+_ALWAYS = "shaderlink-always-runs"
+
+
+def _with_slashes(path: str) -> str:
+    return path.replace(os.sep, "/")
+
+
+def _quoted(path: str) -> str:
+    drive, rest = os.path.splitdrive(path)
+    return (drive + re.sub(r"[ #:]", r"\\\g<0>", rest)).replace("$", "$$")
+
+
+def refuse_unspellable(targets: Iterable[str]) -> None:
+    """A target that was left out would have no inputs, and so never be built again."""
+    for target in targets:
+        if found := _NOT_A_TARGET.search(_with_slashes(target)):
+            raise UsageError(
+                f"--depfile cannot have the target '{target}', because make and ninja have no common spelling for its "
+                f"'{found[0]}'; name a file without that with --stamp"
+            )
+
+
+def depfile(targets: Sequence[str], inputs: Mapping[str, int], *, is_always_stale: bool) -> bytes:
+    """It lists folders too, because a new file in one may shadow a header or match a glob.
+
+    An input that cannot be spelled is replaced by a file that never exists, so that the build always runs.
+    """
+    paths = sorted({_with_slashes(absolute_path(path)) for path, seen in inputs.items() if seen != MISSING})
+    spelled = [_quoted(path) for path in paths if not _NOT_AN_INPUT.search(path)]
+    if is_always_stale or len(spelled) < len(paths):
+        spelled.append(_ALWAYS)
+    rule = " ".join(_quoted(_with_slashes(each)) for each in targets) + ":"
+    rule += "".join(f" \\\n  {each}" for each in spelled)
+    # With an empty rule for each input, make goes on when one has been deleted.
+    return os.fsencode(rule + "\n" + "".join(f"{each}:\n" for each in spelled))
