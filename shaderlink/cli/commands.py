@@ -1,8 +1,9 @@
-"""For `build -v`: the `dxc` command that gives each job's bytes."""
+"""For `build -v`: the `dxc` command that gives each job's bytes, as a line for `sh`, or on Windows for `cmd`."""
 
 from __future__ import annotations
 
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -12,34 +13,52 @@ from shaderlink.compilers.dxc.arguments import parse
 from shaderlink.files import relative_path
 from shaderlink.job import Job, Unit
 
-_quoted = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+_IS_WINDOWS = sys.platform == "win32"
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]")  # A tab is harmless between quotes.
+
+
+def _for_cmd(word: str) -> str:
+    """`cmd` expands `%NAME%` even between quotes, and does not know `\\"`. So a caret goes before each such sign."""
+    quoted = subprocess.list2cmdline([word])
+    return re.sub(r'[&|<>^%!()"]', r"^\g<0>", quoted) if re.search(r'[&|<>^%!()"]', word) else quoted
+
+
+def _command(words: list[str]) -> str:
+    return " ".join(map(_for_cmd if _IS_WINDOWS else shlex.quote, words))
+
+
+def _comment(text: str) -> str:
+    """A line break in a name would end the comment, and make a command of the rest."""
+    one_line = _CONTROL_CHARACTER.sub("?", text)
+    return f"rem {one_line.replace('%', '?')}" if _IS_WINDOWS else f"# {one_line}"
 
 
 def _words(job: Job, out: str) -> list[str]:
     entry = [] if job.profile.startswith("lib_") else ["-E", job.entry]
     folders = [word for folder in job.include_dirs for word in ("-I", folder)]
     defines = [word for name, value in job.defines for word in ("-D", f"{name}={value}")]
-    debug = (
-        ["-Zi"] * (not parse(job.profile, job.args).has("Zi", "Zs")) + ["-Fd", job.outputs["pdb"]]
-        if "pdb" in job.formats
-        else []
-    )
-    source = f"./{job.source}" if job.source.startswith("-") else job.source
-    program, output = "fxc" if job.is_dxbc else "dxc", f"{out}/{job.id}{'.spv' * bool(job.translation)}"
+    debug = ["-Fd", job.outputs["pdb"]] if "pdb" in job.formats else []
+    if debug and not parse(job.profile, job.args).has("Zi", "Zs"):
+        debug.insert(0, "-Zi")
+    source = f"./{job.source}" if job.source.startswith(("-", "@")) else job.source
+    program, output = "fxc" if job.is_dxbc else "dxc", f"{out}/{job.id}{'.spv' if job.translation else ''}"
     return [program, source, "-T", job.profile, *entry, *folders, *defines, *job.args, *debug, "-Fo", output]
 
 
 def dxc_commands(units: Iterable[Unit], root: str, out: str) -> Iterator[str]:
     """Each runs in the config's folder, since debug information holds the paths as they are given."""
-    change_folder = (
-        "" if os.path.samefile(root, ".") else f"{_quoted(['cd', *['/d'] * (sys.platform == 'win32'), root])} && "
-    )
+    change_folder = _command(["cd", "/d", root] if _IS_WINDOWS else ["cd", root]) + " && "
+    start = "" if os.path.samefile(root, ".") else change_folder
     for job in (each for each in units if isinstance(each, Job)):
         if job.language != "hlsl":
-            yield f"# {job.label} is not HLSL, so no dxc command gives it"
+            yield _comment(f"{job.label} is not HLSL, so no dxc command gives it")
             continue
         if job.translation:
-            yield f"# {job.label} is the SPIR-V of this command, which SPIRV-Cross then turns into {job.target.upper()}"
+            target = job.target.upper()
+            yield _comment(f"{job.label} is the SPIR-V of this command, which SPIRV-Cross then turns into {target}")
         if job.pipeline:
-            yield f"# {job.label} then goes through {', '.join(each.name for each in job.pipeline)}"
-        yield change_folder + _quoted(_words(job, relative_path(out, root)))
+            yield _comment(f"{job.label} then goes through {', '.join(each.name for each in job.pipeline)}")
+        line = start + _command(_words(job, relative_path(out, root)))
+        if _CONTROL_CHARACTER.search(line):
+            line = _comment(f"the command of {job.label} has a control character, shown here as '?': {line}")
+        yield line

@@ -9,10 +9,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from shaderlink.diagnostics import UsageError
 from shaderlink.files import MISSING, absolute_path
 
-# Make reads these as syntax, and ninja would take make's escapes for a part of the name.
-_SYNTAX = r"[\x00-\x1f;=%|*?\\]|(?:[&:]|\)\))$"
+# Make reads these as syntax, and ninja would take make's escapes for a part of the name. At the end of a name, make
+# also drops a space, reads `&:` and `::` as kinds of rule, and takes `a(b)` for a member of the archive `a`.
+_BAD_ENDING = r"(?:[ &:]|\(.+\))$"
+_SYNTAX = rf"[\x00-\x1f;=%|*?\\]|{_BAD_ENDING}"
 _NOT_A_TARGET = re.compile(_SYNTAX)
 _NOT_AN_INPUT = re.compile(rf"{_SYNTAX}|\[")  # Make would watch `a1.h` in place of `a[1].h`.
+_CUT_BY_NINJA = re.compile(r"""["&'<>^`\x7f]""")  # Ninja 1.12 has learnt the first three.
 _ALWAYS = "shaderlink-always-runs"
 
 
@@ -23,6 +26,12 @@ def _with_slashes(path: str) -> str:
 def _quoted(path: str) -> str:
     drive, rest = os.path.splitdrive(path)
     return (drive + re.sub(r"[ #:]", r"\\\g<0>", rest)).replace("$", "$$")
+
+
+def _as_input(path: str) -> str:
+    """A folder such as `Program Files (x86)` has a second spelling, with an ending that make can read."""
+    path = _with_slashes(absolute_path(path))
+    return f"{path}/." if re.search(_BAD_ENDING, path) and os.path.isdir(path) else path
 
 
 def refuse_unspellable(targets: Iterable[str]) -> None:
@@ -40,11 +49,13 @@ def depfile(targets: Sequence[str], inputs: Mapping[str, int], *, is_always_stal
 
     An input that cannot be spelled is replaced by a file that never exists, so that the build always runs.
     """
-    paths = sorted({_with_slashes(absolute_path(path)) for path, seen in inputs.items() if seen != MISSING})
+    paths = sorted({_as_input(path) for path, seen in inputs.items() if seen != MISSING})
     spelled = [_quoted(path) for path in paths if not _NOT_AN_INPUT.search(path)]
     if is_always_stale or len(spelled) < len(paths):
         spelled.append(_ALWAYS)
-    rule = " ".join(_quoted(_with_slashes(each)) for each in targets) + ":"
+    # Ninja runs the command if it does not know the first target, but stops with an error at any later one.
+    ordered = sorted(targets, key=lambda target: not _CUT_BY_NINJA.search(target))
+    rule = " ".join(_quoted(_with_slashes(each)) for each in ordered) + ":"
     rule += "".join(f" \\\n  {each}" for each in spelled)
     # With an empty rule for each input, make goes on when one has been deleted.
     return os.fsencode(rule + "\n" + "".join(f"{each}:\n" for each in spelled))
