@@ -102,10 +102,11 @@ class Job(Shader, frozen=True, kw_only=True):
     include_dirs: tuple[str, ...] = ()
     slang_args: tuple[str, ...] = ()
     convention: Convention | None = None
+    stated_language: Literal["slang"] | None = None  # It overrules the source's extension.
 
     @property
     def language(self) -> Literal["hlsl", "slang", "llvm"]:
-        return language_of(self.source)
+        return self.stated_language or language_of(self.source)
 
     @property
     def members(self) -> tuple[str, ...]:

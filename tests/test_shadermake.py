@@ -8,7 +8,7 @@ import sys
 
 import pytest
 from oracle import compile_directly, compile_with_slang
-from support import PIXEL, another_dxc, run, tool, upgrade, without_digest
+from support import PIXEL, another_dxc, dxc, run, tool, upgrade, without_digest
 
 from shaderlink.dxil.container import debug_name, read_parts
 from shaderlink.writers.bundles import read_bundle
@@ -98,6 +98,7 @@ def test_platforms_share_a_folder_and_the_config_is_read_on_every_build(project)
         "-p DXIL --binary --header --stripReflection --WX -O1 --outputExt .bin",
         "-p SPIRV -B -H --vulkanVersion 1.2 --vulkanMemoryLayout dx --noRegShifts -m 6_1",
         "-p DXIL -bBH --outputExt _dx.bin",
+        "-p SPIRV -B --slang --slangHLSL",
         "-p DXIL -b -X -Od --matrixRowMajor -D Q=9 --ignoreConfigDir --sourceDir src",
     ],
 )
@@ -155,7 +156,9 @@ def test_a_pdb_is_named_by_its_hash_in_a_folder_beside_its_shader(project):
         ("-p SPIRV -b --tRegShift -1", "", "--tRegShift: '-1' is not a number"),
         ("-p DXBC -b --hlsl2021", "", "--hlsl2021 cannot be used with -p DXBC"),
         ("-p DXBC -b --slang", "", "--slang cannot be used with -p DXBC"),
-        ("-p DXIL -b --slang --slangHLSL", "", "--slang and --slangHLSL take only sources that end in .slang"),
+        ("-p DXIL -b -X -Fdsymbols/", "", "-X: -Fd cannot be a custom option"),
+        ("-p DXIL -b", "fx/blur.ps.hlsl -T ps -D Q='1'", "s.cfg:4:1: error: ShaderMake has the shell read the '"),
+        ("-p DXIL -b", "fx/blur.ps.hlsl -T ps -o ../up", "s.cfg:4:1: error: '../up/blur.ps' is outside the output"),
         ("-p DXIL --blob", "", "s.cfg:1:1: error: the ShaderMake that had --blob"),
         ("-p DXIL -b", "fx/*.hlsl -T ps", "s.cfg:4:1: error: 'fx/*.hlsl' has a wildcard"),
         ("-p DXIL -b", "fx/blur.ps.hlsl -T ps -o aux", "s.cfg:4:1: error: Windows allows no file 'aux/blur.ps'"),
@@ -193,12 +196,13 @@ SLANG_SPIRV = f"-target spirv -matrix-layout-column-major -fvk-use-entrypoint-na
     ],
 )
 def test_slang_gets_what_shadermake_gives_it(project, words, for_slang):
-    project.write({"src/s.cfg": "a.slang -T cs", "src/a.slang": KERNEL})
+    project.write({"src/s.cfg": "a.slang -T cs\nb.hlsl -T cs", "src/a.slang": KERNEL, "src/b.hlsl": KERNEL})
     launch(project, "-b", "--slang", "--outputExt", ".bin", *words.split())
-    expected = compile_with_slang(
-        project.root / "src", "a.slang", "-profile", "cs_6_5", "-entry", "main", "-Iinc", *for_slang.split()
-    )
-    assert without_digest(project.output("a.bin")) == without_digest(expected)
+    for source in ("a.slang", "b.hlsl"):
+        expected = compile_with_slang(
+            project.root / "src", source, "-profile", "cs_6_5", "-entry", "main", "-Iinc", *for_slang.split()
+        )
+        assert without_digest(project.output(f"{source[0]}.bin")) == without_digest(expected)
 
 
 def test_slang_leaves_enums_unscoped_and_fails_on_a_warning_when_told_to(project):
@@ -250,6 +254,11 @@ def test_names_end_as_shadermakes_do_and_a_repeated_permutation_is_built_once(pr
     assert array_of(project.output("blur.ps__dx.bin.h"))[1:] == ("g_blur_ps__dxil", project.output("blur.ps_.bin"))
 
 
+def test_a_macro_may_be_named_like_the_placeholder_of_the_hash(project):
+    launch(project.write({"src/s.cfg": "fx/blur.ps.hlsl -T ps -D hash=1"}), "-p", "DXIL", "-b")
+    assert [re.sub("[0-9A-F]{8}", "HASH", each) for each in project.outputs()] == ["fx/blur.ps_HASH.dxil"]
+
+
 def test_one_call_never_deletes_the_files_of_another(project):
     lines = "fx/blur.ps.hlsl -T ps\n#ifdef TOOLS\nfx/blur.ps.hlsl -T ps -s _tool\n#endif\n"
     project.write({"src/s.cfg": lines + "fx/blur.ps.hlsl -T ps -s _old\n"})
@@ -267,7 +276,7 @@ def test_one_call_never_deletes_the_files_of_another(project):
 
 def test_the_named_compiler_compiles_or_the_call_fails(project, monkeypatch):
     monkeypatch.delenv("SHADERLINK_DXC", raising=False)
-    project.write({"src/s.cfg": "fx/blur.ps.hlsl -T lib"})  # A library holds its compiler's name.
+    project.write({"src/s.cfg": "fx/blur.ps.hlsl -T ps"})
     pinned = project.root / "pinned/bin/dxc"
     for platform in (["DXIL"], ["DXBC"], ["SPIRV", "--slang"]):
         said = launch(project, "-b", "-p", *platform, "--compiler", pinned, status=1).stderr
@@ -280,10 +289,10 @@ def test_the_named_compiler_compiles_or_the_call_fails(project, monkeypatch):
 
     upgrade(another_dxc(project.root / "pinned/lib"))
     assert launch(project, "-b", "-p", "DXIL", "--compiler", "pinned/bin/dxc").stderr == ""
-    assert b"dxc(upgrade)" in project.output("fx/blur.ps.dxil")
+    assert "dxc(upgrade)" in dxc().disassemble(project.output("fx/blur.ps.dxil"))
     monkeypatch.setenv("SHADERLINK_DXC", str(another_dxc(project.root / "other")))
     assert "in place of --compiler" in launch(project, "-b", "-p", "DXIL", "--compiler", pinned).stderr
-    assert b"dxc(upgrade)" not in project.output("fx/blur.ps.dxil")
+    assert "dxc(private)" in dxc().disassemble(project.output("fx/blur.ps.dxil"))
 
 
 @pytest.mark.parametrize(

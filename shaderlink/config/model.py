@@ -93,6 +93,7 @@ class ShaderEntry(Layer):
     profile: Annotated[
         str | dict[str, str] | None, "Such as ps_6_6, or a mapping from file-name patterns to profiles."
     ] = None
+    language: Annotated[Literal["slang"] | None, "slang has Slang compile an .hlsl source."] = None
     entry: Annotated[str | Strings, "The entry point, or a list of them."] = "main"
     ignore: Annotated[Strings, "Patterns of files that the glob leaves out."] = ()
     permutations: Annotated[dict[str, Axis], "Macros and their values, or names and sets of macros to choose from."] = (

@@ -89,9 +89,6 @@ class _Translator:
         source = line.source if self._source_folder == "." else posixpath.join(self._source_folder, line.source)
         if globs.is_glob(source):
             raise LineError(f"'{source}' has a wildcard, and a ShaderMake line names one file")
-        if given.slang and language_of(source) != "slang":
-            options = "--slang and --slangHLSL take" if given.slangHLSL else "--slang takes"
-            raise LineError(f"{options} only sources that end in .slang; have such a file #include '{line.source}'")
         if given.platform and not given.slang and language_of(source) == "slang":
             raise LineError("a source that ends in .slang needs --slang")
         return source
@@ -102,8 +99,11 @@ class _Translator:
             name = posixpath.join(line.options.get("output", "").replace("\\", "/"), posixpath.basename(name))
         entry_point = line.options.get("entryPoint", "main")
         name += ("" if entry_point == "main" else f"_{entry_point}") + line.options.get("outputSuffix", "")
+        stem = naming.output_stem(name, name, "", outside := Problems())
+        if len(outside):
+            raise LineError(f"'{name}' is outside the output folder; give the line a folder inside it with -o")
         # A config of ours would get another name in its place, which the project's C++ does not look for.
-        if naming.output_stem(name, name, "", Problems()) != posixpath.normpath(name.replace("\\", "/")):
+        if stem != posixpath.normpath(name.replace("\\", "/")):
             raise LineError(f"Windows allows no file '{name}'; give the line another name with -o or -s")
         return name
 
@@ -131,7 +131,7 @@ class _Translator:
         if not line.axes:
             outputs = list(dict.fromkeys(_WITHOUT_A_BLOB.get(each, each) for each in outputs))
         elif not {"binary", "shadermake-header"}.isdisjoint(outputs):
-            name += f"{{hash:{','.join(line.bare)}}}" if line.bare else "{hash}"
+            name += f"{{hash:{','.join(line.bare)}}}" if line.bare or "hash" in line.axes else "{hash}"
         keys = {"output": name + ending, "outputs": None if outputs == self._outputs else outputs}
         if self._name_ending and (self._given.header or self._given.headerBlob):  # A variable has none of --outputExt.
             stem, brace, placeholder = posixpath.basename(name).partition("{")
@@ -145,10 +145,12 @@ class _Translator:
                 "the ShaderMake that had --blob finds a permutation by its macros in the order of the line, and "
                 "ours are sorted; sort them here and in the C++"
             )
+        self._arguments.refuse_macros_that_the_shell_changes(line.axes)
         model = tuple(int(each) for each in re.findall(r"\d{1,9}", profile))
         entry_point = line.options.get("entryPoint", "main")
         entry = {
             "source": source,
+            "language": "slang" if self._given.slang and language_of(source) != "slang" else None,
             "profile": profile,
             "entry": None if entry_point == "main" else entry_point,
             **self._arguments.for_line(line.options, macros, self._level(line), model),

@@ -19,14 +19,17 @@ Keys = dict[str, list[str]]
 
 _SHIFTED_SPACES = 8
 _LEVELS = ("-Od", "-O1", "-O2", "-O3")
+_IS_WINDOWS = sys.platform == "win32"
+_EXPANSION = r"%\w+%" if _IS_WINDOWS else r"\$[\w{(]\w*|`"
+_EXPANSION_OR_QUOTING = re.compile(_EXPANSION if _IS_WINDOWS else rf"{_EXPANSION}|['\\]")
 _SLANG_LAYOUTS = {"scalar": "-force-glsl-scalar-layout", "gl": "-fvk-use-gl-layout"}
 
 
 def shell_words(text: str) -> list[str]:
     """The words that the compiler gets for a text that ShaderMake pastes into a shell command."""
-    if expansion := re.search(r"%\w+%" if sys.platform == "win32" else r"\$[\w{(]\w*|`", text):
+    if expansion := re.search(_EXPANSION, text):
         raise LineError(f"ShaderMake has the shell expand '{expansion[0]}', and no shell runs here; write its value")
-    if sys.platform == "win32":
+    if _IS_WINDOWS:
         return [word.replace("\0", '"') for word in words_of(text.replace('\\"', "\0"))]
     try:
         return shlex.split(text)
@@ -75,6 +78,15 @@ class CompilerArguments:
         name, equals, value = (words[0] if len(words) == 1 else text).partition("=")
         return name, value if equals else "1"
 
+    def refuse_macros_that_the_shell_changes(self, axes: dict[str, list[str]]) -> None:
+        """ShaderMake keys a line's `-D Q='1'` as it is written, and compiles it as `Q=1`. Our key is the macro."""
+        for macro, values in () if self._given.useAPI else axes.items():
+            if found := _EXPANSION_OR_QUOTING.search(" ".join(values)):
+                raise LineError(
+                    f"ShaderMake has the shell read the {found[0]} in the value of {macro}, and no shell runs here; "
+                    "write the value as the compiler is to get it"
+                )
+
     def _custom_of_command(self) -> list[str]:
         if self._given.compilerOptions and self._calls_fxcs_library:
             self._warnings.append("as in ShaderMake, -X has no effect with --useAPI and -p DXBC")
@@ -88,6 +100,8 @@ class CompilerArguments:
         """Custom options. The compiler ran in the current folder, so their paths start there."""
         words: list[str] = []
         for each in read_arguments(shell_words(text)) if text else ():
+            if each.name == "Fd":  # Its path would start at the current folder, and ours starts at the shader's.
+                raise LineError("-Fd cannot be a custom option; use --PDB")
             reads = each.option.reads if each.option and each.values else ""
             if reads == "folder" or (reads == "file" and not self._given.slang):
                 words += each.with_value(path_from(self._folder, each.values[0], starts_at_current_folder=True)).words

@@ -114,7 +114,8 @@ class ShaderReader:
         by_pattern = entry.profile if isinstance(entry.profile, dict) else {}
         patterns, profiles = globs.Patterns(by_pattern), list(by_pattern.values())
         for (source, relative), entry_point in itertools.product(self._files(entry), entry_points):
-            is_text, stem = language_of(source) == "llvm", posixpath.splitext(relative)[0]
+            language = entry.language or language_of(source)
+            is_text, stem = language == "llvm", posixpath.splitext(relative)[0]
             extension = ".ll" if is_text else options.extension or EXTENSIONS[options.target or "dxil"]
             is_given = options.profile or any(each.profile for each in choices.values())
             profile = (
@@ -151,8 +152,9 @@ class ShaderReader:
                 source=source,
                 defines=defines,
                 include_dirs=options.all_include_dirs,
-                slang_args=options.slang_args if language_of(source) == "slang" else (),
+                slang_args=options.slang_args if language == "slang" else (),
                 convention=options.convention,
+                stated_language=entry.language,
             )
             for each in [with_settings(job, [choice]) for choice in choices.values() if job.is_dxbc] or [job]:
                 for problem in problems_of(each, options):
