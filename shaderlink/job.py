@@ -142,6 +142,7 @@ class Bundle(Struct, frozen=True, gc=False, omit_defaults=True, tag=True):
     name: str = ""  # A header's variable, or the shader's name for a writer.
     writer: PassSpec | None = None
     suffixes: tuple[str, ...] = ()
+    sorts_keys: bool = True  # Otherwise a blob's keys have the macros in the order of the axes.
 
     @property
     def id(self) -> str:

@@ -10,6 +10,7 @@ import pytest
 from support import ONE_SHADER, PIXEL, REPOSITORY, run, tool, without_digest
 
 import shaderlink
+from shaderlink.writers.bundles import read_bundle
 
 PROJECT = """
     cmake_minimum_required(VERSION 3.19)
@@ -217,6 +218,17 @@ def test_one_line_takes_over_from_shadermake(tree, provided, program):
     assert built(tree, "my shaders/a.dxil") == tree.directly("a.hlsl", "-Tps_6_0")
     tree.write({"a.hlsl": PIXEL % "nowhere"})
     assert "nowhere" in cmake_build(tree, status=1)
+
+
+@pytest.mark.parametrize(("reader", "key"), [("int GetSortedConstantsIndices;", "A=2 B=1"), ("int other;", "B=1 A=2")])
+def test_a_blobs_keys_are_in_the_order_that_the_projects_reader_looks_for(tree, reader, key):
+    provided = "add_library(ShaderMakeBlob src/ShaderBlob.cpp)\nadd_executable(ShaderMake src/ShaderBlob.cpp)"
+    tree.write({"tool/CMakeLists.txt": provided, "tool/src/ShaderBlob.cpp": reader})
+    tree.write({"s.cfg": "a.hlsl -T ps -D B=1 -D A=2", "a.hlsl": PIXEL % 1})
+    lines = "add_subdirectory(tool)\nadd_custom_target(shaders ALL ShaderMake -p SPIRV -B -c ../s.cfg -o out)"
+    configure(tree, TAKE_OVER + lines, languages="CXX")
+    cmake_build(tree)
+    assert [each for each, _ in read_bundle(built(tree, "out/a.spirv"))[1]] == [key]
 
 
 def test_the_line_is_refused_where_it_would_come_too_late(tree):

@@ -159,7 +159,6 @@ def test_a_pdb_is_named_by_its_hash_in_a_folder_beside_its_shader(project):
         ("-p DXIL -b -X -Fdsymbols/", "", "-X: -Fd cannot be a custom option"),
         ("-p DXIL -b", "fx/blur.ps.hlsl -T ps -D Q='1'", "s.cfg:4:1: error: ShaderMake has the shell read the '"),
         ("-p DXIL -b", "fx/blur.ps.hlsl -T ps -o ../up", "s.cfg:4:1: error: '../up/blur.ps' is outside the output"),
-        ("-p DXIL --blob", "", "s.cfg:1:1: error: the ShaderMake that had --blob"),
         ("-p DXIL -b", "fx/*.hlsl -T ps", "s.cfg:4:1: error: 'fx/*.hlsl' has a wildcard"),
         ("-p DXIL -b", "fx/blur.ps.hlsl -T ps -o aux", "s.cfg:4:1: error: Windows allows no file 'aux/blur.ps'"),
         ("-p DXIL -b", "fx/blur.ps.hlsl -T ps -D A=1 -D A=2", "s.cfg:4:1: error: the line defines A twice"),
@@ -252,6 +251,15 @@ def test_names_end_as_shadermakes_do_and_a_repeated_permutation_is_built_once(pr
     assert [key for key, _ in read_bundle(project.output("blur.ps_.bin"))[1]] == ["Q=1", "Q=2", "Q=3"]
     launch(project, "-p", "DXIL", "-H", "--outputExt", "_dx.bin", "--flatten")
     assert array_of(project.output("blur.ps__dx.bin.h"))[1:] == ("g_blur_ps__dxil", project.output("blur.ps_.bin"))
+
+
+def test_keys_keep_the_order_of_the_line_for_a_reader_that_does_not_sort(project):
+    project.write({"src/s.cfg": "fx/blur.ps.hlsl -T ps -D Q=1 -D A"})
+    for words, key in (("-B", "A=1 Q=1"), ("-B --no-sortKeys", "Q=1 A=1"), ("--blob", "Q=1 A=1")):
+        launch(project, "-p", "DXIL", *words.split())
+        assert [each for each, _ in read_bundle(project.output("fx/blur.ps.dxil"))[1]] == [key]
+    said = project.cli("import", "src/s.cfg", "--blob", status=2).stderr
+    assert "s.cfg:1:1: error: the ShaderMake that had --blob" in said
 
 
 def test_a_macro_may_be_named_like_the_placeholder_of_the_hash(project):

@@ -33,6 +33,11 @@ def _read(words: list[str]) -> argparse.Namespace:
     parser.add_argument("-c", "--config", required=True, metavar="FILE.cfg")
     parser.add_argument("-o", "--out", required=True, metavar="DIR")
     add_options(parser, has_short_header=True)
+    parser.add_argument(
+        "--sortKeys",
+        action=argparse.BooleanOptionalAction,
+        help="sort the macros in a blob's keys, as ShaderMake's reader has done since April 2025",
+    )
     parser.add_argument("stray", nargs="*", help=argparse.SUPPRESS)
     given = parser.parse_intermixed_args(["--help"] if words == ["-h"] else with_values_joined(words))
     for word in filter(None, given.stray):
@@ -41,6 +46,8 @@ def _read(words: list[str]) -> argparse.Namespace:
         parser.error("the following arguments are required: -p/--platform")
     if not any(getattr(given, each) for each in (*OUTPUT_KINDS, "blob")):
         parser.error("one of --binary, --header, --binaryBlob and --headerBlob is required")
+    if given.sortKeys is None:
+        given.sortKeys = not given.blob  # The reader that came with --blob did not sort.
     return given
 
 

@@ -23,6 +23,25 @@ function(_shaderlink_refuse_late_component)
         "ShaderMake is added, because ShaderMake is built as an external tool here")
 endfunction()
 
+# Sets `option` to the order of macros in which the project's copy of FindPermutationInBlob spells a key. Before April
+# 2025 it did not sort them, so with sorted keys the game would build, and then miss its shaders when it runs.
+function(_shaderlink_choose_key_order)
+    set(option --sortKeys PARENT_SCOPE)
+    if(NOT TARGET ShaderMakeBlob)
+        return()
+    endif()
+    get_target_property(folder ShaderMakeBlob SOURCE_DIR)
+    get_target_property(sources ShaderMakeBlob SOURCES)
+    list(FILTER sources INCLUDE REGEX "ShaderBlob\\.cpp$")
+    foreach(source IN LISTS sources)
+        get_filename_component(source "${source}" ABSOLUTE BASE_DIR "${folder}")
+        file(READ "${source}" text)
+        if(NOT text MATCHES "GetSortedConstantsIndices")
+            set(option --no-sortKeys PARENT_SCOPE)
+        endif()
+    endforeach()
+endfunction()
+
 # CMake cannot delete a target, or point one that it builds at another file. So the target keeps its name and its place,
 # and gets a source that only runs shaderlink-shadermake.
 function(_shaderlink_replace_sources target)
@@ -34,6 +53,7 @@ function(_shaderlink_replace_sources target)
     string(HEX "${SHADERLINK_SHADERMAKE_EXECUTABLE}" program)
     string(REGEX REPLACE "(..)" "\\\\x\\1" program "${program}")
     set(source "${CMAKE_BINARY_DIR}/CMakeFiles/shaderlink-shadermake.${extension}")
+    _shaderlink_choose_key_order()
     configure_file("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/forward.c.in" "${source}" @ONLY)
     set_property(TARGET ${target} PROPERTY SOURCES "${source}")
 endfunction()

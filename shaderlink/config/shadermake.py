@@ -140,10 +140,11 @@ class _Translator:
 
     def entry(self, line: Line) -> tuple[str, Entry]:
         source, name, profile, macros = self._source(line), self._name(line), self._profile(line), list(line.axes)
-        if self._given.blob and macros != sorted(macros):
+        # Only `shaderlink-shadermake` has --no-sortKeys. The config that an import prints cannot say that.
+        if self._given.blob and "sortKeys" not in self._given and macros != sorted(macros):
             raise LineError(
                 "the ShaderMake that had --blob finds a permutation by its macros in the order of the line, and "
-                "ours are sorted; sort them here and in the C++"
+                "a config's are sorted; sort them here and in the C++"
             )
         self._arguments.refuse_macros_that_the_shell_changes(line.axes)
         model = tuple(int(each) for each in re.findall(r"\d{1,9}", profile))

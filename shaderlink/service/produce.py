@@ -77,7 +77,7 @@ def _bundle(bundle: Bundle, members: Members, steps: Steps) -> Product:
         files = steps.derive(RunWriter(bundle.writer, bundle.name, bundle.suffixes, permutations)).extras
         return Product(b"".join(data for _, data in files), {bundle.path + suffix: data for suffix, data in files})
     binaries = [(shader, artifact.binary) for shader, artifact in members]
-    binary = bundles.pack(binaries) if bundle.kind == "pack" else shadermake.blob(binaries)
+    binary = bundles.pack(binaries) if bundle.kind == "pack" else shadermake.blob(binaries, bundle.sorts_keys)
     binary = shadermake.header(bundle.name, binary) if bundle.kind == "blob-header" else binary
     return Product(binary, {bundle.path: binary})
 

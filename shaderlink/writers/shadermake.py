@@ -14,20 +14,19 @@ _LINE = re.compile(r".{128}[^,]*,|.+")
 _DECIMALS = [f"{each}," for each in range(256)]
 
 
-def _key_of(shader: Shader) -> bytes:
+def _key_of(shader: Shader, is_sorted: bool = True) -> bytes:
     """Such as `A=1 B=2`, which is how `FindPermutationInBlob` spells it."""
-    return b" ".join(
-        b"=".join(pair) for pair in sorted((name.encode(), value.encode()) for name, value in shader.permutation)
-    )
+    pairs = [(name.encode(), value.encode()) for name, value in shader.permutation]
+    return b" ".join(map(b"=".join, sorted(pairs) if is_sorted else pairs))
 
 
-def blob(members: Sequence[tuple[Shader, bytes]]) -> bytes:
+def blob(members: Sequence[tuple[Shader, bytes]], sorts_keys: bool = True) -> bytes:
     """`NVSP`, then for each permutation its two sizes, its key and its bytes. A lone plain shader stays as it is."""
     if len(members) == 1 and not members[0][0].permutation:
         return members[0][1]
     pieces = [b"NVSP"]
     for shader, binary in members:
-        pieces += [struct.pack("<II", len(key := _key_of(shader)), len(binary)), key, binary]
+        pieces += [struct.pack("<II", len(key := _key_of(shader, sorts_keys)), len(binary)), key, binary]
     return b"".join(pieces)
 
 
