@@ -63,7 +63,7 @@ def build_in_full(arguments: Namespace, stamp: Stamp | None) -> int:
             outputs = (f"{arguments.out}/{path}" for unit in plan.units for path in unit.outputs.values())
             refuse_unspellable([arguments.stamp] if arguments.stamp else outputs)
         if arguments.verbose:
-            from shaderlink.cli.commands import dxc_commands
+            from shaderlink.cli.dxc_commands import dxc_commands
 
             say("".join(f"{each}\n" for each in dxc_commands(units, plan.root, arguments.out)), sys.stdout)
         with Service(settings) as service, console.progress(arguments.quiet) as listener:
