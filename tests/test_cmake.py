@@ -100,6 +100,7 @@ def test_configurations_that_are_built_together_each_embed_their_own_shader(tree
         shaderlink_add_shaders(s CONFIG shaderlink.yaml DEFINES $<TARGET_PROPERTY:game,COMPILE_DEFINITIONS>)
         shaderlink_add_shaders(alike CONFIG shaderlink.yaml OUT alike DEFINES V=4)
         shaderlink_add_shaders(apart CONFIG shaderlink.yaml OUT $<CONFIG>/data DEFINES V=5)
+        shaderlink_add_shaders(beside CONFIG shaderlink.yaml OUT alike$<CONFIG> DEFINES V=6)
         target_link_libraries(game PRIVATE s)"""
     crossed = ("-DCMAKE_CONFIGURATION_TYPES=Debug;Release", "-DCMAKE_CROSS_CONFIGS=all", "-DCMAKE_DEFAULT_CONFIGS=all")
     configure(tree, FIND + lines, *crossed, languages="C", generator="Ninja Multi-Config")
@@ -108,7 +109,8 @@ def test_configurations_that_are_built_together_each_embed_their_own_shader(tree
         run(tree.root / "build" / name / "game", cwd=tree.root / "build")
         assert built(tree, "linked") == tree.directly("a.hlsl", "-Tps_6_0", f"-DV={value}")
     headers = sorted(each for each in tree.outputs(tree.root / "build") if each.endswith(".h"))
-    assert headers == ["Debug/data/a.h", "Release/data/a.h", "alike/a.h", "shaders/Debug/a.h", "shaders/Release/a.h"]
+    folders = ["Debug/data", "Release/data", "alike", "alikeDebug", "alikeRelease", "shaders/Debug", "shaders/Release"]
+    assert headers == [f"{each}/a.h" for each in folders]
 
 
 @pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
@@ -125,7 +127,7 @@ def test_no_define_or_name_is_lost_to_lists_or_to_words_for_false(tree, generato
         }
     )
     call = r"""shaderlink_add_shaders(N CONFIG NO OUT OFF VARIANTS 0 INCLUDE_DIRECTORIES [[none\]] IGNORE
-        DEFINES "OPEN=table[" N "" "TWO=int a\;int b\;" "CLOSE=]" $<1:OFF;MORE=2> "LIST=3;TOO=4")"""
+        DEFINES "OPEN=table[" N "" "TWO=int a\;int b\;" "CLOSE=]" $<1:OFF;MORE=2> "LIST=3;-DTOO=4")"""
     configure(tree, FIND + call, generator=generator)
     cmake_build(tree)
     defines = ["OPEN=table[", "CLOSE=]", "N", "OFF", "TWO=int a;int b;", "MORE=2", "LIST=3", "TOO=4"]
@@ -158,6 +160,7 @@ def test_two_calls_with_one_config_and_folder_keep_their_own_files(tree):
     [
         ("CONFIG shaderlink.yaml DEFINES V=2", "(second) and shaderlink_add_shaders(first) would both write"),
         ("CONFIG shaderlink.yaml OUT ./Shaders/", "would both write"),
+        ("CONFIG shaderlink.yaml OUT shaders$<CONFIG>", "would both write"),  # The build has no type.
         ("CONFIG odd.yaml", "a;b.dxil, because of its ';'"),
         ("CONFIG shaderlink.yaml OUT a#b", "because of its '#'"),
         ("CONFIG shaderlink.yaml DEFINES A OUT", "OUT lacks its value"),

@@ -26,7 +26,9 @@ def read_lists(arguments: Namespace) -> None:
     """Add what the file of `--cmake` says to the arguments."""
     arguments.caller, *lists = os.fsdecode(read_bytes(arguments.cmake)).split(_BETWEEN_LISTS)
     for name, text in zip(("variant", "include_dirs", "defines"), lists, strict=False):
-        setattr(arguments, name, [*getattr(arguments, name), *_items(text)])
+        # `target_compile_definitions` takes `-DNAME` for `NAME`, so projects keep lists in that form.
+        items = [each.removeprefix("-D") if name == "defines" else each for each in _items(text)]
+        setattr(arguments, name, [*getattr(arguments, name), *items])
 
 
 def calls(command: str, paths: Iterable[str]) -> str:
