@@ -156,6 +156,7 @@ def test_a_pdb_is_named_by_its_hash_in_a_folder_beside_its_shader(project):
         ("-p SPIRV -b --tRegShift -1", "", "--tRegShift: '-1' is not a number"),
         ("-p DXBC -b --hlsl2021", "", "--hlsl2021 cannot be used with -p DXBC"),
         ("-p DXBC -b --slang", "", "--slang cannot be used with -p DXBC"),
+        ("-p DXIL -b -X -Tps_6_6", "", "-X: -T cannot be a custom option; use the line's -T and -m"),
         ("-p DXIL -b -X -Fdsymbols/", "", "-X: -Fd cannot be a custom option"),
         ("-p DXIL -b", "fx/blur.ps.hlsl -T ps -D Q='1'", "s.cfg:4:1: error: ShaderMake has the shell read the '"),
         ("-p DXIL -b", "fx/blur.ps.hlsl -T ps -o ../up", "s.cfg:4:1: error: '../up/blur.ps' is outside the output"),
@@ -303,16 +304,38 @@ def test_the_named_compiler_compiles_or_the_call_fails(project, monkeypatch):
     assert "dxc(private)" in dxc().disassemble(project.output("fx/blur.ps.dxil"))
 
 
+def test_a_comment_after_ifdef_hides_the_macro_as_in_shadermake(project):
+    lines = "#ifdef TOOLS // The editor.\nabsent.hlsl -T ps\n#else\nfx/blur.ps.hlsl -T ps\n#endif"
+    said = launch(project.write({"src/s.cfg": lines}), "-p", "DXIL", "-b", "-D", "TOOLS").stderr
+    assert "s.cfg:1: as in ShaderMake, TOOLS counts as undefined, because a comment follows it" in said
+    assert list(project.outputs()) == ["fx/blur.ps.dxil"]
+
+
+SHADERS = "-s _" + "{0,1,2,3,4,5,6,7,8,9}" * 4
+VALUES = "-D A={0} -D B={0}".format("{%s}" % ",".join(map(str, range(100))))
+IN_ALL = "101:1: error: with this line the config passes the limit of 1,000,000 jobs in all"
+
+
 @pytest.mark.parametrize(
-    "braces",
-    ["-s _" + "{0,1,2,3,4,5,6,7,8,9}" * 4, "-D A=%s -D B=%s" % (("{%s}" % ",".join(map(str, range(100))),) * 2)],
-    ids=["shaders", "values"],
+    ("lines", "said"),
+    [
+        ([SHADERS] * 200, IN_ALL),
+        ([VALUES] * 200, IN_ALL),
+        (
+            [SHADERS] * 90 + [SHADERS + "{a,b}"],
+            "91:1: error: the line expands to more than the limit of 10,000 shaders",
+        ),
+        (
+            [SHADERS] * 90 + [f"{SHADERS} {VALUES}"],
+            "91:1: error: the line expands to more than the limit of 1,000,000 jobs",
+        ),
+    ],
+    ids=["shaders in all", "values in all", "shaders of a line", "jobs of a line"],
 )
-def test_the_limit_on_jobs_is_checked_before_any_line_is_expanded(project, braces):
-    project.write({"src/s.cfg": "".join(f"fx/blur.ps.hlsl -T ps -o {each} {braces}\n" for each in range(200))})
+def test_a_limit_is_checked_before_any_line_is_expanded(project, lines, said):
+    project.write({"src/s.cfg": "".join(f"fx/blur.ps.hlsl -T ps -o {at} {each}\n" for at, each in enumerate(lines))})
 
     def limit_memory():  # A million entries would not fit.
         resource.setrlimit(resource.RLIMIT_DATA, (2**27, 2**27))
 
-    said = launch(project, "-p", "DXIL", "-b", status=1, preexec_fn=limit_memory).stderr
-    assert said == "src/s.cfg:101:1: error: with this line the config passes the limit of 1,000,000 jobs in all\n"
+    assert launch(project, "-p", "DXIL", "-b", status=1, preexec_fn=limit_memory).stderr == f"src/s.cfg:{said}\n"

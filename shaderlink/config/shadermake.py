@@ -202,8 +202,10 @@ def import_config(file: str, given: Namespace) -> Imported:
     translator = _Translator(file, given, problems.warnings)
     shaders = _Shaders(writes_blobs=translator.writes_blobs)
     for text in within_limits(active_lines(file, given.define, problems), problems):
+        # A refusal must not wait for a million shaders to be made. The first of a line shows most of its mistakes.
+        how_many = 1 if len(problems) else None
         try:
-            for line in filter(translator.has_stage, expanded(text)):
+            for line in filter(translator.has_stage, itertools.islice(expanded(text), how_many)):
                 shaders.add(text, *translator.entry(line))
         except LineError as error:
             problems.add(text, str(error))

@@ -22,6 +22,8 @@ _LEVELS = ("-Od", "-O1", "-O2", "-O3")
 _IS_WINDOWS = sys.platform == "win32"
 _EXPANSION = r"%\w+%" if _IS_WINDOWS else r"\$[\w{(]\w*|`"
 _EXPANSION_OR_QUOTING = re.compile(_EXPANSION if _IS_WINDOWS else rf"{_EXPANSION}|['\\]")
+# These decide which shader is compiled, or where a file goes, and that must be known before any compiler runs.
+_NOT_CUSTOM = {"T": "the line's -T and -m", "E": "the line's -E", "Fo": "-o", "Fh": "--header", "Fd": "--PDB"}
 _SLANG_LAYOUTS = {"scalar": "-force-glsl-scalar-layout", "gl": "-fvk-use-gl-layout"}
 
 
@@ -100,8 +102,8 @@ class CompilerArguments:
         """Custom options. The compiler ran in the current folder, so their paths start there."""
         words: list[str] = []
         for each in read_arguments(shell_words(text)) if text else ():
-            if each.name == "Fd":  # Its path would start at the current folder, and ours starts at the shader's.
-                raise LineError("-Fd cannot be a custom option; use --PDB")
+            if each.name in _NOT_CUSTOM and not self._given.slang:
+                raise LineError(f"-{each.name} cannot be a custom option; use {_NOT_CUSTOM[each.name]}")
             reads = each.option.reads if each.option and each.values else ""
             if reads == "folder" or (reads == "file" and not self._given.slang):
                 words += each.with_value(path_from(self._folder, each.values[0], starts_at_current_folder=True)).words

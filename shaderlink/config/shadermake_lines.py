@@ -56,21 +56,6 @@ def _size_of(text: str) -> int:
     return size
 
 
-def within_limits(lines: Iterable[Text], problems: Problems) -> list[Text]:
-    """Count the jobs of all lines before any is expanded. Raises ConfigError if together they pass the limit."""
-    kept: list[Text] = []
-    total = 0
-    for line in lines:
-        if (size := _size_of(line)) > MAX_JOBS:
-            problems.add(line, f"the line expands to more than the limit of {MAX_JOBS:,} jobs")
-        elif (total := total + size) > MAX_JOBS:
-            problems.add(line, f"with this line the config passes the limit of {MAX_JOBS:,} jobs in all")
-            problems.raise_if_any()
-        else:
-            kept.append(line)
-    return kept
-
-
 def _options(words: list[str]) -> Iterator[tuple[str, str]]:
     remaining = iter(words)
     for word in remaining:
@@ -104,32 +89,53 @@ def _line(text: str) -> Line:
     return line
 
 
-def expanded(text: str) -> Iterator[Line]:
-    """ShaderMake expands braces in the raw text, the leftmost slowest, before it splits the words.
-
-    Call `within_limits` first, which bounds the values of the macros.
-    """
-    if re.search(r"[{}]", _BRACES.sub("", text)):
-        raise LineError("the braces do not match")
+def _split_at_axes(text: str) -> tuple[str, str]:
+    """The start of a line, whose braces are written out, and the rest, whose braces give the values of macros."""
     # `-D A={1, 2}` would give a stray word, so the spaces can only be for the eye.
     text = re.sub(r"(?<==)\{[^{}\"=-]*\}", lambda each: re.sub(r"\s*([{,}])\s*", r"\1", each[0]), text)
     # A -D between quotes is a part of another option's value.
     unquoted = re.sub(r'"[^"]*"', lambda each: '"' * len(each[0]), text)
     axes = {each.start() + each[0].index("{") for each in _AXIS.finditer(unquoted)}
-    groups = list(_BRACES.finditer(text))
     # An axis before other braces is written out too, so that a blob keeps its order.
-    last = max((each.end() for each in groups if each.start() not in axes), default=0)
-    if _size_of(text[:last]) > MAX_ENTRIES:
-        raise LineError(f"the line expands to more than the limit of {MAX_ENTRIES:,} shaders")
-    return (_line(head + text[last:]) for head in _expand(text[:last]))
+    last = max((each.end() for each in _BRACES.finditer(text) if each.start() not in axes), default=0)
+    return text[:last], text[last:]
 
 
-def _is_given(macro: str, defines: Sequence[str], line: Text, problems: Problems) -> bool:
-    if macro not in defines and any(each.partition("=")[0] == macro for each in defines):
-        problems.warnings.append(
-            f"{place_of(line)}: as in ShaderMake, {macro} counts as undefined, because -D gives it a value"
-        )
-    return macro in defines
+def within_limits(lines: Iterable[Text], problems: Problems) -> list[Text]:
+    """Count what all lines give before any is expanded. Raises ConfigError if together they pass the limit."""
+    kept: list[Text] = []
+    total = 0
+    for line in lines:
+        if (size := _size_of(line)) > MAX_JOBS:
+            problems.add(line, f"the line expands to more than the limit of {MAX_JOBS:,} jobs")
+        elif size > MAX_ENTRIES and _size_of(_split_at_axes(line)[0]) > MAX_ENTRIES:
+            problems.add(line, f"the line expands to more than the limit of {MAX_ENTRIES:,} shaders")
+        elif (total := total + size) > MAX_JOBS:
+            problems.add(line, f"with this line the config passes the limit of {MAX_JOBS:,} jobs in all")
+            problems.raise_if_any()
+        else:
+            kept.append(line)
+    return kept
+
+
+def expanded(text: str) -> Iterator[Line]:
+    """ShaderMake expands braces in the raw text, the leftmost slowest, before it splits the words.
+
+    Call `within_limits` first, which bounds the expansion.
+    """
+    if re.search(r"[{}]", _BRACES.sub("", text)):
+        raise LineError("the braces do not match")
+    start, axes = _split_at_axes(text)
+    return (_line(each + axes) for each in _expand(start))
+
+
+def _is_given(macro: str, defines: Sequence[str], line: Text, problems: Problems, *, has_comment: bool) -> bool:
+    """ShaderMake looks for a -D whose whole text is all that follows `#ifdef`."""
+    is_given = macro in defines and not has_comment
+    if not is_given and any(each.partition("=")[0] == macro for each in defines):
+        cause = "a comment follows it" if has_comment else "-D gives it a value"
+        problems.warnings.append(f"{place_of(line)}: as in ShaderMake, {macro} counts as undefined, because {cause}")
+    return is_given
 
 
 def active_lines(file: str, defines: Sequence[str], problems: Problems) -> Iterator[Text]:
@@ -141,7 +147,8 @@ def active_lines(file: str, defines: Sequence[str], problems: Problems) -> Itera
                 if line and all(is_active for is_active, _ in blocks):
                     yield with_stray_bytes_read(line, problems)
             case ["ifdef" | "ifndef" as kind, macro]:
-                blocks.append((_is_given(macro, defines, line, problems) == (kind == "ifdef"), line))
+                is_given = _is_given(macro, defines, line, problems, has_comment=kind == "ifdef" and "//" in raw)
+                blocks.append((is_given == (kind == "ifdef"), line))
             case ["if", "0" | "1" as value]:
                 blocks.append((value == "1", line))
             case ["else"] if blocks:
