@@ -155,6 +155,22 @@ class Windows(unittest.TestCase):
                 self.assertEqual((self.root / "a é.dxil").read_bytes(), direct.output)
         self.assertIn(b"undeclared identifier 'nonsense'", done.stderr)
 
+    def test_cmd_takes_a_printed_command_for_nothing_but_a_call_of_dxc(self):
+        values = ["a&echo>marker", "%OS%", 'say "a|b" ^ (c)', "two words"]
+        defines = {f"V{index}": each for index, each in enumerate(values)}
+        shaders = {"a&b": {"source": "a.hlsl", "profile": "ps_6_0", "defines": defines}}
+        (self.root / "a.hlsl").write_text("float4 main() : SV_Target { return 1; }")
+        (self.root / "s.yaml").write_text(json.dumps({"shaders": shaders}))
+        (self.root / "words.py").write_text("import json, sys; print(json.dumps(sys.argv))")
+        printed = self.python("shaderlink", "build", "s.yaml", "-v", "-q").strip()
+        line = printed.replace("dxc", f"{sys.executable} words.py", 1)
+        done = subprocess.run(line, shell=True, cwd=self.root, stdin=subprocess.DEVNULL, capture_output=True)
+        words = json.loads(done.stdout)
+        self.assertEqual(
+            [each for each in words if each[0] == "V"], [f"{name}={each}" for name, each in defines.items()]
+        )
+        self.assertEqual((words[-1], (self.root / "marker").exists()), ("build/shaders/a&b.dxil", False))
+
     def test_a_second_build_waits_for_the_output_folder(self):
         self.one_shader()
         self.assertTrue((lock := FolderLock(str(self.root / "build/shaders"))).try_acquire())

@@ -4,12 +4,16 @@ import contextlib
 import ctypes
 import json
 import os
+import re
+import shutil
 import subprocess
 import sys
 import tempfile
 import unittest
 from ctypes import byref, c_char_p, c_size_t, c_void_p
 from pathlib import Path
+
+from shadermake_record import CALLS, RECORD, contents, words_of, write_files
 
 import shaderlink
 from shaderlink.compilers.com import Interface, take_bytes
@@ -189,6 +193,43 @@ class Fxc(unittest.TestCase):
             [(f"N={each}", self.directly(N=each)[0]) for each in "12"],
         )
         self.assertIn(b"g_a_dxbc[]", (self.root / "out/a.dxbc.h").read_bytes())
+
+    def as_the_program(self, command):
+        """What `fxc` makes of a command that ShaderMake gave it. The bits are those of d3dcompiler.h."""
+        bits = {
+            "-Od": SKIP_OPTIMIZATION,
+            "-Zpr": ROW_MAJOR,
+            "-O2": 0xC000,
+            "-O3": 0x8000,
+            "-Gis": 0x2000,
+            "-Gfp": 0x400,
+        }
+        value, switches = re.fullmatch(r"-T cs_5_0 -E main -D Q=(\d) -I inc (.*) fx/a.cs.hlsl", command).groups()
+        flags = sum(bits[each] for each in switches.split() if each != "-Qstrip_reflect")
+        shader = self.directly(flags, "cs_5_0", Q=value)[0]
+        if "-Qstrip_reflect" not in switches:
+            return shader
+        ctypes.CDLL(find().files[0]).D3DStripShader(shader, c_size_t(len(shader)), 1, byref(stripped := c_void_p()))
+        return take_bytes(Interface(stripped.value))
+
+    def test_the_calls_that_the_real_shadermake_answered(self):
+        def without_hash(name):  # The record has the hashes of Linux.
+            return re.sub("[0-9A-F]{8}", "", name)
+
+        write_files(self.root)
+        shutil.copy(self.root / "src/fx/a.cs.hlsl", self.root / "a.hlsl")
+        shutil.copy(self.root / "src/inc/k.hlsli", self.root / "k.hlsli")
+        for call in (each for each in CALLS if "DXBC" in each):
+            with self.subTest(call):
+                shutil.rmtree(self.root / "out", ignore_errors=True)
+                self.run_command("-c", "from shaderlink.cli.shadermake import run; run()", *words_of(call))
+                self.assertCountEqual(
+                    [(without_hash(name), *rest) for name, rest in contents(self.root / "out").items()],
+                    [
+                        (without_hash(name), opening, [(key, self.as_the_program(each)) for key, each in commands])
+                        for name, (opening, commands) in json.loads(RECORD.read_text())[call].items()
+                    ],
+                )
 
 
 if __name__ == "__main__":
