@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import itertools
-import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from shaderlink.config.nodes import Problems, Text, place_of, read_text, with_stray_bytes_read
 from shaderlink.diagnostics import did_you_mean
 
-MAX_EXPANSIONS = 1_000_000
-MAX_ENTRIES = 10_000
+MAX_JOBS = 1_000_000
+MAX_ENTRIES = 10_000  # Of one line, apart from the values of its macros.
 _OPTIONS = {
     "T": "profile", "E": "entryPoint", "D": "define", "o": "output", "O": "optimization", "s": "outputSuffix",
     "m": "shaderModel", "compilerOptionsDXIL": "compilerOptionsDXIL", "compilerOptionsSPIRV": "compilerOptionsSPIRV",
@@ -43,14 +42,18 @@ def words_of(text: str) -> list[str]:
     return [word.replace('"', "") for word in _WORD.findall(text)]
 
 
-def _expand(text: str, limit: int) -> list[str]:
-    pieces = _BRACES.split(text)
-    if any("{" in piece or "}" in piece for piece in pieces[::2]):
-        raise LineError("the braces do not match")
-    choices = [piece.split(",") if index % 2 else [piece] for index, piece in enumerate(pieces)]
-    if math.prod(map(len, choices)) > limit:
-        raise LineError(f"the line expands to more than the limit of {limit:,} shaders")
+def _expand(text: str) -> list[str]:
+    choices = [piece.split(",") if index % 2 else [piece] for index, piece in enumerate(_BRACES.split(text))]
     return list(dict.fromkeys(map("".join, itertools.product(*choices))))
+
+
+def _size_of(text: str) -> int:
+    """How many texts the braces give. The count stops once it has passed the limit."""
+    size = 1
+    for group in _BRACES.finditer(text):
+        if (size := size * (group[1].count(",") + 1)) > MAX_JOBS:
+            break
+    return size
 
 
 def _options(words: list[str]) -> Iterator[tuple[str, str]]:
@@ -75,7 +78,9 @@ def _line(text: str) -> Line:
     for option, value in _options(words):
         if option == "define":
             macro, equals, values = value.partition("=")
-            line.axes[macro] = _expand(values, MAX_EXPANSIONS) if equals else ["1"]
+            if macro in line.axes:
+                raise LineError(f"the line defines {macro} twice, and so does ShaderMake's key for it; keep one -D")
+            line.axes[macro] = _expand(values) if equals else ["1"]
             line.bare.extend([] if equals else [macro])
         else:
             line.options[option] = f"{line.options.get(option, '')} {value}" if option.startswith("compiler") else value
@@ -84,24 +89,53 @@ def _line(text: str) -> Line:
     return line
 
 
-def expanded(text: str) -> Iterator[Line]:
-    """ShaderMake expands braces in the raw text, the leftmost slowest, before it splits the words."""
+def _split_at_axes(text: str) -> tuple[str, str]:
+    """The start of a line, whose braces are written out, and the rest, whose braces give the values of macros."""
     # `-D A={1, 2}` would give a stray word, so the spaces can only be for the eye.
     text = re.sub(r"(?<==)\{[^{}\"=-]*\}", lambda each: re.sub(r"\s*([{,}])\s*", r"\1", each[0]), text)
-    axes = {each.start() + each[0].index("{") for each in _AXIS.finditer(text)}
-    groups = list(_BRACES.finditer(text))
+    # A -D between quotes is a part of another option's value.
+    unquoted = re.sub(r'"[^"]*"', lambda each: '"' * len(each[0]), text)
+    axes = {each.start() + each[0].index("{") for each in _AXIS.finditer(unquoted)}
     # An axis before other braces is written out too, so that a blob keeps its order.
-    last = max((each.end() for each in groups if each.start() not in axes), default=0)
-    _expand(_BRACES.sub("", text[last:]), 1)
-    return (_line(head + text[last:]) for head in _expand(text[:last], MAX_ENTRIES))
+    last = max((each.end() for each in _BRACES.finditer(text) if each.start() not in axes), default=0)
+    return text[:last], text[last:]
 
 
-def _is_given(macro: str, defines: Sequence[str], line: Text, problems: Problems) -> bool:
-    if macro not in defines and any(each.partition("=")[0] == macro for each in defines):
-        problems.warnings.append(
-            f"{place_of(line)}: as in ShaderMake, {macro} counts as undefined, because -D gives it a value"
-        )
-    return macro in defines
+def within_limits(lines: Iterable[Text], problems: Problems) -> list[Text]:
+    """Count what all lines give before any is expanded. Raises ConfigError if together they pass the limit."""
+    kept: list[Text] = []
+    total = 0
+    for line in lines:
+        if (size := _size_of(line)) > MAX_JOBS:
+            problems.add(line, f"the line expands to more than the limit of {MAX_JOBS:,} jobs")
+        elif size > MAX_ENTRIES and _size_of(_split_at_axes(line)[0]) > MAX_ENTRIES:
+            problems.add(line, f"the line expands to more than the limit of {MAX_ENTRIES:,} shaders")
+        elif (total := total + size) > MAX_JOBS:
+            problems.add(line, f"with this line the config passes the limit of {MAX_JOBS:,} jobs in all")
+            problems.raise_if_any()
+        else:
+            kept.append(line)
+    return kept
+
+
+def expanded(text: str) -> Iterator[Line]:
+    """ShaderMake expands braces in the raw text, the leftmost slowest, before it splits the words.
+
+    Call `within_limits` first, which bounds the expansion.
+    """
+    if re.search(r"[{}]", _BRACES.sub("", text)):
+        raise LineError("the braces do not match")
+    start, axes = _split_at_axes(text)
+    return (_line(each + axes) for each in _expand(start))
+
+
+def _is_given(macro: str, defines: Sequence[str], line: Text, problems: Problems, *, has_comment: bool) -> bool:
+    """ShaderMake looks for a -D whose whole text is all that follows `#ifdef`."""
+    is_given = macro in defines and not has_comment
+    if not is_given and any(each.partition("=")[0] == macro for each in defines):
+        cause = "a comment follows it" if has_comment else "-D gives it a value"
+        problems.warnings.append(f"{place_of(line)}: as in ShaderMake, {macro} counts as undefined, because {cause}")
+    return is_given
 
 
 def active_lines(file: str, defines: Sequence[str], problems: Problems) -> Iterator[Text]:
@@ -113,7 +147,8 @@ def active_lines(file: str, defines: Sequence[str], problems: Problems) -> Itera
                 if line and all(is_active for is_active, _ in blocks):
                     yield with_stray_bytes_read(line, problems)
             case ["ifdef" | "ifndef" as kind, macro]:
-                blocks.append((_is_given(macro, defines, line, problems) == (kind == "ifdef"), line))
+                is_given = _is_given(macro, defines, line, problems, has_comment=kind == "ifdef" and "//" in raw)
+                blocks.append((is_given == (kind == "ifdef"), line))
             case ["if", "0" | "1" as value]:
                 blocks.append((value == "1", line))
             case ["else"] if blocks:
