@@ -11,9 +11,21 @@ from shaderlink.cache.location import default_folder
 from shaderlink.cli.status import DONE
 from shaderlink.compilers import table
 from shaderlink.config.settings import resolve_settings
-from shaderlink.diagnostics import BuildError
+from shaderlink.diagnostics import ShaderlinkError
 from shaderlink.job import Settings
+from shaderlink.run.trial_load import why_not_loaded
 from shaderlink.service.service import Service
+
+
+def _state_of(service: Service, name: str) -> str:
+    """Where an optional compiler is, or why it cannot be used."""
+    try:
+        tool = service.toolchain.get(name)
+    except ShaderlinkError as error:
+        return str(error)
+    if why := why_not_loaded(tool):
+        return f"refused (from {tool.origin}): {why}"
+    return f"{tool.files[0]} (from {tool.origin})"
 
 
 def doctor(_: Namespace) -> int:
@@ -25,12 +37,9 @@ def doctor(_: Namespace) -> int:
     show("shaderlink", f"{__version__} on Python {sys.version.split()[0]}")
     show("cache", settings.cache_dir or default_folder())
     show("pack reader", os.path.join(include_dir(), "shaderlink_pack.h"))
-    for name in (each for each in table.compiler_names() if each != "dxc"):
-        try:
-            show(table.title_of(name), "{0.files[0]} (from {0.origin})".format(table.find(name)))
-        except BuildError as error:
-            show(table.title_of(name), str(error))
     with Service(Settings(jobs=1), use_cache=False) as service:
+        for name in (each for each in table.compiler_names() if each != "dxc"):
+            show(table.title_of(name), _state_of(service, name))
         dxc = service.toolchain.get("dxc")
         show("DXC", f"{dxc.files[0]} (from {dxc.origin})")
         show("  sha256", dxc.digests[0])

@@ -5,14 +5,16 @@ from __future__ import annotations
 import functools
 import hashlib
 import os
+import sys
 import threading
+from collections.abc import Callable
 from typing import NamedTuple
 
 from shaderlink.cache.entry import key_of
 from shaderlink.cache.tiers import Cache
 from shaderlink.compilers import table
 from shaderlink.compilers.discovery import Installation
-from shaderlink.diagnostics import ShaderlinkError, UsageError
+from shaderlink.diagnostics import ShaderlinkError, UsageError, say
 from shaderlink.files import PACKAGE_FOLDER, UNTRUSTED, all_unchanged, read_bytes, signature
 
 
@@ -53,10 +55,13 @@ def own_code() -> Tool:
 class Toolchain:
     """Finds each compiler once, and remembers it."""
 
-    def __init__(self, cache: Cache) -> None:
-        self._cache = cache
+    def __init__(self, cache: Cache, warn: Callable[[str], None] = lambda _: None, *, may_print: bool = True) -> None:
+        """`warn` hears of each compiler that is passed over. Without `may_print`, a notice waits for a later build."""
+        self._cache, self._warn, self._may_print = cache, warn, may_print
         self._lock = threading.Lock()
         self._found: dict[str, Tool] = {}
+        # What the search came upon first, which differs from the compiler in use if it did not load.
+        self._first_files: dict[str, tuple[str, ...]] = {}
 
     def _digest(self, path: str, seen: int) -> str:
         """Hash a library. That would be most of a small build, so the digest is cached by the file's signature."""
@@ -80,12 +85,41 @@ class Toolchain:
             name, installation.origin, installation.files, digests, evidence, installation.is_optional, is_tested
         )
 
+    def _why_unusable(self, tool: Tool) -> str:
+        """Only a success is cached, since the user may install what a library lacks without changing the library."""
+        if self._cache.get_local(key := key_of("compiler loads", tool.name, tool.digests), bool):
+            return ""
+        from shaderlink.run.trial_load import why_not_loaded
+
+        if not (why := why_not_loaded(tool)):
+            self._cache.put_local(key, True)
+        return why
+
+    def _give_notice_once(self, notice: str, tool: Tool) -> None:
+        """It is no warning, because nothing is wrong, and a build with a warning is never taken for up to date."""
+        key = key_of("notice given", tool.name, tool.digests[0])
+        if notice and self._may_print and self._cache.local and not self._cache.get_local(key, bool):
+            self._cache.put_local(key, True)
+            say(f"shaderlink: note: {notice}\n", sys.stderr)
+
+    def _choose(self, name: str) -> Tool:
+        installation = table.find(name)
+        self._first_files[name] = installation.files
+        tool = self._measure(name, installation)
+        while installation.search_on and (why := self._why_unusable(tool)):
+            installation = installation.search_on(why)
+            tool = self._measure(name, installation)
+        for warning in installation.warnings:
+            self._warn(warning)
+        self._give_notice_once(installation.notice, tool)
+        return tool
+
     def get(self, name: str) -> Tool:
         if tool := self._found.get(name):
             return tool
         with self._lock:
             if name not in self._found:
-                self._found[name] = self._measure(name, table.find(name))
+                self._found[name] = self._choose(name)
             return self._found[name]
 
     def evidence(self) -> dict[str, int]:
@@ -97,10 +131,10 @@ class Toolchain:
         except ShaderlinkError:
             return None
 
-    @staticmethod
-    def _is_current(tool: Tool) -> bool:
+    def _is_current(self, tool: Tool) -> bool:
         try:
-            return table.find(tool.name).files == tool.files and all_unchanged(tool.evidence, tool.evidence.values())
+            is_found_again = table.find(tool.name).files == self._first_files[tool.name]
+            return is_found_again and all_unchanged(tool.evidence, tool.evidence.values())
         except ShaderlinkError:
             return False
 

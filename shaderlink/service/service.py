@@ -58,7 +58,7 @@ class Service:
                 warn=self.warn,
             )
         self.cache = Cache(local, remote, settings.cache_size, self.warn)
-        self.toolchain = Toolchain(self.cache)
+        self.toolchain = Toolchain(self.cache, self.warn, may_print=warn is _print_warning)
         # Without a cache, as for `verify`, every compile is of the original source.
         self._keys = Keys(self.cache, settings.cache_level if use_cache else 1)
         self.runner = Runner(settings, self.toolchain, self.warn, in_process=in_process)

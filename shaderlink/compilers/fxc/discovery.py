@@ -4,32 +4,47 @@ from __future__ import annotations
 
 import os
 
-from shaderlink.compilers.discovery import IS_WINDOWS, Installation, library_for, path_list
+from shaderlink.compilers.discovery import (
+    IS_WINDOWS,
+    Installation,
+    NoLibraryError,
+    first_usable,
+    libraries_in,
+    named_library,
+    programs_on_path,
+)
 from shaderlink.diagnostics import BuildError
 
 NAME = "FXC"
 STEMS = ("d3dcompiler_47", "vkd3d-utils")
 
 
+def _installation(origin: str, library: str) -> Installation:
+    # vkd3d keeps its compiler in a second library, which so decides bytes too.
+    is_vkd3d = "vkd3d" in os.path.basename(library)
+    behind = list(libraries_in([os.path.dirname(library) or "."], "vkd3d-shader"))[:1] if is_vkd3d else []
+    return Installation(origin, [library, *behind], is_optional=True)
+
+
+def _windows_own() -> Installation:
+    library = os.path.join(os.environ.get("SYSTEMROOT", "C:\\Windows"), "System32", "d3dcompiler_47.dll")
+    if not os.path.isfile(library):
+        raise BuildError(
+            "no d3dcompiler_47.dll was found. Install the Windows SDK, or set SHADERLINK_FXC to that library"
+        )
+    return _installation("Windows", library)
+
+
 def find() -> Installation:
     if named := os.environ.get("SHADERLINK_FXC"):
-        if library := library_for(named, *STEMS):
-            # vkd3d keeps its compiler in a second library, which so decides bytes too.
-            behind = "vkd3d" in os.path.basename(library) and library_for(os.path.dirname(library), "vkd3d-shader")
-            return Installation("SHADERLINK_FXC", filter(None, [library, behind or ""]), is_optional=True)
-        raise BuildError(
-            f"SHADERLINK_FXC names {named}, which has no d3dcompiler_47.dll or libvkd3d-utils in or near it"
-        )
+        try:
+            return _installation("SHADERLINK_FXC", named_library(named, *STEMS))
+        except NoLibraryError as error:
+            raise BuildError(f"SHADERLINK_FXC names {named}, but {error}") from None
     if not IS_WINDOWS:
         raise BuildError(
             "DXBC is compiled by d3dcompiler_47.dll, which only Windows has. Build it there, or set SHADERLINK_FXC to "
             "a library with the same API, such as libvkd3d-utils of vkd3d 2, whose bytes differ from Microsoft's"
         )
-    places = [
-        *(("fxc on PATH", os.path.join(folder, "fxc.exe")) for folder in path_list("PATH")),
-        ("Windows", os.path.join(os.environ.get("SYSTEMROOT", "C:\\Windows"), "System32", "d3dcompiler_47.dll")),
-    ]
-    for origin, place in places:
-        if library := library_for(place, STEMS[0]):
-            return Installation(origin, [library], is_optional=True)
-    raise BuildError("no d3dcompiler_47.dll was found. Install the Windows SDK, or set SHADERLINK_FXC to that library")
+    places = (("fxc on PATH", program) for program in programs_on_path("fxc"))
+    return first_usable(places, STEMS[:1], _installation, _windows_own)

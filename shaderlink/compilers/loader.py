@@ -1,0 +1,90 @@
+"""Finds the library that belongs to a compiler's program or folder, as the system's loader would."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator
+
+from shaderlink.compilers.discovery import (
+    IS_WINDOWS,
+    LIBRARY_PATH_VARIABLE,
+    LIBRARY_PREFIX,
+    LIBRARY_SUFFIX,
+    NoLibraryError,
+    is_library_name,
+    libraries_in,
+    path_list,
+)
+from shaderlink.compilers.executable import OWN_ARCHITECTURE, read_executable, why_foreign
+
+_MULTIARCH = "lib/aarch64-linux-gnu" if OWN_ARCHITECTURE == "arm64" else "lib/x86_64-linux-gnu"
+_BELOW_FOLDER = (
+    *("", "lib", "lib64", "bin", "Bin", _MULTIARCH),
+    *(f"{parent}{OWN_ARCHITECTURE}" for parent in ("bin/", "lib/", "")),
+)
+
+
+def _near_program(program: str) -> Iterator[str]:
+    """Where packages keep a program's library. A build often sets LD_LIBRARY_PATH to these for that program alone."""
+    for home in dict.fromkeys(os.path.dirname(each) for each in (os.path.realpath(program), os.path.abspath(program))):
+        parent, own_name = os.path.split(home)
+        root, parent_name = os.path.split(parent)
+        yield home
+        yield from (os.path.join(parent, each) for each in ("lib", "lib64", _MULTIARCH))
+        if parent_name.lower() == "bin":  # bin/x64/dxc has its library in lib/x64.
+            yield from (os.path.join(root, "lib", own_name), os.path.join(root, "lib"))
+        elif parent_name.lower() == "tools":  # vcpkg has tools/directx-dxc/dxc.
+            yield os.path.join(root, "bin" if IS_WINDOWS else "lib")
+
+
+def _system_folders() -> list[str]:
+    if IS_WINDOWS:
+        return [os.path.join(os.environ.get("SYSTEMROOT", "C:\\Windows"), "System32"), *path_list("PATH")]
+    if sys.platform == "darwin":
+        return path_list("DYLD_FALLBACK_LIBRARY_PATH") or ["/usr/local/lib", "/usr/lib"]
+    return ["/usr/local/lib", "/usr/local/lib64", f"/usr/{_MULTIARCH}", "/usr/lib64", "/usr/lib"]
+
+
+def _libraries_of_program(program: str, stems: tuple[str, ...]) -> Iterator[str]:
+    header = read_executable(program)
+    near = list(_near_program(program))
+    if header and not header.is_native:  # What this system's loader would find has nothing to do with that program.
+        yield from libraries_in(near, *stems)
+        return
+    from_environment = [] if IS_WINDOWS else path_list(LIBRARY_PATH_VARIABLE)
+    if header is None:  # It is a script, which is no more likely to use the system's library than any other.
+        yield from libraries_in([*from_environment, *near], *stems)
+        return
+    needed = [each for each in header.needed if any(is_library_name(os.path.basename(each), stem) for stem in stems)]
+    # It may be linked to a whole path, such as @executable_path/../lib/libdxcompiler.dylib.
+    linked = [os.path.dirname(each) for each in needed if os.path.isabs(each)]
+    folders = [*header.early_folders, *from_environment, *linked, *header.late_folders, *near]
+    names = [os.path.basename(each) for each in needed]
+    if names:
+        yield from filter(os.path.isfile, (os.path.join(folder, names[0]) for folder in folders))
+        # An archive or a wheel may have lost the link by that name, and kept only the file that it led to.
+        yield from libraries_in(near, *stems)
+    else:
+        yield from libraries_in(folders, *stems)
+    # On Windows, a program's header is not read far enough to tell whether it needs the library.
+    for name in [f"{stem}.dll" for stem in stems] if IS_WINDOWS else names[:1]:
+        yield from filter(os.path.isfile, (os.path.join(folder, name) for folder in _system_folders()))
+
+
+def library_of(path: str, stems: tuple[str, ...]) -> str:
+    name = os.path.basename(path).lower()
+    if os.path.isdir(path):
+        libraries = libraries_in((os.path.join(path, each) for each in _BELOW_FOLDER), *stems)
+    elif name.endswith(LIBRARY_SUFFIX) or f"{LIBRARY_SUFFIX}." in name:
+        libraries = iter([path])
+    else:
+        libraries = _libraries_of_program(path, stems)
+    foreign = []
+    for library in libraries:  # The loader too goes on past a library for another architecture.
+        if not (why := why_foreign(library)):
+            return library
+        foreign.append(why)
+    wanted = f"{LIBRARY_PREFIX}{stems[0]}{LIBRARY_SUFFIX}"
+    where = f"in {path}" if os.path.isdir(path) else f"near {path}, or where its loader would look"
+    raise NoLibraryError(foreign[0] if foreign else f"there is no {wanted} {where}")
