@@ -83,7 +83,7 @@ def _from_slang(job: Job, steps: Steps) -> Artifact:
     translated = steps.compile(Call("slang", job.source, job.profile, job.entry, defines, job.include_dirs, words))
     if arguments.is_spirv:
         return _translated(job, translated, steps)
-    call = _dxc_call(job, slang_arguments.for_dxc(job.profile, job.args, job.slang_args), steps)
+    call = _dxc_call(job, slang_arguments.for_dxc(job.profile, job.args, job.slang_args, translated.extras), steps)
     needed = slang_arguments.defines_for_dxc(arguments, dict(defines))
     for macro in set(arguments.macros_read) - {name.partition("(")[0] for name, _ in needed}:
         steps.warn(

@@ -8,13 +8,16 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from shaderlink.compilers.dxc.arguments import Argument, Arguments, parse
 
 _ROW_MAJOR, _COLUMN_MAJOR = "-matrix-layout-row-major", "-matrix-layout-column-major"
 _LEVELS = {"0": "-Od", "none": "-Od", "2": "-O2", "high": "-O2", "3": "-O3", "maximal": "-O3"}
 _DEBUG_LEVEL = re.compile(r"-g(?:[123]|minimal|standard|maximal)?")
+_ENTRY_NAME = "-fspv-entrypoint-name="  # Slang has no such option, so it is taken out again before Slang runs.
+# Among the extras of Slang's HLSL, it marks a release that writes no `[raypayload]`, which DXC wants from model 6.7.
+NO_PAYLOAD_QUALIFIERS = ("no payload qualifiers", b"")
 
 # Slang's options that a config states in another way, or that give no shader.
 _REFUSED = {
@@ -79,6 +82,8 @@ def _in_slangs_words(argument: Argument) -> tuple[str, ...] | None:
     if argument.name == "fspv-target-env=":
         version = _SPIRV_VERSIONS.get(argument.values[0])
         return ("-profile", f"spirv_{version}") if version else None
+    if argument.name == "fspv-entrypoint-name=":
+        return (_ENTRY_NAME + argument.values[0],)
     if argument.name in _FOR_SPIRV:
         return _FOR_SPIRV[argument.name] + (() if argument.name == "fspv-debug=" else argument.values)
     return () if argument.name in _NOTHING_FOR_SPIRV else None
@@ -112,11 +117,15 @@ def for_slang(arguments: Arguments, slang_words: tuple[str, ...]) -> tuple[str, 
     words = [_ROW_MAJOR if arguments.has("Zpr") else _COLUMN_MAJOR]
     if arguments.is_spirv:
         # Slang would call every entry point `main`, where DXC keeps its name.
-        words += [
-            "-fvk-use-entrypoint-name",
-            *(word for each in arguments.items for word in _in_slangs_words(each) or ()),
-        ]
+        words += [] if arguments.values("fspv-entrypoint-name=")[-1:] == ("main",) else ["-fvk-use-entrypoint-name"]
+        words += [word for each in arguments.items for word in _in_slangs_words(each) or ()]
     return (*words, *slang_words, "-target", "spirv" if arguments.is_spirv else "hlsl")
+
+
+def split_entry_name(words: tuple[str, ...]) -> tuple[str, list[str]]:
+    """Of the words that `for_slang` gave: the name that the entry points are to get, if any, and Slang's own words."""
+    names = [each.removeprefix(_ENTRY_NAME) for each in words if each.startswith(_ENTRY_NAME)]
+    return names[-1] if names else "", [each for each in words if not each.startswith(_ENTRY_NAME)]
 
 
 def writes_spirv(words: tuple[str, ...]) -> bool:
@@ -124,13 +133,15 @@ def writes_spirv(words: tuple[str, ...]) -> bool:
     return words[-1] == "spirv"
 
 
-def _chosen_by_slang(profile: str, own: list[str]) -> Iterator[tuple[tuple[str, ...], tuple[str, ...]]]:
+def _chosen_by_slang(
+    profile: str, own: list[str], has_payload_qualifiers: bool
+) -> Iterator[tuple[tuple[str, ...], tuple[str, ...]]]:
     """Yield each argument that Slang would give DXC, after the names of the options that overrule it."""
     after = dict(itertools.pairwise(own))
     major, _, minor = profile.partition("_")[2].partition("_")
     model = (int(major), 99 if minor == "x" else int(minor))
     yield ("enable-payload-qualifiers", "disable-payload-qualifiers"), (
-        "-enable-payload-qualifiers" if model >= (6, 7) else "-disable-payload-qualifiers",
+        "-enable-payload-qualifiers" if model >= (6, 7) and has_payload_qualifiers else "-disable-payload-qualifiers",
     )  # fmt: skip
     if [each for each in own if each in (_ROW_MAJOR, _COLUMN_MAJOR)][-1:] == [_ROW_MAJOR]:
         yield ("Zpr", "Zpc"), ("-Zpr",)
@@ -148,10 +159,14 @@ def _chosen_by_slang(profile: str, own: list[str]) -> Iterator[tuple[tuple[str, 
     yield ("HV",), ("-HV", "2021")
 
 
-def for_dxc(profile: str, dxc_words: tuple[str, ...], slang_words: tuple[str, ...]) -> tuple[str, ...]:
+def for_dxc(
+    profile: str, dxc_words: tuple[str, ...], slang_words: tuple[str, ...], extras: Collection[tuple[str, bytes]] = ()
+) -> tuple[str, ...]:
+    """`extras` are those of the HLSL that Slang wrote."""
     own, handed_on = _split(slang_words)
+    defaults = _chosen_by_slang(profile, own, NO_PAYLOAD_QUALIFIERS not in extras)
     given = parse(profile, (*handed_on, *dxc_words))
-    chosen = [word for names, words in _chosen_by_slang(profile, own) if not given.has(*names) for word in words]
+    chosen = [word for names, words in defaults if not given.has(*names) for word in words]
     # Slang has applied the defines. DXC would apply them again, to names that Slang made up.
     return (*chosen, *(word for each in given.items if each.name != "D" for word in each.words))
 

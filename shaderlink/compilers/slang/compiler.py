@@ -8,7 +8,8 @@ from shaderlink.compilers.base import Read
 from shaderlink.compilers.call import Call, Compiled
 from shaderlink.compilers.includes import Includes, run_over_files
 from shaderlink.compilers.result import Result
-from shaderlink.compilers.slang.arguments import writes_spirv
+from shaderlink.compilers.slang.arguments import NO_PAYLOAD_QUALIFIERS, split_entry_name, writes_spirv
+from shaderlink.compilers.slang.entry_names import with_entry_name
 from shaderlink.compilers.slang.library import Export, Slang
 from shaderlink.diagnostics import BuildError
 from shaderlink.dxil.container import SPIRV_MAGIC
@@ -21,7 +22,7 @@ def _command_line(call: Call) -> list[str]:
     words = [call.source, "-profile", call.profile.replace("6_x", "6_8")]
     words += [] if call.profile.startswith("lib_") else ["-entry", call.entry]
     words += [f"-I{folder}" for folder in call.include_dirs] + [f"-D{name}={value}" for name, value in call.defines]
-    return [*words, *call.args]
+    return [*words, *split_entry_name(call.args)[1]]
 
 
 class SlangCompiler:
@@ -43,12 +44,14 @@ class SlangCompiler:
         if result.ok and writes_spirv(call.args):
             if not result.output.startswith(SPIRV_MAGIC):
                 raise BuildError(f"Slang produced no SPIR-V with the arguments {' '.join(call.args)}")
-            artifact = Artifact(result.output)
+            name, _ = split_entry_name(call.args)
+            artifact = Artifact(with_entry_name(result.output, name) if name else result.output)
         elif result.ok:
             text, names = restore_names(result.output.decode(errors="replace"), exports)
-            artifact = Artifact(text.encode(), exports=tuple(names))
+            extras = () if self._library.writes_payload_qualifiers else (NO_PAYLOAD_QUALIFIERS,)
+            artifact = Artifact(text.encode(), exports=tuple(names), extras=extras)
         return Compiled(list(includes.paths), artifact, result.messages, time.perf_counter() - started)
 
 
 def load(files: tuple[str, ...]) -> SlangCompiler:
-    return SlangCompiler(Slang(files[0]))
+    return SlangCompiler(Slang(*files))
