@@ -47,7 +47,8 @@ class Stamp:
         compilers: list[object] = []
         for name in table.compiler_names():
             with contextlib.suppress(ShaderlinkError):
-                compilers.append(table.find(name).files)
+                found = table.find(name)
+                compilers.append((found.files, found.warnings))
         environment = sorted(each for each in os.environ.items() if each[0].startswith("SHADERLINK_"))
         described = repr((arguments, os.path.abspath(state), os.getcwd(), __file__, sys.path, compilers, environment))
         # A digest, because a URL or a variable may hold a secret. This module loads much faster than hashlib.

@@ -17,7 +17,9 @@ from shaderlink.compilers.discovery import (
     path_list,
 )
 from shaderlink.compilers.executable import OWN_ARCHITECTURE, read_executable, why_foreign
+from shaderlink.files import read_bytes
 
+LOADER_CACHE = "/etc/ld.so.cache"
 _MULTIARCH = "lib/aarch64-linux-gnu" if OWN_ARCHITECTURE == "arm64" else "lib/x86_64-linux-gnu"
 _BELOW_FOLDER = (
     *("", "lib", "lib64", "bin", "Bin", _MULTIARCH),
@@ -38,12 +40,21 @@ def _near_program(program: str) -> Iterator[str]:
             yield os.path.join(root, "bin" if IS_WINDOWS else "lib")
 
 
-def _system_folders() -> list[str]:
+def _folders_known_to_ldconfig(name: str) -> list[str]:
+    """The loader's cache lists the libraries of each folder in /etc/ld.so.conf, as paths that end with a NUL."""
+    try:
+        paths = os.fsdecode(read_bytes(LOADER_CACHE)).split("\0")
+    except OSError:
+        return []
+    return [os.path.dirname(each) for each in paths if each.startswith("/") and each.endswith(f"/{name}")]
+
+
+def _system_folders(name: str) -> list[str]:
     if IS_WINDOWS:
         return [os.path.join(os.environ.get("SYSTEMROOT", "C:\\Windows"), "System32"), *path_list("PATH")]
     if sys.platform == "darwin":
         return path_list("DYLD_FALLBACK_LIBRARY_PATH") or ["/usr/local/lib", "/usr/lib"]
-    return ["/usr/local/lib", "/usr/local/lib64", f"/usr/{_MULTIARCH}", "/usr/lib64", "/usr/lib"]
+    return [*_folders_known_to_ldconfig(name), "/usr/local/lib", f"/usr/{_MULTIARCH}", "/usr/lib64", "/usr/lib"]
 
 
 def _libraries_of_program(program: str, stems: tuple[str, ...]) -> Iterator[str]:
@@ -69,7 +80,7 @@ def _libraries_of_program(program: str, stems: tuple[str, ...]) -> Iterator[str]
         yield from libraries_in(folders, *stems)
     # On Windows, a program's header is not read far enough to tell whether it needs the library.
     for name in [f"{stem}.dll" for stem in stems] if IS_WINDOWS else names[:1]:
-        yield from filter(os.path.isfile, (os.path.join(folder, name) for folder in _system_folders()))
+        yield from filter(os.path.isfile, (os.path.join(folder, name) for folder in _system_folders(name)))
 
 
 def library_of(path: str, stems: tuple[str, ...]) -> str:

@@ -51,12 +51,14 @@ def checked_arguments(
     """`key` is the config's key, or `link`. `path_of` makes a path relative to the root from the item that has it."""
     if not written:
         return CheckedArguments()
-    sources = [(str(word), item) for item in written for word in split_item(item) if word]
+    sources = [(str(word), item) for item in written for word in split_item(item)]
     words: list[str] = []
     folders: list[str] = []
     position, asks_for_spirv = 0, False
     for argument in read_arguments([word for word, _ in sources]):
         item, position = sources[position][1], position + len(argument.words)
+        if argument.words == ("",):  # DXC takes an empty word only as an option's value.
+            continue
         reads = argument.option.reads if argument.option else ""
         if why := _why_refused(argument, key):
             problems.add(item, f"the argument '{argument.words[0]}' is not allowed: {why}")

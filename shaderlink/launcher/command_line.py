@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator
 
 from shaderlink.compilers.call import Call
-from shaderlink.compilers.dxc.arguments import Argument, read_arguments, split_item
+from shaderlink.compilers.dxc.arguments import Argument, dashed_spelling, read_arguments, split_item
 from shaderlink.compilers.dxc.options import WITHOUT_EFFECT, Form
 from shaderlink.compilers.dxc.program import as_the_program
 from shaderlink.launcher.effects import ProgramError
@@ -47,13 +47,31 @@ _REFUSED = [
 EXTRA_OUTPUTS = ("Fre", "Frs", "Fsh")
 
 
+def _split(word: str) -> list[str]:
+    """In `"-I $EXTRA"` with an empty variable, the space is the value, and the next word is not."""
+    parts = split_item(word)
+    return [word] if len(parts) == 1 and next(read_arguments(parts)).lacks_values else parts
+
+
 def _arguments(words: list[str]) -> Iterator[Argument]:
-    """An option that we do not know is taken alone, since the word after it may be the source."""
-    for argument in read_arguments([part for word in words for part in split_item(word) if part]):
-        if argument.option:
+    """An empty word counts only as an option's value, as in `-I ""`."""
+    for argument in read_arguments([part for word in words for part in _split(word)]):
+        if argument.option and argument.words != ("/spirv",):  # Only a config takes that spelling.
             yield argument
-        else:
+        elif argument.words != ("",):
+            # An option that we do not know is taken alone, since the word after it may be the source.
             yield from (Argument(None, (), (word,)) for word in argument.words)
+
+
+def _warnings_about(passed_over: list[str], first_word: str) -> Iterator[str]:
+    """`dxc` passes over each input but the last in silence. One that is no file may be an option, or the compiler."""
+    for word in passed_over:
+        if os.path.exists(word):
+            continue
+        if dashed := dashed_spelling(word):
+            yield f"dxc takes {word} for a file name and passes over it; write {dashed}"
+        elif word == first_word:
+            raise ProgramError(f"{word} does not exist. Only the path of dxc may stand before its arguments.")
 
 
 def _as_passed_on(argument: Argument) -> tuple[str, ...]:
@@ -84,7 +102,10 @@ class CommandLine:
         after_option = [each.words[0] for option, each in inputs if option in ("P", "Po") and inputs[1:]]
         self.preprocessed = self.value("Fi") or "".join(after_option[-1:])
         self._inputs = [each.words[0] for _, each in inputs if [each.words[0]] != after_option[-1:]]
-        self._names = {each.name for each in self._arguments}
+        self.warnings = list(_warnings_about(self._inputs[:-1], "".join(words[:1])))
+        # To the program, an option whose last value is empty, such as `-Fd ""`, is not given.
+        last_values = {each.name: each.values for each in self._arguments}
+        self._names = {name for name, values in last_values.items() if values != ("",)}
         self.profile, self.entry = self.value("T"), self.value("E") or "main"
 
     def has(self, *names: str) -> bool:
@@ -97,6 +118,8 @@ class CommandLine:
     def source(self) -> str:
         if not self._inputs:
             raise ProgramError("Required input file argument is missing. use -help to get more information.")
+        if not os.path.exists(self._inputs[-1]) and (dashed := dashed_spelling(self._inputs[-1])):
+            raise ProgramError(f"dxc takes {self._inputs[-1]} for the name of the source; write {dashed}")
         return self._inputs[-1]
 
     def words_without(self, *names: str) -> tuple[str, ...]:

@@ -10,11 +10,13 @@ import sys
 
 from shaderlink.diagnostics import ShaderlinkError
 from shaderlink.launcher.effects import Effects
+from shaderlink.launcher.named_compiler import take_compiler
 from shaderlink.launcher.receipt import Receipt
 
 
 def effects_of(words: list[str]) -> Effects:
     try:
+        words = take_compiler(sys.argv[0], words)
         if effects := (receipt := Receipt(words)).effects_if_current():
             return effects
         from shaderlink.launcher.program import run_program

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import codecs
+import sys
 from collections.abc import Callable
 
 from shaderlink.dxil.container import SPIRV_MAGIC, debug_name, read_parts
@@ -10,6 +12,7 @@ from shaderlink.launcher.command_line import EXTRA_OUTPUTS, CommandLine
 from shaderlink.launcher.effects import Effects
 
 _BYTES_PER_ROW = 12
+_WIDE_CODEC = "utf-16-le" if sys.platform == "win32" else "utf-32-le"
 _NO_DEBUG_INFORMATION = (
     "/Fd specified, but no Debug Info was found in the shader, please use the /Zi or /Zs switch to generate debug "
     "information compiling this shader."
@@ -24,9 +27,16 @@ def _header(listing: bytes, variable: str, binary: bytes) -> bytes:
     return (b"#if 0\n%s\n#endif\n\n%s" % (listing, declaration)).replace(b"\n", b"\r\n")
 
 
+def add_text(effects: Effects, command: CommandLine, path: str, text: bytes) -> None:
+    """Under `-encoding wide`, the program writes UTF-16's byte-order mark and `wchar_t`s, which on Linux are UTF-32."""
+    if command.value("encoding").lower() in ("wide", "utf16", "utf32"):
+        text = codecs.BOM_UTF16_LE + text.decode(errors="replace").encode(_WIDE_CODEC)
+    effects.files.append((path, text))
+
+
 def add_messages(effects: Effects, command: CommandLine, messages: str) -> None:
     if path := command.value("Fe"):
-        effects.files.append((path, f"{messages}\n".encode() if messages else b""))
+        add_text(effects, command, path, f"{messages}\n".encode() if messages else b"")
     elif messages and (effects.status or not command.has("no-warnings")):
         effects.errors += f"{messages}\n\n"
 
@@ -39,7 +49,8 @@ def add_outputs(effects: Effects, command: CommandLine, artifact: Artifact, disa
     if pdb:
         if not artifact.pdb:
             return effects.fail(_NO_DEBUG_INFORMATION)
-        effects.files.append((pdb + (debug_name(read_parts(binary)) or "") * pdb.endswith(("/", "\\")), artifact.pdb))
+        name = (debug_name(read_parts(binary)) or "") if pdb.endswith(("/", "\\")) else ""
+        effects.files.append((pdb + name, artifact.pdb))
     is_printed = not (path or pdb or header or listing_path)
     if is_spirv and (listing_path or is_printed):
         return effects.fail(_NO_SPIRV_LISTING)
@@ -47,8 +58,13 @@ def add_outputs(effects: Effects, command: CommandLine, artifact: Artifact, disa
         is_root_signature = command.profile.startswith("rootsig_")
         listing = b"" if is_spirv else b"Disassembly failed" if is_root_signature else disassemble()
         entry = "lib.no::entry" if command.profile.startswith("lib_") else command.entry
-        effects.files += [(header, _header(listing, command.value("Vn") or f"g_{entry}", binary))] * bool(header)
-        effects.files += [(listing_path, listing)] * bool(listing_path)
-        effects.output += f"{listing.decode(errors='replace')}\n" * is_printed
+        if header:
+            add_text(effects, command, header, _header(listing, command.value("Vn") or f"g_{entry}", binary))
+        if listing_path:
+            add_text(effects, command, listing_path, listing)
+        if is_printed:
+            effects.output += f"{listing.decode(errors='replace')}\n"
     extras = dict(artifact.extras)
-    effects.files += [(command.value(each), extras[each]) for each in EXTRA_OUTPUTS if each in extras]
+    effects.files += [
+        (command.value(each), extras[each]) for each in EXTRA_OUTPUTS if each in extras and command.has(each)
+    ]

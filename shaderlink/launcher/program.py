@@ -76,12 +76,16 @@ def run_program(words: list[str], receipt: Receipt) -> Effects:
         raise ProgramError("Target profile argument is missing")
     if command.has("Vn") and not command.has("Fh"):
         raise ProgramError("Cannot specify a header variable name when not writing a header.")
-    if command.has(*_NOT_COMPILES):
-        from shaderlink.launcher.uncached import run_uncached
-
-        return run_uncached(command)
     files, tally = Snapshot(DiskFiles(os.getcwd())), Tally()
-    with Service(resolve_settings(Settings(), {"cluster": ""}), in_process=True) as service:
+    # A build script that asks for the version hides what is printed, and must not use up the first build's notice.
+    use_cache = not command.has("help", "version")
+    with Service(resolve_settings(Settings(), {"cluster": ""}), use_cache=use_cache, in_process=True) as service:
+        for warning in command.warnings:
+            service.warn(warning)
+        if command.has(*_NOT_COMPILES):
+            from shaderlink.launcher.uncached import run_uncached
+
+            return run_uncached(command, service.toolchain)
         effects = _compile(service, command, files, tally)
         service.flush()  # A receipt would keep an upload that failed from being tried again.
         if not (effects.status or service.warnings or tally.limit.level == 0):

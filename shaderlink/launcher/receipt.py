@@ -51,7 +51,8 @@ class Receipt:
 
     def __init__(self, words: list[str]) -> None:
         environment = sorted(each for each in os.environ.items() if each[0].startswith("SHADERLINK_"))
-        described = repr((_MAGIC, words, environment, table.find("dxc").files, __file__, sys.version))
+        dxc = table.find("dxc")
+        described = repr((_MAGIC, words, environment, dxc.files, dxc.warnings, __file__, sys.version))
         self.key = hashlib.sha256(described.encode(errors="backslashreplace")).hexdigest()
         folder = os.path.expanduser(os.environ.get("SHADERLINK_CACHE_DIR", "")) or default_folder()
         self._path = entry_path(folder, self.key)

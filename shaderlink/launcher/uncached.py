@@ -11,7 +11,6 @@ from shaderlink import __version__
 from shaderlink.compilers.base import ServedFile
 from shaderlink.compilers.call import Call
 from shaderlink.compilers.dxc.compile import validate_and_sign
-from shaderlink.compilers.dxc.discovery import find as find_dxc
 from shaderlink.compilers.dxc.invocation import run_dxc, text_of
 from shaderlink.compilers.dxc.library import Dxc
 from shaderlink.compilers.result import Result
@@ -20,17 +19,18 @@ from shaderlink.files import read_bytes
 from shaderlink.job import Artifact
 from shaderlink.launcher.command_line import CommandLine
 from shaderlink.launcher.effects import Effects, ProgramError
-from shaderlink.launcher.outputs import add_messages, add_outputs
+from shaderlink.launcher.outputs import add_messages, add_outputs, add_text
+from shaderlink.run.toolchain import Toolchain
 from shaderlink.sources.disk import DiskFiles
 from shaderlink.sources.snapshot import Snapshot
 
 _CONTAINER_EDITS = ("setprivate", "setrootsignature", "Qstrip_priv", "Qstrip_rootsignature")
 _HELP = """OVERVIEW: shaderlink-dxc {version} takes the command line of dxc, and compiles through shaderlink's cache.
 
-USAGE: shaderlink-dxc [options] <input>
+USAGE: shaderlink-dxc [PATH/TO/dxc] [options] <input>
 
-The options are those of `dxc -help`. SHADERLINK_DXC names the compiler, SHADERLINK_CACHE_DIR the cache and
-SHADERLINK_REMOTE a shared one.
+The options are those of `dxc -help`. The library of the dxc that is named first compiles, or else the one that
+`shaderlink doctor` shows. SHADERLINK_CACHE_DIR names the cache, and SHADERLINK_REMOTE a shared one.
 """
 
 
@@ -55,7 +55,7 @@ def _preprocess(dxc: Dxc, command: CommandLine) -> Effects:
     if result.messages and not (result.ok and command.has("no-warnings")):
         effects.errors += f"{result.messages}\n\n"
     if result.ok:
-        effects.files.append((command.preprocessed or _beside_source(command, ".i"), text))
+        add_text(effects, command, command.preprocessed or _beside_source(command, ".i"), text)
     return effects
 
 
@@ -65,7 +65,7 @@ def _report(dxc: Dxc, command: CommandLine) -> Effects:
     result, text = _run(dxc, call, *(("-Fo", command.value("Fo")) if command.has("Fo") else ()))
     add_messages(effects := Effects([], status=result.status), command, result.messages)
     if result.ok and command.has("MD", "MF"):
-        effects.files.append((command.value("MF") or _beside_source(command, ".d"), text))
+        add_text(effects, command, command.value("MF") or _beside_source(command, ".d"), text)
     elif result.ok:
         effects.output = f"{text.decode(errors='replace')}\n"
     return effects
@@ -90,10 +90,10 @@ def _from_container(dxc: Dxc, command: CommandLine) -> Effects:
     return effects
 
 
-def run_uncached(command: CommandLine) -> Effects:
+def run_uncached(command: CommandLine, toolchain: Toolchain) -> Effects:
     if command.has("help"):
         return Effects([], _HELP.format(version=__version__))
-    dxc = Dxc(*(files := find_dxc().files))
+    dxc = Dxc(*(files := toolchain.get("dxc").files))
     if command.has("version"):
         major, minor, _, commits = [*dxc.version().split("."), "0", "0", "0"][:4]
         name = "dxcompiler.dll" if sys.platform == "win32" else "libdxcompiler.so"

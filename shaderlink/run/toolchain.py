@@ -56,7 +56,7 @@ class Toolchain:
     """Finds each compiler once, and remembers it."""
 
     def __init__(self, cache: Cache, warn: Callable[[str], None] = lambda _: None, *, may_print: bool = True) -> None:
-        """`warn` hears of each compiler that is passed over. Without `may_print`, a notice waits for a later build."""
+        """`warn` hears of each compiler that is passed over. Without `may_print`, a notice is logged."""
         self._cache, self._warn, self._may_print = cache, warn, may_print
         self._lock = threading.Lock()
         self._found: dict[str, Tool] = {}
@@ -98,9 +98,15 @@ class Toolchain:
     def _give_notice_once(self, notice: str, tool: Tool) -> None:
         """It is no warning, because nothing is wrong, and a build with a warning is never taken for up to date."""
         key = key_of("notice given", tool.name, tool.digests[0])
-        if notice and self._may_print and self._cache.local and not self._cache.get_local(key, bool):
-            self._cache.put_local(key, True)
+        if not notice or not self._cache.local or self._cache.get_local(key, bool):
+            return
+        self._cache.put_local(key, True)
+        if self._may_print:
             say(f"shaderlink: note: {notice}\n", sys.stderr)
+        else:
+            import logging  # It is slow to import, and the launcher never needs it.
+
+            logging.getLogger("shaderlink").warning(notice)
 
     def _choose(self, name: str) -> Tool:
         installation = table.find(name)

@@ -20,6 +20,7 @@ _UTILS = guid("6245d6af-66e0-48fd-80b4-4d271796748c"), guid("4605c4cb-2019-492a-
 _VALIDATOR = guid("8ca3e215-f728-4cf3-8cdd-88af917587a1"), guid("a6e82bd2-1fd7-4826-9811-2857e797f49a")
 _ASSEMBLER = guid("d728db68-f903-4f80-94cd-dccf76ec7151"), guid("091f7a26-1c1f-4948-904b-e6e3a8a771d5")
 _LINKER = guid("ef6a8087-b0ea-4d56-9e45-d07e1a8b7806"), guid("f1b5be2a-62dd-4327-a1c2-42ac1e1e78e6")
+_WIDE_TEXT = guid("a3f84eab-0faa-497e-a39c-ee6ed60b2d84")
 _RESULT = guid("58346cda-dde7-4497-9461-6f87af5e0659")
 _BLOB = guid("8ba5fb08-5195-40e2-ac58-0d989c3a0102")
 
@@ -32,6 +33,7 @@ _REGISTER_LIBRARY, _LINK = 3, 4
 
 _OUT_PDB, _OUT_HASH, _OUT_REFLECTION, _OUT_ROOT_SIGNATURE, _OUT_REMARKS = 3, 4, 8, 9, 11
 _UTF8, _BINARY = 65001, 0
+_WIDE_CODEC = "utf-16-le" if sys.platform == "win32" else "utf-32-le"
 _IN_PLACE_EDIT = 1
 
 # We sign what DXC cannot, so its warning that the result "will not be signed" would be untrue.
@@ -63,6 +65,14 @@ def _text_at(address: int) -> str | None:
         return ctypes.wstring_at(address).encode().decode()
     except ValueError:
         return None
+
+
+def _take_as_utf8(blob: Interface | None) -> bytes:
+    """Like `take_bytes`. Under `-encoding wide`, DXC gives its messages and its preprocessed text as `wchar_t`s."""
+    if blob is None or (wide := blob.get(0, _WIDE_TEXT)) is None:
+        return take_bytes(blob)
+    with blob:
+        return take_bytes(wide).decode(_WIDE_CODEC, errors="replace").encode()
 
 
 class Dxc:
@@ -201,7 +211,7 @@ class Dxc:
         with operation:
             status = c_int32()
             operation.call(_GET_STATUS, byref(status))
-            text = take_bytes(operation.get(_GET_ERRORS)).rstrip(b"\0").decode(errors="replace")
+            text = _take_as_utf8(operation.get(_GET_ERRORS)).rstrip(b"\0").decode(errors="replace")
             lines = [line.removesuffix("\r") for line in text.split("\n") if _UNSIGNED_WARNING not in line]
             messages = "\n".join(lines).strip("\n")
             if status.value != S_OK:
@@ -211,8 +221,8 @@ class Dxc:
             if detailed := operation.get(0, _RESULT):
                 with detailed:
                     kinds = (_OUT_PDB, _OUT_REFLECTION, _OUT_ROOT_SIGNATURE, _OUT_HASH, _OUT_REMARKS)
-                    extras = [take_bytes(detailed.get(_GET_OUTPUT, kind, _BLOB, trailing=[None])) for kind in kinds]
+                    extras = [_take_as_utf8(detailed.get(_GET_OUTPUT, kind, _BLOB, trailing=[None])) for kind in kinds]
             pdb, reflection, root_signature, shader_hash, remarks = extras
             messages = f"{messages}\n{remarks.decode(errors='replace')}".strip("\n\0")
             named = (("Fre", reflection), ("Frs", root_signature), ("Fsh", shader_hash))
-            return Result(True, take_bytes(operation.get(_GET_RESULT)), messages, pdb, reflection, named)
+            return Result(True, _take_as_utf8(operation.get(_GET_RESULT)), messages, pdb, reflection, named)

@@ -24,6 +24,7 @@ def as_the_program(profile: str, words: tuple[str, ...]) -> ForLibrary:
         words += () if profile.endswith("5_1") else ("-flegacy-resource-reservation",)
         profile, warning = f"{profile[:2]}_6_0", "warning: Promoting older shader model profile to 6.0 version."
     # With nowhere else to go, debug information is embedded. SPIR-V always holds its own.
-    if arguments.has("Zi") and not arguments.has("Fd", "Qembed_debug", "Qstrip_debug", "spirv"):
+    has_pdb = any(arguments.values("Fd")[-1:])
+    if arguments.has("Zi") and not has_pdb and not arguments.has("Qembed_debug", "Qstrip_debug", "spirv"):
         words += ("-Qembed_debug",)
     return ForLibrary(profile, words, warning)

@@ -17,9 +17,9 @@ from shaderlink.hlsl.source.slang_names import restore_names
 from shaderlink.job import Artifact
 
 
-def _command_line(call: Call) -> list[str]:
+def _command_line(call: Call, library: Slang) -> list[str]:
     # Slang has no `lib_6_x`; the profile only tells it which features it may use.
-    words = [call.source, "-profile", call.profile.replace("6_x", "6_8")]
+    words = [call.source, "-profile", call.profile.replace("lib_6_x", library.newest_library_profile)]
     words += [] if call.profile.startswith("lib_") else ["-entry", call.entry]
     words += [f"-I{folder}" for folder in call.include_dirs] + [f"-D{name}={value}" for name, value in call.defines]
     return [*words, *split_entry_name(call.args)[1]]
@@ -36,7 +36,7 @@ class SlangCompiler:
         exports: list[Export] = []
 
         def run(includes: Includes) -> Result:
-            result, exports[:] = self._library.translate(_command_line(call), includes)
+            result, exports[:] = self._library.translate(_command_line(call, self._library), includes)
             return result
 
         result, includes = run_over_files(read, call, run)

@@ -23,7 +23,8 @@ _MACHINE_READABLE = "-enable-machine-readable-diagnostics"
 _GLSL_IS_NOT_ENABLED = "[E38201]"
 # A SlangGlobalSessionDesc: its size, the versions of the API and of the language, enableGLSL, and reserved words.
 _SESSION_WITH_GLSL = struct.pack("<3I?67x", 80, 0, 2025, True)
-# Slots of ISession and IModule, and values of SlangDeclKind and SlangModifierID, from slang.h.
+# Slots of ICompileRequest, ISession and IModule, and values of SlangDeclKind and SlangModifierID, from slang.h.
+_SET_WHOLE_PROGRAM = 80
 _LOADED_MODULE_COUNT, _LOADED_MODULE, _MODULE_REFLECTION = 17, 18, 28
 _OTHER, _STRUCT, _FUNCTION, _NAMESPACE = 0, 1, 2, 6
 _EXPORT = 4
@@ -74,8 +75,8 @@ class Slang:
         self._session = self._api.spCreateSession(None)  # Making one is slow, so it is kept.
         if not self._session:
             raise BuildError(f"{library} could not start a Slang session")
-        with self._request(self._session) as request:
-            self._diagnostic_words = [_MACHINE_READABLE] if self._takes(request, [_MACHINE_READABLE]) else []
+        self._diagnostic_words = [_MACHINE_READABLE] if self._knows(_MACHINE_READABLE) else []
+        self.newest_library_profile = "lib_6_8" if self._knows("-profile", "lib_6_8") else "lib_6_7"
 
     def _checked_release(self, tag: str) -> tuple[int, ...] | None:
         """None for a private build, whose tag may be any text."""
@@ -111,6 +112,10 @@ class Slang:
         encoded = (c_char_p * len(arguments))(*(each.encode() for each in arguments))
         return bool(self._api.spProcessCommandLineArguments(request, encoded, len(encoded)) >= 0)
 
+    def _knows(self, *words: str) -> bool:
+        with self._request(self._session) as request:
+            return self._takes(request, words)
+
     def _is_exported(self, declaration: int) -> bool:
         function = self._api.spReflectionDecl_castToFunction(declaration)
         return bool(self._api.spReflectionFunction_FindModifier(function, _EXPORT))
@@ -143,11 +148,10 @@ class Slang:
         with file_system(files) as address, self._request(session) as request:
             self._api.spSetFileSystem(request, address)
             blob = c_void_p()
-            ok = (
-                self._takes(request, [*self._diagnostic_words, *arguments, "-whole-program"])
-                and self._api.spCompile(request) >= 0
-                and self._api.spGetTargetCodeBlob(request, 0, byref(blob)) >= 0
-            )
+            if ok := self._takes(request, [*self._diagnostic_words, *arguments]):
+                # Releases of 2025 have this method, but not the option -whole-program that calls it.
+                Interface(request).call(_SET_WHOLE_PROGRAM, 0, 1, result=None)
+                ok = self._api.spCompile(request) >= 0 and self._api.spGetTargetCodeBlob(request, 0, byref(blob)) >= 0
             messages = as_dxc_prints((self._api.spGetDiagnosticOutput(request) or b"").decode(errors="replace"))
             exports = self._exports(request) if ok else []
             output = take_bytes(Interface(blob.value)) if blob.value else b""
