@@ -57,6 +57,59 @@ def test_each_spelling_gives_the_signed_bytes_of_dxc(sources, words):
     assert sorted(each.name for each in sources.root.iterdir()) == ["a.dxil", "a.hlsl", "inc"]
 
 
+def test_include_folders_are_searched_in_the_order_given(sources):
+    folders = ("inc", "a", "z")
+    sources.write({f"{name}/h.hlsli": f"float used() {{ return {ord(name)}; }}" for name in "az"})
+    outputs = set()
+    for first in range(len(folders)):
+        words = ("-T", "ps_6_0", *(f"-I{each}" for each in folders[first:] + folders[:first]))
+        launch(sources, *words, "a.hlsl", "-Fo", "a.dxil")
+        assert without_digest(read(sources, "a.dxil")) == sources.directly("a.hlsl", *words)
+        outputs.add(read(sources, "a.dxil"))
+    assert len(outputs) == len(folders)
+
+
+@pytest.mark.parametrize("empty", [("-I", ""), ("-I ",), ("-Fd", ""), ("-Fre", ""), ("-MF", ""), ("-E", ""), ("",)])
+def test_an_empty_word_is_the_value_of_the_option_before_it(sources, empty):
+    words = ("-T", "ps_6_0", *empty, "-DN=5", "-Iinc")
+    launch(sources, "", *words, "a.hlsl", "", "-Fo", "a.dxil")
+    assert without_digest(read(sources, "a.dxil")) == sources.directly("a.hlsl", *words)
+    assert sorted(each.name for each in sources.root.iterdir()) == ["a.dxil", "a.hlsl", "inc"]
+
+
+def test_debug_information_is_embedded_if_the_name_of_the_pdb_is_empty(sources):
+    launch(sources, *PLAIN, "-Zi", "-Fd", "")
+    assert "ILDB" in read_parts(read(sources, "a.dxil"))
+
+
+@pytest.mark.parametrize("option", ["spirv", "Wall", "fvk-invert-y"])
+def test_an_option_that_takes_no_slash_is_passed_over_with_a_warning(sources, option):
+    for _ in range(2):
+        assert launch(sources, f"/{option}", *PLAIN).stderr.endswith(f"passes over it; write -{option}\n")
+    assert_as_dxc(sources)
+    assert f"write -{option}" in launch(sources, *PLAIN, f"/{option}", status=1).stderr
+
+
+@pytest.mark.parametrize("encoding", ["wide", "UTF32"])
+def test_a_wide_encoding_is_for_files_and_not_for_the_terminal(sources, encoding):
+    def run_all(*words):
+        files = ("-Fh", "a.h", "-Fc", "a.txt", "-Fe", "log")
+        printed = [launch(sources, *PLAIN, *words, *more).stderr for more in (["-P"], ["-MD"], [], files)]
+        return printed, [read(sources, name) for name in ("a.i", "a.d", "a.h", "a.txt", "log")]
+
+    sources.edit("inc/h.hlsli", "return 3;", "return float2(1, 2); // \u00e9")
+    printed, files = run_all()
+    assert "implicit truncation" in printed[2]
+    assert run_all("-encoding", encoding) == (
+        printed,
+        [b"\xff\xfe" + each.decode().encode("utf-32-le") for each in files],
+    )
+    assert_as_dxc(sources)
+    sources.edit("inc/h.hlsli", "float2(1, 2)", "nowhere")
+    error = compile_directly(sources.root, "a.hlsl", *PLAIN[:4]).messages
+    assert launch(sources, *PLAIN, "-encoding", encoding, status=5).stderr == f"{error}\n\n"
+
+
 def test_each_repeat_takes_the_shortest_way(sources, tmp_path):
     assert [how_far(sources, *PLAIN) for _ in range(2)] == ["compiler", "receipt"]
     copy = sources.copy_to(tmp_path / "copy")
@@ -223,6 +276,7 @@ def test_messages_and_statuses(sources):
         ([*PLAIN, "-nonsense"], "Unknown argument: '-nonsense'"),
         (["-nonsense", *PLAIN[4:], *PLAIN[:4]], "Unknown argument: '-nonsense'"),
         ([*PLAIN, "-Zpr", "-Zpc"], "Cannot specify /Zpr and /Zpc"),
+        ([*PLAIN, "-encoding", "latin1"], "Unsupported value 'latin1"),
         ([*PLAIN, "-Vn", "x"], "header variable name"),
         ([*PLAIN, "-E"], "'-E' is missing"),
         ([*PLAIN, "absent.hlsl"], "absent.hlsl"),

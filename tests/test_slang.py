@@ -3,7 +3,7 @@ import struct
 import pytest
 from cpu import callable_from
 from oracle import compile_with_slang
-from support import CHAIN, PIXEL, dxc, inspect, statuses, without_digest
+from support import CHAIN, PIXEL, dxc, inspect, run, statuses, tool, without_digest
 
 from shaderlink.dxil.container import read_parts
 
@@ -204,3 +204,38 @@ def test_a_file_is_one_file_by_where_it_is_and_not_by_its_text(tree):
     (tree.root / "alias").symlink_to("sky")
     tree.configure("shaders: {a: {source: a.slang, profile: ps_6_0}}").build()
     assert "float 3.000000e+00" in dxc().disassemble(tree.output())
+
+
+def test_an_entry_point_gets_the_name_that_is_asked_for(tree):
+    """Slang itself can call it `main`. Any other name changes that one string and nothing else."""
+    names = {"main": "main", "odd": "the_entry", "whole_words": "Draw"}
+    entries = (
+        f"{key}: {{source: a.slang, profile: cs_6_2, entry: Run, args: [-DN=3, -fspv-entrypoint-name={name}]}}"
+        for key, name in names.items()
+    )
+    tree.configure(f"target: spirv\nshaders: {{{', '.join(entries)}}}").write({"a.slang": KERNEL}).build()
+    words = "a.slang -profile cs_6_2 -entry Run -DN=3 -matrix-layout-column-major -target spirv"
+    assert tree.output("main.spv") == compile_with_slang(tree.root, *words.split())
+    # Debian's SPIRV-Tools are too old to know Slang as the language in an OpSource.
+    from_slang, from_hlsl = (struct.pack("<2HI", 3, 3, language) for language in (11, 5))
+    tree.write({f"{key}.spv": tree.output(f"{key}.spv").replace(from_slang, from_hlsl) for key in names})
+    listings = {key: run(tool("spirv-dis"), tree.root / f"{key}.spv").stdout for key in names}
+    for key, name in names.items():
+        run(tool("spirv-val"), tree.root / f"{key}.spv")
+        assert listings[key] == listings["main"].replace('%Run "main"', f'%Run "{name}"')
+        assert f'OpEntryPoint GLCompute %Run "{name}"' in listings[key]
+
+
+def test_two_entry_points_of_one_stage_cannot_have_one_name(tree):
+    source = "".join(f'[shader("compute")] [numthreads(1, 1, 1)] void {name}() {{}}\n' for name in "AB")
+    tree.configure("target: spirv\nshaders: {a: {source: a.slang, profile: lib_6_6, args: [-fspv-entrypoint-name=go]}}")
+    assert "two entry points of one stage" in tree.write({"a.slang": source}).failure()
+
+
+@pytest.mark.parametrize("slang_args", [[], ["-allow-glsl"]])
+def test_import_glsl(tree, slang_args):
+    """GLSL's `mod` takes the sign of its divisor, where HLSL's `fmod` would give -1."""
+    source = "import glsl;\nexport float f(float x) { vec2 at = vec2(x, 4); return mod(-5.0, at.y) * at.x; }"
+    tree.configure(f"shaders: {{a: {{source: a.slang, profile: lib_6_6, slang_args: {slang_args}}}}}")
+    tree.write({"a.slang": source}).build()
+    assert callable_from(tree.output(), "f", float, float)(2) == 6
