@@ -69,12 +69,18 @@ def test_include_folders_are_searched_in_the_order_given(sources):
     assert len(outputs) == len(folders)
 
 
-@pytest.mark.parametrize("empty", [("-I", ""), ("-I ",), ("-Fd", ""), ("-Fre", ""), ("-MF", ""), ("-E", ""), ("",)])
+@pytest.mark.parametrize("empty", [("-I", ""), ("-Fd", ""), ("-Fre", ""), ("-MF", ""), ("-E", ""), ("",)])
 def test_an_empty_word_is_the_value_of_the_option_before_it(sources, empty):
     words = ("-T", "ps_6_0", *empty, "-DN=5", "-Iinc")
     launch(sources, "", *words, "a.hlsl", "", "-Fo", "a.dxil")
     assert without_digest(read(sources, "a.dxil")) == sources.directly("a.hlsl", *words)
     assert sorted(each.name for each in sources.root.iterdir()) == ["a.dxil", "a.hlsl", "inc"]
+
+
+@pytest.mark.parametrize("padded", [("-I ", "-DN=5"), ("-D ", "N=5"), ("-D  N=5 ",)])
+def test_an_option_with_only_spaces_after_it_takes_the_next_word(sources, padded):
+    launch(sources, *PLAIN, *padded)
+    assert without_digest(read(sources, "a.dxil")) == sources.directly("a.hlsl", *PLAIN[:4], *padded)
 
 
 def test_debug_information_is_embedded_if_the_name_of_the_pdb_is_empty(sources):
@@ -97,7 +103,7 @@ def test_a_wide_encoding_is_for_files_and_not_for_the_terminal(sources, encoding
         printed = [launch(sources, *PLAIN, *words, *more).stderr for more in (["-P"], ["-MD"], [], files)]
         return printed, [read(sources, name) for name in ("a.i", "a.d", "a.h", "a.txt", "log")]
 
-    sources.edit("inc/h.hlsli", "return 3;", "return float2(1, 2); // \u00e9")
+    sources.edit("inc/h.hlsli", "return 3;", "return float2(1, 2); /* \u00e9 */")
     printed, files = run_all()
     assert "implicit truncation" in printed[2]
     assert run_all("-encoding", encoding) == (

@@ -47,15 +47,9 @@ _REFUSED = [
 EXTRA_OUTPUTS = ("Fre", "Frs", "Fsh")
 
 
-def _split(word: str) -> list[str]:
-    """In `"-I $EXTRA"` with an empty variable, the space is the value, and the next word is not."""
-    parts = split_item(word)
-    return [word] if len(parts) == 1 and next(read_arguments(parts)).lacks_values else parts
-
-
 def _arguments(words: list[str]) -> Iterator[Argument]:
     """An empty word counts only as an option's value, as in `-I ""`."""
-    for argument in read_arguments([part for word in words for part in _split(word)]):
+    for argument in read_arguments([part for word in words for part in split_item(word)]):
         if argument.option and argument.words != ("/spirv",):  # Only a config takes that spelling.
             yield argument
         elif argument.words != ("",):
