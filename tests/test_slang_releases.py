@@ -1,6 +1,7 @@
 """The releases of Slang that projects pin, each held against its own `slangc`."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -50,9 +51,8 @@ def test_a_pinned_release_gives_the_bytes_of_its_slangc(tree, monkeypatch, relea
     assert without_digest(tree.output()) == as_slangc(tree, release, "dxil", *words)
     assert tree.output("b.spv") == as_slangc(tree, release, "spirv", *words)
     assert inspect(tree.output("library.dxil"))["exports"] == ["n::slope"]
-    assert "scale.slang:1: error: [E30015]" in tree.write({"scale.slang": "float scale() { return x; }"}).failure(
-        jobs=1
-    )
+    tree.edit("scale.slang", "return 3", "return x")
+    assert "scale.slang:1: error: [E30015]" in tree.failure(jobs=1)
 
 
 def test_a_release_that_writes_no_payload_qualifiers_builds_for_model_6_7(tree, monkeypatch):
@@ -69,14 +69,24 @@ def test_import_glsl_gives_the_bytes_of_slangc(tree, monkeypatch):
     assert without_digest(tree.output()) == theirs
 
 
+def test_without_its_optimizer_each_spirv_shader_fails_as_with_slangc(tree, monkeypatch, tmp_path):
+    without = shutil.ignore_patterns("*glslang*", "*.dll")
+    program = shutil.copytree(slangc(OLDEST).parent, tmp_path / "bin", ignore=without) / "slangc"
+    monkeypatch.setenv("SHADERLINK_SLANG", str(program))
+    tree.configure("shaders: {a: {source: a.slang, profile: ps_6_0, target: spirv, permutations: {N: [1, 2]}}}")
+    report = tree.write({"a.slang": PIXEL % "N"}).try_build(jobs=1)
+    theirs = run(program, "a.slang", "-DN=1", "-profile", "ps_6_0", "-target", "spirv", status=255, cwd=tree.root)
+    for messages in (theirs.stderr, *(each.messages for each in report.shaders)):
+        assert "failed to load downstream compiler 'spirv-opt'" in messages
+    assert set(statuses(report).values()) == {"failed"}
+
+
 def test_a_release_that_is_too_old_is_named(tree):
     refusal = f"is Slang {TOO_OLD}, and shaderlink needs 2024.14 or later"
     named = {"SHADERLINK_SLANG": str(slangc(TOO_OLD))}
     (line,) = (each for each in tree.cli("doctor", env=named).stdout.splitlines() if each.startswith("Slang"))
-    assert (line.split()[1], line.endswith(f"{slangc(TOO_OLD).with_name('libslang.so')} {refusal}")) == (
-        "refused",
-        True,
-    )
+    assert line.split()[1] == "refused"
+    assert line.endswith(f"{slangc(TOO_OLD).with_name('libslang.so')} {refusal}")
     tree.configure("shaders: {a: {source: a.slang, profile: ps_6_0}}").write({"a.slang": PIXEL % 1})
     assert refusal in tree.cli("build", status=1, env=named).stderr
     on_path = {"SHADERLINK_SLANG": "", "PATH": str(slangc(TOO_OLD).parent)}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
-import functools
 import re
 import struct
 from collections.abc import Iterator, Sequence
@@ -21,6 +20,7 @@ _OLDEST_RELEASE = (2024, 14)
 _FIRST_WITH_PAYLOAD_QUALIFIERS = (2025, 6, 4)
 _MACHINE_READABLE = "-enable-machine-readable-diagnostics"
 _GLSL_IS_NOT_ENABLED = "[E38201]"
+_HELPER_NOT_LOADED = re.compile(r"error: \[E0*100\]")
 # A SlangGlobalSessionDesc: its size, the versions of the API and of the language, enableGLSL, and reserved words.
 _SESSION_WITH_GLSL = struct.pack("<3I?67x", 80, 0, 2025, True)
 # Slots of ICompileRequest, ISession and IModule, and values of SlangDeclKind and SlangModifierID, from slang.h.
@@ -31,6 +31,7 @@ _EXPORT = 4
 
 _SIGNATURES = {
     "spCreateSession": (c_void_p, c_char_p),
+    "spDestroySession": (None, c_void_p),
     "spCreateCompileRequest": (c_void_p, c_void_p),
     "spDestroyCompileRequest": (None, c_void_p),
     "spSetFileSystem": (None, c_void_p, c_void_p),
@@ -72,9 +73,7 @@ class Slang:
                 function.restype, function.argtypes = result, arguments
         except (OSError, AttributeError) as error:
             raise BuildError(f"{library} cannot be loaded as Slang's compiler library: {error}") from None
-        self._session = self._api.spCreateSession(None)  # Making one is slow, so it is kept.
-        if not self._session:
-            raise BuildError(f"{library} could not start a Slang session")
+        self._sessions: dict[bool, int] = {}  # By whether they have GLSL. Making one is slow, so they are kept.
         self._diagnostic_words = [_MACHINE_READABLE] if self._knows(_MACHINE_READABLE) else []
         self.newest_library_profile = "lib_6_8" if self._knows("-profile", "lib_6_8") else "lib_6_7"
 
@@ -91,18 +90,21 @@ class Slang:
     def writes_payload_qualifiers(self) -> bool:
         return self._release is None or self._release >= _FIRST_WITH_PAYLOAD_QUALIFIERS
 
-    @functools.cached_property
-    def _session_with_glsl(self) -> int:
-        """`slangc` always has such a session. It can take seconds to make, so only `import glsl` pays for it."""
+    def _new_session(self, with_glsl: bool) -> int:
         session = c_void_p()
-        self._api.slang_createGlobalSession2(_SESSION_WITH_GLSL, byref(session))
+        if with_glsl:
+            self._api.slang_createGlobalSession2(_SESSION_WITH_GLSL, byref(session))
+        else:
+            session.value = self._api.spCreateSession(None)
         if not session.value:
-            raise BuildError(f"{self._path} could not load its module for GLSL")
+            raise BuildError(f"{self._path} could not {'load its module for GLSL' if with_glsl else 'start a session'}")
         return session.value
 
     @contextlib.contextmanager
-    def _request(self, session: int) -> Iterator[int]:
-        request = self._api.spCreateCompileRequest(session)
+    def _request(self, with_glsl: bool) -> Iterator[int]:
+        if with_glsl not in self._sessions:
+            self._sessions[with_glsl] = self._new_session(with_glsl)
+        request = self._api.spCreateCompileRequest(self._sessions[with_glsl])
         try:
             yield request
         finally:
@@ -113,7 +115,7 @@ class Slang:
         return bool(self._api.spProcessCommandLineArguments(request, encoded, len(encoded)) >= 0)
 
     def _knows(self, *words: str) -> bool:
-        with self._request(self._session) as request:
+        with self._request(with_glsl=False) as request:
             return self._takes(request, words)
 
     def _is_exported(self, declaration: int) -> bool:
@@ -144,8 +146,8 @@ class Slang:
             roots = [Interface(each).call(_MODULE_REFLECTION, result=c_void_p) for each in modules if each]
             return sorted({export for root in roots for export in self._exports_under(root, (), False)})
 
-    def _translate_in(self, session: int, arguments: Sequence[str], files: Files) -> tuple[Result, list[Export]]:
-        with file_system(files) as address, self._request(session) as request:
+    def _translate(self, arguments: Sequence[str], files: Files, *, with_glsl: bool) -> tuple[Result, list[Export]]:
+        with file_system(files) as address, self._request(with_glsl) as request:
             self._api.spSetFileSystem(request, address)
             blob = c_void_p()
             if ok := self._takes(request, [*self._diagnostic_words, *arguments]):
@@ -155,11 +157,15 @@ class Slang:
             messages = as_dxc_prints((self._api.spGetDiagnosticOutput(request) or b"").decode(errors="replace"))
             exports = self._exports(request) if ok else []
             output = take_bytes(Interface(blob.value)) if blob.value else b""
+        if _HELPER_NOT_LOADED.search(messages):
+            # A session says only once that its SPIR-V optimizer is missing, and then compiles without it in silence.
+            self._api.spDestroySession(self._sessions.pop(with_glsl))
         return Result(ok, output, messages if ok or messages else "error: Slang failed and gave no reason"), exports
 
     def translate(self, arguments: Sequence[str], files: Files) -> tuple[Result, list[Export]]:
         """Slang reads only through `files`, which therefore also sees every look-up that fails."""
-        result, exports = self._translate_in(self._session, arguments, files)
+        result, exports = self._translate(arguments, files, with_glsl=False)
+        # `slangc` always enables GLSL. That can take seconds, so only a shader with `import glsl` pays for it.
         if _GLSL_IS_NOT_ENABLED in result.messages and hasattr(self._api, "slang_createGlobalSession2"):
-            return self._translate_in(self._session_with_glsl, arguments, files)
+            return self._translate(arguments, files, with_glsl=True)
         return result, exports
