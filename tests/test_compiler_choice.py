@@ -191,15 +191,29 @@ def test_the_first_build_with_the_extra_says_so(project, cache, monkeypatch, fro
     assert build().stderr == ""
 
 
-def test_on_a_python_without_their_wheels_the_extras_bring_nothing_and_that_is_said(monkeypatch):
+@pytest.mark.parametrize(
+    ("platform", "machine", "with_wheels"),
+    [
+        ("linux", "x86_64", {"dxc", "slang"}),
+        ("win32", "AMD64", {"dxc", "slang"}),
+        ("linux", "aarch64", {"slang"}),
+        ("darwin", "arm64", {"slang"}),
+        ("darwin", "x86_64", set()),
+        ("win32", "ARM64", set()),
+    ],
+)
+def test_the_extras_ask_only_for_wheels_that_exist(platform, machine, with_wheels):
     extras = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]["optional-dependencies"]
-    markers = [Requirement(each).marker for each in extras["dxc"] + extras["slang"]]
+    markers = [(name, Requirement(each).marker) for name in ("dxc", "slang") for each in extras[name]]
+    for version, expected in (("3.14", with_wheels), ("3.15", set())):
+        system = {"python_version": version, "sys_platform": platform, "platform_machine": machine}
+        assert {name for name, marker in markers if marker.evaluate(system)} == expected
+
+
+def test_on_a_python_without_their_wheels_the_error_says_so(monkeypatch):
     monkeypatch.setattr(discovery, "IMPORT_PATH", [])
     monkeypatch.setenv("PATH", "")
     for minor, is_brought in ((14, True), (15, False)):
-        for platform in ("linux", "win32"):
-            system = {"python_version": f"3.{minor}", "sys_platform": platform, "platform_machine": "x86_64"}
-            assert sum(each.evaluate(system) for each in markers) == (2 if is_brought else 0)
         with monkeypatch.context() as patch, pytest.raises(UsageError) as error:
             patch.setattr(sys, "version_info", (3, minor, 0))
             find_dxc()
