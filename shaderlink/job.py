@@ -27,6 +27,9 @@ class Translation(Struct, frozen=True, gc=False):
     is_for_ios: bool = False
     argument_buffers: bool = False
     fix_depth: bool = False
+    flip_y: bool = False
+    has_sdl_order: bool = False
+    tier: int = 1  # Of Metal's argument buffers.
 
 
 class PassSpec(Struct, frozen=True, gc=False):
@@ -206,6 +209,6 @@ class Artifact(Struct, frozen=True):
 
     binary: bytes = b""
     pdb: bytes = b""
-    reflection: bytes = b""  # The STAT part, if the binary was stripped of it.
+    reflection: bytes = b""  # What the binary does not tell, such as the STAT part that it was stripped of.
     exports: tuple[str, ...] = ()
     extras: tuple[tuple[str, bytes], ...] = ()  # Further files, by name, such as what -Fre asked for.

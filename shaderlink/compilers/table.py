@@ -26,6 +26,7 @@ COMPILERS = {
     "fxc": "fxc",
     "slang": "slang",
     "spirv-cross": "spirv_cross",
+    "glslang": "glslang",
 }
 
 

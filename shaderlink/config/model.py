@@ -33,23 +33,29 @@ class Common:
 
 @dataclass(kw_only=True, slots=True)
 class Slots:
-    """How the resources of a translated shader are numbered."""
+    """The options of every translated target, most of which say how its resources are numbered."""
 
     bindings: Annotated[
         Literal["keep", "pack"] | None, "keep takes SPIR-V's numbers where they are free; pack counts from 0."
     ] = None
     slots: Annotated[dict[str, int], "The slot of a resource, by its name."] = field(default_factory=dict)
+    flip_y: Annotated[bool | None, "true negates the Y of each vertex's position."] = None
 
 
 @dataclass(kw_only=True, slots=True)
 class Msl(Slots):
     """The options under `msl`."""
 
+    bindings: Annotated[  # type: ignore[assignment]
+        Literal["keep", "pack", "sdl"] | None,
+        "keep takes SPIR-V's numbers where they are free; pack counts from 0; sdl has the order of SDL's GPU API.",
+    ] = None
     version: Annotated[
         Literal["1.2", "2.0", "2.1", "2.2", "2.3", "2.4", "3.0", "3.1", "3.2", "4.0"] | None, "2.1 by default."
     ] = None
     platform: Annotated[Literal["macos", "ios"] | None, "macos by default."] = None
     argument_buffers: Annotated[bool | None, "true makes an argument buffer of each descriptor set."] = None
+    tier: Annotated[Literal[1, 2] | None, "Of the argument buffers; 1 by default. Unbounded arrays need 2."] = None
 
 
 @dataclass(kw_only=True, slots=True)

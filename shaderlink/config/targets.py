@@ -43,6 +43,9 @@ def translation_for(target: str | None, layers: Sequence[tuple[str, Slots]]) -> 
         given.get("platform") == "ios",
         given.get("argument_buffers", False),
         given.get("fix_depth", False),
+        given.get("flip_y", False),
+        given["bindings"] == "sdl",
+        given.get("tier", 1),
     )
 
 
@@ -57,20 +60,25 @@ def _for_fxc(job: Job) -> Iterator[str]:
 
 def _of_a_root_signature(job: Job, target: str) -> Iterator[str]:
     lacking = [f"'{each}' output" for each in job.formats if not WRITERS[each].fits_root_signature]
-    lacking += ["pipeline; give it 'pipeline: []'"] * bool(job.pipeline)
-    lacking += [f"{target} form"] * ("-spirv" in job.args) + ["Slang form"] * (job.language == "slang")
+    if job.pipeline:
+        lacking.append("pipeline; give it 'pipeline: []'")
+    if "-spirv" in job.args:
+        lacking.append(f"{target} form")
+    if job.language == "slang":
+        lacking.append("Slang form")
     return (f"is a root signature, which has no {each}" for each in lacking)
 
 
 def problems_of(job: Job, options: Options) -> Iterator[str]:
-    """Why a job cannot be built for its target. Each goes on from the shader's name."""
+    """Why a job cannot be built for its target. Each reason is appended to the shader's name."""
     target = _TITLES.get(job.target, job.target.upper())
     if "preprocessed" in options.formats and job.language == "slang":
         yield "is Slang, which has no 'preprocessed' output"
     if job.profile.startswith("rootsig_"):
         yield from _of_a_root_signature(job, target)
     elif job.language == "llvm":
-        yield from [f"is LLVM text, which cannot become {target}"] * (job.target != "dxil")
+        if job.target != "dxil":
+            yield f"is LLVM text, which cannot become {target}"
         return
     elif job.target != "dxil":
         if job.pipeline:
@@ -79,6 +87,8 @@ def problems_of(job: Job, options: Options) -> Iterator[str]:
             yield f"targets {target}, which has no '{output}' output"
     if job.translation and job.profile.startswith("lib_"):
         yield f"is a library, and {target} is made of one entry point; leave it out with 'variants'"
+    if job.target == "msl" and job.profile.startswith("gs_"):
+        yield "is a geometry shader, and Metal has no such stage; leave it out with 'variants'"
     if job.is_dxbc:
         yield from _for_fxc(job)
     elif job.language == "slang" and job.target != "dxil":

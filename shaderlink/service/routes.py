@@ -10,6 +10,7 @@ from msgspec import structs
 from shaderlink.compilers.call import Call
 from shaderlink.compilers.dxc.arguments import parse
 from shaderlink.compilers.dxc.program import as_the_program
+from shaderlink.compilers.glslang.discovery import NoGlslangError
 from shaderlink.compilers.slang import arguments as slang_arguments
 from shaderlink.diagnostics import BuildError
 from shaderlink.job import Artifact, Job, Link
@@ -42,8 +43,21 @@ def _with_pdb(job: Job, words: tuple[str, ...]) -> tuple[str, ...]:
     return (*words, *(() if parse(job.profile, words).has("Zi", "Zs") else ("-Zi",)), "-Fd", job.outputs["pdb"])
 
 
+def _is_checked_by_glslang(job: Job) -> bool:
+    return job.target in ("glsl", "essl") and not parse(job.profile, job.args).has("Vd")
+
+
 def _translated(job: Job, artifact: Artifact, steps: Steps) -> Artifact:
-    return steps.derive(Translate(artifact.binary, job.translation)) if job.translation else artifact
+    if not job.translation:
+        return artifact
+    translated = steps.derive(Translate(artifact.binary, job.translation, artifact.reflection))
+    if _is_checked_by_glslang(job):
+        try:
+            # The call does not name the shader, so that permutations with the same text are checked once.
+            steps.compile(Call("glslang", "", job.profile.partition("_")[0], "main", (), (), (), translated.binary))
+        except NoGlslangError as error:
+            steps.warn(f"warning: GLSL and ESSL are unchecked: {error}")
+    return translated
 
 
 def _dxc_call(job: Job, words: tuple[str, ...], steps: Steps) -> Call:
@@ -117,4 +131,5 @@ _ROUTES = {
 
 
 def route_of(job: Job) -> Route:
-    return _ROUTES["dxbc" if job.is_dxbc else job.language]
+    route = _ROUTES["dxbc" if job.is_dxbc else job.language]
+    return route._replace(optional_compilers=("glslang",)) if _is_checked_by_glslang(job) else route

@@ -50,6 +50,7 @@ class Translate(Struct, frozen=True, tag=True):
 
     spirv: bytes
     translation: Translation
+    source_facts: bytes = b""  # What Slang knows of the source and leaves out of its SPIR-V.
 
 
 class RunWriter(Struct, frozen=True, tag=True):

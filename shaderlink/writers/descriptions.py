@@ -39,10 +39,10 @@ class Reflection(Writer):
         # Only a worker needs these.
         from shaderlink.compilers.fxc import reflection as dxbc_reflection
         from shaderlink.linker.describe import as_json, reflection_of
-        from shaderlink.writers import spirv_reflection
+        from shaderlink.writers.spirv.reflection import reflection_of_spirv
 
         if "spirv_cross" in tools:
-            return Written(as_json(spirv_reflection.describe(tools["spirv_cross"], artifact.binary)[0]))
+            return Written(as_json(reflection_of_spirv(tools["spirv_cross"], artifact.binary, artifact.reflection)))
         if "fxc" in tools:
             return Written(
                 as_json(dxbc_reflection.describe(tools["fxc"].library, artifact.reflection or artifact.binary))

@@ -43,7 +43,7 @@ class SlangCompiler:
         if result.ok and writes_spirv(call.args):
             if not result.output.startswith(SPIRV_MAGIC):
                 raise BuildError(f"Slang produced no SPIR-V with the arguments {' '.join(call.args)}")
-            artifact = Artifact(result.output)
+            artifact = Artifact(result.output, reflection=result.reflection)
         elif result.ok:
             text, names = restore_names(result.output.decode(errors="replace"), exports)
             artifact = Artifact(text.encode(), exports=tuple(names))

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Protocol
 
 from shaderlink.compilers.com import S_OK, Implementation, Interface, guid, store_pointer, take_bytes
 from shaderlink.compilers.result import Result
+from shaderlink.compilers.slang.source_facts import source_facts_of
 from shaderlink.diagnostics import BuildError
 
 _FILE_SYSTEM = guid("003a09fc-3a4d-4ba0-ad60-1fd863a915ab")
@@ -165,11 +166,13 @@ class Slang:
                 messages = _as_dxc_prints((self._api.spGetDiagnosticOutput(request) or b"").decode(errors="replace"))
                 exports = self._exports(request) if ok else []
                 output = take_bytes(Interface(blob.value)) if blob.value else b""
+                facts = source_facts_of(self._api, request, output)
             finally:
                 self._api.spDestroyCompileRequest(request)
         if failures:
             raise failures[0]
-        return Result(ok, output, messages if ok or messages else "error: Slang failed and gave no reason"), exports
+        messages = messages if ok or messages else "error: Slang failed and gave no reason"
+        return Result(ok, output, messages, reflection=facts), exports
 
 
 def _as_dxc_prints(diagnostics: str) -> str:

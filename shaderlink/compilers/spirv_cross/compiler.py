@@ -5,18 +5,25 @@ from __future__ import annotations
 import contextlib
 import ctypes
 from collections.abc import Iterator
-from ctypes import byref, c_char_p, c_size_t, c_uint32, c_void_p
-from typing import Any
+from ctypes import byref, c_char_p, c_size_t, c_uint8, c_uint32, c_void_p
+from typing import Any, NamedTuple
 
 from shaderlink.diagnostics import BuildError
 
-GLSL, MSL, JSON = 1, 3, 5  # Back ends.
+NO_TEXT, GLSL, MSL = 0, 1, 3  # Back ends.
 BINDING, DESCRIPTOR_SET = 33, 34  # Decorations.
 _TAKE_OWNERSHIP = 1
-# The lists of resources, by their names in the JSON back end.
-SECTIONS = {
+_PHYSICAL_STORAGE_BUFFER = 5349
+# The lists of resources, from spvc_resource_type.
+_SECTIONS = {
     "ubos": 1, "ssbos": 2, "inputs": 3, "outputs": 4, "subpass_inputs": 5, "images": 6, "textures": 7,
     "push_constants": 9, "separate_images": 10, "separate_samplers": 11, "acceleration_structures": 12,
+    "shader_records": 14,
+}  # fmt: skip
+# From spvc_basetype, as HLSL spells them.
+_SCALARS = {
+    2: "bool", 3: "int8_t", 4: "uint8_t", 5: "int16_t", 6: "uint16_t", 7: "int", 8: "uint", 9: "int64_t",
+    10: "uint64_t", 12: "half", 13: "float", 14: "double",
 }  # fmt: skip
 
 
@@ -24,6 +31,31 @@ class _Resource(ctypes.Structure):
     """A spvc_reflected_resource."""
 
     _fields_ = (("id", c_uint32), ("base_type", c_uint32), ("type", c_uint32), ("name", c_char_p))
+
+
+class _BuiltIn(ctypes.Structure):
+    """A spvc_reflected_builtin_resource."""
+
+    _fields_ = (("built_in", c_uint32), ("value_type", c_uint32), ("resource", _Resource))
+
+
+class _EntryPoint(ctypes.Structure):
+    """A spvc_entry_point."""
+
+    _fields_ = (("model", c_uint32), ("name", c_char_p))
+
+
+class Type(NamedTuple):
+    """A type of SPIR-V. An array has the other fields of its element."""
+
+    id: int  # It has the name and the decorations, so for an array it is the element's.
+    scalar: str  # Such as `float`. A struct, an image or a sampler has none.
+    width: int  # Of a scalar, in bytes.
+    vector: int
+    columns: int
+    array: tuple[int, ...]  # The outermost length first. An unbounded one is 0.
+    members: tuple[int, ...]  # The ids of their types.
+    handle: c_void_p
 
 
 class Module:
@@ -49,15 +81,84 @@ class Module:
     def text(self, name: str, *arguments: Any) -> str:
         return str((self.get(name, *arguments, result=c_char_p) or b"").decode(errors="replace"))
 
-    def variables(self, section: str) -> list[int]:
-        resources, items, count = c_void_p(), ctypes.POINTER(_Resource)(), c_size_t()
+    def ask(self, name: str, handle: c_void_p, *arguments: Any, result: Any = c_uint32) -> Any:
+        """Call a function about a type or a constant. Its `name` lacks only `spvc_`."""
+        (function := self._api[f"spvc_{name}"]).restype = result
+        return function(handle, *arguments)
+
+    def listed(self, name: str, item: Any) -> list[Any]:
+        """Call a function that gives an array and its length."""
+        items, count = ctypes.POINTER(item)(), c_size_t()
+        self.do(name, byref(items), byref(count))
+        return list(items[: count.value])
+
+    def _resources(self, function: str, section: int, item: Any) -> list[Any]:
+        resources, items, count = c_void_p(), ctypes.POINTER(item)(), c_size_t()
         self.do("create_shader_resources", byref(resources))
-        self._check(
-            self._api.spvc_resources_get_resource_list_for_type(
-                resources, SECTIONS[section], byref(items), byref(count)
-            )
+        self._check(self.ask(function, resources, section, byref(items), byref(count)))
+        return list(items[: count.value])
+
+    def variables(self, section: str) -> dict[int, int]:
+        """Map the id of each variable that the current entry point can see to the id of its type."""
+        found = self._resources("resources_get_resource_list_for_type", _SECTIONS[section], _Resource)
+        return {each.id: each.type for each in found}
+
+    def built_ins(self, section: str) -> list[tuple[int, int, int]]:
+        """List the variable, the SpvBuiltIn and the type of each built-in among the `inputs` or the `outputs`."""
+        found = self._resources(
+            "resources_get_builtin_resource_list_for_type", 1 if section == "inputs" else 2, _BuiltIn
         )
-        return [each.id for each in items[: count.value]]
+        return [(each.resource.id, each.built_in, each.value_type) for each in found]
+
+    def entry_points(self) -> list[tuple[bytes, int]]:
+        """List the name and the SpvExecutionModel of each."""
+        return sorted((each.name, each.model) for each in self.listed("get_entry_points", _EntryPoint))
+
+    def has(self, target: int, decoration: int) -> bool:
+        return bool(self.get("has_decoration", target, decoration, result=c_uint8))
+
+    def member_has(self, struct: int, index: int, decoration: int) -> bool:
+        return bool(self.get("has_member_decoration", struct, index, decoration, result=c_uint8))
+
+    def decoration(self, target: int, decoration: int) -> int | None:
+        return self.get("get_decoration", target, decoration) if self.has(target, decoration) else None
+
+    def bind(self, variable: int, descriptor_set: int, binding: int) -> None:
+        self.get("set_decoration", variable, DESCRIPTOR_SET, descriptor_set)
+        self.get("set_decoration", variable, BINDING, binding)
+
+    def constant(self, constant: int) -> c_void_p:
+        """The handle is null if the id is an expression."""
+        return c_void_p(self.get("get_constant_handle", constant, result=c_void_p))
+
+    def integer(self, constant: int) -> int:
+        """The default value of a specialization constant, or 0 for an expression over one."""
+        handle = self.constant(constant)
+        return int(self.ask("constant_get_scalar_u32", handle, 0, 0)) if handle else 0
+
+    def type(self, type_id: int) -> Type:
+        handle = c_void_p(self.get("get_type_handle", type_id, result=c_void_p))
+
+        def ask(name: str, *arguments: int, result: Any = c_uint32) -> int:
+            return int(self.ask(f"type_{name}", handle, *arguments, result=result))
+
+        def length(dimension: int) -> int:
+            value = ask("get_array_dimension", dimension)
+            return value if ask("array_dimension_is_literal", dimension, result=c_uint8) else self.integer(value)
+
+        array = tuple(map(length, reversed(range(ask("get_num_array_dimensions")))))
+        if ask("get_storage_class") == _PHYSICAL_STORAGE_BUFFER:  # A pointer, whose target may hold the same pointer.
+            return Type(type_id, "uint64_t", 8, 1, 1, array, (), handle)
+        return Type(
+            ask("get_base_type_id"),
+            _SCALARS.get(ask("get_basetype"), ""),
+            ask("get_bit_width") // 8,
+            ask("get_vector_size"),
+            ask("get_columns"),
+            array,
+            tuple(ask("get_member_type", index) for index in range(ask("get_num_member_types"))),
+            handle,
+        )
 
     def set_options(self, values: dict[int, int]) -> None:
         self.do("create_compiler_options", byref(options := c_void_p()))
@@ -65,9 +166,9 @@ class Module:
             self._check(self._api.spvc_compiler_options_set_uint(options, option, value))
         self.do("install_compiler_options", options)
 
-    def compile(self) -> bytes:
+    def compile(self) -> str:
         self.do("compile", byref(text := c_char_p()))
-        return text.value or b""
+        return (text.value or b"").decode(errors="surrogateescape")
 
 
 class SpirvCross:

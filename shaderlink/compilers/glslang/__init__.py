@@ -1,0 +1,1 @@
+"""glslang, which checks GLSL and ESSL."""

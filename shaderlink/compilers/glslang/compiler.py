@@ -1,0 +1,66 @@
+"""Has glslang's program compile and link one stage as OpenGL would. A text that passes gives an empty artifact."""
+
+from __future__ import annotations
+
+import re
+import subprocess
+import time
+from collections.abc import Iterator
+
+from shaderlink.compilers.base import Read
+from shaderlink.compilers.call import Call, Compiled
+from shaderlink.diagnostics import BuildError
+from shaderlink.job import Artifact
+
+_STAGES = {
+    "vs": "vert",
+    "hs": "tesc",
+    "ds": "tese",
+    "gs": "geom",
+    "ps": "frag",
+    "cs": "comp",
+    "ms": "mesh",
+    "as": "task",
+}
+_ERROR = re.compile(r"^ERROR: (?:\w+:(?P<line>\d+): )?(?P<text>.*)", re.MULTILINE)
+_SUMMARY = re.compile(r"compilation (?:terminated|errors)|Missing entry point")
+
+
+def _explanation(said: str, text: str) -> Iterator[str]:
+    """Each error is followed by its line, because a text that fails is not written to a file."""
+    lines = text.split("\n")
+    errors = [each for each in _ERROR.finditer(said) if not _SUMMARY.search(each["text"])]
+    yield f"error: glslang rejects the translated text, of {lines[0].removeprefix('#')}:"
+    for error in errors:
+        yield f"  {error['text'].strip()}"
+        if error["line"] and 0 < (number := int(error["line"])) <= len(lines):
+            yield f"    {number} | {lines[number - 1].strip()}"
+    if not errors:
+        yield f"  {said.strip() or 'it gave no reason'}"
+    if "gl_MaxCombinedTextureImageUnits" in said:
+        yield "note: 'bindings: pack' gives lower slots"
+    yield "note: -Vd in 'spirv_args' writes the text unchecked"
+
+
+class Glslang:
+    """A glslang program."""
+
+    def __init__(self, program: str) -> None:
+        self._program = program
+
+    def compile(self, call: Call, read: Read) -> Compiled:
+        started, text = time.perf_counter(), call.text or b""
+        command = [self._program, "--stdin", "-S", _STAGES[call.profile], "-l"]
+        try:
+            done = subprocess.run(command, input=text, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        except OSError as error:
+            raise BuildError(f"{self._program} cannot be run as glslang: {error.strerror}") from None
+        seconds = time.perf_counter() - started
+        if done.returncode == 0:
+            return Compiled([], Artifact(), "", seconds)
+        explanation = _explanation(done.stdout.decode(errors="replace"), text.decode(errors="replace"))
+        return Compiled([], None, "\n".join(explanation), seconds)
+
+
+def load(files: tuple[str, ...]) -> Glslang:
+    return Glslang(*files)

@@ -1,0 +1,1 @@
+"""Describes SPIR-V in the words that the reflection of DXIL has."""

@@ -1,0 +1,23 @@
+"""Turns SPIR-V into MSL, GLSL or ESSL, with a reflection that has the names and slots of that text."""
+
+from __future__ import annotations
+
+from shaderlink.compilers.spirv_cross.compiler import NO_TEXT, SpirvCross
+from shaderlink.diagnostics import BuildError
+from shaderlink.job import Artifact, Translation
+from shaderlink.linker.describe import as_json
+from shaderlink.writers.spirv.reflection import describe
+from shaderlink.writers.translation.glsl import to_glsl
+from shaderlink.writers.translation.msl import to_msl
+
+
+def translate(cross: SpirvCross, spirv: bytes, translation: Translation, source_facts: bytes = b"") -> Artifact:
+    with cross.open(spirv, NO_TEXT) as module:
+        description = describe(module, source_facts)
+    try:
+        text = (to_msl if translation.language == "msl" else to_glsl)(cross, spirv, translation, description)
+    except BuildError as error:
+        advice = "; try -fvk-use-gl-layout in 'spirv_args'" if "std140" in str(error) else ""
+        raise BuildError(f"{str(error).rstrip('.')}{advice}") from None
+    facts = description.facts | {"profile": translation.language}
+    return Artifact(text.encode(errors="surrogateescape"), reflection=as_json(facts))

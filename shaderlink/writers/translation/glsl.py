@@ -1,0 +1,150 @@
+"""Turns SPIR-V into GLSL or ESSL."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from shaderlink.compilers.spirv_cross.compiler import GLSL, Module, SpirvCross
+from shaderlink.job import Translation
+from shaderlink.writers.spirv.reflection import Description
+from shaderlink.writers.spirv.resources import Variable
+from shaderlink.writers.spirv.signatures import POSITION
+from shaderlink.writers.translation.glsl_positions import position_options, with_converted_positions
+from shaderlink.writers.translation.glsl_varyings import name_varyings, with_blocks
+from shaderlink.writers.translation.pairs import Pair, combine_samplers
+from shaderlink.writers.translation.slots import Wanted, assign_slots
+
+_VERSION, _ES, _PUSH_CONSTANTS_AS_BUFFER = 0x2000008, 0x2000009, 0x2000021  # From spvc_compiler_option.
+_BUILT_IN = 11  # A decoration.
+_BASES = {4424: "first_vertex_of_draw", 4425: "first_instance_of_draw"}  # By SpvBuiltIn.
+_BLOCKS = {"ubos": "uniform block", "push_constants": "uniform block", "ssbos": "storage block"}
+_TABLES = _BLOCKS | {"images": "image"}
+# The compilers gather loose uniforms in these. Each source has its own, so two stages must not share the name.
+_MADE_UP_BLOCKS = ("$Globals", "globalParams", "entryPointParams")
+
+
+def _identifier(*words: str | None) -> str:
+    return re.sub(r"[\W_]+", "_", "_".join(filter(None, words)), flags=re.ASCII)
+
+
+def _prepare(module: Module, translation: Translation, description: Description) -> list[Pair]:
+    stage = description.facts["entries"][0]["stage"]
+    module.set_options({
+        _VERSION: translation.version,
+        _ES: translation.language == "essl",
+        _PUSH_CONSTANTS_AS_BUFFER: True,
+        **position_options(translation, stage, writes_position=_writes_position(module)),
+    })  # fmt: skip
+    name_varyings(module, stage, description.varyings)
+    for variable, built_in, _ in module.built_ins("inputs"):
+        # Slang subtracts these from SV_VertexID and SV_InstanceID. ESSL has neither, so they become the constant 0.
+        if built_in in _BASES and translation.language == "essl":
+            module.get("unset_decoration", variable, _BUILT_IN)
+            module.get("set_name", variable, _BASES[built_in].encode())
+    for each in description.variables:
+        if each.resource["name"] in _MADE_UP_BLOCKS:
+            module.get("set_name", each.id, _identifier(each.resource["name"], stage).encode())
+    return combine_samplers(module)
+
+
+def _writes_position(module: Module) -> bool:
+    return any(built_in == POSITION for _, built_in, _ in module.built_ins("outputs"))
+
+
+def _declaration_of(name: str) -> re.Pattern[str]:
+    return re.compile(rf"^.*\buniform (?:\w+p )?(?P<type>\w+) {name}(?:\[\d*\])*;\n", re.MULTILINE)
+
+
+def _stand_ins(cross: SpirvCross, spirv: bytes, translation: Translation, description: Description) -> dict[int, int]:
+    """For a texture that is both measured and sampled, map the first of those pairs to the second.
+
+    SPIRV-Cross would declare the texture twice, and it would take two slots. A shadow sampler cannot stand in, since
+    it has another type, and only a translation shows which pairs are such.
+    """
+    with cross.open(spirv, GLSL) as module:
+        pairs = _prepare(module, translation, description)
+        candidates = [
+            (bare, other) for bare in pairs for other in pairs
+            if bare.texture == other.texture and other.sampler and not bare.sampler
+        ]  # fmt: skip
+        if not candidates:
+            return {}
+        for each in pairs:
+            module.get("set_name", each.id, f"pair_{each.id}".encode())
+        types = {int(pair): kind for kind, pair in re.findall(r"(\w+) pair_(\d+)(?:\[\d*\])*;", module.compile())}
+    return {bare.id: other.id for bare, other in reversed(candidates) if types.get(bare.id) == types.get(other.id)}
+
+
+def _pairs_as_variables(module: Module, variables: Sequence[Variable], pairs: Sequence[Pair]) -> Iterator[Variable]:
+    by_id = {each.id: each for each in variables}
+    for pair in pairs:
+        texture, sampler = by_id[pair.texture], by_id[pair.sampler].resource["name"] if pair.sampler else None
+        module.get("set_name", pair.id, _identifier(texture.resource["name"], sampler).encode())
+        yield Variable(pair.id, "textures", texture.type_id, texture.resource | {"sampler": sampler})
+
+
+def _wanted(variables: Sequence[Variable], translation: Translation) -> list[Wanted]:
+    """`slots` names a pair as `Texture_Sampler`. The texture's own name stands for the first of its other pairs."""
+    pins, wanted = dict(translation.slots), {}
+    for each in sorted(variables, key=lambda each: not each.resource.get("sampler")):
+        resource, name = each.resource, each.resource["name"]
+        pair = f"{name}_{resource['sampler']}" if resource.get("sampler") else name
+        binding = resource["register"] or 0
+        wanted[each.id] = Wanted(
+            _TABLES.get(each.section, "texture"),
+            pair,
+            resource["count"] or 1,
+            pins.pop(pair if pair in pins else name, None),
+            binding if translation.keeps_bindings else None,
+            (resource["space"] or 0, binding),
+        )
+    return [wanted[each.id] for each in variables]
+
+
+def _with_block_names(text: str, module: Module, stage: str, blocks: Sequence[Variable], is_dxc: bool) -> str:
+    """Name each block after its variable. SPIRV-Cross takes the type's name, so two stages could mean two buffers by it."""
+    names: dict[str, str] = {}
+    for each in blocks:
+        own = each.resource["name"]
+        # Slang lays out a shared source with other structs than DXC does, so its blocks must not pass for DXC's.
+        name = _identifier("type" if is_dxc else "block", own, stage if own in _MADE_UP_BLOCKS else None)
+        name = f"{name}_{len(names)}" if name in names.values() else name
+        old = module.text("get_remapped_declared_block_name", each.id)
+        if re.search(rf"\b(?:uniform|buffer) {re.escape(old)}\n{{", text):  # ESSL 100 has structs in place of blocks.
+            names[old] = each.resource["symbol"] = name
+    return re.sub(
+        r"\b(uniform|buffer) (\w+)(?=\n\{)", lambda match: f"{match[1]} {names.get(match[2], match[2])}", text
+    )
+
+
+def to_glsl(cross: SpirvCross, spirv: bytes, translation: Translation, description: Description) -> str:
+    """Gives the text, and puts its names and slots into the description."""
+    stand_ins, entry = _stand_ins(cross, spirv, translation, description), description.facts["entries"][0]
+    with cross.open(spirv, GLSL) as module:
+        is_dxc = any(
+            module.text("get_name", module.type(each.type_id).id).startswith("type.") for each in description.variables
+        )
+        pairs, stage = _prepare(module, translation, description), entry["stage"]
+        # A typed buffer is read without a sampler, and stays as it is.
+        variables = [
+            each for each in description.variables
+            if not each.section.startswith("separate") or each.resource["kind"] == "Buffer"
+        ]  # fmt: skip
+        variables += _pairs_as_variables(module, description.variables, [e for e in pairs if e.id not in stand_ins])
+        for each, slot in zip(variables, assign_slots(_wanted(variables, translation), {}), strict=True):
+            module.bind(each.id, 0, slot)
+            each.resource.update(space=None, register=slot)
+        for bare in stand_ins:
+            module.get("set_name", bare, f"replaced_pair_{bare}".encode())
+        text = module.compile()
+        for each in variables:
+            each.resource["symbol"] = module.text("get_name", each.id)
+        for bare, other in stand_ins.items():
+            text = _declaration_of(f"replaced_pair_{bare}").sub("", text)
+            text = re.sub(rf"\breplaced_pair_{bare}\b", module.text("get_name", other), text)
+        text = _with_block_names(text, module, stage, [each for each in variables if each.section in _BLOCKS], is_dxc)
+        text = with_blocks(text, module, translation, stage, description.varyings)
+        text = with_converted_positions(text, translation, stage, writes_position=_writes_position(module))
+    entry["name"], description.facts["resources"] = "main", [each.resource for each in variables]
+    return re.sub(rf"^in (\w+ (?:{'|'.join(_BASES.values())}));", r"const \1 = 0;", text, flags=re.MULTILINE)

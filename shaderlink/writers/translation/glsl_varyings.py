@@ -1,0 +1,74 @@
+"""Makes the inputs and outputs of GLSL stages meet, though each stage is translated alone.
+
+GLSL 410 and ESSL 310 join stages by location. Older versions join them by name, so names are made from semantics. A
+geometry shader cannot have one name for an input and an output, but it can for two blocks. So the versions that have
+geometry shaders and no locations get a block around each value.
+
+A hull shader and its domain shader are always joined by name, because Slang gives them locations that do not agree.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from shaderlink.compilers.spirv_cross.compiler import Module
+from shaderlink.job import Translation
+from shaderlink.writers.spirv.signatures import LOCATION, PATCH, Varying, split_semantic
+from shaderlink.writers.translation.glsl_text import replace_uses
+
+_FLAT = 14  # A decoration.
+_AT_THE_ENDS = {("vertex", "inputs"), ("pixel", "outputs")}
+_OF_TESSELLATION = {("hull", "outputs"), ("domain", "inputs")}
+
+
+def _label(varying: Varying) -> str:
+    """The same for the output of one stage and the input of the next, such as `TEXCOORD0`."""
+    if varying.is_patch and ".var." not in varying.name:  # Slang tells only the member's name on both sides.
+        semantic = varying.name.rpartition(".")[2]
+    elif not (semantic := varying.semantic):
+        return str(varying.location)
+    name, index = split_semantic(semantic)
+    return re.sub(r"[\W_]+", "_", f"{name.upper()}{index}", flags=re.ASCII).lstrip("_")
+
+
+def _passed_on(stage: str, varyings: Sequence[Varying]) -> Iterator[Varying]:
+    return (each for each in varyings if (stage, each.section) not in _AT_THE_ENDS | _OF_TESSELLATION)
+
+
+def name_varyings(module: Module, stage: str, varyings: Sequence[Varying]) -> None:
+    for each in _passed_on(stage, varyings):
+        prefix = "input" if each.section == "inputs" and stage != "pixel" else "varying"
+        module.get("set_name", each.id, f"{prefix}_{_label(each)}".encode())
+        # DXC marks integers as flat only where Vulkan needs it. GLSL needs it on both sides.
+        if each.type.scalar not in ("", "half", "float"):
+            module.get("set_decoration", each.id, _FLAT, 0)
+    for each in varyings:
+        if (stage, each.section) in _OF_TESSELLATION:
+            module.get("set_name", each.id, f"{'patch' if each.is_patch else 'control'}_{_label(each)}".encode())
+            module.get("unset_decoration", each.id, LOCATION)
+            module.get("unset_decoration", each.id, _FLAT)
+            if each.is_patch:
+                module.get("set_decoration", each.id, PATCH, 0)
+
+
+def _in_a_block(text: str, name: str, varying: Varying) -> str:
+    label = _label(varying)
+    declaration = re.search(rf"^((?:\w+ )*?(in|out) (\w+)) {name}(\[\d*\])?((?:\[\d+\])*);$", text, re.MULTILINE)
+    if not declaration:
+        return text
+    start, way, element, outer, inner = declaration.groups("")
+    before, after, member = text[: declaration.start()], text[declaration.end() :], f"varying_{label}"
+    if varying.vertices is None:  # The member of a block without an instance name is used as a variable is.
+        return f"{before}{way} Block_{label} {{ {declaration[0]} }};{after}"
+    vertices = ", ".join(f"{name}[{each}].{member}" for each in range(varying.vertices))
+    whole_array = f"{element}[{varying.vertices}]{inner}({vertices})"
+    after = replace_uses(after, name, lambda index: f"{name}{index}.{member}" if index else whole_array)
+    return f"{before}{way} Block_{label} {{ {start} {member}{inner}; }} {name}{outer};{after}"
+
+
+def with_blocks(text: str, module: Module, translation: Translation, stage: str, varyings: Sequence[Varying]) -> str:
+    if translation.language == "glsl" and 150 <= translation.version < 410:
+        for each in _passed_on(stage, varyings):
+            text = _in_a_block(text, module.text("get_name", each.id), each)
+    return text
