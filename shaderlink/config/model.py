@@ -46,10 +46,10 @@ class Slots:
 class Msl(Slots):
     """The options under `msl`."""
 
-    bindings: Annotated[  # type: ignore[assignment]
+    bindings: Annotated[
         Literal["keep", "pack", "sdl"] | None,
         "keep takes SPIR-V's numbers where they are free; pack counts from 0; sdl has the order of SDL's GPU API.",
-    ] = None
+    ] = None  # type: ignore[assignment]
     version: Annotated[
         Literal["1.2", "2.0", "2.1", "2.2", "2.3", "2.4", "3.0", "3.1", "3.2", "4.0"] | None, "2.1 by default."
     ] = None

@@ -23,6 +23,7 @@ _STAGES = {
     "as": "task",
 }
 _ERROR = re.compile(r"^ERROR: (?:\w+:(?P<line>\d+): )?(?P<text>.*)", re.MULTILINE)
+_UNKNOWN_EXTENSION = re.compile(r"extension not supported: (\w+)")
 _SUMMARY = re.compile(r"compilation (?:terminated|errors)|Missing entry point")
 
 
@@ -58,8 +59,12 @@ class Glslang:
         seconds = time.perf_counter() - started
         if done.returncode == 0:
             return Compiled([], Artifact(), "", seconds)
-        explanation = _explanation(done.stdout.decode(errors="replace"), text.decode(errors="replace"))
-        return Compiled([], None, "\n".join(explanation), seconds)
+        said = done.stdout.decode(errors="replace")
+        # Drivers have extensions that glslang lacks, such as GL_ARB_arrays_of_arrays, so the text may well be right.
+        if (first := _ERROR.search(said)) and (unknown := _UNKNOWN_EXTENSION.search(first["text"])):
+            warning = f"warning: the translated text is unchecked, since glslang does not know {unknown[1]}"
+            return Compiled([], Artifact(), warning, seconds)
+        return Compiled([], None, "\n".join(_explanation(said, text.decode(errors="replace"))), seconds)
 
 
 def load(files: tuple[str, ...]) -> Glslang:

@@ -17,11 +17,18 @@ _VARYINGS = {"inputs": 5, "outputs": 6}
 _BYTE_ADDRESS_BUFFER = 7
 
 
+class EntryFacts(Struct, frozen=True):
+    """What Slang knows of one entry point."""
+
+    name: str = ""
+    semantics: dict[str, dict[int, str]] = {}  # By `inputs` or `outputs`, then by location. Each ends with its index.
+    plain_parameters: tuple[str, ...] = ()  # The names of those that are not a patch of control points.
+
+
 class SourceFacts(Struct, frozen=True):
     """It travels as JSON, in the `reflection` of an artifact."""
 
-    # By the entry point, then by `inputs` or `outputs`, then by the location: a semantic with its index.
-    semantics: dict[str, dict[str, dict[int, str]]] = {}
+    entries: tuple[EntryFacts, ...] = ()
     byte_address_buffers: tuple[str, ...] = ()
 
 
@@ -63,15 +70,23 @@ class _Reflection:
         elif name := self.text("VariableLayout_GetSemanticName", variable):
             yield location, f"{name}{self.get('VariableLayout_GetSemanticIndex', variable, result=c_size_t)}"
 
-    def semantics_of_entry(self, entry: int) -> dict[str, dict[int, str]]:
-        variables = [
-            *self.items(entry, "EntryPoint_get", "Parameter"),
-            self.get("EntryPoint_getResultVarLayout", entry),
-        ]
-        return {
+    def name_of(self, variable: int) -> str:
+        return self.text("Variable_GetName", self.get("VariableLayout_GetVariable", variable))
+
+    def is_patch(self, variable: int) -> bool:
+        """It asks for the declared type, since the layout of a patch is that of an array."""
+        its_type = self.get("Variable_GetType", self.get("VariableLayout_GetVariable", variable))
+        return self.text("Type_GetName", its_type) in ("InputPatch", "OutputPatch")
+
+    def facts_of_entry(self, entry: int) -> EntryFacts:
+        parameters = self.items(entry, "EntryPoint_get", "Parameter")
+        variables = [*parameters, self.get("EntryPoint_getResultVarLayout", entry)]
+        semantics = {
             section: dict(pair for each in variables if each for pair in self.semantics(each, category))
             for section, category in _VARYINGS.items()
         }
+        plain = tuple(self.name_of(each) for each in parameters if not self.is_patch(each))
+        return EntryFacts(self.text("EntryPoint_getName", entry), semantics, plain)
 
     def is_byte_address_buffer(self, variable: int) -> bool:
         kind = self.get("Type_GetResourceShape", self.get("TypeLayout_GetType", self.element_of(variable)))
@@ -87,12 +102,5 @@ def source_facts_of(api: ctypes.CDLL, request: int, output: bytes) -> bytes:
     if not (program := get_program(c_void_p(request))):
         return b""
     entries, parameters = slang.items(program, "_get", "EntryPoint"), slang.items(program, "_Get", "Parameter")
-    buffers = (
-        slang.get("VariableLayout_GetVariable", each) for each in parameters if slang.is_byte_address_buffer(each)
-    )
-    return msgspec.json.encode(
-        SourceFacts(
-            {slang.text("EntryPoint_getName", each): slang.semantics_of_entry(each) for each in entries},
-            tuple(slang.text("Variable_GetName", each) for each in buffers),
-        )
-    )
+    buffers = tuple(slang.name_of(each) for each in parameters if slang.is_byte_address_buffer(each))
+    return msgspec.json.encode(SourceFacts(tuple(map(slang.facts_of_entry, entries)), buffers))

@@ -7,9 +7,10 @@ import struct
 from ctypes import byref, c_double, c_float, c_uint32
 from typing import NamedTuple
 
-from shaderlink.compilers.slang.source_facts import read_source_facts
+from shaderlink.compilers.slang.source_facts import EntryFacts, read_source_facts
 from shaderlink.compilers.spirv_cross.compiler import NO_TEXT, Module, SpirvCross
 from shaderlink.ir.layouts import Json
+from shaderlink.writers.spirv.instructions import places_of_variables
 from shaderlink.writers.spirv.layouts import tight_size
 from shaderlink.writers.spirv.resources import Variable, variables_of
 from shaderlink.writers.spirv.signatures import Varying, signatures_of, varyings_of
@@ -63,24 +64,26 @@ def _specialization_constant(module: Module, constant: int, number: int) -> Json
     return {"name": module.text("get_name", constant), "id": number, "type": kind.scalar, "default": default}
 
 
-def describe(module: Module, source_facts: bytes) -> Description:
+def describe(module: Module, spirv: bytes, source_facts: bytes) -> Description:
     """The sizes of buffers have their padding here, as a translated text needs."""
-    source, entry_points = read_source_facts(source_facts), module.entry_points()
+    source, entry_points, places = read_source_facts(source_facts), module.entry_points(), places_of_variables(spirv)
     entries, variables, varyings = [], dict[int, Variable](), list[Varying]()
     for encoded_name, model in entry_points:
         module.do("set_entry_point", encoded_name, model)
         name, stage = encoded_name.decode(errors="replace"), _STAGES.get(model, str(model))
         # An option may have given the only entry point another name in SPIR-V.
-        source_name = next(iter(source.semantics), name) if len(entry_points) == 1 else name
-        varyings += (own := list(varyings_of(module, stage, source.semantics.get(source_name, {}))))
+        slang = next((each for each in source.entries if each.name == name or len(source.entries) == 1), EntryFacts())
+        varyings += (own := list(varyings_of(module, stage, slang)))
         threads = _thread_group_size(module) if stage in ("compute", "mesh", "amplification") else None
         entries.append(
-            {"name": name, "stage": stage, **signatures_of(module, stage, own), "thread_group_size": threads}
+            {"name": name, "stage": stage, **signatures_of(module, stage, own, places), "thread_group_size": threads}
         )
         # From SPIR-V 1.4 on, an entry point sees only the resources that it uses.
         variables |= {each.id: each for each in variables_of(module, source.byte_address_buffers)}
     constants = sorted(module.listed("get_specialization_constants", c_uint32 * 2), key=lambda pair: pair[1])
-    in_order = sorted(variables.values(), key=lambda each: (_CLASSES_IN_ORDER.index(each.resource["class"]), each.id))
+    in_order = sorted(
+        variables.values(), key=lambda each: (_CLASSES_IN_ORDER.index(each.resource["class"]), places[each.id])
+    )
     facts = {
         "version": 1,
         "profile": "spirv",
@@ -93,7 +96,7 @@ def describe(module: Module, source_facts: bytes) -> Description:
 
 def reflection_of_spirv(cross: SpirvCross, spirv: bytes, source_facts: bytes) -> Json:
     with cross.open(spirv, NO_TEXT) as module:
-        facts, variables, _ = describe(module, source_facts)
+        facts, variables, _ = describe(module, spirv, source_facts)
         for each in variables:
             if each.resource["kind"] in ("ConstantBuffer", "TextureBuffer"):
                 each.resource["size"] = tight_size(module, module.type(each.type_id))

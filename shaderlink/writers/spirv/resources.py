@@ -55,6 +55,8 @@ def _constants(module: Module, block: Type, name: str) -> Json:
         # In DXIL, the one member of a `ConstantBuffer<T>` is the struct.
         struct = of_a_struct["by_dxc"] or struct_name(module, block)
         members = [{"name": name, "offset": 0, "type": struct, "members": members}]
+    elif [each["name"] for each in members] == ["__member0"]:  # Slang has wrapped the struct already.
+        members[0]["name"] = name
     return {"size": padded_size(module, block), "members": members}
 
 
@@ -82,7 +84,7 @@ def variables_of(module: Module, byte_address_buffers: Collection[str]) -> Itera
         for variable, type_id in module.variables(section).items():
             its_type = module.type(type_id)
             name = module.text("get_name", variable) or module.text("get_name", its_type.id) or f"_{variable}"
-            resource = {
+            resource: Json = {
                 "name": name,
                 "class": resource_class,
                 "kind": kind or _shape(module, its_type),

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from ctypes import c_uint32
 from typing import NamedTuple
 
+from shaderlink.compilers.slang.source_facts import EntryFacts
 from shaderlink.compilers.spirv_cross.compiler import Module, Type
 from shaderlink.ir.layouts import Json
 from shaderlink.writers.spirv.layouts import RELAXED_PRECISION, scalar_name, unwrapped
@@ -43,6 +44,7 @@ _SYSTEM_VALUES = {
     _CULL_PRIMITIVE: ("SV_CullPrimitive", "bool"),
 }
 _NAMED_BY_DXC = re.compile(r"(?:in|out)\.var\.(.*)")
+_SLANG_RESULT = "entryPointParam_"
 # These hold a value for each vertex, so the outermost array is not part of the type that the author wrote.
 _FOR_EACH_VERTEX = {
     ("hull", "inputs"), ("hull", "outputs"), ("domain", "inputs"), ("geometry", "inputs"), ("mesh", "outputs"),
@@ -67,19 +69,28 @@ def split_semantic(semantic: str) -> tuple[str, int]:
     return name, int(semantic[len(name) :] or 0)
 
 
-def varyings_of(module: Module, stage: str, semantics: Mapping[str, Mapping[int, str]]) -> Iterator[Varying]:
-    """`semantics` are those of a Slang source, by section and location."""
-    control_points = module.get("get_execution_mode_argument", _OUTPUT_VERTICES)
+def _is_unmarked_patch_constant(
+    module: Module, side: tuple[str, str], name: str, kind: Type, slang: EntryFacts
+) -> bool:
+    """Slang does not mark patch constants. They are known by their shape, or by what they are named after."""
+    owner = name.partition(".")[0]  # A parameter, or the result of a function.
+    if side == ("hull", "outputs"):
+        is_of_another_function = owner.startswith(_SLANG_RESULT) and owner != _SLANG_RESULT + slang.name
+        return is_of_another_function or kind.array[:1] != (
+            module.get("get_execution_mode_argument", _OUTPUT_VERTICES),
+        )
+    return side == ("domain", "inputs") and (not kind.array or owner in slang.plain_parameters)
+
+
+def varyings_of(module: Module, stage: str, slang: EntryFacts) -> Iterator[Varying]:
+    """Those of the current entry point. `slang` is empty for a module from DXC."""
     for section in ("inputs", "outputs"):
         for variable, type_id in module.variables(section).items():
             kind, name = unwrapped(module, module.type(type_id)), module.text("get_name", variable)
-            location, is_patch = module.decoration(variable, LOCATION), module.has(variable, PATCH)
-            # Slang does not mark patch constants, so they are known by having no value for each control point.
-            if (stage, section) == ("hull", "outputs") and kind.array[:1] != (control_points,):
-                is_patch = True
-            if (stage, section) == ("domain", "inputs") and not kind.array:
-                is_patch = True
-            vertices = None
+            location, vertices = module.decoration(variable, LOCATION), None
+            is_patch = module.has(variable, PATCH) or _is_unmarked_patch_constant(
+                module, (stage, section), name, kind, slang
+            )
             if ((stage, section) in _FOR_EACH_VERTEX and not is_patch) or module.has(variable, _PER_VERTEX):
                 vertices, kind = next(iter(kind.array), None), kind._replace(array=kind.array[1:])
             if named := _NAMED_BY_DXC.fullmatch(name):
@@ -89,7 +100,7 @@ def varyings_of(module: Module, stage: str, semantics: Mapping[str, Mapping[int,
             elif (stage, section) == ("pixel", "outputs"):
                 semantic = f"SV_Target{location}"
             else:
-                semantic = semantics.get(section, {}).get(-1 if location is None else location, "")
+                semantic = slang.semantics.get(section, {}).get(-1 if location is None else location, "")
             semantic = semantic or module.text("get_decoration_string", variable, _USER_SEMANTIC)
             yield Varying(variable, section, name, semantic, location, kind, vertices, is_patch)
 
@@ -110,15 +121,21 @@ def _vector(scalar: str, length: int) -> str:
     return f"{scalar}{length}" if length > 1 else scalar
 
 
-def _located_element(module: Module, varying: Varying) -> Json:
+def _located_elements(module: Module, varying: Varying) -> list[Json]:
     kind = varying.type
     scalar = scalar_name(kind, is_relaxed=module.has(varying.id, RELAXED_PRECISION))
     element = _element(
-        *split_semantic(varying.semantic or varying.name),
+        *split_semantic(varying.semantic or varying.name.rpartition(".")[2]),
         _vector(scalar, kind.vector) or module.text("get_name", kind.id),
         math.prod(kind.array) * kind.columns,
     )
-    return element | {"register": varying.location, "column": module.decoration(varying.id, _COMPONENT) or 0}
+    element |= {"register": varying.location, "column": module.decoration(varying.id, _COMPONENT) or 0}
+    if element["semantic"] != "SV_Target":
+        return [element]
+    return [  # DXIL lists each target of an array.
+        element | {"index": element["index"] + row, "rows": 1, "register": element["register"] + row}
+        for row in range(element["rows"])
+    ]
 
 
 def _built_in_elements(built_in: int, kind: Type, modes: list[int]) -> list[Json]:
@@ -142,15 +159,14 @@ def _is_in_a_signature(built_in: int, stage: str, section: str) -> bool:
     return built_in in _SYSTEM_VALUES and (section, built_in) != ("inputs", _COVERAGE)
 
 
-def signatures_of(module: Module, stage: str, varyings: list[Varying]) -> Json:
+def signatures_of(module: Module, stage: str, varyings: list[Varying], places: Mapping[int, int]) -> Json:
     """The `inputs`, `outputs` and `patch_constants`. As in DXIL, the last has a mesh's values for each primitive."""
     modes = module.listed("get_execution_modes", c_uint32)
     found: dict[str, list[tuple[int, Json]]] = {"inputs": [], "outputs": [], "patch_constants": []}
     for varying in varyings:
         is_apart = varying.is_patch or (stage == "mesh" and module.has(varying.id, _PER_PRIMITIVE))
-        found["patch_constants" if is_apart else varying.section].append(
-            (varying.id, _located_element(module, varying))
-        )
+        elements = _located_elements(module, varying)
+        found["patch_constants" if is_apart else varying.section] += [(places[varying.id], each) for each in elements]
     for section in ("inputs", "outputs"):
         for variable, built_in, type_id in module.built_ins(section):
             if not _is_in_a_signature(built_in, stage, section):
@@ -158,8 +174,8 @@ def signatures_of(module: Module, stage: str, varyings: list[Varying]) -> Json:
             is_apart = built_in in (_OUTER_FACTORS, _INNER_FACTORS) or (
                 stage == "mesh" and module.has(variable, _PER_PRIMITIVE)
             )
-            # DXC numbers variables in the order of the source, except that the distances come first.
-            place = 2**32 if built_in in (_CLIP_DISTANCE, _CULL_DISTANCE) else variable
+            # DXC declares variables in the order of the source, except that the distances come first.
+            place = len(places) if built_in in (_CLIP_DISTANCE, _CULL_DISTANCE) else places[variable]
             elements = _built_in_elements(built_in, module.type(type_id), modes)
             found["patch_constants" if is_apart else section] += [(place, each) for each in elements]
     return {key: [each for _, each in sorted(pairs, key=lambda pair: pair[0])] for key, pairs in found.items()}

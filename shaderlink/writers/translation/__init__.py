@@ -13,7 +13,7 @@ from shaderlink.writers.translation.msl import to_msl
 
 def translate(cross: SpirvCross, spirv: bytes, translation: Translation, source_facts: bytes = b"") -> Artifact:
     with cross.open(spirv, NO_TEXT) as module:
-        description = describe(module, source_facts)
+        description = describe(module, spirv, source_facts)
     try:
         text = (to_msl if translation.language == "msl" else to_glsl)(cross, spirv, translation, description)
     except BuildError as error:

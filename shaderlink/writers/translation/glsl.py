@@ -10,14 +10,13 @@ from shaderlink.job import Translation
 from shaderlink.writers.spirv.reflection import Description
 from shaderlink.writers.spirv.resources import Variable
 from shaderlink.writers.spirv.signatures import POSITION
+from shaderlink.writers.translation.glsl_built_ins import hide_bases_from_essl, with_mended_built_ins
 from shaderlink.writers.translation.glsl_positions import position_options, with_converted_positions
 from shaderlink.writers.translation.glsl_varyings import name_varyings, with_blocks
 from shaderlink.writers.translation.pairs import Pair, combine_samplers
 from shaderlink.writers.translation.slots import Wanted, assign_slots
 
 _VERSION, _ES, _PUSH_CONSTANTS_AS_BUFFER = 0x2000008, 0x2000009, 0x2000021  # From spvc_compiler_option.
-_BUILT_IN = 11  # A decoration.
-_BASES = {4424: "first_vertex_of_draw", 4425: "first_instance_of_draw"}  # By SpvBuiltIn.
 _BLOCKS = {"ubos": "uniform block", "push_constants": "uniform block", "ssbos": "storage block"}
 _TABLES = _BLOCKS | {"images": "image"}
 # The compilers gather loose uniforms in these. Each source has its own, so two stages must not share the name.
@@ -37,11 +36,7 @@ def _prepare(module: Module, translation: Translation, description: Description)
         **position_options(translation, stage, writes_position=_writes_position(module)),
     })  # fmt: skip
     name_varyings(module, stage, description.varyings)
-    for variable, built_in, _ in module.built_ins("inputs"):
-        # Slang subtracts these from SV_VertexID and SV_InstanceID. ESSL has neither, so they become the constant 0.
-        if built_in in _BASES and translation.language == "essl":
-            module.get("unset_decoration", variable, _BUILT_IN)
-            module.get("set_name", variable, _BASES[built_in].encode())
+    hide_bases_from_essl(module, translation)
     for each in description.variables:
         if each.resource["name"] in _MADE_UP_BLOCKS:
             module.get("set_name", each.id, _identifier(each.resource["name"], stage).encode())
@@ -103,7 +98,7 @@ def _wanted(variables: Sequence[Variable], translation: Translation) -> list[Wan
 
 
 def _with_block_names(text: str, module: Module, stage: str, blocks: Sequence[Variable], is_dxc: bool) -> str:
-    """Name each block after its variable. SPIRV-Cross takes the type's name, so two stages could mean two buffers by it."""
+    """Name each block after its variable. SPIRV-Cross takes the type's name, which two buffers may share."""
     names: dict[str, str] = {}
     for each in blocks:
         own = each.resource["name"]
@@ -144,7 +139,8 @@ def to_glsl(cross: SpirvCross, spirv: bytes, translation: Translation, descripti
             text = _declaration_of(f"replaced_pair_{bare}").sub("", text)
             text = re.sub(rf"\breplaced_pair_{bare}\b", module.text("get_name", other), text)
         text = _with_block_names(text, module, stage, [each for each in variables if each.section in _BLOCKS], is_dxc)
+        text = with_mended_built_ins(text, module, translation, stage)
         text = with_blocks(text, module, translation, stage, description.varyings)
         text = with_converted_positions(text, translation, stage, writes_position=_writes_position(module))
     entry["name"], description.facts["resources"] = "main", [each.resource for each in variables]
-    return re.sub(rf"^in (\w+ (?:{'|'.join(_BASES.values())}));", r"const \1 = 0;", text, flags=re.MULTILINE)
+    return text

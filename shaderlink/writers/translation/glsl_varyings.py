@@ -20,6 +20,7 @@ from shaderlink.writers.translation.glsl_text import replace_uses
 _FLAT = 14  # A decoration.
 _AT_THE_ENDS = {("vertex", "inputs"), ("pixel", "outputs")}
 _OF_TESSELLATION = {("hull", "outputs"), ("domain", "inputs")}
+_ARRAY_OF_ARRAYS = re.compile(r"\w \w+\[\w*\]\[|\]\[\w*\]\(")  # A declaration or a constructor.
 
 
 def _label(varying: Varying) -> str:
@@ -71,4 +72,6 @@ def with_blocks(text: str, module: Module, translation: Translation, stage: str,
     if translation.language == "glsl" and 150 <= translation.version < 410:
         for each in _passed_on(stage, varyings):
             text = _in_a_block(text, module.text("get_name", each.id), each)
+        if not _ARRAY_OF_ARRAYS.search(text):  # An array for each vertex was one, until it went into its block.
+            text = text.replace("#extension GL_ARB_arrays_of_arrays : require\n", "")
     return text

@@ -155,7 +155,7 @@ class _Translator:
         table = resource["space"] if found.is_in_argument_buffer else part.table
         size, binding = capacity_of(variable), resource["register"] or 0
         # An unbounded array goes last, so that the buffer's other members have low ids.
-        rank = (resource["count"] is None, resource["space"] or 0, binding)
+        rank: tuple[int, ...] = (resource["count"] is None, resource["space"] or 0, binding)
         if translation.has_sdl_order:
             rank = (resource["count"] is None, *sdl.rank_of(variable, ()))
         preferred = binding if translation.keeps_bindings else None

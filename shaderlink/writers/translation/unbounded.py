@@ -6,11 +6,12 @@ SPIRV-Cross's C API takes such a length only in its newer releases, so the SPIR-
 from __future__ import annotations
 
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
+from shaderlink.writers.spirv.instructions import HEADER_WORDS, instructions_of
 from shaderlink.writers.spirv.resources import Variable
 
-_HEADER_WORDS, _ID_BOUND = 5, 3
+_ID_BOUND = 3  # A word of the header.
 _OP_TYPE_INT, _OP_TYPE_ARRAY, _OP_TYPE_RUNTIME_ARRAY, _OP_TYPE_POINTER, _OP_CONSTANT = 21, 28, 29, 32, 43
 _MOST_SAMPLERS, _MOST_VIEWS = 1024, 500_000
 
@@ -21,27 +22,19 @@ def capacity_of(variable: Variable) -> int:
     return int(variable.resource["count"] or unbounded)
 
 
-def _instructions(words: array[int]) -> Iterator[tuple[int, list[int]]]:
-    position = _HEADER_WORDS
-    while position < len(words):
-        length, opcode = divmod(words[position], 2**16)
-        yield opcode, words[position + 1 : position + length].tolist()
-        position += length
-
-
 def with_lengths(spirv: bytes, unbounded: Iterable[Variable]) -> bytes:
-    words, by_pointer = array("I", spirv), {each.type_id: capacity_of(each) for each in unbounded}
+    by_pointer = {each.type_id: capacity_of(each) for each in unbounded}
     lengths = {
         operands[2]: by_pointer[operands[0]]
-        for opcode, operands in _instructions(words)
+        for opcode, operands in instructions_of(spirv)
         if opcode == _OP_TYPE_POINTER and operands[0] in by_pointer
     }
-    edited = words[:_HEADER_WORDS]
+    edited = array("I", spirv)[:HEADER_WORDS]
 
     def append(opcode: int, *operands: int) -> None:
         edited.extend([(len(operands) + 1) << 16 | opcode, *operands])
 
-    for opcode, operands in _instructions(words):
+    for opcode, operands in instructions_of(spirv):
         if opcode == _OP_TYPE_RUNTIME_ARRAY and operands[0] in lengths:
             integer, length = edited[_ID_BOUND], edited[_ID_BOUND] + 1
             edited[_ID_BOUND] += 2
