@@ -24,7 +24,19 @@ _STAGES = {
 }
 _ERROR = re.compile(r"^ERROR: (?:\w+:(?P<line>\d+): )?(?P<text>.*)", re.MULTILINE)
 _UNKNOWN_EXTENSION = re.compile(r"extension not supported: (\w+)")
+_LIMIT = re.compile(r"\bgl_Max\w+")
 _SUMMARY = re.compile(r"compilation (?:terminated|errors)|Missing entry point")
+
+
+def _gap_in_glslang(said: str) -> str | None:
+    """Why glslang cannot judge a text. Drivers have extensions that it lacks, and each has limits of its own."""
+    errors = [each["text"] for each in _ERROR.finditer(said) if not _SUMMARY.search(each["text"])]
+    if errors and (unknown := _UNKNOWN_EXTENSION.search(errors[0])):  # The other errors follow from this one.
+        return f"glslang does not know {unknown[1]}"
+    limits = [limit[0] for each in errors if (limit := _LIMIT.search(each))]
+    if errors and len(limits) == len(errors):
+        return f"it needs a higher {limits[0]} than glslang assumes"
+    return None
 
 
 def _explanation(said: str, text: str) -> Iterator[str]:
@@ -38,8 +50,6 @@ def _explanation(said: str, text: str) -> Iterator[str]:
             yield f"    {number} | {lines[number - 1].strip()}"
     if not errors:
         yield f"  {said.strip() or 'it gave no reason'}"
-    if "gl_MaxCombinedTextureImageUnits" in said:
-        yield "note: 'bindings: pack' gives lower slots"
     yield "note: -Vd in 'spirv_args' writes the text unchecked"
 
 
@@ -60,10 +70,8 @@ class Glslang:
         if done.returncode == 0:
             return Compiled([], Artifact(), "", seconds)
         said = done.stdout.decode(errors="replace")
-        # Drivers have extensions that glslang lacks, such as GL_ARB_arrays_of_arrays, so the text may well be right.
-        if (first := _ERROR.search(said)) and (unknown := _UNKNOWN_EXTENSION.search(first["text"])):
-            warning = f"warning: the translated text is unchecked, since glslang does not know {unknown[1]}"
-            return Compiled([], Artifact(), warning, seconds)
+        if gap := _gap_in_glslang(said):
+            return Compiled([], Artifact(), f"warning: the translated text is unchecked, since {gap}", seconds)
         return Compiled([], None, "\n".join(_explanation(said, text.decode(errors="replace"))), seconds)
 
 
