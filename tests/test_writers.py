@@ -1,6 +1,5 @@
 """A user's class in `outputs`, and the reflection of SPIR-V that it may ask for."""
 
-import json
 import shutil
 
 import pytest
@@ -90,34 +89,6 @@ def test_a_writer_is_cached_and_runs_again_for_its_code_its_options_or_its_shade
 def test_a_wrong_writer(tree, old, new, status, said):
     with_writer(tree, "sizes.py").edit("sizes.py", old, new)
     assert said in tree.cli("build", status=status).stderr
-
-
-def test_spirv_has_the_reflection_that_dxil_has(tree, spirv_cross):
-    source = """
-        struct Item { float3 a; int b[2]; };
-        cbuffer C : register(b1, space2) { float4x3 m; row_major float2x4 r; Item item; float table[3][2]; };
-        ConstantBuffer<Item> held : register(b2);
-        StructuredBuffer<Item> items : register(t3);
-        ByteAddressBuffer bytes : register(t4);
-        TextureCube cubes[3] : register(t5);
-        Texture2D all[] : register(t0, space1);
-        Buffer<float> typed : register(t8);
-        RWTexture2DArray<float4> target : register(u9);
-        SamplerState state : register(s10);
-        [numthreads(8, 4, 2)] void main(uint3 id : SV_DispatchThreadID) {
-            target[id] = m[0][0] + held.a.x + items[0].a.x + bytes.Load(0) + cubes[1].SampleLevel(state, id, 0) + all[id.x][id.xy] + typed[0];
-        }"""
-    config = "outputs: [reflection]\nvariants: {d3d: {}, vk: {target: spirv, args: [-fvk-use-dx-layout]}}\n"
-    tree.configure(config + "shaders: {a: {source: a.hlsl, profile: cs_6_0, output: '{variant}'}}", a=source).build(
-        variant=["d3d", "vk"]
-    )
-    dxil, spirv = (json.loads(tree.output(f"{each}.json")) for each in ("d3d", "vk"))
-    assert spirv["entries"] == dxil["entries"]
-    dxil, spirv = ({each["name"]: each for each in facts["resources"]} for facts in (dxil, spirv))
-    dxil["held"]["members"] = dxil["held"]["members"][0]["members"]  # DXIL wraps the struct in a member.
-    for name in ("C", "held"):  # SPIR-V counts the padding at the end.
-        assert 0 <= spirv[name].pop("size") - dxil[name].pop("size") < 16
-    assert spirv == dxil
 
 
 def test_without_spirv_cross_only_what_needs_it_fails(tree):

@@ -55,7 +55,7 @@ def answer(state: WorkerState, task: Task) -> object:
         case Translate():
             from shaderlink.writers.translation import translate
 
-            return Derived(translate(compiler, request.spirv, request.translation, request.source_facts))
+            return Derived(translate(compiler, request))
         case RunWriter():
             from shaderlink.writers.user import run_writer
 

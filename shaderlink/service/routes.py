@@ -7,16 +7,20 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from shaderlink.compilers.call import Call
+from shaderlink.compilers.call import Call, CompileError
 from shaderlink.compilers.dxc.arguments import parse
 from shaderlink.compilers.dxc.program import as_the_program
 from shaderlink.compilers.glslang.discovery import NoGlslangError
 from shaderlink.compilers.slang import arguments as slang_arguments
 from shaderlink.diagnostics import BuildError
+from shaderlink.dxil.interpolation import interpolation_modes
 from shaderlink.job import Artifact, Job, Link
 from shaderlink.linker.requests import Transform, TransformText
 from shaderlink.service.steps import Steps
 from shaderlink.writers.base import Translate
+
+_ONLY_FOR_SPIRV = ("spirv", "fvk-", "fspv-", "Oconfig=")  # How the names of DXC's options start.
+_FIRST_GLSL_WITH_FREE_INTERPOLATION = 440  # From here on, a stage need not repeat the `flat` of the one before.
 
 
 def run_pipeline(
@@ -47,10 +51,32 @@ def _is_checked_by_glslang(job: Job) -> bool:
     return job.target in ("glsl", "essl") and not parse(job.profile, job.args).has("Vd")
 
 
+def _interpolation(job: Job, steps: Steps) -> dict[str, dict[str, int]]:
+    """DXC leaves `nointerpolation` and its kin out of the SPIR-V of the middle stages, and keeps them in their DXIL."""
+    if not (job.translation and job.language == "hlsl" and job.profile.startswith(("hs_", "ds_", "gs_"))):
+        return {}
+    if job.target == "msl" or job.translation.version >= _FIRST_GLSL_WITH_FREE_INTERPOLATION:
+        return {}
+    kept = (each for each in parse(job.profile, job.args).items if not each.name.startswith(_ONLY_FOR_SPIRV))
+    words = (*(word for each in kept for word in each.words), "-Vd", "-no-warnings")
+    profile, words, _ = as_the_program(job.profile, words)
+    call = Call("dxc", job.source, profile, job.entry, (*job.defines, ("__spirv__", "1")), job.include_dirs, words)
+    try:
+        return interpolation_modes(steps.compile(call).binary)
+    except CompileError:
+        steps.warn(
+            "warning: this stage does not compile as DXIL, which alone tells its interpolation modifiers; if it has "
+            "any, it links only from GLSL 440 on"
+        )
+        return {}
+
+
 def _translated(job: Job, artifact: Artifact, steps: Steps) -> Artifact:
     if not job.translation:
         return artifact
-    translated = steps.derive(Translate(artifact.binary, job.translation, artifact.reflection))
+    translated = steps.derive(
+        Translate(artifact.binary, job.translation, artifact.reflection, _interpolation(job, steps))
+    )
     if _is_checked_by_glslang(job):
         try:
             # The call does not name the shader, so that permutations with the same text are checked once.

@@ -51,6 +51,7 @@ class Translate(Struct, frozen=True, tag=True):
     spirv: bytes
     translation: Translation
     source_facts: bytes = b""  # What Slang knows of the source and leaves out of its SPIR-V.
+    interpolation: dict[str, dict[str, int]] = {}  # What DXC leaves out, as `interpolation_modes` gives it.
 
 
 class RunWriter(Struct, frozen=True, tag=True):

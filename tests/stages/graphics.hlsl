@@ -11,6 +11,7 @@ struct Corner {
     nointerpolation uint material : MATERIAL;
     float3 weights[2] : WEIGHT;
     centroid float4 colour : COLOR1;
+    nointerpolation float2 tile : TILE;
 };
 struct Patch {
     float edges[3] : SV_TessFactor;
@@ -27,6 +28,7 @@ Corner Vertex(float4 at : POSITION, float2 uv : TEXCOORD3, uint id : SV_VertexID
     corner.weights[0] = at.xyz;
     corner.weights[1] = at.zyx;
     corner.colour = at;
+    corner.tile = uv;
     return corner;
 }
 
@@ -57,6 +59,6 @@ void Geometry(triangle Corner corners[3], inout TriangleStream<Corner> strip) {
 [shader("pixel")]
 float4 Pixel(Corner corner, out float depth : SV_Depth) : SV_Target {
     depth = corner.at.z;
-    float4 sum = corner.colour + corner.weights[1].xyzz + corner.material;
+    float4 sum = corner.colour + corner.weights[1].xyzz + corner.material + corner.tile.x;
     return Albedo.Sample(Linear, corner.uv) + sum;
 }

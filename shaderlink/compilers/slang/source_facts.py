@@ -23,6 +23,7 @@ class EntryFacts(Struct, frozen=True):
     name: str = ""
     semantics: dict[str, dict[int, str]] = {}  # By `inputs` or `outputs`, then by location. Each ends with its index.
     plain_parameters: tuple[str, ...] = ()  # The names of those that are not a patch of control points.
+    declared: tuple[tuple[str, str], ...] = ()  # The name and the semantic of each input and output, in source order.
 
 
 class SourceFacts(Struct, frozen=True):
@@ -67,8 +68,19 @@ class _Reflection:
         if fields := self.items(self.element_of(variable), "TypeLayout_Get", "Field"):
             for field in fields:
                 yield from self.semantics(field, category, location)
-        elif name := self.text("VariableLayout_GetSemanticName", variable):
-            yield location, f"{name}{self.get('VariableLayout_GetSemanticIndex', variable, result=c_size_t)}"
+        elif semantic := self.semantic_of(variable):
+            yield location, semantic
+
+    def semantic_of(self, variable: int) -> str:
+        name = self.text("VariableLayout_GetSemanticName", variable)
+        return name and f"{name}{self.get('VariableLayout_GetSemanticIndex', variable, result=c_size_t)}"
+
+    def declared(self, variable: int) -> Iterator[tuple[str, str]]:
+        if fields := self.items(self.element_of(variable), "TypeLayout_Get", "Field"):
+            for field in fields:
+                yield from self.declared(field)
+        elif semantic := self.semantic_of(variable):
+            yield self.name_of(variable), semantic
 
     def name_of(self, variable: int) -> str:
         return self.text("Variable_GetName", self.get("VariableLayout_GetVariable", variable))
@@ -86,7 +98,8 @@ class _Reflection:
             for section, category in _VARYINGS.items()
         }
         plain = tuple(self.name_of(each) for each in parameters if not self.is_patch(each))
-        return EntryFacts(self.text("EntryPoint_getName", entry), semantics, plain)
+        declared = tuple(pair for each in variables if each for pair in self.declared(each))
+        return EntryFacts(self.text("EntryPoint_getName", entry), semantics, plain, declared)
 
     def is_byte_address_buffer(self, variable: int) -> bool:
         kind = self.get("Type_GetResourceShape", self.get("TypeLayout_GetType", self.element_of(variable)))

@@ -112,7 +112,7 @@ class Module:
 
     def entry_points(self) -> list[tuple[bytes, int]]:
         """List the name and the SpvExecutionModel of each."""
-        return sorted((each.name, each.model) for each in self.listed("get_entry_points", _EntryPoint))
+        return [(each.name, each.model) for each in self.listed("get_entry_points", _EntryPoint)]
 
     def has(self, target: int, decoration: int) -> bool:
         return bool(self.get("has_decoration", target, decoration, result=c_uint8))

@@ -6,16 +6,21 @@ from array import array
 from collections.abc import Iterator
 
 HEADER_WORDS = 5
-_OP_FUNCTION, _OP_VARIABLE = 54, 59
+_OP_MEMORY_MODEL, _OP_ENTRY_POINT, _OP_FUNCTION, _OP_VARIABLE = 14, 15, 54, 59
+_COMPUTE = 5  # An execution model.
 
 
 def instructions_of(spirv: bytes) -> Iterator[tuple[int, list[int]]]:
-    """Yield each opcode with its operands. SPIRV-Cross must have accepted the module, so that no length is 0."""
+    """Yield each opcode with its operands. A damaged module is left for SPIRV-Cross to refuse."""
     words, position = array("I", spirv), HEADER_WORDS
     while position < len(words):
         length, opcode = divmod(words[position], 2**16)
         yield opcode, words[position + 1 : position + length].tolist()
-        position += length
+        position += length or len(words)
+
+
+def encoded(opcode: int, *operands: int) -> list[int]:
+    return [(len(operands) + 1) << 16 | opcode, *operands]
 
 
 def places_of_variables(spirv: bytes) -> dict[int, int]:
@@ -27,3 +32,18 @@ def places_of_variables(spirv: bytes) -> dict[int, int]:
         if opcode == _OP_VARIABLE:
             places[operands[1]] = len(places)
     return places
+
+
+def has_entry_point(spirv: bytes) -> bool:
+    return any(opcode == _OP_ENTRY_POINT for opcode, _ in instructions_of(spirv))
+
+
+def with_entry_point(spirv: bytes) -> bytes:
+    """SPIRV-Cross refuses a library that only exports functions. This adds an entry point that sees every variable."""
+    function = next((operands[1] for opcode, operands in instructions_of(spirv) if opcode == _OP_FUNCTION), 0)
+    edited, empty_name = array("I", spirv)[:HEADER_WORDS], 0
+    for opcode, operands in instructions_of(spirv):
+        edited.extend(encoded(opcode, *operands))
+        if opcode == _OP_MEMORY_MODEL:
+            edited.extend(encoded(_OP_ENTRY_POINT, _COMPUTE, function, empty_name, *places_of_variables(spirv)))
+    return edited.tobytes()

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from shaderlink.compilers.slang.source_facts import EntryFacts, read_source_facts
 from shaderlink.compilers.spirv_cross.compiler import NO_TEXT, Module, SpirvCross
 from shaderlink.ir.layouts import Json
-from shaderlink.writers.spirv.instructions import places_of_variables
+from shaderlink.writers.spirv.instructions import has_entry_point, places_of_variables, with_entry_point
 from shaderlink.writers.spirv.layouts import tight_size
 from shaderlink.writers.spirv.resources import Variable, variables_of
 from shaderlink.writers.spirv.signatures import Varying, signatures_of, varyings_of
@@ -21,6 +21,7 @@ _STAGES = {
     5313: "raygeneration", 5314: "intersection", 5315: "anyhit", 5316: "closesthit", 5317: "miss", 5318: "callable",
     5364: "amplification", 5365: "mesh",
 }  # fmt: skip
+_RAY_TRACING = range(5313, 5319)
 _LOCAL_SIZE = 17  # An execution mode.
 _CLASSES_IN_ORDER = ("srv", "uav", "cbuffer", "sampler")
 
@@ -64,40 +65,49 @@ def _specialization_constant(module: Module, constant: int, number: int) -> Json
     return {"name": module.text("get_name", constant), "id": number, "type": kind.scalar, "default": default}
 
 
+def _as_dxil_sorts(entry_point: tuple[bytes, int]) -> bytes:
+    """DXIL sorts by symbol, and only the symbols of ray tracing are mangled."""
+    name, model = entry_point
+    return b"\x01?%s@" % name if model in _RAY_TRACING else name
+
+
 def describe(module: Module, spirv: bytes, source_facts: bytes) -> Description:
     """The sizes of buffers have their padding here, as a translated text needs."""
-    source, entry_points, places = read_source_facts(source_facts), module.entry_points(), places_of_variables(spirv)
+    source, places = read_source_facts(source_facts), places_of_variables(spirv)
     entries, variables, varyings = [], dict[int, Variable](), list[Varying]()
-    for encoded_name, model in entry_points:
+    for encoded_name, model in sorted(module.entry_points(), key=_as_dxil_sorts):
         module.do("set_entry_point", encoded_name, model)
         name, stage = encoded_name.decode(errors="replace"), _STAGES.get(model, str(model))
         # An option may have given the only entry point another name in SPIR-V.
         slang = next((each for each in source.entries if each.name == name or len(source.entries) == 1), EntryFacts())
         varyings += (own := list(varyings_of(module, stage, slang)))
         threads = _thread_group_size(module) if stage in ("compute", "mesh", "amplification") else None
-        entries.append(
-            {"name": name, "stage": stage, **signatures_of(module, stage, own, places), "thread_group_size": threads}
-        )
+        signatures = signatures_of(module, stage, own, places, slang)
+        entries.append({"name": name, "stage": stage, **signatures, "thread_group_size": threads})
         # From SPIR-V 1.4 on, an entry point sees only the resources that it uses.
         variables |= {each.id: each for each in variables_of(module, source.byte_address_buffers)}
     constants = sorted(module.listed("get_specialization_constants", c_uint32 * 2), key=lambda pair: pair[1])
-    in_order = sorted(
-        variables.values(), key=lambda each: (_CLASSES_IN_ORDER.index(each.resource["class"]), places[each.id])
-    )
+
+    def place_in_dxil(variable: Variable) -> tuple[int, ...]:
+        resource = variable.resource
+        return _CLASSES_IN_ORDER.index(resource["class"]), resource["kind"] == "TextureBuffer", places[variable.id]
+
     facts = {
         "version": 1,
         "profile": "spirv",
         "entries": entries,
-        "resources": [each.resource for each in in_order],
+        "resources": [each.resource for each in sorted(variables.values(), key=place_in_dxil)],
         "specialization_constants": [_specialization_constant(module, *pair) for pair in constants],
     }
     return Description(facts, list(variables.values()), varyings)
 
 
 def reflection_of_spirv(cross: SpirvCross, spirv: bytes, source_facts: bytes) -> Json:
+    has_entries = has_entry_point(spirv)
+    spirv = spirv if has_entries else with_entry_point(spirv)
     with cross.open(spirv, NO_TEXT) as module:
         facts, variables, _ = describe(module, spirv, source_facts)
         for each in variables:
             if each.resource["kind"] in ("ConstantBuffer", "TextureBuffer"):
                 each.resource["size"] = tight_size(module, module.type(each.type_id))
-    return facts
+    return facts if has_entries else facts | {"entries": []}

@@ -98,7 +98,9 @@ def varyings_of(module: Module, stage: str, slang: EntryFacts) -> Iterator[Varyi
             elif is_patch and stage == "hull":  # Slang's reflection leaves out the patch-constant function.
                 semantic = ""
             elif (stage, section) == ("pixel", "outputs"):
-                semantic = f"SV_Target{location}"
+                # Slang may give a target another location than its index, so the member's name tells which it is.
+                targets = {member: each for member, each in slang.declared if each.upper().startswith("SV_TARGET")}
+                semantic = targets.get(name.rpartition(".")[2], f"SV_Target{location}")
             else:
                 semantic = slang.semantics.get(section, {}).get(-1 if location is None else location, "")
             semantic = semantic or module.text("get_decoration_string", variable, _USER_SEMANTIC)
@@ -159,7 +161,9 @@ def _is_in_a_signature(built_in: int, stage: str, section: str) -> bool:
     return built_in in _SYSTEM_VALUES and (section, built_in) != ("inputs", _COVERAGE)
 
 
-def signatures_of(module: Module, stage: str, varyings: list[Varying], places: Mapping[int, int]) -> Json:
+def signatures_of(
+    module: Module, stage: str, varyings: list[Varying], places: Mapping[int, int], slang: EntryFacts
+) -> Json:
     """The `inputs`, `outputs` and `patch_constants`. As in DXIL, the last has a mesh's values for each primitive."""
     modes = module.listed("get_execution_modes", c_uint32)
     found: dict[str, list[tuple[int, Json]]] = {"inputs": [], "outputs": [], "patch_constants": []}
@@ -178,4 +182,14 @@ def signatures_of(module: Module, stage: str, varyings: list[Varying], places: M
             place = len(places) if built_in in (_CLIP_DISTANCE, _CULL_DISTANCE) else places[variable]
             elements = _built_in_elements(built_in, module.type(type_id), modes)
             found["patch_constants" if is_apart else section] += [(place, each) for each in elements]
-    return {key: [each for _, each in sorted(pairs, key=lambda pair: pair[0])] for key, pairs in found.items()}
+    in_order = {key: [each for _, each in sorted(pairs, key=lambda pair: pair[0])] for key, pairs in found.items()}
+    # Slang declares the variables that a shader reads in the order of their use.
+    declared = [semantic.upper() for _, semantic in slang.declared]
+
+    def place_in_source(element: Json) -> int:
+        semantic = f"{element['semantic'].upper()}{element['index']}"
+        return declared.index(semantic) if semantic in declared else len(declared)
+
+    for key in ("inputs", "patch_constants") if stage == "domain" else ("inputs",):
+        in_order[key].sort(key=place_in_source)
+    return in_order

@@ -7,12 +7,13 @@ from collections.abc import Iterator, Sequence
 
 from shaderlink.compilers.spirv_cross.compiler import GLSL, Module, SpirvCross
 from shaderlink.job import Translation
+from shaderlink.writers.base import Translate
 from shaderlink.writers.spirv.reflection import Description
 from shaderlink.writers.spirv.resources import Variable
 from shaderlink.writers.spirv.signatures import POSITION
 from shaderlink.writers.translation.glsl_built_ins import hide_bases_from_essl, with_mended_built_ins
 from shaderlink.writers.translation.glsl_positions import position_options, with_converted_positions
-from shaderlink.writers.translation.glsl_varyings import name_varyings, with_blocks
+from shaderlink.writers.translation.glsl_varyings import name_varyings, qualify_varyings, with_blocks
 from shaderlink.writers.translation.pairs import Pair, combine_samplers
 from shaderlink.writers.translation.slots import Wanted, assign_slots
 
@@ -21,21 +22,25 @@ _BLOCKS = {"ubos": "uniform block", "push_constants": "uniform block", "ssbos": 
 _TABLES = _BLOCKS | {"images": "image"}
 # The compilers gather loose uniforms in these. Each source has its own, so two stages must not share the name.
 _MADE_UP_BLOCKS = ("$Globals", "globalParams", "entryPointParams")
+# Push constants have no binding, and the lowest free slot differs between stages. This is the last that ES 3.0 promises.
+_PUSH_CONSTANT_SLOT = 23
+_BLOCK_WITH_INSTANCE = re.compile(r"(\buniform \w+\n\{\n)([^}]*)\} (\w+);")
 
 
 def _identifier(*words: str | None) -> str:
     return re.sub(r"[\W_]+", "_", "_".join(filter(None, words)), flags=re.ASCII)
 
 
-def _prepare(module: Module, translation: Translation, description: Description) -> list[Pair]:
-    stage = description.facts["entries"][0]["stage"]
+def _prepare(module: Module, request: Translate, description: Description) -> list[Pair]:
+    translation, stage = request.translation, description.facts["entries"][0]["stage"]
     module.set_options({
         _VERSION: translation.version,
         _ES: translation.language == "essl",
         _PUSH_CONSTANTS_AS_BUFFER: True,
         **position_options(translation, stage, writes_position=_writes_position(module)),
     })  # fmt: skip
-    name_varyings(module, stage, description.varyings)
+    name_varyings(module, translation, stage, description.varyings)
+    qualify_varyings(module, stage, description.varyings, request.interpolation)
     hide_bases_from_essl(module, translation)
     for each in description.variables:
         if each.resource["name"] in _MADE_UP_BLOCKS:
@@ -51,14 +56,14 @@ def _declaration_of(name: str) -> re.Pattern[str]:
     return re.compile(rf"^.*\buniform (?:\w+p )?(?P<type>\w+) {name}(?:\[\d*\])*;\n", re.MULTILINE)
 
 
-def _stand_ins(cross: SpirvCross, spirv: bytes, translation: Translation, description: Description) -> dict[int, int]:
+def _stand_ins(cross: SpirvCross, request: Translate, description: Description) -> dict[int, int]:
     """For a texture that is both measured and sampled, map the first of those pairs to the second.
 
     SPIRV-Cross would declare the texture twice, and it would take two slots. A shadow sampler cannot stand in, since
     it has another type, and only a translation shows which pairs are such.
     """
-    with cross.open(spirv, GLSL) as module:
-        pairs = _prepare(module, translation, description)
+    with cross.open(request.spirv, GLSL) as module:
+        pairs = _prepare(module, request, description)
         candidates = [
             (bare, other) for bare in pairs for other in pairs
             if bare.texture == other.texture and other.sampler and not bare.sampler
@@ -85,7 +90,7 @@ def _wanted(variables: Sequence[Variable], translation: Translation) -> list[Wan
     for each in sorted(variables, key=lambda each: not each.resource.get("sampler")):
         resource, name = each.resource, each.resource["name"]
         pair = f"{name}_{resource['sampler']}" if resource.get("sampler") else name
-        binding = resource["register"] or 0
+        binding = _PUSH_CONSTANT_SLOT if each.section == "push_constants" else resource["register"] or 0
         wanted[each.id] = Wanted(
             _TABLES.get(each.section, "texture"),
             pair,
@@ -113,14 +118,26 @@ def _with_block_names(text: str, module: Module, stage: str, blocks: Sequence[Va
     )
 
 
-def to_glsl(cross: SpirvCross, spirv: bytes, translation: Translation, description: Description) -> str:
+def _without_instance_names(text: str) -> str:
+    """GLSL 140 has none for blocks, so `Camera.view` becomes `Camera_member_view`."""
+    while block := _BLOCK_WITH_INSTANCE.search(text):
+        start, members, instance = block.groups()
+        prefix = _identifier(instance, "member")
+        members = re.sub(r"\b_?(\w+(?:\[\w*\])*;)", rf"{prefix}_\1", members)
+        uses = re.sub(rf"(?<![\w.]){instance}\._?", f"{prefix}_", text[block.end() :])
+        text = f"{text[: block.start()]}{start}{members}}};{uses}"
+    return text
+
+
+def to_glsl(cross: SpirvCross, request: Translate, description: Description) -> str:
     """Gives the text, and puts its names and slots into the description."""
-    stand_ins, entry = _stand_ins(cross, spirv, translation, description), description.facts["entries"][0]
-    with cross.open(spirv, GLSL) as module:
+    translation, entry = request.translation, description.facts["entries"][0]
+    stand_ins = _stand_ins(cross, request, description)
+    with cross.open(request.spirv, GLSL) as module:
         is_dxc = any(
             module.text("get_name", module.type(each.type_id).id).startswith("type.") for each in description.variables
         )
-        pairs, stage = _prepare(module, translation, description), entry["stage"]
+        pairs, stage = _prepare(module, request, description), entry["stage"]
         # A typed buffer is read without a sampler, and stays as it is.
         variables = [
             each for each in description.variables
@@ -139,6 +156,8 @@ def to_glsl(cross: SpirvCross, spirv: bytes, translation: Translation, descripti
             text = _declaration_of(f"replaced_pair_{bare}").sub("", text)
             text = re.sub(rf"\breplaced_pair_{bare}\b", module.text("get_name", other), text)
         text = _with_block_names(text, module, stage, [each for each in variables if each.section in _BLOCKS], is_dxc)
+        if (translation.language, translation.version) == ("glsl", 140):
+            text = _without_instance_names(text)
         text = with_mended_built_ins(text, module, translation, stage)
         text = with_blocks(text, module, translation, stage, description.varyings)
         text = with_converted_positions(text, translation, stage, writes_position=_writes_position(module))

@@ -5,19 +5,26 @@ geometry shader cannot have one name for an input and an output, but it can for 
 geometry shaders and no locations get a block around each value.
 
 A hull shader and its domain shader are always joined by name, because Slang gives them locations that do not agree.
+An array for each vertex is an array of arrays, which GLSL has from 430 on and ESSL never has between those two stages.
+There an array gets a block too, and is joined by name.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from shaderlink.compilers.spirv_cross.compiler import Module
 from shaderlink.job import Translation
 from shaderlink.writers.spirv.signatures import LOCATION, PATCH, Varying, split_semantic
 from shaderlink.writers.translation.glsl_text import replace_uses
 
-_FLAT = 14  # A decoration.
+_NO_PERSPECTIVE, _FLAT, _CENTROID, _SAMPLE = 13, 14, 16, 17  # Decorations.
+# By DXIL::InterpolationMode.
+_QUALIFIERS = {
+    1: (_FLAT,), 3: (_CENTROID,), 4: (_NO_PERSPECTIVE,), 5: (_NO_PERSPECTIVE, _CENTROID), 6: (_SAMPLE,),
+    7: (_NO_PERSPECTIVE, _SAMPLE),
+}  # fmt: skip
 _AT_THE_ENDS = {("vertex", "inputs"), ("pixel", "outputs")}
 _OF_TESSELLATION = {("hull", "outputs"), ("domain", "inputs")}
 _ARRAY_OF_ARRAYS = re.compile(r"\w \w+\[\w*\]\[|\]\[\w*\]\(")  # A declaration or a constructor.
@@ -37,25 +44,49 @@ def _passed_on(stage: str, varyings: Sequence[Varying]) -> Iterator[Varying]:
     return (each for each in varyings if (stage, each.section) not in _AT_THE_ENDS | _OF_TESSELLATION)
 
 
-def name_varyings(module: Module, stage: str, varyings: Sequence[Varying]) -> None:
+def _needs_a_block(translation: Translation, stage: str, varying: Varying) -> bool:
+    is_desktop = translation.language == "glsl"
+    if (stage, varying.section) in _OF_TESSELLATION:
+        return bool(varying.type.array and not varying.is_patch) and (not is_desktop or translation.version < 430)
+    if not is_desktop or (stage, varying.section) in _AT_THE_ENDS:
+        return False
+    return 150 <= translation.version < (430 if varying.type.array else 410)
+
+
+def name_varyings(module: Module, translation: Translation, stage: str, varyings: Sequence[Varying]) -> None:
     for each in _passed_on(stage, varyings):
         prefix = "input" if each.section == "inputs" and stage != "pixel" else "varying"
         module.get("set_name", each.id, f"{prefix}_{_label(each)}".encode())
-        # DXC marks integers as flat only where Vulkan needs it. GLSL needs it on both sides.
-        if each.type.scalar not in ("", "half", "float"):
-            module.get("set_decoration", each.id, _FLAT, 0)
+        if _needs_a_block(translation, stage, each):
+            module.get("unset_decoration", each.id, LOCATION)
     for each in varyings:
         if (stage, each.section) in _OF_TESSELLATION:
             module.get("set_name", each.id, f"{'patch' if each.is_patch else 'control'}_{_label(each)}".encode())
             module.get("unset_decoration", each.id, LOCATION)
-            module.get("unset_decoration", each.id, _FLAT)
             if each.is_patch:
                 module.get("set_decoration", each.id, PATCH, 0)
 
 
+def qualify_varyings(
+    module: Module, stage: str, varyings: Sequence[Varying], modes: Mapping[str, Mapping[str, int]]
+) -> None:
+    """DXC writes `flat` and its kin only where Vulkan needs them. ESSL and older GLSL need them on both sides."""
+    for each in _passed_on(stage, varyings):
+        name, index = split_semantic(each.semantic.upper())
+        qualifiers = _QUALIFIERS.get(modes.get(each.section, {}).get(f"{name}{index}", 0), ())
+        for qualifier in qualifiers if each.type.scalar in ("", "half", "float") else (_FLAT,):
+            module.get("set_decoration", each.id, qualifier, 0)
+    for each in varyings:
+        if (stage, each.section) in _OF_TESSELLATION:
+            for qualifier in (_NO_PERSPECTIVE, _FLAT, _CENTROID, _SAMPLE):
+                module.get("unset_decoration", each.id, qualifier)
+
+
 def _in_a_block(text: str, name: str, varying: Varying) -> str:
     label = _label(varying)
-    declaration = re.search(rf"^((?:\w+ )*?(in|out) (\w+)) {name}(\[\d*\])?((?:\[\d+\])*);$", text, re.MULTILINE)
+    declaration = re.search(
+        rf"^((?:\w+ )*?(in|out) (?:\w+p )?(\w+)) {name}(\[\d*\])?((?:\[\d+\])*);$", text, re.MULTILINE
+    )
     if not declaration:
         return text
     start, way, element, outer, inner = declaration.groups("")
@@ -69,9 +100,9 @@ def _in_a_block(text: str, name: str, varying: Varying) -> str:
 
 
 def with_blocks(text: str, module: Module, translation: Translation, stage: str, varyings: Sequence[Varying]) -> str:
-    if translation.language == "glsl" and 150 <= translation.version < 410:
-        for each in _passed_on(stage, varyings):
+    for each in varyings:
+        if _needs_a_block(translation, stage, each):
             text = _in_a_block(text, module.text("get_name", each.id), each)
-        if not _ARRAY_OF_ARRAYS.search(text):  # An array for each vertex was one, until it went into its block.
-            text = text.replace("#extension GL_ARB_arrays_of_arrays : require\n", "")
+    if not _ARRAY_OF_ARRAYS.search(text):  # An array for each vertex was one, until it went into its block.
+        text = text.replace("#extension GL_ARB_arrays_of_arrays : require\n", "")
     return text

@@ -18,6 +18,7 @@ from shaderlink.ir.layouts import Json
 from shaderlink.job import Translation
 from shaderlink.writers.spirv.reflection import Description
 from shaderlink.writers.spirv.resources import Variable
+from shaderlink.writers.spirv.signatures import PATCH
 from shaderlink.writers.translation import sdl
 from shaderlink.writers.translation.msl_names import avoid_reserved_words
 from shaderlink.writers.translation.pairs import combine_samplers
@@ -70,6 +71,7 @@ class _Translator:
         self._cross, self._spirv, self._translation = cross, spirv, translation
         self._entry, self._pins = description.facts["entries"][0], dict(translation.slots)
         self._variables = {each.id: each for each in description.variables}
+        self._patch_constants = [each.id for each in description.varyings if each.is_patch]
         self._is_for_sdl = translation.has_sdl_order and not translation.argument_buffers
         spaces = {each.resource["space"] for each in description.variables} - {None}
         spaces = spaces if translation.argument_buffers else set()
@@ -129,6 +131,8 @@ class _Translator:
                 map_to(descriptor_set, _SIZES_BINDING, slots.get(_Part(_SIZES, "buffer", space), 0))
             for each in self._unbounded:  # Such a buffer is too large for the `constant` address space.
                 module.do("msl_set_argument_buffer_device_address_space", self._sets[each.resource["space"]], 1)
+            for variable_id in self._patch_constants:  # Slang does not mark them, so each vertex would get a copy.
+                module.get("set_decoration", variable_id, PATCH, 0)
             name = avoid_reserved_words(module, self._entry["name"])
             text = module.compile()
             symbols = {each: module.text("get_name", each) for each in self._variables}

@@ -8,7 +8,7 @@ from __future__ import annotations
 from array import array
 from collections.abc import Iterable
 
-from shaderlink.writers.spirv.instructions import HEADER_WORDS, instructions_of
+from shaderlink.writers.spirv.instructions import HEADER_WORDS, encoded, instructions_of
 from shaderlink.writers.spirv.resources import Variable
 
 _ID_BOUND = 3  # A word of the header.
@@ -32,7 +32,7 @@ def with_lengths(spirv: bytes, unbounded: Iterable[Variable]) -> bytes:
     edited = array("I", spirv)[:HEADER_WORDS]
 
     def append(opcode: int, *operands: int) -> None:
-        edited.extend([(len(operands) + 1) << 16 | opcode, *operands])
+        edited.extend(encoded(opcode, *operands))
 
     for opcode, operands in instructions_of(spirv):
         if opcode == _OP_TYPE_RUNTIME_ARRAY and operands[0] in lengths:

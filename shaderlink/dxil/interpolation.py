@@ -1,0 +1,37 @@
+"""Reads how each input and output is interpolated from a container's PSV0 part, as DxilPipelineStateValidation.h has it.
+
+part    = u32:size info[size] u32:count [u32:size resource[size]{count}] u32:size names[size]
+          u32:count u32:index{count} [u32:size element[size]{inputs + outputs + patch constants}]
+element = u32:offset_of_name u32:first_index u8:rows u8{4} u8:mode ...
+"""
+
+from __future__ import annotations
+
+import io
+import struct
+
+from shaderlink.dxil.container import read_parts
+
+_COUNTS_IN_INFO = slice(28, 30)  # Of the inputs and the outputs. The part's first version ends before them.
+_ELEMENT = struct.Struct("<IIB4xB")
+
+
+def interpolation_modes(container: bytes) -> dict[str, dict[str, int]]:
+    """By `inputs` or `outputs`, then by a semantic such as `COLOR0` in upper case, its DXIL::InterpolationMode."""
+    part = io.BytesIO(read_parts(container).get("PSV0", b""))
+
+    def number() -> int:
+        return int.from_bytes(part.read(4), "little")
+
+    counts = part.read(number())[_COUNTS_IN_INFO]
+    if resources := number():
+        part.read(resources * number())
+    names = part.read(number())
+    indices = [number() for _ in range(number())]
+    size, modes = number(), dict[str, dict[str, int]]()
+    for section, count in zip(("inputs", "outputs"), counts, strict=False):
+        for _ in range(count):
+            offset, first, rows, mode = _ELEMENT.unpack_from(part.read(size))
+            if name := names[offset:].partition(b"\0")[0].decode(errors="replace").upper():  # A system value has none.
+                modes.setdefault(section, {}).update({f"{name}{each}": mode for each in indices[first : first + rows]})
+    return modes
