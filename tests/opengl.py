@@ -5,6 +5,7 @@ programs, each a map from a file extension such as `vert` to its text. Standard 
 """
 
 import ctypes
+import functools
 import json
 import os
 import sys
@@ -26,6 +27,7 @@ def gl(name, *arguments):
     return ctypes.CFUNCTYPE(c_int)(egl.eglGetProcAddress(f"gl{name}".encode()))(*arguments)
 
 
+@functools.lru_cache(maxsize=1)
 def enter_context(is_es):
     display = c_void_p(egl.eglGetPlatformDisplay(SURFACELESS, None, None))
     assert egl.eglInitialize(display, None, None) and egl.eglBindAPI(OPENGL_ES_API if is_es else OPENGL_API)

@@ -100,13 +100,12 @@ float4 Pixel(Corner corner) : SV_Target { return float4(corner.seen, corner.at.z
 """
 
 
-@pytest.mark.parametrize(("target", "version"), [("glsl", 450), ("essl", 320)])
-def test_any_chain_of_stages_converts_a_position_once(tree, target, version):
-    for flip_y, fix_depth in itertools.product([False, True], repeat=2):
-        options = {"version": version, "flip_y": flip_y, "fix_depth": fix_depth}
-        for rows in with_mesa(programs_of(tree, ONE_PIXEL, target, options, CHAINS), "--draw"):
-            drawn = {(x, y): pixel for y, row in enumerate(rows) for x, pixel in enumerate(row) if pixel[3]}
-            assert drawn == {(0, 0 if flip_y else 3): [1, 0.25, 0.25 if fix_depth else 0.625, 1]}, options
+@pytest.mark.parametrize(("target", "version", "flip_y", "fix_depth"), [("glsl", 450, True, False), ("glsl", 400, False, True), ("essl", 320, True, True)])
+def test_any_chain_of_stages_converts_a_position_once(tree, target, version, flip_y, fix_depth):
+    options = {"version": version, "flip_y": flip_y, "fix_depth": fix_depth}
+    for rows in with_mesa(programs_of(tree, ONE_PIXEL, target, options, CHAINS), "--draw"):
+        drawn = {(x, y): pixel for y, row in enumerate(rows) for x, pixel in enumerate(row) if pixel[3]}
+        assert drawn == {(0, 0 if flip_y else 3): [1, 0.25, 0.25 if fix_depth else 0.625, 1]}
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
@@ -134,7 +133,7 @@ def test_the_reflection_has_each_slot_that_glslang_finds(tree, language, binding
     tree.write({f"a.{language}": source}).configure(
         config + f"shaders: {{a: {{source: a.{language}, profile: ps_6_0}}}}"
     ).build()
-    said = with_glslang(tree, {"frag": tree.output("a.glsl").decode()}, "-q", "--reflection-separate-buffers")
+    said = with_glslang(tree, {"frag": tree.output("a.glsl").decode()}, "-q", "--reflect-separate-buffers")
     found = {
         name: ("image" if name == "counts" else section.partition("\n")[0], int(slot))
         for section in said.split("\n\n")

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import pytest
 from support import REPOSITORY, run, tool
@@ -12,7 +13,7 @@ ENTRIES += [(OTHERS, each) for each in ("Compute", "Amplification", "Mesh")]
 SPIRV_ARGS = ["-fvk-use-dx-layout", "-fspv-target-env=vulkan1.3"]
 
 
-def reflections(tree, cases, language="hlsl", spirv_args=()):
+def reflections(tree, cases, language="hlsl"):
     """Each case is a source with an entry point, or with None for a library. Yields its DXIL's facts and its SPIR-V's."""
     shaders = {}
     for index, (source, entry) in enumerate(cases):
@@ -20,7 +21,7 @@ def reflections(tree, cases, language="hlsl", spirv_args=()):
         tree.write({f"s{index}.hlsl": source, f"s{index}.slang": source})
         shaders[f"dxil{index}"] = {"source": f"s{index}.hlsl", **keys}
         shaders[f"spirv{index}"] = {"source": f"s{index}.{language}", "target": "spirv", **keys}
-    config = {"outputs": ["reflection"], "spirv_args": [*SPIRV_ARGS, *spirv_args], "shaders": shaders}
+    config = {"outputs": ["reflection"], "spirv_args": SPIRV_ARGS, "shaders": shaders}
     tree.configure(json.dumps(config)).build()
     for index in range(len(cases)):
         yield [comparable(json.loads(tree.output(f"{each}{index}.json")), language) for each in ("dxil", "spirv")]
@@ -44,9 +45,7 @@ def test_every_stage(tree, language):
 @pytest.mark.parametrize("language", ["hlsl", "slang"])
 def test_libraries(tree, language):
     # DXC crashes on a library of SPIR-V that has a hull shader.
-    graphics = (
-        GRAPHICS if language == "slang" else GRAPHICS.replace('[shader("hull")]', "").replace('[shader("domain")]', "")
-    )
+    graphics = GRAPHICS if language == "slang" else re.sub(r'(?s)\[shader\("hull"\)\].*?\n\n', "", GRAPHICS)
     for dxil, spirv in reflections(tree, [(graphics, None), (OTHERS, None)], language):
         assert spirv == dxil
 
@@ -59,7 +58,7 @@ def test_a_library_without_entry_points(tree):
 
 def test_system_values_and_the_rarer_resources(tree):
     source = """
-        struct Given { float4 at : SV_Position; min16float2 unused : UNUSED; bool front : SV_IsFrontFace;
+        struct Given { float4 at : SV_Position; min16float2 rough : ROUGH; bool front : SV_IsFrontFace;
             uint primitive : SV_PrimitiveID; uint index : SV_SampleIndex; uint mask : SV_Coverage; };
         struct Written { float4 second : SV_Target1; uint2 first : SV_Target0; float depth : SV_DepthGreaterEqual;
             uint mask : SV_Coverage; uint stencil : SV_StencilRef; };
@@ -72,9 +71,16 @@ def test_system_values_and_the_rarer_resources(tree):
         Written Pixel(Given given) {
             Written written = (Written)0;
             written.depth = row.x + tabled.position.x + matrices[0][0][0] + several[1].position.x + ordered.Load(0);
+            written.mask = given.at.x + given.rough.x + given.front + given.primitive + given.index + given.mask;
             return written;
         }"""
-    ((dxil, spirv),) = reflections(tree, [(source, "Pixel")], spirv_args=["-fspv-preserve-interface"])
+    ((dxil, spirv),) = reflections(tree, [(source, "Pixel")])
+    assert spirv == dxil
+
+
+def test_an_array_of_arrays_of_matrices(tree):
+    source = "cbuffer Frame { row_major float4x4 table[2][3]; }; float4 Pixel() : SV_Target { return table[1][2][0]; }"
+    ((dxil, spirv),) = reflections(tree, [(source, "Pixel")])
     assert spirv == dxil
 
 
@@ -93,7 +99,8 @@ def test_random_buffers(tree):
             kind = chance.choice(
                 [scalar, f"{scalar}{rows}", f"float{rows}x{columns}", f"row_major float{rows}x{columns}", *earlier]
             )
-            return f"{kind} m{index}{chance.choice(['', '', '[3]', '[2][3]'])};"
+            # DXC does not say how the matrices in an array of arrays are laid out.
+            return f"{kind} m{index}{chance.choice(['', '', '[3]', '[2]' if 'x' in kind else '[2][3]'])};"
 
         return f"struct {name} {{ float first; {' '.join(map(member, range(3)))} }};"
 

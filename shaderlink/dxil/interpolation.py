@@ -1,4 +1,4 @@
-"""Reads how each input and output is interpolated from a container's PSV0 part, as DxilPipelineStateValidation.h has it.
+"""Reads how each input and output is interpolated, from the PSV0 part that DxilPipelineStateValidation.h defines.
 
 part    = u32:size info[size] u32:count [u32:size resource[size]{count}] u32:size names[size]
           u32:count u32:index{count} [u32:size element[size]{inputs + outputs + patch constants}]

@@ -1,4 +1,4 @@
-"""What Slang knows of a source and leaves out of its SPIR-V: the semantics, and which buffers are of bytes."""
+"""What Slang knows of a source and leaves out of its SPIR-V: semantics, order, and which buffers are of bytes."""
 
 from __future__ import annotations
 
@@ -31,6 +31,7 @@ class SourceFacts(Struct, frozen=True):
 
     entries: tuple[EntryFacts, ...] = ()
     byte_address_buffers: tuple[str, ...] = ()
+    parameters: tuple[str, ...] = ()  # The names of the global ones, in source order.
 
 
 def read_source_facts(encoded: bytes) -> SourceFacts:
@@ -116,4 +117,5 @@ def source_facts_of(api: ctypes.CDLL, request: int, output: bytes) -> bytes:
         return b""
     entries, parameters = slang.items(program, "_get", "EntryPoint"), slang.items(program, "_Get", "Parameter")
     buffers = tuple(slang.name_of(each) for each in parameters if slang.is_byte_address_buffer(each))
-    return msgspec.json.encode(SourceFacts(tuple(map(slang.facts_of_entry, entries)), buffers))
+    names = tuple(map(slang.name_of, parameters))
+    return msgspec.json.encode(SourceFacts(tuple(map(slang.facts_of_entry, entries)), buffers, names))

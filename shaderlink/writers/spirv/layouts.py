@@ -10,7 +10,7 @@ from shaderlink.compilers.spirv_cross.compiler import Module, Type
 from shaderlink.ir.layouts import Json
 
 RELAXED_PRECISION = 0
-_ROW_MAJOR, _ARRAY_STRIDE, _OFFSET = 4, 6, 35  # Decorations.
+_ROW_MAJOR, _ARRAY_STRIDE, _MATRIX_STRIDE, _OFFSET = 4, 6, 7, 35  # Decorations.
 _MINIMUM_PRECISION = {"float": "min16float", "int": "min16int", "uint": "min16uint"}
 # Slang puts some arrays and matrices into a struct of one member, and names each struct after its layout.
 _SLANG_ARRAY = re.compile(r"_Array_")
@@ -88,7 +88,9 @@ def tight_size(module: Module, struct: Type) -> int:
         elif kind.columns > 1:
             is_transposed = module.member_has(struct.id, index, _ROW_MAJOR)
             vectors, length = (kind.vector, kind.columns) if is_transposed else (kind.columns, kind.vector)
-            module.do("type_struct_member_matrix_stride", struct.handle, index, byref(stride := c_uint32()))
+            stride = c_uint32(16)  # DXC states none for an array of arrays of matrices.
+            if module.member_has(struct.id, index, _MATRIX_STRIDE):
+                module.do("type_struct_member_matrix_stride", struct.handle, index, byref(stride))
             size = (vectors - 1) * stride.value + length * kind.width
         else:
             size = kind.vector * kind.width

@@ -89,8 +89,10 @@ def describe(module: Module, spirv: bytes, source_facts: bytes) -> Description:
     constants = sorted(module.listed("get_specialization_constants", c_uint32 * 2), key=lambda pair: pair[1])
 
     def place_in_dxil(variable: Variable) -> tuple[int, ...]:
-        resource = variable.resource
-        return _CLASSES_IN_ORDER.index(resource["class"]), resource["kind"] == "TextureBuffer", places[variable.id]
+        resource, name = variable.resource, variable.resource["name"].partition(".")[0]
+        place_in_slang = source.parameters.index(name) if name in source.parameters else -1
+        group = _CLASSES_IN_ORDER.index(resource["class"]), resource["kind"] == "TextureBuffer"
+        return *group, place_in_slang, places[variable.id]
 
     facts = {
         "version": 1,

@@ -22,7 +22,7 @@ _BLOCKS = {"ubos": "uniform block", "push_constants": "uniform block", "ssbos": 
 _TABLES = _BLOCKS | {"images": "image"}
 # The compilers gather loose uniforms in these. Each source has its own, so two stages must not share the name.
 _MADE_UP_BLOCKS = ("$Globals", "globalParams", "entryPointParams")
-# Push constants have no binding, and the lowest free slot differs between stages. This is the last that ES 3.0 promises.
+# Push constants have no binding, and the lowest free slot differs between stages. ES 3.0 promises 24 slots.
 _PUSH_CONSTANT_SLOT = 23
 _BLOCK_WITH_INSTANCE = re.compile(r"(\buniform \w+\n\{\n)([^}]*)\} (\w+);")
 
