@@ -7,15 +7,20 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from shaderlink.compilers.call import Call
+from shaderlink.compilers.call import Call, CompileError
 from shaderlink.compilers.dxc.arguments import parse
 from shaderlink.compilers.dxc.program import as_the_program
+from shaderlink.compilers.glslang.discovery import NoGlslangError
 from shaderlink.compilers.slang import arguments as slang_arguments
 from shaderlink.diagnostics import BuildError
+from shaderlink.dxil.interpolation import interpolation_modes
 from shaderlink.job import Artifact, Job, Link
 from shaderlink.linker.requests import Transform, TransformText
 from shaderlink.service.steps import Steps
 from shaderlink.writers.base import Translate
+
+_ONLY_FOR_SPIRV = ("spirv", "fvk-", "fspv-", "Oconfig=")  # How the names of DXC's options start.
+_FIRST_GLSL_WITH_FREE_INTERPOLATION = 440  # From here on, a stage need not repeat the `flat` of the one before.
 
 
 def run_pipeline(
@@ -42,8 +47,43 @@ def _with_pdb(job: Job, words: tuple[str, ...]) -> tuple[str, ...]:
     return (*words, *(() if parse(job.profile, words).has("Zi", "Zs") else ("-Zi",)), "-Fd", job.outputs["pdb"])
 
 
+def _is_checked_by_glslang(job: Job) -> bool:
+    return job.target in ("glsl", "essl") and not parse(job.profile, job.args).has("Vd")
+
+
+def _interpolation(job: Job, steps: Steps) -> dict[str, dict[str, int]]:
+    """DXC leaves `nointerpolation` and its kin out of the SPIR-V of the middle stages, and keeps them in their DXIL."""
+    if not (job.translation and job.language == "hlsl" and job.profile.startswith(("hs_", "ds_", "gs_"))):
+        return {}
+    if job.target == "msl" or job.translation.version >= _FIRST_GLSL_WITH_FREE_INTERPOLATION:
+        return {}
+    kept = (each for each in parse(job.profile, job.args).items if not each.name.startswith(_ONLY_FOR_SPIRV))
+    words = (*(word for each in kept for word in each.words), "-Vd", "-no-warnings")
+    profile, words, _ = as_the_program(job.profile, words)
+    call = Call("dxc", job.source, profile, job.entry, (*job.defines, ("__spirv__", "1")), job.include_dirs, words)
+    try:
+        return interpolation_modes(steps.compile(call).binary)
+    except CompileError:
+        steps.warn(
+            "warning: this stage does not compile as DXIL, which alone tells its interpolation modifiers; if it has "
+            "any, it links only from GLSL 440 on"
+        )
+        return {}
+
+
 def _translated(job: Job, artifact: Artifact, steps: Steps) -> Artifact:
-    return steps.derive(Translate(artifact.binary, job.translation)) if job.translation else artifact
+    if not job.translation:
+        return artifact
+    translated = steps.derive(
+        Translate(artifact.binary, job.translation, artifact.reflection, _interpolation(job, steps))
+    )
+    if _is_checked_by_glslang(job):
+        try:
+            # The call does not name the shader, so that permutations with the same text are checked once.
+            steps.compile(Call("glslang", "", job.profile.partition("_")[0], "main", (), (), (), translated.binary))
+        except NoGlslangError as error:
+            steps.warn(f"warning: GLSL and ESSL are unchecked: {error}")
+    return translated
 
 
 def _dxc_call(job: Job, words: tuple[str, ...], steps: Steps) -> Call:
@@ -117,4 +157,5 @@ _ROUTES = {
 
 
 def route_of(job: Job) -> Route:
-    return _ROUTES["dxbc" if job.is_dxbc else job.language]
+    route = _ROUTES["dxbc" if job.is_dxbc else job.language]
+    return route._replace(optional_compilers=("glslang",)) if _is_checked_by_glslang(job) else route

@@ -45,7 +45,8 @@ class SlangCompiler:
             if not result.output.startswith(SPIRV_MAGIC):
                 raise BuildError(f"Slang produced no SPIR-V with the arguments {' '.join(call.args)}")
             name, _ = split_entry_name(call.args)
-            artifact = Artifact(with_entry_name(result.output, name) if name else result.output)
+            module = with_entry_name(result.output, name) if name else result.output
+            artifact = Artifact(module, reflection=result.reflection)
         elif result.ok:
             text, names = restore_names(result.output.decode(errors="replace"), exports)
             extras = () if self._library.writes_payload_qualifiers else (NO_PAYLOAD_QUALIFIERS,)

@@ -14,6 +14,7 @@ from shaderlink.compilers.com import Interface, take_bytes
 from shaderlink.compilers.result import Result
 from shaderlink.compilers.slang.file_system import Files, file_system
 from shaderlink.compilers.slang.messages import as_dxc_prints
+from shaderlink.compilers.slang.source_facts import source_facts_of
 from shaderlink.diagnostics import BuildError
 
 _OLDEST_RELEASE = (2024, 14)
@@ -157,10 +158,12 @@ class Slang:
             messages = as_dxc_prints((self._api.spGetDiagnosticOutput(request) or b"").decode(errors="replace"))
             exports = self._exports(request) if ok else []
             output = take_bytes(Interface(blob.value)) if blob.value else b""
+            facts = source_facts_of(self._api, request, output)
         if _HELPER_NOT_LOADED.search(messages):
             # A session says only once that its SPIR-V optimizer is missing, and then compiles without it in silence.
             self._api.spDestroySession(self._sessions.pop(with_glsl))
-        return Result(ok, output, messages if ok or messages else "error: Slang failed and gave no reason"), exports
+        messages = messages if ok or messages else "error: Slang failed and gave no reason"
+        return Result(ok, output, messages, reflection=facts), exports
 
     def translate(self, arguments: Sequence[str], files: Files) -> tuple[Result, list[Export]]:
         """Slang reads only through `files`, which therefore also sees every look-up that fails."""
