@@ -3,9 +3,11 @@
 import base64
 import contextlib
 import http.server
+import logging
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -14,10 +16,11 @@ import urllib.request
 
 import pytest
 from msgspec import structs
-from support import CHAIN, PIXEL, compiled, free_port, is_listening, permuted, tool, wait_until
+from support import CHAIN, PIXEL, REPOSITORY, compiled, free_port, is_listening, permuted, run, tool, wait_until
 
 from shaderlink import UsageError
 from shaderlink.cache.entry import seal, unseal
+from shaderlink.config.settings import resolve_settings
 from shaderlink.job import Settings
 from shaderlink.keys.manifest import Manifest
 from shaderlink.service.service import Service
@@ -32,6 +35,7 @@ http {
     access_log off; client_body_temp_path body; proxy_temp_path body; fastcgi_temp_path body; uwsgi_temp_path body; scgi_temp_path body;
     server {
         listen 127.0.0.1:%(port)d; root store; dav_methods PUT; create_full_put_path on; client_max_body_size 0;
+        location /small { client_max_body_size 1k; }
         location /token { if ($http_authorization != "Bearer %(secret)s") { return 401; } }
         location /basic { if ($http_authorization != "Basic %(basic)s") { return 401; } }
     }
@@ -397,3 +401,205 @@ def test_half_set_credentials_are_refused_before_any_client_is_made(tree, monkey
     monkeypatch.setenv(given, SECRET)
     with pytest.raises(UsageError, match=f"^{given} is set but AWS_\\w+ is not"):
         permuted(tree, 1).try_build(remote="s3://shaders/team")
+
+
+def in_part(how):
+    """A cache whose first answer with each entry breaks off."""
+    entries, broken = {}, set()
+
+    def answer(handler):
+        if handler.command != "GET" or handler.path not in entries or handler.path in broken:
+            return store(entries, [])(handler)
+        broken.add(handler.path)
+        handler.close_connection = True
+        handler.wfile.write(b"HTTP/1.1 200 OK\r\n" + how % (len(entries[handler.path]), entries[handler.path][:20]))
+
+    return answer, broken
+
+
+@pytest.mark.parametrize(
+    "how",
+    [b"Content-Length: %d\r\n\r\n%s", b"Transfer-Encoding: chunked\r\n\r\n%x\r\n%s", b"Transfer-Encoding: chunked\r\nX: %d\r\n\r\n14\r\n%s\r\n"],
+    ids=["by length", "in a chunk", "between chunks"],
+)  # fmt: skip
+def test_an_answer_that_breaks_off_is_asked_for_again(tree, machine, how):
+    answer, broken = in_part(how)
+    with serving(answer) as (address, _):
+        permuted(tree, 1)
+        machine(f"http://{address}")
+        report = machine(f"http://{address}")
+    assert (report.compiles, report.warnings, bool(broken)) == (0, [], True)
+    tree.assert_as_dxc()
+
+
+@pytest.fixture
+def service_for(tree):
+    return lambda remote: Service(Settings(cache_dir=str(tree.root / "cache"), remote=remote), lambda _: None)
+
+
+def test_an_entry_too_large_for_nginx_is_dropped_and_the_others_arrive(tmp_path, nginx, service_for):
+    large, small = "a" * 64, [f"{number:064}" for number in range(40)]
+    with service_for(f"http://{nginx}/small") as service:
+        service.cache.put(large, os.urandom(2**23))
+        service.flush()
+        for key in small:
+            service.cache.put(key, b"small")
+    assert [each.endswith("it answered PUT with status 413") for each in service.warnings] == [True]
+    assert sorted(os.listdir(tmp_path / "store/small")) == small
+    with service_for(f"http://{nginx}/small") as service:
+        assert service.cache.get(large, bytes)
+        service.cache.put("b" * 64, b"small")
+    assert service.warnings == []
+
+
+@pytest.mark.parametrize("refusal", [403, 500, None], ids=["forbidden", "failing", "hanging up"])
+def test_an_entry_that_fails_again_while_others_arrive_is_dropped(service_for, monkeypatch, refusal):
+    monkeypatch.setattr("shaderlink.cache.remote._RETRY_DELAYS", ())
+    entries, bad, warnings = {}, "a" * 64, []
+
+    def answer(handler):
+        store(entries, [refusal] if (handler.command, handler.path) == ("PUT", f"/{bad}") else [])(handler)
+
+    with serving(answer) as (address, _):
+        for key in (bad, "1" * 64, "2" * 64):
+            with service_for(f"http://{address}") as service:
+                service.cache.put(key, b"entry")
+            warnings.append(len(service.warnings))
+    assert (warnings, sorted(entries)) == ([1, 1, 0], ["/" + "1" * 64, "/" + "2" * 64])
+
+
+def test_a_server_that_takes_nothing_for_several_builds_is_still_owed_everything(service_for):
+    entries, is_open = {}, False
+
+    def answer(handler):
+        store(entries, [] if is_open or handler.command != "PUT" else [403])(handler)
+
+    with serving(answer) as (address, _):
+        for build in range(4):
+            is_open = build == 3
+            with service_for(f"http://{address}") as service:
+                service.cache.get("0" * 64, bytes) if build else service.cache.put("a" * 64, b"entry")
+    assert list(entries) == ["/" + "a" * 64]
+
+
+def test_the_launcher_outlives_a_server_that_hangs_up_on_an_upload(tree):
+    """DXC is loaded in the launcher's own process, and would end it on SIGPIPE."""
+    script = """if True:
+        import socket
+        from shaderlink.cache.bounded import BoundedCalls
+        from support import dxc
+        dxc()
+        ours, theirs = socket.socketpair()
+        theirs.close()
+        try:
+            BoundedCalls(60).call(lambda: ours.send(b"entry"))
+        except BrokenPipeError:
+            print("refused")
+        """
+    assert run(sys.executable, "-c", script, cwd=REPOSITORY / "tests").stdout == "refused\n"
+
+
+@pytest.mark.parametrize(
+    "remote",
+    [f"ci:{SECRET}@127.0.0.1:9/shaders", f"ci:a/{SECRET}@cache", f"c:{SECRET}@cache", "cache.example.com/shaders", "nas.local",
+     "cache:8080", "localhost/x", "127.0.0.1/x", "[::1]/x", "https:/cache/x", "https:\\\\cache", "http//cache", "s3:bucket"],
+)  # fmt: skip
+def test_a_url_without_its_scheme_is_refused_wherever_it_is_given(tree, monkeypatch, remote):
+    def refusal(**options):
+        with pytest.raises(UsageError, match="looks like a URL without its scheme") as caught:
+            tree.try_build(**options)
+        assert SECRET not in str(caught.value)
+        return str(caught.value)
+
+    permuted(tree, 1, f"remote: '{remote}'")
+    monkeypatch.chdir(tree.root)
+    assert "shaderlink.yaml:1:9: error: 'remote'" in refusal()
+    permuted(tree, 1)
+    assert refusal(remote=remote).startswith("--remote")
+    monkeypatch.setenv("SHADERLINK_REMOTE", remote)
+    assert refusal().startswith("SHADERLINK_REMOTE")
+    assert sorted(os.listdir()) == ["a.hlsl", "h.hlsli", "shaderlink.yaml"]
+
+
+@pytest.mark.parametrize(
+    "folder", ["team", "shader.cache", "dxc-1.8.2405/x", ".team", "../a.b.c", "./cache:8080", "/ci/job@2", "C:/team", "Z:\\a@b", "\\\\nas.local\\x"]
+)  # fmt: skip
+def test_a_folder_is_not_taken_for_a_url(folder):
+    assert resolve_settings(Settings(), {"remote": folder}).remote == folder
+
+
+@pytest.fixture
+def named_server(monkeypatch):
+    """A cache on loopback that goes by the name `cache.test`. No other name resolves."""
+    resolve, seen = socket.getaddrinfo, []
+
+    def to_loopback(host, *arguments):
+        assert host in ("cache.test", "localhost", "127.0.0.1")
+        return resolve("127.0.0.1", *arguments)
+
+    def answer(handler):
+        seen.append(f"{handler.path} {handler.headers['Authorization']}")
+        status(404)(handler)
+
+    monkeypatch.setattr(socket, "getaddrinfo", to_loopback)
+    with serving(answer) as (address, _):
+        yield address.partition(":")[2], seen
+
+
+S3 = {"AWS_ACCESS_KEY_ID": "tester", "AWS_SECRET_ACCESS_KEY": SECRET, "AWS_SESSION_TOKEN": SECRET}
+
+
+@pytest.mark.parametrize(
+    ("remote", "variables", "sent"),
+    [
+        ("http://{}/c", {"SHADERLINK_REMOTE_TOKEN": SECRET}, f"Bearer {SECRET}"),
+        (f"http://ci:{SECRET}@{{}}/c", {}, "Basic "),
+        (f"http://{{}}/c?sig={SECRET}", {}, SECRET),
+        *(("s3://shaders", {**S3, name: "http://{}"}, SECRET) for name in ("AWS_ENDPOINT", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3")),
+    ],
+    ids=["token", "password", "query", "AWS_ENDPOINT", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"],
+)  # fmt: skip
+def test_credentials_go_over_plain_http_only_to_loopback_or_by_leave(
+    named_server, service_for, monkeypatch, caplog, remote, variables, sent
+):
+    port, seen = named_server
+    caplog.set_level(logging.DEBUG)
+
+    def ask(host):
+        for name, value in variables.items():
+            monkeypatch.setenv(name, value.format(f"{host}:{port}"))
+        with service_for(remote.format(f"{host}:{port}")) as service:
+            service.cache.get("0" * 64, bytes)
+
+    for leave in ("", "0"):
+        monkeypatch.setenv("SHADERLINK_REMOTE_PLAIN_HTTP", leave)
+        with pytest.raises(UsageError, match=r"go to cache\.test over http://.*SHADERLINK_REMOTE_PLAIN_HTTP=1"):
+            ask("cache.test")
+    assert seen == []
+    ask("localhost")
+    monkeypatch.setenv("SHADERLINK_REMOTE_PLAIN_HTTP", "1")
+    ask("cache.test")
+    assert [sent in each for each in seen] == [True, True]
+    assert SECRET not in caplog.text
+
+
+def test_plain_http_without_credentials_needs_no_leave(named_server, service_for):
+    port, seen = named_server
+    with service_for(f"http://cache.test:{port}/c") as service:
+        service.cache.get("0" * 64, bytes)
+    assert (seen, service.warnings) == ([f"/c/{'0' * 64} None"], [])
+
+
+def test_https_checks_the_servers_certificate(tree, tmp_path):
+    certificate, key, port = tmp_path / "cache.pem", tmp_path / "cache.key", free_port()
+    run(tool("openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=cache",
+        "-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key)  # fmt: skip
+    config = NGINX % {"port": port, "secret": SECRET, "basic": ""}
+    secure = f"{port} ssl; ssl_certificate {certificate}; ssl_certificate_key {key};"
+    (tmp_path / "nginx.conf").write_text(config.replace(f"{port};", secure))
+    variables = {"SHADERLINK_REMOTE": f"https://127.0.0.1:{port}/token", "SHADERLINK_REMOTE_TOKEN": SECRET}
+    with running(port, tool("nginx"), "-p", tmp_path, "-c", "nginx.conf", "-e", "error.log"):
+        assert "certificate verify failed" in permuted(tree, 1).cli("build", env=variables).stderr
+        assert not (tmp_path / "store").exists()
+        assert permuted(tree, 2).cli("build", env={**variables, "SSL_CERT_FILE": str(certificate)}).stderr == ""
+    assert os.listdir(tmp_path / "store/token")

@@ -6,9 +6,13 @@ They run on daemon threads. An executor's threads would keep the process alive.
 from __future__ import annotations
 
 import queue
+import signal
+import sys
 import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
+
+THREAD_NAME = "shaderlink remote cache"
 
 T = TypeVar("T")
 
@@ -19,9 +23,12 @@ class _Helper:
     def __init__(self) -> None:
         self.calls: queue.SimpleQueue[Callable[[], Any] | None] = queue.SimpleQueue()
         self.answers: queue.SimpleQueue[tuple[Any, Exception | None]] = queue.SimpleQueue()
-        threading.Thread(target=self._serve, daemon=True).start()
+        threading.Thread(target=self._serve, name=THREAD_NAME, daemon=True).start()
 
     def _serve(self) -> None:
+        if sys.platform != "win32":
+            # Where DXC is loaded, its handler for SIGPIPE would end the process when a server hangs up on an upload.
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGPIPE])
         while function := self.calls.get():
             try:
                 self.answers.put((function(), None))

@@ -7,12 +7,16 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Protocol, TypeVar
+from dataclasses import dataclass, field
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 from shaderlink import lookup_lock
+from shaderlink.cache.address import is_url
 from shaderlink.cache.bounded import BoundedCalls
+from shaderlink.cache.entry import MAX_ENTRY_BYTES
 from shaderlink.cache.folder import FolderStore
+from shaderlink.cache.store import RefusedEntryError, Store
 from shaderlink.diagnostics import UsageError
 from shaderlink.files import absolute_path
 
@@ -24,17 +28,29 @@ _FIRST_REST, _LONGEST_REST = 4.0, 300.0  # Seconds for which a long-lived proces
 T = TypeVar("T")
 
 
-class Store(Protocol):
-    """Entries by key, wherever they are kept."""
+@dataclass
+class Uploads:
+    """What came of some uploads."""
 
-    def has(self, key: str) -> bool: ...
-    def get(self, key: str) -> bytes | None: ...
-    def put(self, key: str, entry: bytes) -> None: ...
+    has_any_arrived: bool = False
+    unsent: dict[str, bool] = field(default_factory=dict)  # The keys that did not arrive, with `only_if_missing`.
+    failed: set[str] = field(default_factory=set)  # Those of them that were sent in vain. The others were held back.
+    refused: set[str] = field(default_factory=set)  # Those of them that the store will never take.
+
+    def note_unsent(self, key: str, only_if_missing: bool) -> None:
+        self.unsent[key] = only_if_missing and self.unsent.get(key, True)
+
+    def add(self, later: Uploads) -> None:
+        self.has_any_arrived |= later.has_any_arrived
+        for key, only_if_missing in later.unsent.items():
+            self.note_unsent(key, only_if_missing)
+        self.failed |= later.failed
+        self.refused |= later.refused
 
 
 def _open(location: str, timeout: float) -> tuple[Store, str]:
     """The store, and a name for it that holds no secret."""
-    if "://" not in location:
+    if not is_url(location):
         return FolderStore(absolute_path(location)), location
     try:
         url = urlsplit(location)
@@ -55,6 +71,13 @@ def _open(location: str, timeout: float) -> tuple[Store, str]:
     raise UsageError(f"the remote cache {name} is not an http://, https://, s3:// or file:// URL, or a folder")
 
 
+def _cause_of(error: Exception) -> str:
+    if isinstance(error, OSError):
+        return error.strerror or str(error)
+    # A library's own message could quote a signed URL.
+    return str(error) if isinstance(error, UsageError) else type(error).__name__
+
+
 class Remote:
     """The shared cache. A failure in it costs a warning, and is a miss."""
 
@@ -71,7 +94,7 @@ class Remote:
         self._calls = BoundedCalls(timeout)
         self._uploader = ThreadPoolExecutor(_UPLOADERS)
         self._uploads: dict[str, Future[None]] = {}
-        self._unsent: dict[str, bool] = {}
+        self._outcome = Uploads()
         self._is_read_only = read_only
 
     def _call_with_retries(self, function: Callable[[], T]) -> T:
@@ -99,9 +122,7 @@ class Remote:
         except TimeoutError:
             self._give_up(f"no answer within {self._timeout:g} s", writes_only=False)
         except Exception as error:
-            # A library's own message could quote a signed URL.
-            cause = (error.strerror or str(error)) if isinstance(error, OSError) else type(error).__name__
-            self._give_up(cause, writes_only=is_write)
+            self._give_up(_cause_of(error), writes_only=is_write)
         else:
             self._has_answered = True
             if self._slow_answers >= _SLOW_ANSWERS_ALLOWED:
@@ -136,39 +157,52 @@ class Remote:
         """Whether the store has answered and takes writes. It sends no request, so it never waits."""
         return self._has_answered and self._can_write
 
-    def _note_unsent(self, key: str, only_if_missing: bool) -> None:
-        self._unsent[key] = only_if_missing and self._unsent.get(key, True)
+    def _put(self, key: str, entry: bytes) -> str:
+        """Returns why the store will never have this entry, or nothing once it has arrived."""
+        if len(entry) > MAX_ENTRY_BYTES:
+            return f"no build would read more than {MAX_ENTRY_BYTES // 2**20} MiB"
+        try:
+            self._store.put(key, entry)
+        except RefusedEntryError as error:
+            return str(error)
+        return ""
+
+    def _send(self, key: str, entry: bytes, only_if_missing: bool, earlier: Future[None] | None) -> None:
+        if earlier:
+            earlier.exception()  # Two versions of one key must arrive in order.
+        if only_if_missing and self._call(lambda: self._store.has(key), is_write=True):
+            return
+        is_sent = self._can_write
+        refusal = self._call(lambda: self._put(key, entry), is_write=True)
+        with self._lock:
+            if refusal == "":
+                self._outcome.has_any_arrived = True
+                return
+            self._outcome.note_unsent(key, only_if_missing)
+            if is_sent:
+                (self._outcome.refused if refusal else self._outcome.failed).add(key)
+        if refusal:
+            self._warn(f"remote cache {self.name}: an entry is not shared, because {refusal}")
 
     def upload(self, key: str, entry: bytes, *, only_if_missing: bool = False) -> None:
         """Send an entry in the background."""
-
-        def put() -> bool:
-            self._store.put(key, entry)
-            return True
-
-        def send(earlier: Future[None] | None) -> None:
-            if earlier:
-                earlier.exception()  # Two versions of one key must arrive in order.
-            is_there = only_if_missing and self._call(lambda: self._store.has(key), is_write=True)
-            if not (is_there or self._call(put, is_write=True)):
-                self._note_unsent(key, only_if_missing)
-
         with self._lock:
             if self._can_write:
                 if not (only_if_missing and key in self._uploads):
-                    self._uploads[key] = self._uploader.submit(send, self._uploads.get(key))
+                    earlier = self._uploads.get(key)
+                    self._uploads[key] = self._uploader.submit(self._send, key, entry, only_if_missing, earlier)
             elif not self._is_read_only:
-                self._note_unsent(key, only_if_missing)
+                self._outcome.note_unsent(key, only_if_missing)
 
-    def flush(self) -> dict[str, bool]:
-        """Waits for the uploads, and returns the keys of those that did not arrive, with their `only_if_missing`."""
+    def flush(self) -> Uploads:
+        """Wait for the uploads since the last flush, and say what came of them."""
         with self._lock:
             uploads, self._uploads = self._uploads, {}
         for upload in uploads.values():
             upload.exception()
         with self._lock:
-            unsent, self._unsent = self._unsent, {}
-        return unsent
+            outcome, self._outcome = self._outcome, Uploads()
+        return outcome
 
     def close(self) -> None:
         self._can_read = self._can_write = False

@@ -6,9 +6,10 @@ import os
 from datetime import timedelta
 from urllib.parse import SplitResult, urlsplit
 
-from shaderlink.cache.http import HttpStore
+from shaderlink.cache.http import HttpStore, require_privacy
 from shaderlink.diagnostics import UsageError
 
+_VALIDITY = timedelta(minutes=15)
 # obstore passes over half of a pair without a word, and then asks the instance metadata service.
 _PAIRS = (
     ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"),
@@ -27,9 +28,23 @@ def _refuse_half_set_credentials() -> None:
             raise UsageError(f"{given} is set but {needed} is not; an s3:// cache needs both or neither")
 
 
+def _require_private_endpoint() -> None:
+    """A signed URL holds the key's id and any session token, and lets whoever reads it make that request."""
+    names = ("AWS_ENDPOINT_URL_S3",) if os.environ.get("AWS_ENDPOINT_URL_S3") else ("AWS_ENDPOINT_URL", "AWS_ENDPOINT")
+    for name in filter(os.environ.get, names):
+        try:
+            endpoint = urlsplit(os.environ[name])
+            if endpoint.scheme not in ("http", "https") or not endpoint.hostname:
+                raise ValueError
+        except ValueError:
+            raise UsageError(f"{name} is not an http:// or https:// URL") from None
+        require_privacy(endpoint)
+
+
 def open_s3(url: SplitResult, timeout: float) -> HttpStore:
     """obstore finds the credentials and signs each request. We send it, because obstore would follow a redirect."""
     _refuse_half_set_credentials()
+    _require_private_endpoint()
     try:
         import obstore
     except ImportError:
@@ -56,6 +71,8 @@ def open_s3(url: SplitResult, timeout: float) -> HttpStore:
         if store is None:
             raise OSError("no credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
         path = f"{url.path.strip('/')}/{key}".lstrip("/")
-        return urlsplit(obstore.sign(store, method, path, timedelta(minutes=15)))  # type: ignore[call-overload]
+        signed: SplitResult = urlsplit(obstore.sign(store, method, path, _VALIDITY))  # type: ignore[call-overload]
+        require_privacy(signed)  # obstore has the last word on the endpoint, and knows more spellings of its variables.
+        return signed
 
     return HttpStore(locate, timeout)

@@ -6,15 +6,14 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, TypeVar
 
-from shaderlink.cache.entry import is_whole, key_of, seal, unseal
+from shaderlink.cache.backlog import Backlog
+from shaderlink.cache.entry import seal, unseal
 from shaderlink.cache.folder import FolderStore
 
 if TYPE_CHECKING:
     from shaderlink.cache.remote import Remote
 
 _MEMORY_LIMIT = 256 * 2**20
-_MAX_OWED = 100_000
-_CATCH_UP_BATCH = 256  # So many entries are held in memory at once.
 
 T = TypeVar("T")
 
@@ -32,6 +31,7 @@ class Cache:
         # What a full or read-only disk refused is still good for the rest of this build.
         self._unsaved: dict[str, bytes] = {}
         self._unsaved_size = 0
+        self._backlog = Backlog(remote, self._read, self._write) if remote else None
 
     def get_local(self, key: str, kind: type[T]) -> T | None:
         return unseal(key, self._read(key), kind)
@@ -66,8 +66,8 @@ class Cache:
         """The local value, then the remote one, which is fetched only if the caller goes on to it."""
         entry = self._read(key)
         if entry and (local := unseal(key, entry, kind)) is not None:
-            if self.remote:
-                self.remote.upload(key, entry, only_if_missing=True)
+            if self._backlog:
+                self._backlog.offer(key, entry)
             yield local
         else:
             local = None
@@ -85,28 +85,10 @@ class Cache:
         if self.remote:
             self.remote.upload(key, entry)
 
-    def _finish_uploads(self, remote: Remote) -> None:
-        """What a failing remote did not take is noted, and sent by the next build that it answers."""
-        unsent, note = remote.flush(), key_of("owed", remote.name)
-        if not (unsent or remote.is_taking_uploads):
-            return
-        before = self.get_local(note, dict[str, bool]) or {}
-        owed = list(before.items())
-        while owed and remote.is_taking_uploads:
-            batch, owed = owed[:_CATCH_UP_BATCH], owed[_CATCH_UP_BATCH:]
-            for key, only_if_missing in batch:
-                if (entry := self._read(key)) and is_whole(key, entry):
-                    remote.upload(key, entry, only_if_missing=only_if_missing)
-            unsent |= remote.flush()
-        after = dict(owed[-_MAX_OWED:])
-        after |= {key: only_if_missing and before.get(key, True) for key, only_if_missing in unsent.items()}
-        if after != before:
-            self.put_local(note, after)
-
     def flush(self) -> None:
         """Wait for uploads and keep to the size limit."""
-        if self.remote:
-            self._finish_uploads(self.remote)
+        if self._backlog:
+            self._backlog.settle()
         with self._lock:
             written, self._written = self._written, 0
         if self.local and written:

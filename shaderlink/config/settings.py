@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 
 from msgspec import structs
 
+from shaderlink.cache.address import lacks_scheme
 from shaderlink.diagnostics import UsageError
 from shaderlink.job import Settings
 
@@ -58,6 +59,11 @@ ENVIRONMENT = {
 
 def parse_setting(name: str, value: object, called: str) -> object:
     parse, wanted = _PARSERS[name]
+    if name == "remote" and lacks_scheme(str(value)):
+        # The value is not quoted, since it may hold a password.
+        raise UsageError(
+            f"{called} looks like a URL without its scheme; start it with https://, or with ./ if it is a folder"
+        )
     try:
         return parse(str(value))
     except (ValueError, OverflowError):
