@@ -103,6 +103,14 @@ AXES = ", ".join(f"A{i}: [0, 1]" for i in range(40))
         (f"shaders: {{a: {{{A}}}}}\nlinks: {{l: {{inputs: [a], profile: ps_6_0}}}}", "only a DXIL library"),
         (f"shaders: {{brdf: {{{LIBRARY}}}}}\nlinks: {{l: {{inputs: [brfd], profile: ps_6_0}}}}", "did you mean 'brdf'"),
         (f"shaders: {{a: {{{LIBRARY}}}}}\nlinks: {{l: {{inputs: [a, a], profile: ps_6_0}}}}", "the same name"),
+        (
+            "shaders: {g: {source: '*.hlsl', profile: ps_6_0}}\nlinks: {l: {inputs: [g], profile: ps_6_0}}",
+            "'a' cannot be linked",
+        ),
+        (
+            "shaders: {g: {source: '*.hlsl', profile: lib_6_3, ignore: [a.hlsl]}}\nlinks: {l: {inputs: [g], profile: ps_6_0}}",
+            "no shader to link",
+        ),
         pytest.param(BOMB, "aliases expand to more than the limit", id="aliases"),
         pytest.param("[" * 500, "nested deeper than the limit", id="nesting"),
         pytest.param(
@@ -115,6 +123,66 @@ def test_one_clear_error(tree, config, expected):
     assert len(found) == 1
     assert re.match(r"shaderlink\.yaml:\d+:\d+: error: ", found[0])
     assert expected in found[0]
+
+
+def axes(count, prefix="A"):
+    return "permutations: {%s}" % ", ".join(f"{prefix}{i}: [0, 1]" for i in range(count))
+
+
+THREE = "output: '{variant}/{name}'\nvariants: {a: {}, b: {}, c: {}}\n"
+TWO_LIBRARIES = f"shaders: {{p: {{{LIBRARY}, {axes(10)}}}, q: {{{LIBRARY}, {axes(9, 'B')}}}}}\n"
+JOIN = "{inputs: [p, q], profile: lib_6_3}"
+
+
+@pytest.mark.parametrize(
+    ("config", "variants", "expected"),
+    [
+        (f"{THREE}shaders: {{s: {{{A}, {axes(19)}}}}}", "abc", "3:11: error: with 's' the build has 1,572,864 jobs"),
+        (f"shaders: {{s: &s {{{A}, {axes(19)}}}, t: *s}}", "", "with 't' the build has 1,048,576 jobs"),
+        (f"shaders: {{s: {{source: 's*.hlsl', profile: ps_6_0, entry: {[f'e{i}' for i in range(10001)]}}}}}", "", "1,000,100 jobs"),
+        (f"shaders: {{s: {{{A}, {axes(15000)}}}}}", "", "over 1,000,000,000,000,000 jobs"),
+        (f"{THREE}{TWO_LIBRARIES}links: {{l: {JOIN}}}", "abc", "with 'l' the build has 1,048,576 links"),
+        (f"{TWO_LIBRARIES}links: {{l: {JOIN}, m: {{inputs: [l], profile: ps_6_3}}}}", "", "with 'm' the build has 1,048,576 links"),
+    ],
+    ids=["variants", "aliases", "files and entry points", "axes", "links in variants", "links of links"],
+)  # fmt: skip
+def test_too_many_are_refused_before_one_is_made(tree, config, variants, expected):
+    tree.write({f"s{number}.hlsl": "" for number in range(100)})
+    with cProfile.Profile() as profile:
+        (found,) = problems(tree, config, list(variants))
+    called = {name for _, _, name in pstats.Stats(profile).stats}
+    assert (expected in found, "passes the limit of 1,000,000" in found) == (True, True), found
+    assert ("plan" in called, "permutations" in called, "families" in called) == (True, False, "links" in expected)
+
+
+def test_the_limit_counts_only_the_variants_that_have_a_shader(tree, monkeypatch):
+    monkeypatch.setattr("shaderlink.config.limits.MAX_UNITS", 8)
+    config = f"{THREE}shaders: {{s: {{{A}, {axes(2)}, variants: [a, b]}}}}"
+    assert len(plan(tree, config, list("abc")).units) == 8
+    assert "12 jobs" in problems(tree, config.replace("[a, b]", "[a, b, c]"), list("abc"))[0]
+
+
+def test_aliases_are_limited_in_depth_in_text_and_over_all_files(tree):
+    deep = "".join(f"x{i + 1}: &x{i + 1} {'[' * 40}*x{i}{']' * 40}\n" for i in range(50))
+    assert "3:49: error: nested deeper than the limit" in problems(tree, f"x0: &x0 a\n{deep}")[0]
+    assert "limit of 128 MiB" in problems(tree, f"args: [&long {'x' * 2**20}{', *long' * 129}]")[0]
+
+    def many(name):
+        entry = f"{{{A}, variants: [], args: [{'-O1, ' * 1000}]}}"
+        return f"shaders: {{{name}: &s {entry}, {', '.join(f'{name}{i}: *s' for i in range(1100))}}}\n"
+
+    tree.write({"other.yaml": many("t")})
+    with cProfile.Profile() as profile:
+        (found,) = problems(tree, many("s") + "include: [other.yaml]")
+    assert re.match(r"other.yaml:1:\d+: error: aliases expand to more than the limit of 2,000,000 values", found)
+    assert pstats.Stats(profile).total_calls < 1_100_000, "the first file's aliases were not written out either"
+
+
+def test_the_first_of_several_merged_mappings_wins(tree):
+    config = f"defines: {{<<: [{{A: 1}}, {{A: 2, B: 2}}], B: 3}}\n{ONE_SHADER}"
+    assert dict(plan(tree, config).units[0].defines) == {
+        name: str(value) for name, value in yaml.safe_load(config)["defines"].items()
+    }
 
 
 def test_an_unknown_variant_and_an_oversized_file(tree):

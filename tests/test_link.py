@@ -102,6 +102,41 @@ def test_rename_binds_an_import_over_matching_and_pinned_permutations(tree):
     assert b"float 1.140000e+02" in tree.output("l.Q-2.ll")
 
 
+def test_an_input_that_is_a_glob_gives_all_its_libraries(tree):
+    config = """
+        shaders:
+          parts: {source: "parts/*.hlsl", profile: lib_6_6, permutations: {Q: [1, 2], K: [5, 6]}}
+          lit: {source: lit.hlsl, profile: lib_6_6}
+        links:
+          l: {inputs: [%s, lit], profile: ps_6_6}
+        """
+    parts = {f"parts/{name}.hlsl": f"export float {name}() {{ return Q * K; }}" for name in ("oak", "elm")}
+    lit = 'float oak(); float elm(); [shader("pixel")] ' + PIXEL % "oak() + elm()"
+    tree.write(parts).configure(config % "{shader: parts, defines: {K: 6}}", lit=lit).build()
+    by_glob = tree.outputs()
+    assert sorted(name for name in by_glob if name.startswith("l.")) == ["l.Q-1.dxil", "l.Q-2.dxil"]
+    assert "float 2.400000e+01" in dxc().disassemble(by_glob["l.Q-2.dxil"])
+    tree.configure(config % "{shader: elm, defines: {K: 6}}, {shader: oak, defines: {K: 6}}").build()
+    assert tree.outputs() == by_glob
+    tree.configure(config % "parts").write({"parts/ash.hlsl": parts["parts/oak.hlsl"]})
+    assert "'oak' is defined in both 'ash' and 'oak'" in tree.failure()
+
+
+def test_a_link_is_left_out_with_its_input_and_so_is_a_link_of_it(tree):
+    config = """
+        variants: {tools: {}}
+        shaders:
+          parts: {source: "a*.hlsl", profile: lib_6_6, variants: [tools]}
+          b: {source: b.hlsl, profile: lib_6_6}
+        links: {inner: {inputs: [parts], profile: lib_6_6}, outer: {inputs: [inner, b], profile: ps_6_6}}
+        """
+    tree.configure(config, a=PROVIDER, b=USER)
+    assert [sorted(statuses(tree.build(variant=each))) for each in (None, "tools")] == [
+        ["b"],
+        ["a", "b", "inner", "outer"],
+    ]
+
+
 def test_a_linker_abort_fails_that_link_alone(tree):
     config = """
         shaders: {h: {source: h.hlsl, profile: lib_6_6}}

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, cast
 
+from shaderlink.cache.address import is_url
 from shaderlink.config import nodes
 from shaderlink.config.model import Config
 from shaderlink.config.nodes import Node, Pairs, Problems, folder_of, place_of
@@ -28,13 +29,15 @@ class Documents:
     def __init__(self, reader: OptionReader, problems: Problems, evidence: dict[str, int]) -> None:
         self._reader, self._problems, self._evidence = reader, problems, evidence
         self._read: set[str] = set()
+        self._aliased = nodes.Extent()
         self.configs: list[Config] = []  # Each stands after those that it includes.
         self.shader_names: set[str] = set()  # These count even if their entries are not valid.
 
     def add_file(self, file: str, including: tuple[str, ...] = ()) -> None:
         self._evidence[absolute_path(file)] = signature(file)
         self._read.add(os.path.realpath(file))
-        self.add_node(nodes.parse(nodes.read_text(file), file, self._problems), (*including, os.path.realpath(file)))
+        node = nodes.parse(nodes.read_text(file), file, self._problems, self._aliased)
+        self.add_node(node, (*including, os.path.realpath(file)))
 
     def add_node(self, node: Node, including: tuple[str, ...] = ()) -> None:
         if isinstance(node, nodes.Null):
@@ -71,13 +74,11 @@ class Documents:
         values: dict[str, Any] = {}
         for config, name in ((config, name) for config in self.configs for name in _SETTINGS):
             if (written := getattr(config, name)) is not None:
-                is_folder = name == "remote" and written and "://" not in written
                 try:
-                    values[name] = (
-                        os.path.join(folder_of(written), os.path.expanduser(written))
-                        if is_folder
-                        else parse_setting(name, written, f"'{name}'")
-                    )
+                    values[name] = value = parse_setting(name, written, f"'{name}'")
                 except UsageError as error:
                     self._problems.add(written, str(error))
+                    continue
+                if name == "remote" and value and not is_url(written):
+                    values[name] = os.path.join(folder_of(written), str(value))
         return Settings(**values)

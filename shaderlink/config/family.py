@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import itertools
-import math
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple, TypeVar
 
@@ -33,10 +32,6 @@ class Family(NamedTuple):
     templates: Templates
     is_from_glob: bool = False
     choices: Mapping[tuple[str, str | None], Options] = {}  # What a named choice sets, by axis and choice.
-
-    @property
-    def size(self) -> int:
-        return math.prod(map(len, self.axes.values()))
 
 
 def defined(values: Values) -> Defines:

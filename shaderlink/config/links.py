@@ -1,95 +1,100 @@
-"""Expands a link entry: one link for each way in which its inputs' permutations agree."""
+"""Reads a link entry: what its inputs name, and which axes they give it."""
 
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from dataclasses import dataclass
 from typing import NamedTuple
-
-from msgspec import structs
 
 from shaderlink.compilers.dxc.arguments import read_arguments
 from shaderlink.compilers.dxc.options import INHERITED_BY_LINKS
-from shaderlink.config import naming
 from shaderlink.config.family import Axes, Family, named_for, names_known_values
+from shaderlink.config.limits import product_of
 from shaderlink.config.model import LinkEntry, PinnedInput
 from shaderlink.config.nodes import Problems
 from shaderlink.config.options import OptionReader, Options
 from shaderlink.config.templates import DEFAULT_VARIANT, Templates, written_at
 from shaderlink.diagnostics import did_you_mean
-from shaderlink.job import Job, Link, LinkInput
-
-Built = Mapping[str, tuple[Family, Sequence[Job | Link]]]
+from shaderlink.job import Link
 
 
-class _Row(NamedTuple):
-    """One combination of axis values, and the inputs that have it."""
+@dataclass
+class Catalogue:
+    """What a link of one variant may name as an input."""
 
-    values: dict[str, str | None]
-    inputs: tuple[LinkInput, ...]
+    families: dict[str, Family]  # The shaders and the earlier links, by name.
+    entries: dict[str, list[str]]  # The names that each entry gives. A glob or a list of entry points gives several.
+    left_out: set[str]  # The entries that are for other variants, or whose errors have been reported.
+
+    def add_link(self, key: str, family: Family | None) -> None:
+        if family:
+            self.families[key], self.entries[key] = family, [key]
+        else:
+            self.left_out.add(key)
+
+
+class Library(NamedTuple):
+    """One library of a link: a shader or an earlier link, or else a prebuilt `file`."""
+
+    name: str
+    pinned: dict[str, str | None]
+    free_axes: Axes
+    file: str = ""
+
+
+class LinkFamily(NamedTuple):
+    """A link entry, before its permutations are made."""
+
+    family: Family
+    libraries: list[Library]
+
+    @property
+    def size(self) -> int:
+        """The most combinations that there are at any step of joining the libraries, before any `exclude`."""
+        shared: dict[str, set[str | None]] = {}
+        largest = 1
+        for library in (each for each in self.libraries if each.free_axes):
+            for macro, values in library.free_axes.items():
+                shared[macro] = shared[macro].intersection(values) if macro in shared else set(values)
+            largest = max(largest, product_of(map(len, shared.values())))
+        return largest
 
 
 class LinkReader:
-    """Makes the Links of a config's entries."""
+    """Checks a config's link entries."""
 
-    def __init__(self, reader: OptionReader, problems: Problems, limit: int) -> None:
-        self._reader, self._problems, self._limit = reader, problems, limit
-        self._indexes: dict[tuple[str, ...], dict[tuple[str | None, ...], list[Job | Link]]] = {}
+    def __init__(self, reader: OptionReader, problems: Problems) -> None:
+        self._reader, self._problems = reader, problems
 
-    def _matching(self, name: str, shaders: Sequence[Job | Link], pinned: Mapping[str, str | None]) -> list[Job | Link]:
-        """Find the permutations that have these values. An index keeps a link for each of many from taking long."""
-        if (index := self._indexes.get((name, *pinned))) is None:
-            index = self._indexes[name, *pinned] = {}
-            for shader in shaders:
-                index.setdefault(tuple(map(dict(shader.permutation).get, pinned)), []).append(shader)
-        return index.get(tuple(pinned.values()), [])
-
-    def _rows(self, written: str | PinnedInput, built: Built, declared: set[str]) -> tuple[Axes, list[_Row]]:
-        name, pinned = (written, {}) if isinstance(written, str) else (written.shader, written.defines)
-        if name not in built:
-            if isinstance(written, str) and name not in declared and "." in name:
-                file = self._reader.require_file(name, "library")
-                return {}, [_Row({}, (LinkInput(posixpath.splitext(posixpath.basename(file))[0], file=file),))]
-            if name not in declared:  # Otherwise its own entry is wrong, and has been reported.
-                hint = did_you_mean(name, built) or "; name a shader, an earlier link or a .dxil file"
-                self._problems.add(name, f"unknown input '{name}'{hint}")
-            return {}, []
-        family, shaders = built[name]
-        if not family.base.profile.startswith("lib_") or family.base.target != "dxil" or family.base.extension == ".ll":
-            self._problems.add(name, f"'{name}' cannot be linked: only a DXIL library (a lib_ profile) can")
+    def _library(self, written: str, family: Family, pinned: dict[str, str | None]) -> Library | None:
+        base = family.base
+        if not base.profile.startswith("lib_") or base.target != "dxil" or base.extension == ".ll":
+            self._problems.add(written, f"'{base.name}' cannot be linked: only a DXIL library (a lib_ profile) can")
         if not names_known_values(pinned, family.axes, self._problems):
-            return {}, []
-        free = {macro: values for macro, values in family.axes.items() if macro not in pinned}
-        rows = []
-        for shader in self._matching(name, shaders, pinned):
-            values = dict(shader.permutation)
-            rows.append(_Row({macro: values.get(macro) for macro in free}, (LinkInput(str(name), unit=shader.id),)))
-        return free, rows
+            return None
+        return Library(base.name, pinned, {macro: each for macro, each in family.axes.items() if macro not in pinned})
 
-    def _join(self, key: str, entry: LinkEntry, built: Built, declared: set[str]) -> tuple[Axes, list[_Row]]:
-        axes: Axes = {}
-        joined = [_Row({}, ())]
-        for written in entry.inputs:
-            more_axes, rows = self._rows(written, built, declared)
-            shared = [macro for macro in more_axes if macro in axes]
-            by_shared: dict[tuple[str | None, ...], list[_Row]] = {}
-            for row in rows:
-                by_shared.setdefault(tuple(row.values[macro] for macro in shared), []).append(row)
-            partners = [(left, by_shared.get(tuple(left.values[macro] for macro in shared), [])) for left in joined]
-            if sum(len(rights) for _, rights in partners) > self._limit:
-                self._problems.add(key, f"'{key}' has more than the limit of {self._limit:,} permutations")
-                return {}, []
-            joined = [
-                _Row(left.values | right.values, left.inputs + right.inputs)
-                for left, rights in partners
-                for right in rights
-            ]
-            axes = axes | {macro: values for macro, values in more_axes.items() if macro not in axes}
-        return axes, joined
+    def _libraries(self, written: str | PinnedInput, catalogue: Catalogue) -> list[Library | None]:
+        """None stands for one that is wrong, or is not in this variant."""
+        name, pinned = (written, {}) if isinstance(written, str) else (written.shader, written.defines)
+        if names := catalogue.entries.get(name, [name] if name in catalogue.families else []):
+            return [self._library(name, catalogue.families[each], pinned) for each in names]
+        if name in catalogue.entries:
+            self._problems.add(name, f"'{name}' has no shader to link")
+        elif name in catalogue.left_out:
+            pass
+        elif isinstance(written, str) and "." in name:
+            file = self._reader.require_file(name, "library")
+            return [Library(posixpath.splitext(posixpath.basename(file))[0], {}, {}, file)]
+        else:
+            hint = did_you_mean(name, [*catalogue.entries, *catalogue.families])
+            self._problems.add(
+                name, f"unknown input '{name}'{hint or '; name a shader, an earlier link or a .dxil file'}"
+            )
+        return [None]
 
-    def links(
-        self, key: str, entry: LinkEntry, inherited: Options, built: Built, declared: set[str], variant: str
-    ) -> tuple[Family, list[Link]]:
+    def _options(self, key: str, entry: LinkEntry, inherited: Options) -> Options:
         passed_on = (
             word
             for each in read_arguments(inherited.all_args)
@@ -115,19 +120,22 @@ class LinkReader:
             )
         if "preprocessed" in options.formats:
             self._problems.add(key, f"the link '{key}' has no source, so it can have no 'preprocessed'")
-        problems_before = len(self._problems)
-        axes, rows = self._join(key, entry, built, declared)
-        names = [each if isinstance(each, str) else each.shader for each in entry.inputs]
+        return options
+
+    def read(
+        self, key: str, entry: LinkEntry, inherited: Options, catalogue: Catalogue, variant: str
+    ) -> LinkFamily | None:
+        """None if an input is wrong, or is not in this variant."""
+        options = self._options(key, entry, inherited)
+        found = [each for written in entry.inputs for each in self._libraries(written, catalogue)]
+        libraries = [each for each in found if each]
         if not entry.inputs:
             self._problems.add(key, f"'{key}' has no inputs")
-        elif rows and len({each.name for each in rows[0].inputs}) < len(entry.inputs):
-            self._problems.add(key, f"two inputs of '{key}' have the same name")
-        elif (
-            not rows
-            and len(self._problems) == problems_before
-            and all(name in built or name not in declared for name in names)
-        ):
-            self._problems.add(key, f"no permutations of the inputs of '{key}' match each other")
+        for name in (name for name, count in Counter(each.name for each in libraries).items() if count > 1):
+            self._problems.add(key, f"two inputs of '{key}' have the same name, '{name}'")
+        axes: Axes = {}
+        for macro, values_of_axis in (pair for each in libraries for pair in each.free_axes.items()):
+            axes.setdefault(macro, values_of_axis)
         extension = options.extension or ".dxil"
         profile = options.profile_for(self._reader.profile(entry.profile))
         values = {"name": key, "dir": ".", "stem": posixpath.basename(key), "entry": entry.entry}
@@ -150,18 +158,5 @@ class LinkReader:
             inputs=(),
             allow_unresolved=tuple(map(str, entry.allow_unresolved)),
         )
-        words = {
-            macro: dict(zip(choices, naming.axis_words(macro, tuple(choices)), strict=True))
-            for macro, choices in axes.items()
-            if macro not in templates.named_axes
-        }
-        links = []
-        for row in rows:
-            link = named_for(base, templates, row.values)
-            stem = naming.with_suffix(
-                link.stem, "".join(words[macro][row.values[macro]] for macro in row.values if macro in words)
-            )
-            permutation = tuple((macro, value) for macro, value in row.values.items() if value is not None)
-            stem = naming.within_name_limit(stem, naming.longest_ending(link))
-            links.append(structs.replace(link, stem=stem, permutation=permutation, inputs=row.inputs))
-        return Family(key, named_for(base, templates, {}), axes, (), options, templates), links
+        family = Family(key, named_for(base, templates, {}), axes, (), options, templates)
+        return LinkFamily(family, libraries) if found and None not in found else None

@@ -7,17 +7,19 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Mapping
-from typing import Any, NoReturn, Self
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple, NoReturn, Self
 
 import yaml
 
-from shaderlink.diagnostics import ConfigError
+from shaderlink.config.python_values import MAX_DEPTH, Plain, as_plain
+from shaderlink.diagnostics import ConfigError, UsageError
 from shaderlink.files import absolute_path, decode, read_bytes
 
 MAX_CONFIG_BYTES = 32 * 2**20
-MAX_DEPTH = 64
 MAX_ALIASED_VALUES = 2_000_000
+MAX_ALIASED_TEXT = 128 * 2**20
 # A byte that is not UTF-8 is decoded as a surrogate, which YAML rejects even in a comment. So it travels as a character
 # of a private use area.
 _STRAY_BYTE = 0x10FF00
@@ -79,6 +81,12 @@ class Problems:
     def __len__(self) -> int:
         return len(self._found)
 
+    def stop(self, where: Node | str, message: str) -> NoReturn:
+        """Report this with all found so far, where going on would be costly or pointless."""
+        self.add(where, message)
+        self.raise_if_any()
+        raise AssertionError
+
     def raise_if_any(self) -> None:
         if self._found:
             raise ConfigError(
@@ -110,34 +118,61 @@ def with_stray_bytes_read(text: Text, problems: Problems) -> Text:
     return Text(read, text.file, text.line, text.column)
 
 
+@dataclass(slots=True)
+class Extent:
+    """How much some YAML holds once its aliases are written out."""
+
+    values: int = 0
+    characters: int = 0
+
+
+class _Anchor(NamedTuple):
+    """A node that aliases may name, with what each of them adds."""
+
+    node: Node
+    extent: Extent
+    levels: int
+
+
 class _Composer:
     """Builds nodes from PyYAML's events, and holds them to the limits before aliases expand."""
 
-    def __init__(self, events: Iterator[Any], file: str, problems: Problems) -> None:
-        self._events, self._file, self._problems = events, file, problems
-        self._anchors: dict[str, tuple[Node, int]] = {}
-        self._size = self._aliased = 0
-
-    def _stop(self, where: Node, message: str) -> NoReturn:
-        self._problems.add(where, message)
-        self._problems.raise_if_any()
-        raise AssertionError
+    def __init__(self, events: Iterator[Any], file: str, problems: Problems, aliased: Extent) -> None:
+        self._events, self._file, self._problems, self._aliased = events, file, problems, aliased
+        self._anchors: dict[str, _Anchor] = {}
+        self._values = self._characters = 0
+        self._deepest = 0  # The depth that the node being read has reached so far.
 
     def _text(self, event: Any, kind: type[Text] = Text, value: str = "") -> Text:
         return kind(value, self._file, event.start_mark.line + 1, event.start_mark.column + 1)
 
+    def _reach(self, event: Any, depth: int) -> None:
+        if depth > MAX_DEPTH + 1:
+            self._problems.stop(self._text(event), f"nested deeper than the limit of {MAX_DEPTH} levels")
+        self._deepest = max(self._deepest, depth)
+
     def node(self, event: Any, depth: int) -> Node:
-        size_before = self._size
-        self._size += 1
+        if isinstance(event, yaml.AliasEvent):
+            return self._alias(event, depth)
+        if not event.anchor:
+            return self._written_out(event, depth)
+        values, characters, deepest = self._values, self._characters, self._deepest
+        self._deepest = depth
+        node = self._written_out(event, depth)
+        extent = Extent(self._values - values, self._characters - characters)
+        self._anchors[event.anchor] = _Anchor(node, extent, self._deepest - depth)
+        self._deepest = max(self._deepest, deepest)
+        return node
+
+    def _written_out(self, event: Any, depth: int) -> Node:
+        self._values += 1
         node: Node
         if isinstance(event, yaml.ScalarEvent):
+            self._characters += len(event.value)
             node = self._text(event, Null if not event.style and event.value in _NULLS else Text, event.value)
             node = with_stray_bytes_read(node, self._problems)
-        elif isinstance(event, yaml.AliasEvent):
-            return self._alias(event)
-        elif depth > MAX_DEPTH:
-            self._stop(self._text(event), f"nested deeper than the limit of {MAX_DEPTH} levels")
         else:
+            self._reach(event, depth + 1)
             children = []
             while not isinstance(child := next(self._events), yaml.CollectionEndEvent):
                 children.append(self.node(child, depth + 1))
@@ -145,47 +180,55 @@ class _Composer:
             node.start = self._text(event)
         if event.tag and event.tag not in ("!", "tag:yaml.org,2002:str"):
             self._problems.add(node, f"the tag '{event.tag}' is not supported; quote a value that starts with '!'")
-        if event.anchor:
-            self._anchors[event.anchor] = (node, self._size - size_before)
         return node
 
-    def _alias(self, event: Any) -> Node:
+    def _alias(self, event: Any, depth: int) -> Node:
         if event.anchor not in self._anchors:
-            self._stop(
+            self._problems.stop(
                 self._text(event), f"'*{event.anchor}' names no finished anchor; quote a pattern that starts with '*'"
             )
-        node, size = self._anchors[event.anchor]
-        self._size += size
-        self._aliased += size
-        if self._aliased > MAX_ALIASED_VALUES:
-            self._stop(self._text(event), f"aliases expand to more than the limit of {MAX_ALIASED_VALUES:,} values")
+        node, extent, levels = self._anchors[event.anchor]
+        self._reach(event, depth + levels)
+        self._values += extent.values
+        self._characters += extent.characters
+        self._aliased.values += extent.values
+        self._aliased.characters += extent.characters
+        if self._aliased.values > MAX_ALIASED_VALUES:
+            self._problems.stop(
+                self._text(event), f"aliases expand to more than the limit of {MAX_ALIASED_VALUES:,} values"
+            )
+        if self._aliased.characters > MAX_ALIASED_TEXT:
+            self._problems.stop(
+                self._text(event), f"aliases expand to more than the limit of {MAX_ALIASED_TEXT // 2**20} MiB"
+            )
         return node
 
     def _pairs(self, children: list[Node]) -> Pairs:
         own: dict[str, tuple[Text, Node]] = {}
-        merged: dict[str, tuple[Text, Node]] = {}
+        sources: list[Pairs] = []
         for key, value in zip(children[::2], children[1::2], strict=True):
             if not isinstance(key, Text):
                 self._problems.add(key, "a key must be plain text; quote a value that starts with '{' or '['")
             elif key == "<<":
                 for source in value if isinstance(value, Items) else [value]:
                     if isinstance(source, Pairs):
-                        merged = {pair[0]: pair for pair in source} | merged
+                        sources.append(source)
                     else:
                         self._problems.add(source, "'<<' merges mappings only")
             elif key in own:
                 self._problems.add(key, f"the key '{key}' is repeated; it first stands on line {own[key][0].line}")
             else:
                 own[key] = (key, value)
+        merged = {str(pair[0]): pair for source in reversed(sources) for pair in source}  # The first source wins.
         return Pairs((merged | own).values())
 
 
-def parse(text: str, file: str, problems: Problems) -> Node:
-    """Raises ConfigError at once if it is not YAML."""
+def parse(text: str, file: str, problems: Problems, aliased: Extent | None = None) -> Node:
+    """Raises ConfigError at once if it is not YAML. `aliased` counts what aliases add, over all of a config's files."""
     root: Node = Null("", file, 1, 1)
     try:
         events = yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-        composer, documents = _Composer(events, file, problems), 0
+        composer, documents = _Composer(events, file, problems, aliased or Extent()), 0
         for event in events:
             if isinstance(event, yaml.NodeEvent):
                 node = composer.node(event, 0)
@@ -225,19 +268,21 @@ def read_text(file: str) -> str:
         raise ConfigError([f"{file}: error: cannot read it: {error.strerror}"]) from None
 
 
+def _placed(value: Plain, file: str, line: int) -> Node:
+    node: Items | Pairs
+    if isinstance(value, dict):
+        node = Pairs((Text(key, file, line), _placed(each, file, line)) for key, each in value.items())
+    elif isinstance(value, list):
+        node = Items(_placed(each, file, line) for each in value)
+    else:
+        return Null("", file, line) if value is None else Text(value, file, line)
+    node.start = Text("", file, line)
+    return node
+
+
 def from_python(value: object, file: str, line: int) -> Node:
-    """Keyword arguments as if they were YAML, so that they are checked the same way."""
-    start = Text("", file, line)
-    if isinstance(value, Mapping):
-        pairs = Pairs((Text(str(key), file, line), from_python(each, file, line)) for key, each in value.items())
-        pairs.start = start
-        return pairs
-    if isinstance(value, list | tuple | range):
-        items = Items(from_python(each, file, line) for each in value)
-        items.start = start
-        return items
-    return (
-        Null("", file, line)
-        if value is None
-        else Text(str(int(value) if isinstance(value, bool) else value), file, line)
-    )
+    """Python values as the nodes of a config that has them at that line."""
+    try:
+        return _placed(as_plain(value), file, line)
+    except UsageError as error:
+        raise ConfigError([f"{file}{f':{line}' if line else ''}: error: {error}"]) from None

@@ -7,15 +7,17 @@ import gc
 import os
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import cast
+from typing import NamedTuple, cast
 
 from msgspec import structs
 
 from shaderlink.config import naming, nodes
 from shaderlink.config.documents import Documents
 from shaderlink.config.family import Family, permutations
-from shaderlink.config.links import LinkReader
-from shaderlink.config.model import Layer
+from shaderlink.config.joining import Joiner
+from shaderlink.config.limits import Total
+from shaderlink.config.links import Catalogue, LinkFamily, LinkReader
+from shaderlink.config.model import Layer, ShaderEntry
 from shaderlink.config.nodes import Node, Problems, place_of
 from shaderlink.config.options import OptionReader, Options
 from shaderlink.config.outputs import shared_files
@@ -27,7 +29,13 @@ from shaderlink.diagnostics import did_you_mean
 from shaderlink.files import absolute_path, signature
 from shaderlink.job import Bundle, Job, Link, Plan, Unit
 
-MAX_JOBS = 1_000_000
+
+class _Outline(NamedTuple):
+    """The shaders and links of one variant, before their permutations are made."""
+
+    variant: str
+    shaders: list[Family]
+    links: list[LinkFamily]
 
 
 class _Planner:
@@ -35,12 +43,13 @@ class _Planner:
 
     def __init__(self, root: str, exists: Callable[[str], bool]) -> None:
         self._root = root
-        self._problems, self._total = Problems(), 0
+        self._problems = Problems()
         self._claims = naming.OutputClaims(self._problems)
         self._evidence: dict[str, int] = {}
         self._pipelines = Pipelines(root, self._problems, self._evidence)
         self._reader = OptionReader(root, self._problems, self._pipelines, exists, self._evidence)
         self._shaders = ShaderReader(root, self._reader, self._problems, self._evidence)
+        self._links, self._link_total = LinkReader(self._reader, self._problems), Total("links", self._problems)
         self.documents = Documents(self._reader, self._problems, self._evidence)
 
     def _variants(self, names: Sequence[str], file: str) -> dict[str, Options]:
@@ -59,17 +68,23 @@ class _Planner:
                 )
         return variants
 
-    def _families(self, top: Options, last: Options, variant: str) -> list[Family]:
-        by_name: dict[str, Family] = {}
-        entries = self.documents.merged(lambda config: config.shaders, "shader")
-        found = [
-            each
+    def _count_jobs(self, entries: Mapping[str, ShaderEntry], variants: Sequence[str]) -> None:
+        total, chosen = Total("jobs", self._problems), {each or DEFAULT_VARIANT for each in variants}
+        for key, entry in entries.items():
+            if builds := len(variants if entry.variants is None else chosen.intersection(entry.variants)):
+                total.add(key, builds * self._shaders.job_count(entry))
+
+    def _families(self, entries: Mapping[str, ShaderEntry], top: Options, last: Options, variant: str) -> Catalogue:
+        """The shaders of one variant. `last` has what the variant and the command line add."""
+        found = {
+            key: list(self._shaders.families(key, entry, top.then(self._reader.read(entry)).then(last), variant))
             for key, entry in entries.items()
             if entry.variants is None or (variant or DEFAULT_VARIANT) in entry.variants
-            for each in self._shaders.families(key, entry, top.then(self._reader.read(entry)).then(last), variant)
-        ]
-        named = {each.base.name for each in found if not each.is_from_glob}
-        for family in found:
+        }
+        families = [family for of_entry in found.values() for family in of_entry]
+        named = {each.base.name for each in families if not each.is_from_glob}
+        by_name: dict[str, Family] = {}
+        for family in families:
             name = family.base.name
             if family.is_from_glob and name in named:
                 continue  # An entry of its own takes a shader out of the glob.
@@ -78,15 +93,21 @@ class _Planner:
                     family.key,
                     f"two shaders named '{name}' have the same output; the other is from {place_of(first.key)}",
                 )
-            elif (total := self._total + family.size) > MAX_JOBS:
-                self._problems.add(
-                    family.key,
-                    f"the {family.size:,} permutations of '{name}' pass the limit of {MAX_JOBS:,} jobs in all",
-                )
-                self._problems.raise_if_any()
-            else:
-                self._total = total
-        return list(by_name.values())
+        names = {key: [each.base.name for each in of_entry] for key, of_entry in found.items()}
+        return Catalogue(by_name, names, self.documents.shader_names - found.keys())
+
+    def _outline(self, entries: Mapping[str, ShaderEntry], top: Options, last: Options, variant: str) -> _Outline:
+        catalogue = self._families(entries, top, last, variant)
+        outline = _Outline(variant, list(catalogue.families.values()), [])
+        for key, entry in self.documents.merged(lambda config: config.links, "link").items():
+            if key in catalogue.families:
+                self._problems.add(key, f"a shader and a link are both named '{key}', so they have the same output")
+            link = self._links.read(key, entry, top.then(last), catalogue, variant)
+            catalogue.add_link(key, link and link.family)
+            if link:
+                self._link_total.add(key, link.size)
+                outline.links.append(link)
+        return outline
 
     def _claim(self, family: Family, shader: Job | Link) -> None:
         key, variant = family.key, shader.variant
@@ -99,16 +120,13 @@ class _Planner:
         if not shader.profile and isinstance(shader, Job) and shader.language != "llvm" and family.choices:
             self._problems.add(key, f"'{shader.label}' has no profile; give one to the shader, or to every choice")
 
-    def _units(self, top: Options, last: Options, variant: str) -> list[Unit]:
-        """The units of one variant. `last` has what the variant and the command line add."""
-        built: dict[str, tuple[Family, Sequence[Job | Link]]] = {
-            family.base.name: (family, list(permutations(family))) for family in self._families(top, last, variant)
-        }
-        link_reader = LinkReader(self._reader, self._problems, MAX_JOBS)
-        for key, entry in self.documents.merged(lambda config: config.links, "link").items():
-            if key in built:
-                self._problems.add(key, f"a shader and a link are both named '{key}', so they have the same output")
-            built[key] = link_reader.links(key, entry, top.then(last), built, self.documents.shader_names, variant)
+    def _units(self, outline: _Outline) -> list[Unit]:
+        variant, built = outline.variant, dict[str, tuple[Family, Sequence[Job | Link]]]()
+        for family in outline.shaders:
+            built[family.base.name] = (family, list(permutations(family)))
+        joiner = Joiner(built, self._problems)
+        for link in outline.links:
+            built[link.family.key] = (link.family, joiner.links(link))
         for family, shaders in built.values():
             for shader in shaders:
                 self._claim(family, shader)
@@ -131,7 +149,11 @@ class _Planner:
             top = top.then(self._reader.read(config))
         variants, chosen = self._variants(names, file), list(dict.fromkeys(names)) or [""]
         last = self._reader.read(added) if added else Options()
-        units = [each for name in chosen for each in self._units(top, variants.get(name, Options()).then(last), name)]
+        entries = self.documents.merged(lambda config: config.shaders, "shader")
+        # Every limit is checked, for all the variants together, before the first permutation is made.
+        self._count_jobs(entries, chosen)
+        outlines = [self._outline(entries, top, variants.get(name, Options()).then(last), name) for name in chosen]
+        units = [unit for outline in outlines for unit in self._units(outline)]
         settings = self.documents.settings()
         self._problems.raise_if_any()
         others = frozenset(variants.keys() - chosen)

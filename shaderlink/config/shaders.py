@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 from shaderlink.config import globs
 from shaderlink.config.family import Axes, Family, defined, named_for, names_known_values, with_settings
+from shaderlink.config.limits import product_of
 from shaderlink.config.model import Choice, ShaderEntry, Variant
 from shaderlink.config.nodes import Problems, folder_of
 from shaderlink.config.options import PROFILE, SHADER_MODEL, OptionReader, Options
@@ -26,8 +27,19 @@ class ShaderReader:
 
     def __init__(self, root: str, reader: OptionReader, problems: Problems, evidence: dict[str, int]) -> None:
         self._root, self._reader, self._problems, self._evidence = root, reader, problems, evidence
+        self._found: dict[int, list[tuple[str, str]]] = {}  # By the id of an entry.
+
+    def job_count(self, entry: ShaderEntry) -> int:
+        """The jobs of an entry in one variant, before `exclude`. None of them is made for this."""
+        entry_points = 1 if isinstance(entry.entry, str) else len(entry.entry)
+        return product_of([len(self._files(entry)), entry_points, *map(len, entry.permutations.values())])
 
     def _files(self, entry: ShaderEntry) -> list[tuple[str, str]]:
+        if id(entry) not in self._found:
+            self._found[id(entry)] = self._find_files(entry)
+        return self._found[id(entry)]
+
+    def _find_files(self, entry: ShaderEntry) -> list[tuple[str, str]]:
         """Each source, relative to the root and relative to where the glob starts."""
         if not globs.is_glob(entry.source):
             source = self._reader.require_file(entry.source, "source")

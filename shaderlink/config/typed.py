@@ -19,6 +19,7 @@ from shaderlink.diagnostics import did_you_mean
 _LISTS = (list, tuple, set, frozenset, abc.Sequence)
 MAPPINGS = (dict, abc.Mapping)
 _EXPECTED = {Text: "one value", Items: "a list", Pairs: "a mapping"}
+_INVALID = object()
 
 
 class Unconverted:
@@ -66,12 +67,25 @@ class Converter:
 
     def __init__(self, problems: Problems, *, as_plain_data: bool = False) -> None:
         self._problems, self._as_plain_data = problems, as_plain_data
+        # By a node's id and an annotation. Each holds its node, so that no other node can get that id.
+        self._converted: dict[tuple[int, Any], tuple[Node, Any]] = {}
 
     def _invalid(self, node: Node, message: str) -> InvalidError:
         self._problems.add(node, message)
         return InvalidError()
 
     def convert(self, node: Node, annotation: Any, what: str) -> Any:
+        """A list or a mapping is converted once, however many aliases name it, so its value must not be changed."""
+        if isinstance(node, Text):
+            return self._convert(node, annotation, what)
+        if (key := (id(node), annotation)) not in self._converted:
+            self._converted[key] = (node, _INVALID)
+            self._converted[key] = (node, self._convert(node, annotation, what))
+        if (value := self._converted[key][1]) is _INVALID:
+            raise InvalidError
+        return value
+
+    def _convert(self, node: Node, annotation: Any, what: str) -> Any:
         origin, arguments, kind = analyse(annotation)
         if origin is Unconverted:
             return node
@@ -80,9 +94,9 @@ class Converter:
                 return None
             choices = [each for each in arguments if each is not type(None)]
             fitting = (each for each in choices if isinstance(node, analyse(each)[2] or object))
-            return self.convert(node, next(fitting, choices[0]), what)
+            return self._convert(node, next(fitting, choices[0]), what)
         if kind is None:
-            return self.convert(node, str | list[Any] | dict[str, Any] | None, what)
+            return self._convert(node, str | list[Any] | dict[str, Any] | None, what)
         if kind is Items:
             return self._list(node, arguments, what)
         if kind is Pairs and isinstance(node, Pairs | Null):
