@@ -9,6 +9,7 @@ import importlib
 import importlib.machinery
 import os
 import sys
+import threading
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,6 +19,22 @@ from shaderlink.diagnostics import UsageError, did_you_mean
 from shaderlink.files import PACKAGE_FOLDER, signature
 
 _loaded: dict[tuple[str, str, str], Any] = {}
+_loading = threading.RLock()  # Loading changes `sys.path` and `sys.modules`, which all threads share.
+# What each `importing_from` that is under way will put back, with its thread. The outermost is first.
+_to_restore: list[tuple[int, list[str], str | None, bool]] = []
+
+
+def _recover_from_fork() -> None:
+    """A thread that was loading code does not exist in a forked child, and so will never undo its changes."""
+    global _loading
+    _loading = threading.RLock()
+    if _to_restore and _to_restore[0][0] != threading.get_ident():
+        _, sys.path[:], sys.pycache_prefix, sys.dont_write_bytecode = _to_restore[0]
+        _to_restore.clear()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_recover_from_fork)
 
 
 class Loaded(NamedTuple):
@@ -89,13 +106,14 @@ def _installed_version(top_level: str) -> str:
 @contextlib.contextmanager
 def importing_from(folder: str) -> Iterator[None]:
     """Put a folder on the import path, with bytecode off: Python trusts that by size and mtime alone."""
-    saved = sys.path[:], sys.pycache_prefix, sys.dont_write_bytecode
+    _to_restore.append((threading.get_ident(), sys.path[:], sys.pycache_prefix, sys.dont_write_bytecode))
     sys.path.insert(0, folder)
     sys.pycache_prefix, sys.dont_write_bytecode = os.path.join(folder, ".no-bytecode"), True
     try:
         yield
     finally:
-        sys.path[:], sys.pycache_prefix, sys.dont_write_bytecode = saved
+        _, sys.path[:], sys.pycache_prefix, sys.dont_write_bytecode = _to_restore[-1]
+        _to_restore.pop()
 
 
 def split_reference(reference: str, folder: str) -> tuple[str, str, str]:
@@ -117,13 +135,14 @@ def load(reference: str, folder: str, noun: str = "pass", method: str = "run") -
     importlib.invalidate_caches()
     evidence: dict[str, int] = {}
     try:
-        files, own = _code_of(module_name.partition(".")[0], [folder, *sys.path], evidence)
-        digest = hashlib.sha256(repr([(path.name, code) for path, code in files.items()]).encode()).hexdigest()
-        if (folder, module_name, digest) not in _loaded:
-            for name in [name for name in sys.modules if name.partition(".")[0] in own]:
-                del sys.modules[name]
-            with importing_from(folder):
-                _loaded[folder, module_name, digest] = importlib.import_module(module_name)
+        with _loading:
+            files, own = _code_of(module_name.partition(".")[0], [folder, *sys.path], evidence)
+            digest = hashlib.sha256(repr([(path.name, code) for path, code in files.items()]).encode()).hexdigest()
+            if (folder, module_name, digest) not in _loaded:
+                for name in [name for name in list(sys.modules) if name.partition(".")[0] in own]:
+                    del sys.modules[name]
+                with importing_from(folder):
+                    _loaded[folder, module_name, digest] = importlib.import_module(module_name)
     except (Exception, SystemExit) as error:
         raise UsageError(f"cannot load the {noun} '{reference}': {describe_exception(error)}") from None
     module = _loaded[folder, module_name, digest]

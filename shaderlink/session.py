@@ -7,21 +7,26 @@ import functools
 import logging
 import os
 import posixpath
+import sys
 import threading
 import time
 import weakref
 from collections.abc import Iterator, Mapping
-from typing import Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self, cast
 
-import msgspec
+from msgspec import structs
 
+from shaderlink.cache.address import is_url
+from shaderlink.cache.location import default_folder
 from shaderlink.config.planner import plan_from_python
+from shaderlink.config.python_values import Plain, as_plain
 from shaderlink.config.settings import resolve_settings
 from shaderlink.diagnostics import BuildError, UsageError, as_error
-from shaderlink.files import MAX_SOURCE_BYTES, all_unchanged
+from shaderlink.files import MAX_SOURCE_BYTES, absolute_path, all_unchanged
 from shaderlink.job import Job, Plan, Settings
 from shaderlink.run.pool import CancelledError
 from shaderlink.service.context import Context, Tally
+from shaderlink.service.forks import free_inherited_locks
 from shaderlink.service.service import Service
 from shaderlink.sources.disk import DiskFiles
 from shaderlink.sources.memory import MemoryFiles
@@ -31,7 +36,9 @@ _Path = str | os.PathLike[str]
 _FLUSH_SECONDS = 30
 _SEARCH_SECONDS = 1
 _KEPT_PLANS = 1024
-_PLANNING = threading.Lock()  # Loading a user's pass changes `sys.path` for a moment.
+_ONE_BINARY = (
+    "Session.compile gives one binary. Call it once for each file, entry point and permutation, and leave out 'outputs'"
+)
 
 
 class CompileResult(NamedTuple):
@@ -56,19 +63,28 @@ def _as_bytes(name: _Path, content: object) -> bytes:
     return data
 
 
-def _plan_for(source: str, keys: Mapping[str, object], root: str) -> Plan:
+def _plan_for(source: str, keys: dict[str, Plain], root: str) -> Plan:
+    axes = None if "exclude" in keys else keys.get("permutations")
+    if isinstance(axes, dict) and any(isinstance(each, list | dict) and len(each) > 1 for each in axes.values()):
+        raise UsageError(_ONE_BINARY)  # Before the jobs are made, since there may be a million.
     name = posixpath.basename(source.replace("\\", "/")) or "shader"
-    with _PLANNING:
-        return plan_from_python({"shaders": {name: {"source": source, **keys}}}, root, "Session.compile", 0)
+    return plan_from_python({"shaders": {name: {"source": source, **keys}}}, root, "Session.compile", 0)
 
 
 def _only_job(plan: Plan) -> Job:
     if len(plan.units) != 1 or not isinstance(job := plan.units[0], Job) or job.formats != ("binary",):
-        raise UsageError(
-            "Session.compile gives one binary. Call it once for each file, entry point and permutation, and leave out "
-            "'outputs'"
-        )
+        raise UsageError(_ONE_BINARY)
     return job
+
+
+def _with_fixed_folders(settings: Settings) -> Settings:
+    """A forked child opens the caches anew, and may have changed its current folder by then."""
+    remote = settings.remote
+    return structs.replace(
+        settings,
+        cache_dir=absolute_path(settings.cache_dir or default_folder()),
+        remote=absolute_path(remote) if remote and not is_url(remote) else remote,
+    )
 
 
 def _close_in(process: int, service: Service) -> None:
@@ -76,20 +92,41 @@ def _close_in(process: int, service: Service) -> None:
         service.close()
 
 
+def _recover_from_fork() -> None:
+    free_inherited_locks()
+    for session in _sessions:
+        session._leave_the_parents_service()
+
+
+_sessions: weakref.WeakSet[Session] = weakref.WeakSet()
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_recover_from_fork)
+
+
 class Session:
     """Compiles shaders through the cache, with workers that stay warm. Any number of threads may share one."""
 
     def __init__(self, cache_dir: _Path | None = None, remote: str | None = None, jobs: int | None = None) -> None:
         options = {"cache_dir": cache_dir and os.fspath(cache_dir), "remote": remote, "jobs": jobs}
-        self._service = Service(resolve_settings(Settings(), options), logging.getLogger("shaderlink").warning)
+        self._settings = _with_fixed_folders(resolve_settings(Settings(), options))
         self._disk_at = functools.lru_cache(maxsize=8)(DiskFiles)
-        self._process = os.getpid()
-        self._end_workers = weakref.finalize(self, _close_in, self._process, self._service)
         self._changed = threading.Condition()
         self._calls_under_way, self._is_closed = 0, False
+        self._plans: dict[str, Plan] = {}
+        self._start_service()
+        _sessions.add(self)
+
+    def _start_service(self) -> None:
+        self._service = Service(self._settings, logging.getLogger("shaderlink").warning)
+        self._end_workers = weakref.finalize(self, _close_in, os.getpid(), self._service)
         self._last_flush = self._last_search = time.monotonic()
         self._environment = os.environ.copy()
-        self._plans: dict[bytes, Plan] = {}
+        self._has_own_service = True
+
+    def _leave_the_parents_service(self) -> None:
+        """Its workers, connections and threads are the parent's. The first call in the child starts another."""
+        self._has_own_service = False
+        self._changed, self._calls_under_way = threading.Condition(), 0
 
     def compile(
         self, source: _Path, *, files: Mapping[_Path, str | bytes] | None = None, **keys: object
@@ -114,12 +151,10 @@ class Session:
             self._flush_if_due()
         return CompileResult(binary, tally.printed(), "compiled" if tally.was_compiled else "cached")
 
-    def _plan(self, source: str, keys: Mapping[str, object], root: str) -> Plan:
-        """Check the keys. That is a third of a cached call, so the plans of plain values are remembered."""
-        try:
-            call = msgspec.msgpack.encode((source, keys, root), enc_hook=os.fspath)
-        except (TypeError, ValueError, OverflowError):
-            return _plan_for(source, keys, root)
+    def _plan(self, source: str, given: Mapping[str, object], root: str) -> Plan:
+        """Check the keys. That is a third of a cached call, so plans are remembered by the text of their keys."""
+        keys = cast(dict[str, Plain], as_plain(given))
+        call = repr((source, keys, root))
         plan = self._plans.get(call)
         if plan is None or not all_unchanged(plan.evidence, plan.evidence.values()):
             if len(self._plans) >= _KEPT_PLANS:
@@ -137,11 +172,11 @@ class Session:
 
     @contextlib.contextmanager
     def _counted(self) -> Iterator[None]:
-        if os.getpid() != self._process:
-            raise UsageError("a Session cannot be used after a fork; make one in each process")
         with self._changed:
             if self._is_closed:
                 raise UsageError("this Session is closed")
+            if not self._has_own_service:
+                self._start_service()
             self._calls_under_way += 1
         try:
             yield
@@ -160,13 +195,12 @@ class Session:
 
     def close(self) -> None:
         """Wait for the calls under way and for uploads, then end the workers."""
-        if os.getpid() != self._process:
-            return
         try:
             with self._changed:
                 self._is_closed = True
                 self._changed.wait_for(lambda: not self._calls_under_way)
-            self._service.flush()
+            if self._has_own_service:
+                self._service.flush()
         finally:
             self._end_workers()
 

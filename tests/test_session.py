@@ -1,6 +1,8 @@
 """`shaderlink.Session`, held against DXC called directly."""
 
+import collections
 import concurrent.futures
+import enum
 import os
 import sys
 
@@ -14,6 +16,8 @@ from shaderlink.dxil.digest import digest_state
 from shaderlink.sources.snapshot import Snapshot
 
 INCLUDING = '#include "%s"\n' + PIXEL % "V"
+ENDLESS = []
+ENDLESS.append(ENDLESS)
 
 
 @pytest.fixture
@@ -91,6 +95,10 @@ def test_a_shader_that_fails_gives_dxcs_messages_and_a_warning_is_replayed(tree,
         ({"define": {"A": 1}}, "did you mean 'defines'"),
         ({"args": ["-Fo", "a.dxil"]}, "'-Fo' is not allowed"),
         ({"permutations": {"N": [1, 2]}}, "once for each"),
+        ({"permutations": {"N": range(10**12)}}, "with 'N' the keywords pass the limit of 2,000,000 values"),
+        ({"args": ENDLESS}, "'args' is nested deeper than the limit"),
+        ({"include_dirs": {"a", "b"}}, "'include_dirs' takes a list, not a set"),
+        ({"defines": {"V": b"1"}}, "'V' takes text, not bytes"),
         ({"outputs": ["reflection"]}, "leave out 'outputs'"),
         ({"files": {"a.hlsl": 3}}, "must be text or bytes"),
         ({"files": {"a.hlsl": bytes(2**26 + 1)}}, "limit of 64 MiB"),
@@ -147,23 +155,93 @@ def test_a_compiler_that_another_thread_takes_up_does_not_compile_under_the_old_
         assert b"dxc(upgrade)" not in binary(session, files)
 
 
-def test_it_refuses_work_after_a_fork_and_once_closed(tree):
-    script = """if True:
-        import os, shaderlink
-        def attempt(value):
-            try:
-                files = {"a.hlsl": "float4 main() : SV_Target { return %d; }" % value}
-                print(session.compile("a.hlsl", profile="ps_6_0", files=files).status, flush=True)
-            except shaderlink.UsageError as error:
-                print(error, flush=True)
-        with shaderlink.Session() as session:
-            attempt(1)
-            if not os.fork():
-                attempt(2)
-                raise SystemExit
-            os.wait()
-            attempt(3)
-        attempt(4)
-        """
-    first, child, after, closed = run(sys.executable, "-c", script, cwd=tree.root).stdout.splitlines()
-    assert (first, "after a fork" in child, after, closed) == ("compiled", True, "compiled", "this Session is closed")
+class Quality(enum.IntEnum):
+    HIGH = 2
+
+    def __str__(self):
+        return self.name
+
+
+class Level(str, enum.Enum):  # noqa: UP042
+    LOW = "3"
+
+    def __str__(self):
+        return self.name
+
+
+def test_values_that_are_equal_but_print_otherwise_give_their_own_shaders(session, bytes_for):
+    files = {"a.hlsl": "#define HIGH 16\n#define LOW 17\n" + PIXEL % "V / 2"}
+    for value, text in ((Quality.HIGH, 16), (2, 2), (Level.LOW, 17), ("3", 3), (1.0, 1.0), (1, 1), (True, 1)):
+        assert binary(session, files, defines={"V": value}) == bytes_for(f"{text} / 2")
+
+
+def test_any_path_and_any_ordered_collection_will_do(tree, session, bytes_for):
+    tree.write({"inc/h.hlsli": "#define V 1"})
+    for folders in (list(os.scandir()), (each for each in ["inc"]), {"inc": 0}.keys(), collections.deque(["inc"])):
+        assert binary(session, {"a.hlsl": INCLUDING % "h.hlsli"}, include_dirs=folders) == bytes_for(1)
+
+
+FORKING = """
+import os, signal, sys, threading, shaderlink
+def attempt(session, value, **keys):
+    files = {"a.hlsl": "export float f() { return %d; }" % value}
+    return session.compile("a.hlsl", profile="lib_6_3", files=files, **keys)
+def in_a_child(work):
+    if not (child := os.fork()):
+        signal.alarm(60)
+        work()
+        sys.exit()
+    assert os.waitpid(child, 0)[1] == 0
+"""
+
+
+def test_a_forked_child_uses_the_session_and_leaves_the_parents_workers_alone(tree):
+    script = """
+def work():
+    os.chdir("..")
+    with session:
+        print(attempt(session, 1).status, (result := attempt(session, 2)).status, result.binary.hex(), flush=True)
+with shaderlink.Session(cache_dir="own", jobs=1) as session:
+    attempt(session, 1)
+    workers = open(f"/proc/self/task/{os.getpid()}/children").read()
+    in_a_child(work)
+    in_a_child(session.close)
+    print(attempt(session, 2).status, attempt(session, 3).status)
+    assert workers == open(f"/proc/self/task/{os.getpid()}/children").read() != ""
+"""
+    *statuses, made, cached, compiled = run(sys.executable, "-c", FORKING + script, cwd=tree.root).stdout.split()
+    assert [*statuses, cached, compiled] == ["cached", "compiled", "cached", "compiled"]
+    tree.write({"a.hlsl": "export float f() { return 2; }"})
+    assert without_digest(bytes.fromhex(made)) == tree.directly("a.hlsl", "-T", "lib_6_3")
+
+
+@pytest.mark.parametrize("place", ["loading a pass", "reading a source"])
+def test_a_fork_while_another_thread_is_in_a_call(tree, place):
+    script = """
+import shaderlink.hlsl.source.text as text
+parent, path, is_inside, may_leave = os.getpid(), sys.path[:], threading.Event(), threading.Event()
+def pause(place):
+    if place == sys.argv[1] and os.getpid() == parent:
+        is_inside.set()
+        may_leave.wait()
+to_utf8 = text.to_utf8
+text.to_utf8 = lambda data: pause("reading a source") or to_utf8(data)
+def work():
+    with session, shaderlink.Session() as own:
+        print(sys.path == path, [attempt(each, 2, pipeline=["p.py"]).ok for each in (own, session)], flush=True)
+with shaderlink.Session() as session:
+    threading.Thread(target=lambda: print(attempt(session, 1, pipeline=["p.py"]).ok)).start()
+    assert is_inside.wait(60)
+    try:
+        in_a_child(work)
+    finally:
+        may_leave.set()
+"""
+    tree.write({"p.py": "import __main__\ngetattr(__main__, 'pause', str)('loading a pass')\n" + custom("pass")})
+    assert run(sys.executable, "-c", FORKING + script, place, cwd=tree.root).stdout == "True [True, True]\nTrue\n"
+
+
+def test_it_refuses_work_once_closed(session):
+    session.close()
+    with pytest.raises(shaderlink.UsageError, match="this Session is closed"):
+        session.compile("a.hlsl", profile="ps_6_0")
