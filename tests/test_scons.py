@@ -165,6 +165,46 @@ def test_shader_pack_is_one_node(tree):
         assert tree.outputs(tree.root / "packed") == {"all.pack": tree.output("all.pack")}
 
 
+def test_shader_pack_writes_the_pdbs_that_its_shaders_name(tree):
+    permuted(tree, 2, "pack: all.pack\noutputs: [binary, pdb]").build()
+    tree.write({"SConstruct": ENV + 'env.ShaderPack("packed/all.pack", "shaderlink.yaml")'})
+    packed, expected = (
+        tree.root / "packed",
+        {name: data for name, data in tree.outputs().items() if ".dxil" not in name},
+    )
+    assert (tree.scons().stderr, len(expected), tree.outputs(packed)) == ("", 3, expected)
+    direct = tree.directly("a.hlsl", "-T", "ps_6_0", "-E", "main", "-D", "N=1", "-Zi", "-Fd", "a.N-1.pdb")
+    assert direct[4:] in expected["all.pack"]
+    assert built(tree.scons()) == []
+    (packed / "a.N-1.pdb").unlink()
+    tree.scons()
+    assert tree.outputs(packed) == expected
+    tree.edit("shaderlink.yaml", "[0, 1]", "[0]")
+    tree.scons()
+    assert sorted(tree.outputs(packed)) == ["a.N-0.pdb", "all.pack"]
+    tree.scons("-c")
+    assert tree.outputs(packed) == {}
+
+
+def test_two_packs_in_a_folder_never_share_a_pdb(tree):
+    calls = "".join(f'env.ShaderPack("out/{name}.pack", "shaderlink.yaml", variant="{name}")\n' for name in "xy")
+    permuted(tree, 1, "variants: {x: {outputs: [pdb]}, y: {args: [-Od]}}").write({"SConstruct": ENV + calls}).scons()
+    assert sorted(tree.outputs()) == ["a.N-0.pdb", "x.pack", "y.pack"]
+    tree.edit("shaderlink.yaml", "[-Od]", "[-Od], outputs: [pdb]")
+    assert "x.pack and another builder have the same output" in tree.scons(status=2).stderr
+    tree.edit("shaderlink.yaml", "variants:", "output: '{variant}/{name}'\nvariants:")
+    tree.scons()
+    assert sorted(tree.outputs()) == ["x.pack", "x/a.N-0.pdb", "y.pack", "y/a.N-0.pdb"]
+
+
+def test_shader_pack_names_the_outputs_that_nothing_writes(tree):
+    script = ENV + 'env.ShaderPack("packed/all.pack", "shaderlink.yaml")\n'
+    permuted(tree, 1, "outputs: [binary, reflection, blob]").write({"SConstruct": script})
+    assert "call Shaders for the config's outputs 'reflection', 'blob'" in tree.scons().stderr
+    tree.edit("h.hlsli", "return 2", "return 5")
+    assert tree.write({"SConstruct": script + 'env.Shaders("out", "shaderlink.yaml")'}).scons().stderr == ""
+
+
 def test_shader_pack_waits_for_a_generated_header(tree):
     permuted(tree, 2)
     (tree.root / "h.hlsli").unlink()

@@ -9,7 +9,7 @@ from typing import Any
 
 import SCons.Errors
 import SCons.Node
-from msgspec import structs
+import SCons.Script
 
 from shaderlink.builder.folder_lock import lock_path
 from shaderlink.builder.stamp import state_path
@@ -17,8 +17,9 @@ from shaderlink.compilers import table
 from shaderlink.config.planner import load_plan, plan_from_python
 from shaderlink.diagnostics import ShaderlinkError, as_error
 from shaderlink.files import relative_path
-from shaderlink.job import Bundle, Job, Link, Plan, Unit
+from shaderlink.job import Job, Link, Plan, Unit
 from shaderlink.scons.generated import find_built, in_other_trees, trees_of, variant_dirs
+from shaderlink.scons.packs import as_one_pack
 from shaderlink.scons.targets import PackTarget, UnitTarget, declare
 from shaderlink.scons.workspace import Workspace
 
@@ -108,21 +109,21 @@ def shaders(env: Any, out: Any, config: Any, variant: str | None = None) -> Any:
 
 
 def shader_pack(env: Any, target: Any, config: Any, variant: str | None = None) -> Any:
-    """Everything in a YAML config in one pack, as a single node."""
+    """Everything in a YAML config in one pack, as a single node. PDBs are written beside it."""
     target, config = env.arg2nodes(target, env.fs.File)[0], env.arg2nodes(config, env.fs.File)[0]
 
-    def load() -> Plan:
-        plan = _load_config(env, config, variant)
-        members = [
-            structs.replace(each, formats=(), suffixes=()) for each in plan.units if not isinstance(each, Bundle)
-        ]
-        return structs.replace(plan, units=(*members, Bundle(target.name, "pack", tuple(each.id for each in members))))
-
     source, state = _config_file(config), state_path(target.dir.abspath, target.abspath)
+
+    def load() -> Plan:
+        has_other_builder = any(each.owner == source.abspath for each in _workspaces.values())
+        return as_one_pack(_load_config(env, config, variant), target.name, has_other_builder=has_other_builder)
+
     workspace = _new_workspace(env, source.dir.abspath, target.dir, state, "", variant_dirs(config), load)
-    return _with_state_cleaned(
-        env, declare(env, [target], [], PackTarget(workspace, env, "pack", source.abspath, variant)), state
-    )
+    pack = PackTarget(workspace, _workspaces.values(), env, "pack", source.abspath, variant)
+    nodes = declare(env, [target], [], pack)
+    if SCons.Script.GetOption("clean"):  # In any other run the config may not need to be read.
+        env.Clean(nodes, [target.dir.File(f"./{path}") for path in pack.pdbs])
+    return _with_state_cleaned(env, nodes, state)
 
 
 def _one_entry(env: Any, section: str, target: Any, entry: dict[str, object], first_source: Any) -> Any:

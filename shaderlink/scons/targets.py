@@ -8,6 +8,8 @@ ledger whether it is current, where a C object file would have a dependency node
 from __future__ import annotations
 
 import json
+import os
+from collections.abc import Iterable
 from typing import Any, Protocol
 
 import SCons.Action
@@ -17,8 +19,9 @@ import SCons.Node.FS
 
 from shaderlink.builder import driver
 from shaderlink.builder.stamp import Stamp
-from shaderlink.diagnostics import ShaderlinkError, for_log
+from shaderlink.diagnostics import ShaderlinkError, UsageError, for_log
 from shaderlink.job import Unit
+from shaderlink.scons.packs import files_of
 from shaderlink.scons.workspace import Workspace, is_building
 
 
@@ -59,7 +62,10 @@ class UnitTarget:
 class PackTarget:
     """A whole config as one node. While its stamp holds, the config is not even read."""
 
-    def __init__(self, workspace: Workspace, env: Any, label: str, *arguments: object) -> None:
+    def __init__(
+        self, workspace: Workspace, all_workspaces: Iterable[Workspace], env: Any, label: str, *arguments: object
+    ) -> None:
+        self._all_workspaces = all_workspaces
         self._workspace, self._env, self.label, self._arguments = workspace, env, label, arguments
         self._is_known_current = False
 
@@ -74,8 +80,24 @@ class PackTarget:
     def _pack(self) -> Unit:
         return self._workspace.plan.units[-1]
 
+    @property
+    def pdbs(self) -> list[str]:
+        return files_of(self._workspace.plan.units[:-1])
+
+    def _refuse_shared_pdbs(self) -> None:
+        """A PDB is no node, so SCons would not notice that two builders write it in turn."""
+        ours, own = {path.casefold() for path in self.pdbs}, self._workspace
+        for other in (each for each in self._all_workspaces if ours and each is not own and each.out == own.out):
+            for path in files_of([*other.plan.units, *other.added.values()]):
+                if path.casefold() in ours:
+                    raise UsageError(
+                        f"{self._pack.label} and another builder have the same output, {os.path.join(own.out, path)}; "
+                        "give the pack a folder of its own, or put {variant} into 'output'"
+                    )
+
     def generated_inputs(self) -> list[Any]:
         if (notes := self._stamp.notes_if_current()) is None:
+            self._refuse_shared_pdbs()
             return self._workspace.generated_inputs(self._pack)
         paths = json.loads(notes[0])
         self._is_known_current = not paths  # A generated file may be about to change.

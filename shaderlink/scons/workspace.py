@@ -50,8 +50,8 @@ class Workspace:
         variant: tuple[str, str] | None,
         load: Callable[[], Plan],
     ) -> None:
-        self._env, self._root, self._out, self.state, self._variant, self._load = env, root, out, state, variant, load
-        self._owner = owner
+        self._env, self._root, self.out, self.state, self._variant, self._load = env, root, out, state, variant, load
+        self.owner = owner
         self.added: dict[str, Unit] = {}  # By env.Shader and env.ShaderLink, which have no config.
         self._options: dict[int, Options] = {}  # By the id of an Environment.
         self._projects: dict[Options, Project] = {}
@@ -105,7 +105,7 @@ class Workspace:
             project.units = first.units
         else:
             project = Project(
-                service, DiskFiles(self._root, self.generated.elsewhere), OutputFolder(self._out, self.state)
+                service, DiskFiles(self._root, self.generated.elsewhere), OutputFolder(self.out, self.state)
             )
             project.set_units([*self.plan.units, *self.added.values()])
         return project
@@ -113,9 +113,9 @@ class Workspace:
     # The run calls these three while it holds the folder's lock.
 
     def open(self) -> None:
-        if not (self._projects or self._owner):
+        if not (self._projects or self.owner):
             return  # A pack whose stamp holds is not even read.
-        self._keeper = Keeper(self.project(), self._owner, driver.named_inputs(self.plan), self.plan.other_variants)
+        self._keeper = Keeper(self.project(), self.owner, driver.named_inputs(self.plan), self.plan.other_variants)
         # An SConscript may have left an env.Shader out of this run only.
         self._keeper.open(sweeps=not self.added)
 
@@ -163,7 +163,7 @@ class Workspace:
     def why_stale(self, unit: Unit, snapshot: Snapshot, env: Any) -> str | None:
         project = self.project(env)
         if self._keeper is None and is_building():
-            with RUN.holding(self._out):  # Even a run with nothing to build deletes the outputs of removed shaders.
+            with RUN.holding(self.out):  # Even a run with nothing to build deletes the outputs of removed shaders.
                 self._held_keeper()
         if self._keeper and self._keeper.is_withdrawn(unit):
             return "an input changed"
@@ -171,7 +171,7 @@ class Workspace:
 
     def build(self, unit: Unit, env: Any) -> bool:
         project = self.project(env)
-        with RUN.holding(self._out):
+        with RUN.holding(self.out):
             build = Build(project, self._held_keeper(), keep_going=bool(SCons.Script.GetOption("keep_going")))
             try:
                 build.run([unit])
