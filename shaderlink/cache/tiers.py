@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, TypeVar
 
 from shaderlink.cache.backlog import Backlog
+from shaderlink.cache.containers import has_damaged_container
 from shaderlink.cache.entry import seal, unseal
 from shaderlink.cache.folder import FolderStore
 
@@ -62,22 +63,32 @@ class Cache:
                 self._unsaved.pop(key, None)
                 self._written += len(entry)
 
-    def versions(self, key: str, kind: type[T]) -> Iterator[T]:
-        """The local value, then the remote one, which is fetched only if the caller goes on to it."""
+    def versions(self, key: str, kind: type[T], key_for: Callable[[T], str] | None = None) -> Iterator[T]:
+        """The local value, then the remote one, which is fetched only if the caller goes on to it.
+
+        `key_for` is for a value that is named after its content. One with another content is passed over, like any that
+        is damaged, and is not copied from one store to the other.
+        """
+
+        def sound(entry: bytes) -> T | None:
+            value = unseal(key, entry, kind)
+            is_damaged = value is None or (key_for and key_for(value) != key) or has_damaged_container(value)
+            return None if is_damaged else value
+
         entry = self._read(key)
-        if entry and (local := unseal(key, entry, kind)) is not None:
+        if entry and (local := sound(entry)) is not None:
             if self._backlog:
                 self._backlog.offer(key, entry)
             yield local
         else:
             local = None
-        if self.remote and (entry := self.remote.get(key)) and (shared := unseal(key, entry, kind)) is not None:
+        if self.remote and (entry := self.remote.get(key)) and (shared := sound(entry)) is not None:
             if local is None:
                 self._write(key, entry)
             yield shared
 
-    def get(self, key: str, kind: type[T]) -> T | None:
-        return next(self.versions(key, kind), None)
+    def get(self, key: str, kind: type[T], key_for: Callable[[T], str] | None = None) -> T | None:
+        return next(self.versions(key, kind, key_for), None)
 
     def put(self, key: str, value: object) -> None:
         entry = seal(key, value)

@@ -69,7 +69,7 @@ class Attempt:
 
     def found(self, candidate: Candidate, messages: str) -> Found | None:
         """None if the cache has lost the candidate's artifact."""
-        if (artifact := self.cache.get(candidate.result.artifact, Artifact)) is None:
+        if (artifact := self.cache.get(candidate.result.artifact, Artifact, scheme.artifact_key)) is None:
             return None
         paths = [each.path for each in candidate.lookups]
         return Found(artifact, paths, messages, candidate.result.seconds, candidate.limit)
