@@ -11,7 +11,7 @@ import os
 import sys
 import threading
 import traceback
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,8 +20,23 @@ from shaderlink.files import PACKAGE_FOLDER, signature
 
 _loaded: dict[tuple[str, str, str], Any] = {}
 _loading = threading.RLock()  # Loading changes `sys.path` and `sys.modules`, which all threads share.
-# What each `importing_from` that is under way will put back, with its thread. The outermost is first.
+# What each `using` that is under way will put back, with its thread. The outermost is first.
 _to_restore: list[tuple[int, list[str], str | None, bool]] = []
+NO_BYTECODE = ".no-bytecode"
+
+
+class CodeInUse(NamedTuple):
+    """A user's code that is being imported or run."""
+
+    folder: str  # It is on the import path.
+    files: dict[str, int]  # The files and folders that its digest was made from, with their signatures.
+
+
+_code_in_use: CodeInUse | None = None
+
+
+def code_in_use() -> CodeInUse | None:
+    return _code_in_use
 
 
 def _recover_from_fork() -> None:
@@ -43,6 +58,11 @@ class Loaded(NamedTuple):
     pass_class: Any
     code_digest: str
     evidence: dict[str, int]  # The signatures of its files.
+    folder: str = ""  # It was imported from there.
+
+    def in_use(self) -> contextlib.AbstractContextManager[None]:
+        """The conditions under which it runs, since it may import as it runs."""
+        return using(CodeInUse(self.folder, self.evidence))
 
 
 def describe_exception(error: BaseException) -> str:
@@ -69,6 +89,10 @@ def _locate(name: str, search_path: list[str]) -> importlib.machinery.ModuleSpec
     return found or next(filter(None, (finder.find_spec(name, None) for finder in sys.meta_path)), None)
 
 
+def is_installed(path: str) -> bool:
+    return not {"site-packages", "dist-packages"}.isdisjoint(Path(path).parts)
+
+
 def _code_of(top_level: str, search_path: list[str], evidence: dict[str, int]) -> tuple[dict[Path, bytes], set[str]]:
     """The files of a module or package and of all the user's code that it imports, and those modules' names."""
     files: dict[Path, bytes] = {}
@@ -80,7 +104,7 @@ def _code_of(top_level: str, search_path: list[str], evidence: dict[str, int]) -
         name = pending.pop(0)
         if name == "shaderlink" or name in sys.stdlib_module_names or not (spec := _locate(name, search_path)):
             continue
-        if name != top_level and {"site-packages", "dist-packages"} & set(Path(spec.origin or "").parts):
+        if name != top_level and is_installed(spec.origin or ""):
             evidence[spec.origin or ""] = signature(spec.origin or "")
             files[Path(spec.origin or "")] = _installed_version(name).encode()
             continue
@@ -104,16 +128,41 @@ def _installed_version(top_level: str) -> str:
 
 
 @contextlib.contextmanager
-def importing_from(folder: str) -> Iterator[None]:
-    """Put a folder on the import path, with bytecode off: Python trusts that by size and mtime alone."""
+def using(code: CodeInUse) -> Iterator[None]:
+    """Put its folder on the import path, with bytecode off: Python trusts that by size and mtime alone."""
+    global _code_in_use
     _to_restore.append((threading.get_ident(), sys.path[:], sys.pycache_prefix, sys.dont_write_bytecode))
-    sys.path.insert(0, folder)
-    sys.pycache_prefix, sys.dont_write_bytecode = os.path.join(folder, ".no-bytecode"), True
+    sys.path.insert(0, code.folder)
+    sys.pycache_prefix, sys.dont_write_bytecode = os.path.join(code.folder, NO_BYTECODE), True
+    outer, _code_in_use = _code_in_use, code
     try:
         yield
     finally:
+        _code_in_use = outer
         _, sys.path[:], sys.pycache_prefix, sys.dont_write_bytecode = _to_restore[-1]
         _to_restore.pop()
+
+
+@contextlib.contextmanager
+def working_in(folder: str) -> Iterator[None]:
+    """Only for a worker. A relative path must not depend on where the build was started, which no key holds."""
+    try:
+        before = os.getcwd()
+    except FileNotFoundError:  # A session may outlive the folder that it was started in.
+        before = os.path.abspath(os.sep)
+    os.chdir(folder)
+    try:
+        yield
+    finally:
+        os.chdir(before)
+
+
+def forget_loaded(files: Collection[str]) -> None:
+    """Have the next `load` import users' code anew. The modules in `files`, which it imported as it ran, go too."""
+    _loaded.clear()
+    for name, module in list(sys.modules.items()):
+        if getattr(module, "__dict__", {}).get("__file__") in files:
+            del sys.modules[name]
 
 
 def split_reference(reference: str, folder: str) -> tuple[str, str, str]:
@@ -141,7 +190,7 @@ def load(reference: str, folder: str, noun: str = "pass", method: str = "run") -
             if (folder, module_name, digest) not in _loaded:
                 for name in [name for name in list(sys.modules) if name.partition(".")[0] in own]:
                     del sys.modules[name]
-                with importing_from(folder):
+                with using(CodeInUse(folder, evidence)):
                     _loaded[folder, module_name, digest] = importlib.import_module(module_name)
     except (Exception, SystemExit) as error:
         raise UsageError(f"cannot load the {noun} '{reference}': {describe_exception(error)}") from None
@@ -154,4 +203,4 @@ def load(reference: str, folder: str, noun: str = "pass", method: str = "run") -
         class_name = defined_here[0]
     if class_name not in classes:
         raise UsageError(f"'{module_name}' has no {noun} '{class_name}'{did_you_mean(class_name, classes)}")
-    return Loaded(classes[class_name], digest, evidence)
+    return Loaded(classes[class_name], digest, evidence, folder)

@@ -157,12 +157,11 @@ class Keeper:
         before = self._ledger.records.get(unit.id)
         if not before or before.binary != product.member_digest:
             self._withdraw_holders_of(unit)
-        for relative in self._folder.differing(product.shared_files):
-            self._folder.write_file(relative, product.shared_files[relative])
+        changed_shared = self._folder.write_shared(product.shared_files)
         outputs = self._folder.write(unit.id, product, changed)
         self._ledger.set(unit.id, self._project.record_of(unit, product, context.files, tally, outputs))
         self._doubtful.pop(unit.id, None)
-        return changed
+        return changed + changed_shared
 
     def _still_there(self, unit: Unit) -> list[str]:
         return [path for path in unit.outputs.values() if os.path.isfile(self._folder.path(path))]

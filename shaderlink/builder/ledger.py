@@ -51,10 +51,11 @@ class Record(Struct, array_like=True, gc=False):
     messages: str
     seconds: float
     is_signed: bool
-    is_volatile: bool  # It reads the clock, so it is never current.
+    is_volatile: bool  # It is never current, as when it reads the clock.
     limit: Limit | None = None
     variant: str | None = None  # It is empty for no variant, and None if the record does not say.
     has_failed: bool = False  # Then it has no files, and is there only to say so.
+    shared: tuple[str, ...] = ()  # The paths of its files that other units may write too. See `Ledger.shared`.
 
 
 class _Stored(Struct):
@@ -63,6 +64,7 @@ class _Stored(Struct):
     lookups: list[Lookup]
     records: dict[str, Record]
     owner: str | None = None
+    shared: dict[str, Output] = {}
 
 
 _NO_RECORD = Record(b"", b"", (), b"", b"", [], "", 0, False, False)
@@ -95,6 +97,9 @@ class Ledger:
         self._table = stored.lookups if stored else []
         self._indexes: dict[Lookup, int] = {}
         self.records = stored.records if stored else {}
+        # The PDBs that are named after a shader's hash. Shaders with one hash have one such file, and it does for
+        # all of them, whichever wrote it last. So its state is kept here, and not in each record.
+        self.shared = stored.shared if stored else {}
         # The config, relative to the output folder. Empty if the build has none; None if the ledger does not say.
         self.owner = stored.owner if stored else None
         self.is_dirty = self.was_cut_short = False
@@ -113,6 +118,10 @@ class Ledger:
 
     def lookups_of(self, record: Record) -> tuple[Lookup, ...]:
         return tuple(map(self._table.__getitem__, record.lookups))
+
+    def files_of(self, record: Record) -> list[Output]:
+        """All that must be intact for it to be current."""
+        return [*record.outputs, *map(self.shared.__getitem__, record.shared)] if record.shared else record.outputs
 
     def paths_looked_up(self) -> set[str]:
         return {self._table[index].path for record in list(self.records.values()) for index in record.lookups}
@@ -158,14 +167,15 @@ class Ledger:
             if not self.is_dirty:
                 return
             used = sorted({index for record in self.records.values() for index in record.lookups})
-            stored = _Stored(self._table, self.records, self.owner)
+            shared = {path: self.shared[path] for record in self.records.values() for path in record.shared}
+            stored = _Stored(self._table, self.records, self.owner, shared)
             if 2 * len(used) < len(self._table):
                 moved = {old: new for new, old in enumerate(used)}
                 records = {
                     name: structs.replace(record, lookups=tuple(moved[index] for index in record.lookups))
                     for name, record in self.records.items()
                 }
-                stored = _Stored([self._table[index] for index in used], records, self.owner)
+                stored = _Stored([self._table[index] for index in used], records, self.owner, shared)
             if self.records or os.path.exists(self._path):
                 write_atomically(self._path, seal(_KEY, stored, _VERSION))
             remove_if_present(self._journal_path)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 import os
+import threading
 import time
 from collections.abc import Iterable, Mapping
 
@@ -30,6 +31,7 @@ class OutputFolder:
         self.location, self.state, self.ledger = location, state, Ledger(state)
         self._prefix = os.path.join(location, "")
         self._last_write = 0
+        self._shared_lock = threading.Lock()
         self._withdrawn: dict[str, str] = {}  # By output, where it waits.
         self._withdrawn_folder = f"{state}.withdrawn"
         self._numbers = itertools.count()
@@ -91,6 +93,22 @@ class OutputFolder:
                 self.is_intact(output)  # This takes its signature.
         return list(outputs.values())
 
+    def write_shared(self, files: Mapping[str, bytes]) -> list[str]:
+        """Write files that other units may be writing too. Returns those whose bytes changed."""
+        if not files:
+            return []
+        with self._shared_lock:
+            changed = self.differing(files)
+            for relative, data in files.items():
+                output = Output(relative, digest(data), UNTRUSTED)
+                if relative in changed:
+                    self.write_file(relative, data)
+                    output.signature = self._signature_after_write(relative)
+                else:
+                    self.is_intact(output)  # This takes its signature.
+                self.ledger.shared[relative] = output
+        return changed
+
     def is_ours(self, output: Output) -> bool:
         """Whether we may delete it. A ledger is not believed about a path outside the folder."""
         is_inside = os.path.abspath(self.path(output.path)).startswith(os.path.join(os.path.abspath(self.location), ""))
@@ -143,7 +161,7 @@ class OutputFolder:
                     remove_if_present(os.path.join(folder, name))
 
     def evidence(self) -> dict[str, int]:
-        outputs = (output for record in self.ledger.records.values() for output in record.outputs)
+        outputs = (output for record in self.ledger.records.values() for output in self.ledger.files_of(record))
         return {self.path(output.path): output.signature for output in outputs}
 
     def settle(self) -> None:

@@ -18,6 +18,7 @@ from shaderlink.dxil.digest import is_signed
 from shaderlink.job import Artifact, Bundle, Job, Link, Unit
 from shaderlink.keys.reasons import changed_files
 from shaderlink.run.toolchain import own_code
+from shaderlink.service import opened_files
 from shaderlink.service.context import Tally
 from shaderlink.service.produce import Product
 from shaderlink.service.routes import route_of
@@ -119,8 +120,12 @@ class Project:
         if record.members != self._members_digest(unit):
             return "an input changed"
         if record.is_volatile:
-            return "it uses __TIME__ or __DATE__"
-        for output in record.outputs:
+            return (
+                record.limit.why
+                if record.limit and record.limit in opened_files.LIMITS
+                else "it uses __TIME__ or __DATE__"
+            )
+        for output in self.ledger.files_of(record):
             if not self.folder.is_intact(output):
                 fate = "edited" if os.path.exists(self.folder.path(output.path)) else "deleted"
                 return f"the output {output.path} was {fate}"
@@ -160,4 +165,5 @@ class Project:
             tally.limit.level == 0,
             None if tally.limit == NO_LIMIT else tally.limit,
             unit.variant,
+            shared=tuple(product.shared_files),
         )

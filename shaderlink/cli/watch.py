@@ -103,7 +103,7 @@ class Watcher:
             name
             for name, record in project.ledger.records.items()
             if name in project.units and name not in self._failed
-            for output in record.outputs
+            for output in project.ledger.files_of(record)
             if not (folder.is_intact(output) if has_built else os.path.exists(folder.path(output.path)))
         }
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from msgspec import Struct
 
 HIGHEST_LEVEL = 3
-_EFFECTS = ("every build compiles", "any edit compiles", "any edit to code compiles")
+_EFFECTS = ("every build makes it anew", "any edit compiles", "any edit to code compiles")
 
 
 class Limit(Struct, frozen=True, order=True, gc=False):

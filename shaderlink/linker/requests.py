@@ -45,8 +45,17 @@ class Inspect(Struct, frozen=True, tag=True):
     container: bytes
 
 
+class Opened(Struct, frozen=True):
+    """What a user's pass or writer looked at besides its request."""
+
+    digests: tuple[tuple[str, bytes], ...] = ()  # By path. A digest is empty if nothing was there.
+    root: str = ""  # It is set if a path is absolute, since the same code may mean another file in another checkout.
+    has_started_a_program: bool = False
+
+
 class Derived(Struct):
     """The answer to one of these requests. Text comes as the artifact's binary."""
 
     artifact: Artifact
     messages: str = ""
+    opened: Opened = Opened()

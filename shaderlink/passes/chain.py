@@ -12,7 +12,7 @@ from shaderlink.diagnostics import BuildError, ShaderlinkError
 from shaderlink.ir import Module
 from shaderlink.job import PassSpec
 from shaderlink.passes.base import PassError
-from shaderlink.passes.registry import create_pass
+from shaderlink.passes.registry import run_pass
 
 T = TypeVar("T")
 
@@ -29,12 +29,8 @@ def run_chain(module: Module, pipeline: Sequence[PassSpec], root: str) -> list[S
     steps = []
     for spec in pipeline:
         try:
-            with contextlib.ExitStack() as stack:
-                printed = stack.enter_context(contextlib.redirect_stdout(io.StringIO()))
-                if spec.code_digest:  # A user's pass may import as it runs.
-                    folder = plugins.split_reference(spec.name, f"{root}/{spec.folder}")[0]
-                    stack.enter_context(plugins.importing_from(folder))
-                create_pass(spec, root).run(module)
+            with contextlib.redirect_stdout(io.StringIO()) as printed:
+                run_pass(spec, module, root)
             steps.append(Step(spec.name, str(module), printed.getvalue()))
         except ShaderlinkError as error:
             raise PassError(f"error: pass '{spec.name}': {error}") from None

@@ -9,8 +9,9 @@ import msgspec
 
 from shaderlink import plugins
 from shaderlink.diagnostics import UsageError, did_you_mean
+from shaderlink.ir import Module
 from shaderlink.job import PassSpec
-from shaderlink.passes.base import Pass, PassError
+from shaderlink.passes.base import PassError
 from shaderlink.passes.expect_exports import ExpectExports
 from shaderlink.passes.internalize import Internalize
 from shaderlink.passes.naming import Clone, Rename
@@ -50,9 +51,12 @@ def _is_pass(candidate: object) -> bool:
     return isinstance(candidate, type) and dataclasses.is_dataclass(candidate) and hasattr(candidate, "run")
 
 
-def create_pass(spec: PassSpec, root: str) -> Pass:
-    loaded = find_pass(spec.name, f"{root}/{spec.folder}")
-    if loaded.code_digest != spec.code_digest:
-        raise PassError("its code was edited during the build; build again")
-    instance: Pass = msgspec.json.decode(spec.options, type=loaded.pass_class)
-    return instance
+def run_pass(spec: PassSpec, module: Module, root: str) -> None:
+    if spec.name in BUILT_IN:
+        msgspec.json.decode(spec.options, type=BUILT_IN[spec.name]).run(module)
+        return
+    with plugins.working_in(folder := f"{root}/{spec.folder}"):
+        if (loaded := find_pass(spec.name, folder)).code_digest != spec.code_digest:
+            raise PassError("its code was edited during the build; build again")
+        with loaded.in_use():
+            msgspec.json.decode(spec.options, type=loaded.pass_class).run(module)

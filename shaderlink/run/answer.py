@@ -9,6 +9,7 @@ from shaderlink.job import Artifact, Shader
 from shaderlink.linker import requests
 from shaderlink.linker.requests import Derived
 from shaderlink.run import protocol
+from shaderlink.run.opened_files import with_opened_files
 from shaderlink.run.protocol import Task
 from shaderlink.run.worker_state import WorkerState
 from shaderlink.writers.base import RunWriter, Translate, Write
@@ -59,5 +60,7 @@ def answer(state: WorkerState, task: Task) -> object:
         case RunWriter():
             from shaderlink.writers.user import run_writer
 
-            return run_writer(request, task.root)
+            return with_opened_files(lambda: run_writer(request, task.root), task.root, state.read)
+        case requests.Transform() | requests.TransformText() if any(each.code_digest for each in request.pipeline):
+            return with_opened_files(lambda: _answer_with_linker(task, compiler), task.root, state.read)
     return _answer_with_linker(task, compiler)

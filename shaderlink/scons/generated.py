@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from shaderlink.builder.mentions import Mentions
-from shaderlink.job import Job
+from shaderlink.job import Job, Unit
 from shaderlink.sources.disk import DiskFiles
 
 
@@ -98,7 +98,9 @@ class GeneratedFiles:
             return [str(node.abspath)], []
         return in_other_trees(self.trees, os.path.join(self._root, path)) if self.trees[1:] else ([], [])
 
-    def needed_by(self, job: Job, sources: DiskFiles, looked_up_before: Iterable[str]) -> list[Any]:
-        paths = self._mentions.reachable_from(job, sources).union(looked_up_before) - {job.source}
+    def needed_by(self, unit: Unit, sources: DiskFiles, looked_up_before: Iterable[str]) -> list[Any]:
+        paths = set(looked_up_before)  # For a link or a bundle, these include what its passes or its writer opened.
+        if isinstance(unit, Job):
+            paths = paths.union(self._mentions.reachable_from(unit, sources)) - {unit.source}
         nodes = {node for path in paths if (node := self.node_at(path)) is not None}
         return sorted(nodes, key=lambda node: str(node.abspath))

@@ -19,7 +19,7 @@ from shaderlink.builder.output_folder import OutputFolder
 from shaderlink.builder.project import Project
 from shaderlink.config.settings import ENVIRONMENT, resolve_settings
 from shaderlink.diagnostics import ShaderlinkError, as_error, say
-from shaderlink.job import Job, Plan, Unit
+from shaderlink.job import Plan, Unit
 from shaderlink.scons.generated import GeneratedFiles
 from shaderlink.scons.run import RUN
 from shaderlink.sources.disk import DiskFiles
@@ -145,11 +145,10 @@ class Workspace:
         if not self.generated.paths:
             return []
         project, nodes = self.project(), dict[Any, None]()
-        for job in project.with_members([unit]):
-            if isinstance(job, Job):
-                record = project.ledger.records.get(job.id)
-                before = (each.path for each in project.ledger.lookups_of(record)) if record else ()
-                nodes.update(dict.fromkeys(self.generated.needed_by(job, project.sources, before)))
+        for member in project.with_members([unit]):
+            record = project.ledger.records.get(member.id)
+            before = (each.path for each in project.ledger.lookups_of(record)) if record else ()
+            nodes.update(dict.fromkeys(self.generated.needed_by(member, project.sources, before)))
         return list(nodes)
 
     def snapshot(self, *, has_built_inputs: bool) -> Snapshot:

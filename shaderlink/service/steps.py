@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 
 from msgspec import structs
 
@@ -24,6 +25,7 @@ from shaderlink.run.protocol import Analyze, AnyRequest, Compile, TrySlices
 from shaderlink.run.runner import RunInputs, Runner
 from shaderlink.run.toolchain import own_code
 from shaderlink.service.context import Context, DeferredError, Tally, WouldRunError
+from shaderlink.service.opened_files import derive_with_opened_files
 
 _SEES_UNREACHED_CODE = Limit(
     2, "in a trial, unreached code changed this compiler's output", "use another version of it"
@@ -112,6 +114,9 @@ class Steps:
                 raise WouldRunError
             return self._runner.run(request, Derived, inputs)
 
-        derived = self._keys.derive(request, (*own_code().digests, *digests), run)
+        def find_or_run(key: object, run: Callable[[], Derived]) -> Derived:
+            return self._keys.derive(key, (*own_code().digests, *digests), run)
+
+        derived = derive_with_opened_files(request, run, find_or_run, self._context.files, self._tally)
         self._tally.messages.append(derived.messages)
         return derived.artifact

@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 
 from shaderlink.files import MAX_SOURCE_BYTES, UNTRUSTED, all_unchanged, is_unchanged, read_bytes, signature
 from shaderlink.hlsl.source.text import SourceText
+from shaderlink.sources.listing import LISTING, look_at_listing
 from shaderlink.sources.view import Evidence, File, Lookup
 
 _CASE_SENSITIVE = sys.platform not in ("win32", "darwin")
@@ -84,6 +85,8 @@ class DiskFiles:
         return found
 
     def _read(self, path: str) -> File:
+        if path.endswith(LISTING):
+            return look_at_listing(self.root, path)
         evidence: Evidence = {}
         found = path
         try:

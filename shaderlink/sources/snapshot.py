@@ -26,6 +26,10 @@ class Snapshot:
     def look(self, path: str) -> File:
         return self.files.get(path) or self.files.setdefault(path, self._sources.look(path))
 
+    def has_changed(self, path: str) -> bool:
+        """Whether a new snapshot would give another answer."""
+        return self.look(path).lookup != self._sources.look(path).lookup
+
     def serve(self, path: str) -> Served:
         file = self.look(path)
         return Served(file.lookup.found, file.text.data if file.text else b"", file.identity, file.lookup.problem)

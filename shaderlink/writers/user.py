@@ -28,14 +28,13 @@ def find_writer(reference: str, folder: str) -> plugins.Loaded:
 
 def run_writer(request: RunWriter, root: str) -> Derived:
     spec, folder = request.spec, f"{root}/{request.spec.folder}"
-    if (loaded := find_writer(spec.name, folder)).code_digest != spec.code_digest:
+    with plugins.working_in(folder):
+        loaded = find_writer(spec.name, folder)
+    if loaded.code_digest != spec.code_digest:
         raise BuildError(f"error: writer '{spec.name}': its code was edited during the build; build again")
     permutations = [Permutation(dict(defines), *rest) for defines, *rest in request.permutations]  # type: ignore[arg-type]
     try:
-        with (
-            contextlib.redirect_stdout(io.StringIO()) as printed,
-            plugins.importing_from(plugins.split_reference(spec.name, folder)[0]),
-        ):
+        with contextlib.redirect_stdout(io.StringIO()) as printed, plugins.working_in(folder), loaded.in_use():
             files = msgspec.json.decode(spec.options, type=loaded.pass_class).write(request.name, permutations)
     except (Exception, SystemExit) as error:
         raise BuildError(f"error: writer '{spec.name}' raised {plugins.describe_exception(error)}") from None

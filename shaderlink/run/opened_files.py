@@ -1,0 +1,176 @@
+"""Notes, in a worker, the files that a user's pass or writer looks at, so that its result can depend on them.
+
+Python's audit events tell of each file that is opened and each folder that is listed, by whichever library. A test
+such as `os.path.exists` raises no event, so those functions are wrapped. An audit hook cannot be removed, which is why
+only workers do this.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import hashlib
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import PurePath
+from typing import Any
+
+from msgspec import structs
+
+from shaderlink import plugins
+from shaderlink.files import PACKAGE_FOLDER, absolute_path, relative_as_text
+from shaderlink.linker.requests import Derived, Opened
+from shaderlink.sources.listing import LISTING, listing_digest
+
+_NOT_THE_USERS = (PACKAGE_FOLDER, os.path.dirname(os.__file__), "/proc", "/sys")
+_STARTS_A_PROGRAM = frozenset(
+    ("subprocess.Popen", "os.system", "os.fork", "os.posix_spawn", "os.spawn", "os.startfile", "_winapi.CreateProcess")
+)
+_PROBES = ((os, ("stat", "lstat", "access")), (os.path, ("exists", "lexists", "isfile", "isdir")))
+_REPLACES_CONTENT = os.O_TRUNC | os.O_EXCL
+
+
+def digest_at(root: str, path: str) -> bytes:
+    """What Python would find there now. It is empty for no such file or folder."""
+    location = os.path.join(root, path)
+    if path.endswith(LISTING):
+        return listing_digest(location.removesuffix("*"))
+    with contextlib.suppress(OSError, ValueError):
+        if os.path.isfile(location):
+            with open(location, "rb") as file:
+                return hashlib.file_digest(file, "sha256").digest()
+    return b""
+
+
+def _is_within(location: str, folder: str) -> bool:
+    return PurePath(location).is_relative_to(folder)
+
+
+class _Notes:
+    """What users' code has looked at during one request."""
+
+    def __init__(self, root: str) -> None:
+        self.root = root
+        self.digests: dict[str, bytes] = {}  # By path, as it was at the first look.
+        self.has_started_a_program = False
+        self._own_making: set[str] = set()  # Scratch files and folders, whose content is no input.
+
+    def _is_an_input(self, location: str, code: plugins.CodeInUse) -> bool:
+        if plugins.is_installed(location):
+            # Other installed packages count by their version, but the pass's own counts by its files.
+            return not location.endswith(".py") and not code.files.keys().isdisjoint(
+                (location, os.path.dirname(location))
+            )
+        bytecode = os.path.join(code.folder, plugins.NO_BYTECODE)
+        return not any(_is_within(location, each) for each in (*_NOT_THE_USERS, bytecode, *self._own_making))
+
+    def look(self, given: str, code: plugins.CodeInUse, suffix: str = "") -> None:
+        location = absolute_path(given)
+        if (location in code.files and location.endswith(".py")) or not self._is_an_input(location, code):
+            return
+        # Such a path moves with the checkout, so that another checkout may use the result.
+        is_portable = not os.path.isabs(given) or any(_is_within(location, each) for each in (self.root, code.folder))
+        path = (relative_as_text(location, self.root) if is_portable else location.replace(os.sep, "/")) + suffix
+        if path not in self.digests:
+            self.digests[path] = digest_at(self.root, path)
+
+    def probe(self, given: str, code: plugins.CodeInUse) -> None:
+        """A folder that exists is left out: `Path.resolve` asks about every one above a file."""
+        if not os.path.isdir(given):
+            self.look(given, code)
+            if not os.path.exists(given):
+                self.look(given, code, LISTING)
+
+    def make(self, given: str) -> None:
+        self._own_making.add(absolute_path(given))
+
+    def take(self, event: str, given: str, details: tuple[Any, ...], code: plugins.CodeInUse) -> None:
+        if event == "probe":
+            self.probe(given, code)
+        elif event in ("os.listdir", "os.scandir"):
+            self.look(given, code, LISTING)
+        elif event == "os.mkdir":
+            if not os.path.exists(given):
+                self.make(given)
+        elif event == "open" and details[1] & _REPLACES_CONTENT:
+            self.make(given)
+        elif not (event == "open" and details[1] & os.O_WRONLY):
+            self.look(given, code)
+
+
+_notes: _Notes | None = None
+_noting_threads: set[int] = set()  # Taking a note opens files too.
+_FILE_EVENTS = frozenset(("open", "os.listdir", "os.scandir", "os.mkdir", "sqlite3.connect", "probe"))
+
+
+def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
+    if (notes := _notes) is None or (code := plugins.code_in_use()) is None:
+        return
+    if event in _STARTS_A_PROGRAM:
+        notes.has_started_a_program = True
+    if event not in _FILE_EVENTS or (thread := threading.get_ident()) in _noting_threads:
+        return
+    given = "." if arguments[0] is None else arguments[0]
+    # An import lists every folder on its path. The modules that it finds are in the digest of the code, or are opened.
+    is_a_search = event == "os.listdir" and sys._getframe(1).f_code.co_filename.startswith("<frozen importlib")
+    if isinstance(given, str | bytes | os.PathLike) and not is_a_search:
+        _noting_threads.add(thread)
+        try:
+            notes.take(event, os.fsdecode(given), arguments[1:], code)
+        finally:
+            _noting_threads.discard(thread)
+
+
+def _announced(probe: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(probe)
+    def announce(*arguments: Any, **keywords: Any) -> Any:
+        if arguments and keywords.get("dir_fd") is None:
+            _on_event("probe", arguments)
+        return probe(*arguments, **keywords)
+
+    # `shutil` asks these sets what a function can do.
+    for abilities in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks, os.supports_effective_ids):
+        if probe in abilities:
+            abilities.add(announce)
+    return announce
+
+
+@functools.cache
+def _listen() -> None:
+    sys.addaudithook(_on_event)
+    for module, names in _PROBES:
+        for name in names:
+            setattr(module, name, _announced(getattr(module, name)))
+
+
+@contextlib.contextmanager
+def _noting(root: str) -> Iterator[_Notes]:
+    global _notes
+    _listen()
+    _notes = notes = _Notes(root)
+    try:
+        yield notes
+    finally:
+        _notes = None
+        if notes.digests or notes.has_started_a_program:
+            # The code may have kept what it read in a global. Then its next run would open nothing, and see no edit.
+            plugins.forget_loaded({absolute_path(os.path.join(root, path)) for path in notes.digests})
+
+
+def with_opened_files(run: Callable[[], Derived], root: str, tell_the_build: Callable[[str], object]) -> Derived:
+    """Run a request that has users' code. If it fails, `watch` must still learn which files might mend it."""
+    with _noting(root) as notes:
+        try:
+            derived = run()
+        except Exception:
+            for path in list(notes.digests):
+                tell_the_build(path)
+            raise
+    opened = Opened(
+        tuple(notes.digests.items()),
+        root if any(map(os.path.isabs, notes.digests)) else "",
+        notes.has_started_a_program,
+    )
+    return structs.replace(derived, opened=opened)

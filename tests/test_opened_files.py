@@ -1,0 +1,210 @@
+"""A file that a user's pass or writer opens is a dependency, in every front end and in the cache."""
+
+import os
+import subprocess
+import textwrap
+
+import pytest
+from support import COMMAND, PIXEL, Tree, linkages, wait_until
+from test_passes import HELPER, library
+from test_scons import ENV
+
+import shaderlink
+
+CONFIG = "shaders: {a: {source: a.hlsl, profile: ps_6_0, outputs: [tools/w.py]}}"
+WRITER = """
+import dataclasses, functools, glob, importlib, os, pathlib, subprocess, sys, tempfile
+HERE = pathlib.Path(__file__).parent
+%s
+@dataclasses.dataclass(frozen=True)
+class W:
+    suffixes = (".txt",)
+    def write(self, name, permutations):
+        if log := os.environ.get("RUNS"):
+            with open(log, "a") as file:
+                file.write("x")
+        return {".txt": %s}
+"""
+BESIDE = '(HERE / "t.in").read_text()'
+HIDE = """
+import dataclasses, pathlib
+from shaderlink.passes import select
+
+@dataclasses.dataclass(frozen=True)
+class Hide:
+    def run(self, module):
+        for function in select(module, pathlib.Path("hidden.txt").read_text().split()):
+            function.linkage = "internal"
+"""
+
+
+def writing(tree, expression, top="", config=CONFIG):
+    code = WRITER % (textwrap.dedent(top), expression)
+    return tree.configure(config, a=PIXEL % 1).write({"tools/w.py": code, "tools/t.in": "old"})
+
+
+@pytest.fixture
+def runs(tmp_path, monkeypatch):
+    """How often the writer has run."""
+    (log := tmp_path / "runs").touch()
+    monkeypatch.setenv("RUNS", str(log))
+    return lambda: len(log.read_text())
+
+
+def text(tree, name="a.txt"):
+    return tree.output(name).decode()
+
+
+WAYS = {
+    "resolved": ('(HERE / "t.in").resolve().read_text()', ""),
+    "relative to the config": ('os.read(os.open("tools/t.in", os.O_RDONLY), 9)', ""),
+    "on import": ("TEXT", f"TEXT = {BESIDE}"),
+    "remembered": ("load()", f"load = functools.cache(lambda: {BESIDE})"),
+}
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_each_version_of_a_template_is_run_once_for_each_shader(tree, runs, way):
+    config = "outputs: [tools/w.py]\nshaders: {a: &a {source: a.hlsl, profile: ps_6_0}, b: *a}"
+    writing(tree, *WAYS[way], config)
+    for version, runs_so_far in [("old", 2), ("new", 4), ("old", 4)]:
+        report = tree.write({"tools/t.in": version}).build(jobs=1)
+        assert (text(tree), text(tree, "b.txt"), runs()) == (version, version, runs_so_far)
+    assert (report.compiles, report.bundles[0].reason) == (0, "tools/t.in changed")
+    assert tree.build().bundles[0].reason == "up to date"
+
+
+@pytest.mark.parametrize(
+    ("expression", "edit"),
+    [
+        ('open("late.in").read() if os.path.exists("late.in") else "old"', {"late.in": "new"}),
+        ('"new" if (HERE / "late").is_dir() else "old"', {"tools/late/x": ""}),
+        ('min(each.read_text() for each in HERE.glob("*.in"))', {"tools/u.in": "new"}),
+        ('min(["old", *(open(each).read() for each in glob.glob("parts/deep/*"))])', {"parts/deep/u": "new"}),
+        ('importlib.import_module("wo" + "rds").TEXT', {"tools/words.py": 'TEXT = "new"'}),
+    ],
+    ids=["a new file", "a new folder", "a glob", "a glob in a new folder", "an import by name"],
+)
+def test_what_is_looked_for_or_listed_counts_too(tree, runs, expression, edit):
+    writing(tree, expression).write({"tools/words.py": 'TEXT = "old"'})
+    for _ in range(2):  # The second build leaves a stamp.
+        tree.cli("build")
+    assert (text(tree), runs()) == ("old", 1)
+    tree.write(edit).cli("build")
+    assert text(tree) == "new"
+
+
+def test_a_file_that_another_names(tree):
+    writing(tree, f"(HERE / {BESIDE}).read_text()")
+    for edit, expected in [
+        ({"tools/old": "1"}, "1"),
+        ({"tools/t.in": "x", "tools/x": "2"}, "2"),
+        ({"tools/x": "3"}, "3"),
+    ]:
+        tree.write(edit).build()
+        assert text(tree) == expected
+    (tree.root / "tools/x").unlink()
+    assert "FileNotFoundError" in tree.try_build().bundles[0].messages
+
+
+def test_another_checkout_shares_the_result_only_if_its_files_agree(tree, runs, tmp_path):
+    writing(tree, BESIDE).build()
+    (other := tree.copy_to(tmp_path / "other")).build()
+    assert (text(other), runs()) == ("old", 1)
+    (third := tree.copy_to(tmp_path / "third")).write({"tools/t.in": "new"}).build()
+    assert text(third) == "new"
+
+
+def test_a_file_above_the_config_is_each_checkouts_own(tmp_path):
+    for name in ("one", "two"):
+        tree = writing(Tree(tmp_path / name / "shaders"), '(HERE.parent.parent / "t.in").read_text()')
+        tree.write({"../t.in": name}).build()
+        assert text(tree) == name
+
+
+def test_scratch_files_and_libraries_are_no_dependencies(tree, runs, tmp_path):
+    top = """
+        def through_a_file():
+            import colorsys, yaml
+            with tempfile.TemporaryDirectory() as folder:
+                (scratch := pathlib.Path(folder, "scratch")).write_text("made")
+                return scratch.read_text()
+        """
+    writing(tree, "through_a_file()", top).build()
+    (other := tree.copy_to(tmp_path / "other")).build()
+    assert (text(other), runs()) == ("made", 1)
+
+
+@pytest.mark.parametrize(
+    ("expression", "reason"),
+    [
+        (
+            'subprocess.check_output([sys.executable, "-c", "print(end=open(\'tools/t.in\').read())"])',
+            "starts a program",
+        ),
+        ('open("tools/t.in").read(3)', "too large"),
+    ],
+)
+def test_a_writer_whose_inputs_cannot_be_followed_runs_in_every_build(tree, expression, reason):
+    writing(tree, expression)
+    for version in ("old", "new"):
+        tree.write({"tools/t.in": version})
+        if reason == "too large":
+            os.truncate(tree.root / "tools/t.in", 65 * 2**20)
+        said = tree.cli("build").stdout
+        assert text(tree) == version
+    assert reason in said
+
+
+def test_a_result_is_not_stored_if_its_file_changed_as_it_ran(tree):
+    top = f"""
+        def read():
+            (HERE / "t.in").read_text()
+            if os.environ.get("EDITS"):
+                (HERE / "t.in").write_text("new")
+            return {BESIDE}
+        """
+    writing(tree, "read()", top).cli("build", env={"EDITS": "1"})
+    assert text(tree) == "new"
+    tree.write({"tools/t.in": "old"}).cli("build")
+    assert text(tree) == "old"
+
+
+def test_a_pass_in_a_build_and_in_a_session(tree, monkeypatch):
+    library(tree, HELPER, "[hide.py]", "lib_6_x").write({"hide.py": HIDE})
+    with shaderlink.Session(jobs=1) as session:
+        for hidden in ("helper", "api"):
+            monkeypatch.chdir(tree.root.parent)
+            report = tree.write({"hidden.txt": hidden}).build()
+            assert linkages(tree.output()) == {"helper": "export", "api": "export", hidden: "internal"}
+            monkeypatch.chdir(tree.root)
+            assert session.compile("a.hlsl", profile="lib_6_x", pipeline=["hide.py"]).binary == tree.output()
+    assert report.compiles == 0
+
+
+def test_scons_and_a_template_that_it_generates(tree):
+    script = ENV + 'env.Shaders("out", "shaderlink.yaml")\n'
+    writing(tree, BESIDE).write({"SConstruct": script}).scons()
+    tree.write({"tools/t.in": "new"}).scons()
+    assert text(tree) == "new"
+    tree.write({"SConstruct": script + 'env.Textfile("tools/t.in", ["made"], TEXTFILESUFFIX="")'}).scons("out/a.txt")
+    assert text(tree).strip() == "made"
+    tree.scons("-q")
+
+
+def test_the_depfile_names_it(tree):
+    writing(tree, BESIDE).cli("build", "--depfile", "out.d")
+    assert "tools/t.in" in (tree.root / "out.d").read_text()
+
+
+def test_watch_wakes_for_a_file_that_made_the_writer_fail(tree, tmp_path):
+    writing(tree, f"str(int({BESIDE}))")
+    log = tmp_path / "log"
+    with log.open("w") as file, subprocess.Popen([*COMMAND, "watch", "-o", "out"], cwd=tree.root, stderr=file) as watch:
+        try:
+            wait_until(lambda: "ValueError" in log.read_text())
+            for version in ("1", "2"):
+                tree.write({"tools/t.in": version})
+                wait_until(lambda: tree.outputs() == {"a.txt": version.encode()})  # noqa: B023
+        finally:
+            watch.terminate()
