@@ -603,3 +603,10 @@ def test_https_checks_the_servers_certificate(tree, tmp_path):
         assert not (tmp_path / "store").exists()
         assert permuted(tree, 2).cli("build", env={**variables, "SSL_CERT_FILE": str(certificate)}).stderr == ""
     assert os.listdir(tmp_path / "store/token")
+
+
+def test_the_endpoint_for_s3_alone_comes_before_the_general_one(tree, machine, minio, monkeypatch):
+    monkeypatch.setenv("AWS_ENDPOINT_URL_S3", os.environ["AWS_ENDPOINT"])
+    monkeypatch.setenv("AWS_ENDPOINT", f"http://127.0.0.1:{free_port()}")
+    permuted(tree, 1)
+    assert [(report.compiles, report.warnings) for report in (machine(minio), machine(minio))] == [(1, []), (0, [])]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from datetime import timedelta
+from typing import Any
 from urllib.parse import SplitResult, urlsplit
 
 from shaderlink.cache.http import HttpStore, require_privacy
@@ -41,6 +42,11 @@ def _require_private_endpoint() -> None:
         require_privacy(endpoint)
 
 
+def _endpoint_option() -> dict[str, Any]:
+    """Before 0.11 obstore ignores this variable, and would have us send a private server's requests to Amazon."""
+    return {"endpoint": endpoint} if (endpoint := os.environ.get("AWS_ENDPOINT_URL_S3")) else {}
+
+
 def open_s3(url: SplitResult, timeout: float) -> HttpStore:
     """obstore finds the credentials and signs each request. We send it, because obstore would follow a redirect."""
     _refuse_half_set_credentials()
@@ -63,7 +69,7 @@ def open_s3(url: SplitResult, timeout: float) -> HttpStore:
     # With none of these obstore would ask the instance metadata service, which nobody told it to do.
     if any(map(os.environ.get, sources)):
         try:
-            store = obstore.store.S3Store(url.hostname)
+            store = obstore.store.S3Store(url.hostname, **_endpoint_option())
         except Exception:
             raise UsageError("the AWS_* variables do not describe a usable S3 store") from None
 
