@@ -1,5 +1,6 @@
 """A file that a user's pass or writer opens is a dependency, in every front end and in the cache."""
 
+import hashlib
 import os
 import subprocess
 import textwrap
@@ -10,6 +11,9 @@ from test_passes import HELPER, library
 from test_scons import ENV
 
 import shaderlink
+from shaderlink.cache.entry import seal, unseal
+from shaderlink.job import Artifact
+from shaderlink.linker.requests import Derived, Opened
 
 CONFIG = "shaders: {a: {source: a.hlsl, profile: ps_6_0, outputs: [tools/w.py]}}"
 WRITER = """
@@ -118,8 +122,22 @@ def test_another_checkout_shares_the_result_only_if_its_files_agree(tree, runs, 
 def test_a_file_above_the_config_is_each_checkouts_own(tmp_path):
     for name in ("one", "two"):
         tree = writing(Tree(tmp_path / name / "shaders"), '(HERE.parent.parent / "t.in").read_text()')
-        tree.write({"../t.in": name}).build()
-        assert text(tree) == name
+        for version in (name, "edited"):
+            tree.write({"../t.in": version}).build()
+            assert text(tree) == version
+        tree.write({"../t.in": name})
+
+
+def test_a_stored_result_cannot_have_a_file_outside_the_project_read(tree, cache, tmp_path):
+    (tmp_path / "private").write_text("mine")
+    writing(tree, BESIDE).build()
+    for path in cache.glob("*/??/*"):
+        if (derived := unseal(path.name, path.read_bytes(), Derived)) and derived.opened.digests:
+            opened = Opened((("../private", hashlib.sha256(b"mine").digest()),))
+            (forged := path).write_bytes(seal(path.name, Derived(Artifact(extras=((".txt", b"guessed"),)), "", opened)))
+    tree.build(out=tree.root / "fresh")
+    assert forged
+    assert (tree.root / "fresh/a.txt").read_text() == "old"
 
 
 def test_scratch_files_and_libraries_are_no_dependencies(tree, runs, tmp_path):

@@ -145,7 +145,7 @@ def test_stored_fields_keep_their_names_and_places():
         Result: "artifact seconds messages anchors",
         SliceRecord: "result unreached noisy outline only_for",
         Artifact: "binary pdb reflection exports extras",
-        Record: "unit tools lookups members binary outputs messages seconds is_signed is_volatile limit variant has_failed",
+        Record: "unit tools lookups members binary outputs messages seconds is_signed is_volatile limit variant has_failed shared",
         Output: "path digest signature",
         Limit: "level why remedy",
         Lookup: "path found digest same_as problem",

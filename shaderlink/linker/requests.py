@@ -49,7 +49,6 @@ class Opened(Struct, frozen=True):
     """What a user's pass or writer looked at besides its request."""
 
     digests: tuple[tuple[str, bytes], ...] = ()  # By path. A digest is empty if nothing was there.
-    root: str = ""  # It is set if a path is absolute, since the same code may mean another file in another checkout.
     has_started_a_program: bool = False
 
 

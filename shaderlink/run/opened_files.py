@@ -168,9 +168,4 @@ def with_opened_files(run: Callable[[], Derived], root: str, tell_the_build: Cal
             for path in list(notes.digests):
                 tell_the_build(path)
             raise
-    opened = Opened(
-        tuple(notes.digests.items()),
-        root if any(map(os.path.isabs, notes.digests)) else "",
-        notes.has_started_a_program,
-    )
-    return structs.replace(derived, opened=opened)
+    return structs.replace(derived, opened=Opened(tuple(notes.digests.items()), notes.has_started_a_program))

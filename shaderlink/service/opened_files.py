@@ -6,65 +6,104 @@ the result is looked for again under a key that also holds today's digests. So e
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
+from pathlib import PurePath
 
-from shaderlink.compilers.limit import Limit
-from shaderlink.linker.requests import Derived, Opened
+from shaderlink.compilers.limit import NO_LIMIT, Limit
+from shaderlink.files import absolute_path
+from shaderlink.job import PassSpec
+from shaderlink.linker.requests import Derived, Opened, Transform, TransformText
 from shaderlink.run.opened_files import digest_at
 from shaderlink.service.context import Tally
 from shaderlink.sources.listing import LISTING
 from shaderlink.sources.snapshot import Snapshot
+from shaderlink.writers.base import RunWriter
 
 _STARTS_A_PROGRAM = Limit(0, "its pass or writer starts a program", "do that work in Python")
 _READS_AN_UNSTEADY_FILE = Limit(0, "its pass or writer reads a file that is changing, too large or unreadable")
 LIMITS = (_STARTS_A_PROGRAM, _READS_AN_UNSTEADY_FILE)
 
+Run = Callable[[], Derived]
 # Gives the result that is stored under a key, or else runs the function and stores what that returns.
-FindOrRun = Callable[[object, Callable[[], Derived]], Derived]
+FindOrRun = Callable[[object, Run], Derived]
 
 
-class _UnrepeatableError(Exception):
-    """Carries a result past the cache, which must not store it."""
+class _NotToStoreError(Exception):
+    """Carries a result past the cache."""
 
-    def __init__(self, derived: Derived, limit: Limit) -> None:
-        self.derived, self.limit = derived, limit
-
-
-def _as_of_today(opened: Opened, files: Snapshot) -> Opened:
-    """The snapshot looks first, so that the build never records a newer file than the result was made from."""
-    for path, _ in opened.digests:
-        files.look(path)
-    digests = tuple((path, digest_at(files.root, path)) for path, _ in opened.digests)
-    return Opened(digests, files.root if opened.root else "")
+    def __init__(self, derived: Derived) -> None:
+        self.derived = derived
 
 
-def _would_be_misrecorded(opened: Opened, files: Snapshot) -> bool:
-    """Whether the next build could miss a change, because the snapshot does not hold a file as the result saw it."""
-    return any(
-        files.has_changed(path) or (files.look(path).lookup.problem and not path.endswith(LISTING))
-        for path, _ in opened.digests
-    )
+def _users_code_in(request: object) -> list[PassSpec]:
+    if isinstance(request, Transform | TransformText):
+        return [each for each in request.pipeline if each.code_digest]
+    return [request.spec] if isinstance(request, RunWriter) else []
 
 
-def derive_with_opened_files(
-    request: object, run: Callable[[], Derived], find_or_run: FindOrRun, files: Snapshot, tally: Tally
-) -> Derived:
-    def run_if_repeatable() -> Derived:
+class _Judge:
+    """Holds what a result says it opened against the files of one build."""
+
+    def __init__(self, code: list[PassSpec], files: Snapshot) -> None:
+        self._files = files
+        homes = (os.path.join(each.folder, os.path.dirname(each.name.replace("\\", "/"))) for each in code)
+        self._folders = [self._location(each) for each in (".", *(each.folder for each in code), *homes)]
+
+    def _location(self, path: str) -> str:
+        return absolute_path(os.path.join(self._files.root, path))
+
+    def is_in_the_project(self, opened: Opened) -> bool:
+        """Only such a result is stored, or believed.
+
+        Any other path may mean another file in another checkout. And whoever writes to a shared cache must not be able
+        to have any file on this machine read, and then learn about it from the next key.
+        """
+        return all(
+            not os.path.isabs(path) and any(map(PurePath(self._location(path)).is_relative_to, self._folders))
+            for path, _ in opened.digests
+        )
+
+    def as_of_today(self, opened: Opened) -> Opened:
+        return Opened(tuple((path, digest_at(self._files.root, path)) for path, _ in opened.digests))
+
+    def _is_in_the_snapshot_as_it_is(self, path: str) -> bool:
+        is_unreadable = self._files.look(path).lookup.problem and not path.endswith(LISTING)
+        return not (is_unreadable or self._files.has_changed(path))
+
+    def limit(self, opened: Opened) -> Limit:
+        """The ledger records the snapshot's files, so it can vouch only for a result that was made from those."""
+        if opened.has_started_a_program:  # What that program read cannot be known.
+            return _STARTS_A_PROGRAM
+        # The snapshot looks first, so an edit between these two checks cannot leave it with the newer file.
+        is_recordable = all(self._is_in_the_snapshot_as_it_is(path) for path, _ in opened.digests)
+        return NO_LIMIT if is_recordable and self.as_of_today(opened) == opened else _READS_AN_UNSTEADY_FILE
+
+
+def _find_or_run(request: object, run: Run, find_or_run: FindOrRun, judge: _Judge) -> Derived:
+    def run_and_judge() -> Derived:
         derived = run()
-        if derived.opened.has_started_a_program:  # What that program read cannot be known.
-            raise _UnrepeatableError(derived, _STARTS_A_PROGRAM)
-        if _as_of_today(derived.opened, files) != derived.opened:
-            raise _UnrepeatableError(derived, _READS_AN_UNSTEADY_FILE)
+        if not (judge.is_in_the_project(derived.opened) and judge.as_of_today(derived.opened) == derived.opened):
+            raise _NotToStoreError(derived)
         return derived
 
     key = request
     try:
-        derived = find_or_run(key, run_if_repeatable)
-        while (today := _as_of_today(derived.opened, files)) != derived.opened:
-            derived = find_or_run(key := (key, today), run_if_repeatable)
-        if _would_be_misrecorded(derived.opened, files):
-            tally.limit = _READS_AN_UNSTEADY_FILE
-    except _UnrepeatableError as error:
-        derived, tally.limit = error.derived, error.limit
+        while judge.is_in_the_project((derived := find_or_run(key, run_and_judge)).opened):
+            if (today := judge.as_of_today(derived.opened)) == derived.opened:
+                return derived
+            key = (key, today)
+    except _NotToStoreError as error:
+        return error.derived
+    return run()
+
+
+def derive_with_opened_files(
+    request: object, run: Run, find_or_run: FindOrRun, files: Snapshot, tally: Tally
+) -> Derived:
+    if not (code := _users_code_in(request)):
+        return find_or_run(request, run)
+    derived = _find_or_run(request, run, find_or_run, judge := _Judge(code, files))
     tally.paths_looked_up.update(dict.fromkeys(path for path, _ in derived.opened.digests))
+    tally.limit = min(tally.limit, judge.limit(derived.opened))
     return derived
