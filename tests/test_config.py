@@ -155,6 +155,17 @@ def test_too_many_are_refused_before_one_is_made(tree, config, variants, expecte
     assert ("plan" in called, "permutations" in called, "families" in called) == (True, False, "links" in expected)
 
 
+def test_too_many_are_refused_before_aliased_options_or_links_are_read(tree):
+    variants = [f"v{i}" for i in range(1001)]
+    top = f"variants: {{v0: &v {{args: [-O1]}}, {', '.join(f'{each}: *v' for each in variants[1:])}}}\n"
+    links = f"links: {{l: &l {{inputs: [p], profile: ps_6_3}}, {', '.join(f'l{i}: *l' for i in range(1000))}}}"
+    for rest, noun in [(f"{axes(10)}}}}}", "jobs"), (f"}}}}\n{links}", "links")]:
+        with cProfile.Profile() as profile:
+            (found,) = problems(tree, f"{top}shaders: {{p: {{{LIBRARY}, {rest}", variants)
+        assert f"passes the limit of 1,000,000 {noun}" in found
+        assert "read_arguments" not in {name for _, _, name in pstats.Stats(profile).stats}
+
+
 def test_the_limit_counts_only_the_variants_that_have_a_shader(tree, monkeypatch):
     monkeypatch.setattr("shaderlink.config.limits.MAX_UNITS", 8)
     config = f"{THREE}shaders: {{s: {{{A}, {axes(2)}, variants: [a, b]}}}}"

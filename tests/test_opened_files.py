@@ -64,6 +64,10 @@ WAYS = {
     "relative to the config": ('os.read(os.open("tools/t.in", os.O_RDONLY), 9)', ""),
     "on import": ("TEXT", f"TEXT = {BESIDE}"),
     "remembered": ("load()", f"load = functools.cache(lambda: {BESIDE})"),
+    "remembered by linecache": ('linecache.getline(str(HERE / "t.in"), 1).strip()', "import linecache"),
+    "beside a scratch file": (f"tempfile.NamedTemporaryFile(dir=HERE).close() or {BESIDE}", ""),
+    "after it could not be created": (BESIDE, 'try: open(HERE / "t.in", "x")\nexcept FileExistsError: pass'),
+    "below a descriptor": ('os.read(os.open("t.in", os.O_RDONLY, dir_fd=os.open(HERE, os.O_RDONLY)), 9)', ""),
 }
 
 

@@ -17,7 +17,7 @@ from shaderlink.config.family import Family, permutations
 from shaderlink.config.joining import Joiner
 from shaderlink.config.limits import Total
 from shaderlink.config.links import Catalogue, LinkFamily, LinkReader
-from shaderlink.config.model import Layer, ShaderEntry
+from shaderlink.config.model import Layer, LinkEntry, ShaderEntry
 from shaderlink.config.nodes import Node, Problems, place_of
 from shaderlink.config.options import OptionReader, Options
 from shaderlink.config.outputs import shared_files
@@ -74,6 +74,12 @@ class _Planner:
             if builds := len(variants if entry.variants is None else chosen.intersection(entry.variants)):
                 total.add(key, builds * self._shaders.job_count(entry))
 
+    def _count_link_entries(self, entries: Mapping[str, LinkEntry], variants: Sequence[str]) -> None:
+        """A link's permutations are counted as it is read. So many entries would be too slow even to read."""
+        total = Total("links", self._problems)
+        for key in entries:
+            total.add(key, len(variants))
+
     def _families(self, entries: Mapping[str, ShaderEntry], top: Options, last: Options, variant: str) -> Catalogue:
         """The shaders of one variant. `last` has what the variant and the command line add."""
         found = {
@@ -96,10 +102,17 @@ class _Planner:
         names = {key: [each.base.name for each in of_entry] for key, of_entry in found.items()}
         return Catalogue(by_name, names, self.documents.shader_names - found.keys())
 
-    def _outline(self, entries: Mapping[str, ShaderEntry], top: Options, last: Options, variant: str) -> _Outline:
+    def _outline(
+        self,
+        entries: Mapping[str, ShaderEntry],
+        links: Mapping[str, LinkEntry],
+        top: Options,
+        last: Options,
+        variant: str,
+    ) -> _Outline:
         catalogue = self._families(entries, top, last, variant)
         outline = _Outline(variant, list(catalogue.families.values()), [])
-        for key, entry in self.documents.merged(lambda config: config.links, "link").items():
+        for key, entry in links.items():
             if key in catalogue.families:
                 self._problems.add(key, f"a shader and a link are both named '{key}', so they have the same output")
             link = self._links.read(key, entry, top.then(last), catalogue, variant)
@@ -142,17 +155,23 @@ class _Planner:
         return units
 
     def plan(self, names: Sequence[str], file: str, added: Layer | None = None) -> Plan:
+        chosen = list(dict.fromkeys(names)) or [""]
+        entries = self.documents.merged(lambda config: config.shaders, "shader")
+        links = self.documents.merged(lambda config: config.links, "link")
+        # Counting comes first, since aliases can make even the options of a short config slow to read.
+        self._count_jobs(entries, chosen)
+        self._count_link_entries(links, chosen)
         for name, node in self.documents.merged(lambda config: config.pipelines, "pipeline").items():
             self._pipelines.define(name, cast(Node, node))
         top = Options()
         for config in self.documents.configs:
             top = top.then(self._reader.read(config))
-        variants, chosen = self._variants(names, file), list(dict.fromkeys(names)) or [""]
+        variants = self._variants(names, file)
         last = self._reader.read(added) if added else Options()
-        entries = self.documents.merged(lambda config: config.shaders, "shader")
-        # Every limit is checked, for all the variants together, before the first permutation is made.
-        self._count_jobs(entries, chosen)
-        outlines = [self._outline(entries, top, variants.get(name, Options()).then(last), name) for name in chosen]
+        # The links of all the variants are counted here, before the first permutation is made.
+        outlines = [
+            self._outline(entries, links, top, variants.get(name, Options()).then(last), name) for name in chosen
+        ]
         units = [unit for outline in outlines for unit in self._units(outline)]
         settings = self.documents.settings()
         self._problems.raise_if_any()

@@ -1,8 +1,8 @@
 """Notes, in a worker, the files that a user's pass or writer looks at, so that its result can depend on them.
 
 Python's audit events tell of each file that is opened and each folder that is listed, by whichever library. A test
-such as `os.path.exists` raises no event, so those functions are wrapped. An audit hook cannot be removed, which is why
-only workers do this.
+such as `os.path.exists` raises no event, and the event of `os.open` leaves out `dir_fd`, so those functions are
+wrapped. An audit hook cannot be removed, which is why only workers do this.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import hashlib
+import linecache
 import os
 import sys
 import threading
@@ -102,7 +103,17 @@ class _Notes:
 
 _notes: _Notes | None = None
 _noting_threads: set[int] = set()  # Taking a note opens files too.
+_opened_at: dict[int, str] = {}  # Where each descriptor from `os.open` leads, since a path may start at one.
 _FILE_EVENTS = frozenset(("open", "os.listdir", "os.scandir", "os.mkdir", "sqlite3.connect", "probe"))
+
+
+@contextlib.contextmanager
+def _unnoted() -> Iterator[None]:
+    _noting_threads.add(threading.get_ident())
+    try:
+        yield
+    finally:
+        _noting_threads.discard(threading.get_ident())
 
 
 def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
@@ -110,31 +121,54 @@ def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
         return
     if event in _STARTS_A_PROGRAM:
         notes.has_started_a_program = True
-    if event not in _FILE_EVENTS or (thread := threading.get_ident()) in _noting_threads:
+    if event not in _FILE_EVENTS or threading.get_ident() in _noting_threads:
         return
     given = "." if arguments[0] is None else arguments[0]
+    if isinstance(given, int) and event != "open":
+        given = _opened_at.get(given)
     # An import lists every folder on its path. The modules that it finds are in the digest of the code, or are opened.
     is_a_search = event == "os.listdir" and sys._getframe(1).f_code.co_filename.startswith("<frozen importlib")
     if isinstance(given, str | bytes | os.PathLike) and not is_a_search:
-        _noting_threads.add(thread)
-        try:
+        with _unnoted():
             notes.take(event, os.fsdecode(given), arguments[1:], code)
-        finally:
-            _noting_threads.discard(thread)
+
+
+def _from_descriptor(path: Any, dir_fd: int | None) -> Any:
+    return path if dir_fd is None else os.path.join(_opened_at.get(dir_fd, ""), os.fsdecode(path))
 
 
 def _announced(probe: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(probe)
     def announce(*arguments: Any, **keywords: Any) -> Any:
-        if arguments and keywords.get("dir_fd") is None:
-            _on_event("probe", arguments)
+        if arguments and not isinstance(arguments[0], int):
+            _on_event("probe", (_from_descriptor(arguments[0], keywords.get("dir_fd")),))
         return probe(*arguments, **keywords)
 
+    return announce
+
+
+def _announced_open(real_open: Callable[..., int]) -> Callable[..., int]:
+    @functools.wraps(real_open)
+    def announce(path: Any, flags: int, mode: int = 0o777, *, dir_fd: int | None = None) -> int:
+        if plugins.code_in_use() is None:
+            return real_open(path, flags, mode, dir_fd=dir_fd)
+        whole_path = os.fsdecode(_from_descriptor(path, dir_fd))
+        _on_event("open", (whole_path, None, flags))
+        with _unnoted():
+            descriptor = real_open(path, flags, mode, dir_fd=dir_fd)
+        _opened_at[descriptor] = absolute_path(whole_path)
+        return descriptor
+
+    return announce
+
+
+def _replace(module: object, name: str, wrap: Callable[[Any], Any]) -> None:
+    function = getattr(module, name)
+    setattr(module, name, wrapper := wrap(function))
     # `shutil` asks these sets what a function can do.
     for abilities in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks, os.supports_effective_ids):
-        if probe in abilities:
-            abilities.add(announce)
-    return announce
+        if function in abilities:
+            abilities.add(wrapper)
 
 
 @functools.cache
@@ -142,7 +176,8 @@ def _listen() -> None:
     sys.addaudithook(_on_event)
     for module, names in _PROBES:
         for name in names:
-            setattr(module, name, _announced(getattr(module, name)))
+            _replace(module, name, _announced)
+    _replace(os, "open", _announced_open)
 
 
 @contextlib.contextmanager
@@ -157,6 +192,7 @@ def _noting(root: str) -> Iterator[_Notes]:
         if notes.digests or notes.has_started_a_program:
             # The code may have kept what it read in a global. Then its next run would open nothing, and see no edit.
             plugins.forget_loaded({absolute_path(os.path.join(root, path)) for path in notes.digests})
+            linecache.clearcache()
 
 
 def with_opened_files(run: Callable[[], Derived], root: str, tell_the_build: Callable[[str], object]) -> Derived:
