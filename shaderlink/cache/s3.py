@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 from datetime import timedelta
+from typing import Any
 from urllib.parse import SplitResult, urlsplit
 
-from shaderlink.cache.http import HttpStore
+from shaderlink.cache.http import HttpStore, require_privacy
 from shaderlink.diagnostics import UsageError
 
+_VALIDITY = timedelta(minutes=15)
 # obstore passes over half of a pair without a word, and then asks the instance metadata service.
 _PAIRS = (
     ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"),
@@ -27,9 +29,28 @@ def _refuse_half_set_credentials() -> None:
             raise UsageError(f"{given} is set but {needed} is not; an s3:// cache needs both or neither")
 
 
+def _require_private_endpoint() -> None:
+    """A signed URL holds the key's id and any session token, and lets whoever reads it make that request."""
+    names = ("AWS_ENDPOINT_URL_S3",) if os.environ.get("AWS_ENDPOINT_URL_S3") else ("AWS_ENDPOINT_URL", "AWS_ENDPOINT")
+    for name in filter(os.environ.get, names):
+        try:
+            endpoint = urlsplit(os.environ[name])
+            if endpoint.scheme not in ("http", "https") or not endpoint.hostname:
+                raise ValueError
+        except ValueError:
+            raise UsageError(f"{name} is not an http:// or https:// URL") from None
+        require_privacy(endpoint)
+
+
+def _endpoint_option() -> dict[str, Any]:
+    """Before 0.11 obstore ignores this variable, and would have us send a private server's requests to Amazon."""
+    return {"endpoint": endpoint} if (endpoint := os.environ.get("AWS_ENDPOINT_URL_S3")) else {}
+
+
 def open_s3(url: SplitResult, timeout: float) -> HttpStore:
     """obstore finds the credentials and signs each request. We send it, because obstore would follow a redirect."""
     _refuse_half_set_credentials()
+    _require_private_endpoint()
     try:
         import obstore
     except ImportError:
@@ -48,7 +69,7 @@ def open_s3(url: SplitResult, timeout: float) -> HttpStore:
     # With none of these obstore would ask the instance metadata service, which nobody told it to do.
     if any(map(os.environ.get, sources)):
         try:
-            store = obstore.store.S3Store(url.hostname)
+            store = obstore.store.S3Store(url.hostname, **_endpoint_option())
         except Exception:
             raise UsageError("the AWS_* variables do not describe a usable S3 store") from None
 
@@ -56,6 +77,8 @@ def open_s3(url: SplitResult, timeout: float) -> HttpStore:
         if store is None:
             raise OSError("no credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
         path = f"{url.path.strip('/')}/{key}".lstrip("/")
-        return urlsplit(obstore.sign(store, method, path, timedelta(minutes=15)))  # type: ignore[call-overload]
+        signed: SplitResult = urlsplit(obstore.sign(store, method, path, _VALIDITY))  # type: ignore[call-overload]
+        require_privacy(signed)  # obstore has the last word on the endpoint, and knows more spellings of its variables.
+        return signed
 
     return HttpStore(locate, timeout)

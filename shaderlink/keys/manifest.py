@@ -18,6 +18,7 @@ from shaderlink.compilers.limit import Limit
 from shaderlink.hlsl.source.messages import Anchor, anchor, clean_path, replay
 from shaderlink.hlsl.source.text import SourceText
 from shaderlink.job import Artifact
+from shaderlink.keys import scheme
 from shaderlink.keys.query import Hit, Query
 from shaderlink.keys.reasons import Miss, changed_files
 from shaderlink.sources.snapshot import Snapshot
@@ -152,7 +153,7 @@ class Manifest:
 
     def hit(self, candidate: Candidate, messages: str) -> Hit | None:
         """None if the cache has lost the candidate's artifact."""
-        if (artifact := self._cache.get(candidate.result.artifact, Artifact)) is None:
+        if (artifact := self._cache.get(candidate.result.artifact, Artifact, scheme.artifact_key)) is None:
             return None
         paths = [each.path for each in candidate.lookups]
         return Hit(artifact, paths, messages, candidate.result.seconds, candidate.limit, candidate.rests_on_slice)

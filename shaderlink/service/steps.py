@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from shaderlink.compilers.call import Call
 from shaderlink.compilers.table import traits_of
 from shaderlink.diagnostics import BuildError
@@ -16,6 +18,7 @@ from shaderlink.run.runner import RunInputs, Runner
 from shaderlink.run.toolchain import own_code
 from shaderlink.service.compiler import CallCompiler
 from shaderlink.service.context import Context, NeedsCheckError, Tally, WouldRunError
+from shaderlink.service.opened_files import derive_with_opened_files
 
 
 class Steps:
@@ -71,6 +74,9 @@ class Steps:
                 raise WouldRunError
             return self._runner.run(request, Derived, inputs)
 
-        derived = self._keys.derive(request, tools, run, is_suspect=context.is_suspect)
+        def find_or_run(key: object, run: Callable[[], Derived]) -> Derived:
+            return self._keys.derive(key, tools, run, is_suspect=context.is_suspect)
+
+        derived = derive_with_opened_files(request, run, find_or_run, context.files, self._tally)
         self._tally.messages.append(derived.messages)
         return derived.artifact
