@@ -100,7 +100,10 @@ float4 Pixel(Corner corner) : SV_Target { return float4(corner.seen, corner.at.z
 """
 
 
-@pytest.mark.parametrize(("target", "version", "flip_y", "fix_depth"), [("glsl", 450, True, False), ("glsl", 400, False, True), ("essl", 320, True, True)])
+@pytest.mark.parametrize(
+    ("target", "version", "flip_y", "fix_depth"),
+    [("glsl", 450, True, False), ("glsl", 400, False, True), ("essl", 320, True, True)],
+)
 def test_any_chain_of_stages_converts_a_position_once(tree, target, version, flip_y, fix_depth):
     options = {"version": version, "flip_y": flip_y, "fix_depth": fix_depth}
     for rows in with_mesa(programs_of(tree, ONE_PIXEL, target, options, CHAINS), "--draw"):
