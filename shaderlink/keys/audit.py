@@ -14,6 +14,7 @@ from shaderlink.compilers.limit import Limit
 from shaderlink.diagnostics import BuildError
 from shaderlink.files import MISSING, signature
 from shaderlink.keys import scheme
+from shaderlink.keys.in_flight import InFlight
 from shaderlink.keys.query import Audit, Hit, Query, Saving
 
 SHARE_OF_SAVINGS = 0.02
@@ -88,7 +89,7 @@ class Hold:
     """
 
     def __init__(self, cache: Cache, warn: Callable[[str], None]) -> None:
-        self._cache, self._warn, self._lock = cache, warn, threading.Lock()
+        self._cache, self._warn, self._asking = cache, warn, InFlight()
         self._path = cache.local.mark_path(scheme.hold_key()) if cache.local else None
         self._is_unsaved = False
         self.refresh()
@@ -102,8 +103,10 @@ class Hold:
 
     def ask_the_team(self) -> None:
         """Take up a hold that a build on another machine has put on the shared cache."""
-        with self._lock:
-            if self._cache.remote and not self._has_asked and (finding := self._cache.get(scheme.hold_key(), str)):
+        if self._has_asked or not self._cache.remote:
+            return
+        with self._asking.hold(key := scheme.hold_key()):
+            if not self._has_asked and (finding := self._cache.get(key, str)):
                 self._turn_on(finding)
             self._has_asked = True
 

@@ -48,17 +48,20 @@ class Segment:
     def __init__(self, text: str, *, is_last: bool) -> None:
         """Raises UnreadableError if the text ends inside a declaration, unless nothing can follow it."""
         self.text, self.lines = text, list[Line]()
-        file, number, start = "", 1, 0
+        file, number, start, has_open_line = "", 1, 0, False
         for line in text.split("\n"):
             if marker := line.startswith("#line") and MARKER.fullmatch(line):
-                file, number = spelled_file(marker[2]), int(marker[1]) - 1
+                file, number, has_open_line = spelled_file(marker[2]), int(marker[1]) - 1, False
             elif line and not line.isspace():
                 self.lines.append(Line(start, start + len(line), file, number))
+                has_open_line = True
             number, start = number + 1, start + len(line) + 1
         self._starts = [each.start for each in self.lines]
         self.files = tuple(dict.fromkeys(each.file for each in self.lines))
-        # Before an include the preprocessor moves to the line of the directive, and then ends that line.
-        self.last_line = Span(file, number - 2, number - 2)
+        # Before an include the preprocessor moves to the line of the directive. If it has written code since its last
+        # marker, it then adds one more line break.
+        directive = number - 2 if has_open_line else number - 1
+        self.last_line = Span(file, directive, directive)
         self.placed: list[Placed] = []
         for first, end, is_complete in split(text):
             if not (is_complete or is_last):

@@ -1,0 +1,216 @@
+"""Code that a shader does not reach may still decide its bytes, its messages or its verdict. DXC shows that each does."""
+
+import pytest
+from engine import PADDING, Engine, kernel, results_through_an_edit
+
+TEMPLATES = """
+template <typename T> T wave(T x) { return sin(x); }
+template <typename T> T lift(T x) { return max(x, 2); }
+"""
+BOX = "template <typename T> struct Box { T v; T wave() { return sin(v); } T lift() { return max(v, 2); } };\n"
+BUFFERS = "\nStructuredBuffer<float> Weights;\nStructuredBuffer<uint> Counts;"
+STRUCTS = "struct A { float a; };\nstruct B { float b; };\n@\nStructuredBuffer<A> As;\nStructuredBuffer<B> Bs;"
+BOTH, WEIGHED, A_AND_B = "wave(x) + lift(x)", "Weights[i] + Counts[i]", "As[i].a + Bs[i].b"
+# Each is a header, two texts for its `@`, and what the kernel computes.
+FIRST_USES = {
+    "a buffer": (f"@{BUFFERS}", "", "StructuredBuffer<uint> Spare;", WEIGHED),
+    "an array of buffers": (f"@{BUFFERS}", "", "StructuredBuffer<uint> Spare[2];", WEIGHED),
+    "a buffer in a namespace": (f"@{BUFFERS}", "", "namespace n { StructuredBuffer<uint> Spare; }", WEIGHED),
+    "another name of the element": (f"typedef uint U;\n@{BUFFERS}", "", "StructuredBuffer<U> Spare;", WEIGHED),
+    "another spelling of the element": (f"@{BUFFERS}", "", "StructuredBuffer<unsigned int> Spare;", WEIGHED),
+    "a name that has changed its meaning": (
+        f"namespace a {{ typedef int U; StructuredBuffer<U> First; }}\ntypedef uint U;\n@{BUFFERS}", "", "StructuredBuffer<U> Spare;", WEIGHED,
+    ),
+    "a buffer of a struct": (STRUCTS, "", "RWStructuredBuffer<B> Spare;", A_AND_B),
+    "a cbuffer": (STRUCTS, "", "cbuffer Spare { B spare; };", A_AND_B),
+    "a ConstantBuffer": (STRUCTS, "", "ConstantBuffer<B> Spare;", A_AND_B),
+    "a groupshared variable": (STRUCTS, "", "groupshared B spare;", A_AND_B),
+    "a loose uniform": (STRUCTS, "", "B spare;", A_AND_B),
+    "a struct that holds it": (STRUCTS, "", "struct C { B held; }; struct D { C held; }; StructuredBuffer<D> Spare;", A_AND_B),
+    "a struct that derives from it": (STRUCTS, "", "struct C : B { float c; }; StructuredBuffer<C> Spare;", A_AND_B),
+    "a typedef of it": (STRUCTS, "", "typedef B C; StructuredBuffer<C> Spare;", A_AND_B),
+    "a template that holds it": (STRUCTS, "", f"{BOX}StructuredBuffer<Box<B> > Spare;", A_AND_B),
+    "a caller": (f"{TEMPLATES}@", "", "float spare(float x) { return lift(x); }", BOTH),
+    "a method": (f"{TEMPLATES}@", "", "struct S { float spare(float x) { return lift(x); } };", BOTH),
+    "a caller through a macro": (f"{TEMPLATES}#define LIFT lift\n@", "", "float spare(float x) { return LIFT(x); }", BOTH),
+    "a caller of another instance": (f"{TEMPLATES}float spare(@ x) {{ return lift(x); }}", "int", "float", BOTH),
+    "a caller whose argument changes": (f"{TEMPLATES}struct S {{ @ v; }};\nfloat spare(S s) {{ return lift(s.v); }}", "int", "float", BOTH),
+    "a caller of a method of a template": (
+        f"{BOX}@", "", "float spare(Box<float> box) { return box.lift(); }", "((Box<float>)x).wave() + ((Box<float>)x).lift()",
+    ),
+    "a use before a partial specialization": (
+        "template <typename T, int N> struct P { static float get() { return 1; } };\n@\n"
+        "template <typename T> struct P<T, 1> { static float get() { return 2; } };",
+        "", "float spare() { return P<float, 1>::get(); }", "P<float, 1>::get()",
+    ),
+}  # fmt: skip
+
+TRACE = "struct Hit { float t; };\n%s trace(uint kind, float x) {\n Hit hit = {0};\n if (x < 0) { hit.t = 1; }\n %s\n return hit;\n}\nstatic const int last = 1;"
+STRANGE_FORMS = {
+    "else switch": (TRACE % ("struct Hit", "else switch (kind) { case 0: hit.t = @; break; }"), "2", "9", "trace(i, x).t"),
+    "else while": (TRACE % ("struct Hit", "else while (hit.t < x) { hit.t += @; }"), "2", "9", "trace(i, x).t"),
+    "a class as the result": (TRACE % ("class Hit", "else for (;;) { hit.t = @; break; }"), "2", "9", "trace(i, x).t"),
+    "a name in parentheses": ("float (get)(float x) { return x * @; }\nfloat other() { return 1; }", "2", "9", "get(x)"),
+    "digraphs": ("float get(float x) <% return x * @; %>\nfloat other() { return 1; }", "2", "9", "get(x)"),
+    "a variable after its struct": ("static struct S { float v; } s = {@};", "2", "9", "s.v"),
+    "a type declared by a parameter": ("void f(struct Late late);\nstruct Late { float v[@]; };", "2", "9", "sizeof(Late)"),
+    "using": ("namespace n { float get() { return @; } }\nusing namespace n;", "2", "9", "get()"),
+    "an inherited method": ("struct A { float get() { return @; } };\nstruct B : A { float v; };\nstatic B b;", "2", "9", "b.get()"),
+    "a static member": ("struct S { static float v; };\nfloat S::v = @;", "2", "9", "S::v"),
+    "a factor of tessellation": ("struct F { float e[3] : SV_TessFactor; };\n@", "", "F patch(float x : X) { return (F)cos(x); }", "sin(x) + cos(x)"),
+}  # fmt: skip
+
+SAME = "#define SAME(a, b) (a == b)\n"
+MESSAGES = {
+    "a macro written out": (f"{SAME}float f(int a) {{ if (@) return 1; return 0; }}", "SAME(a, 1)", "(a == 1)", "f(i)"),
+    "the same, unreached": (f"{SAME}float f(int a) {{ if (@) return 1; return 0; }}", "SAME(a, 1)", "(a == 1)", "x"),
+    "the same, in a method": (f"{SAME}struct S {{ float f(int a) {{ if (@) return 1; return 0; }} }};", "SAME(a, 1)", "(a == 1)", "x"),
+    "the same, in a template": (f"{SAME}template <typename T> T f(T a) {{ if (@) return 1; return 0; }}\nint g() {{ return f(1); }}", "SAME(a, 1)", "(a == 1)", "x"),
+    "a branch of #if": (f"{SAME}#define BY_HAND @\nfloat f(int a) {{\n#if BY_HAND\nif ((a == 1))\n#else\nif (SAME(a, 1))\n#endif\nreturn 1; return 0; }}", "0", "1", "f(i)"),
+    "a macro that is defined as itself": ("@\nfloat f(int a) { if ((a == 1)) return 1; return 0; }", "#define if(x) if(x)", "", "f(i)"),
+    "an empty body": ("float f(int a) { if (a)@; return 1; }", "\n", "", "x"),
+    "an empty body before a comment": ("float f(int a) { while (a);\n@{ a--; } return 1; }", "a++;", "", "x"),
+    "a macro call of many lines": ("#define F(name, body) float name(float4 v) { body }\nF(spare,\n" + "v += 1;\n" * 12 + "return @;\n)\nfloat after() { return 1; }", "1", "v", "x"),
+    "an instance of a template": ("template <typename T> float2 f(T v) { return v; }\nfloat2 spare(@ v) { return f(v); }", "float2", "float3", "x"),
+    "a query that is not used": ("@", "", "static RayQuery<0> query;", "x"),
+    "an array of them": ("static @ queries[2];", "int", "RayQuery<0>", "x"),
+    "a typedef of one": ("typedef @ Q;\nstatic Q query;", "int", "RayQuery<0>", "x"),
+    "an error in a method of a reached struct": ("struct S { float v; float spare() { return @; } };", "v", "nowhere", "((S)x).v"),
+    "an error in a method of an unreached struct": ("struct S { float v; float spare() { return @; } };", "v", "nowhere", "x"),
+    "an error in a namespace": ("namespace n { float spare() { return @; } }", "1", "nowhere", "x"),
+    "a namespace that is not closed": ("namespace n { float spare() { return 1; } @", "}", "", "x"),
+    "a brace that closes nothing": ("float spare() { return 1; } @", "", "}", "x"),
+    "a name that `using` makes ambiguous": ("namespace n { static float v; }\nstatic float v;\n@\nfloat spare() { return v; }", "", "using namespace n;", "x"),
+    "a pragma that hid a warning": ('@\nfloat2 spare(float3 v) { return v; }', '#pragma dxc diagnostic ignored "-Wconversion"', "", "x"),
+}  # fmt: skip
+
+CASES = FIRST_USES | STRANGE_FORMS | MESSAGES
+
+
+@pytest.mark.parametrize(("header", "old", "new", "value"), CASES.values(), ids=CASES)
+def test_an_edit_that_dxc_sees(tree, header, old, new, value):
+    before, after = results_through_an_edit(tree, header, old, new, value)
+    assert before != after
+
+
+@pytest.mark.parametrize(("header", "old", "new", "value"), MESSAGES.values(), ids=MESSAGES)
+def test_a_strict_build_has_the_verdict_of_dxc(tree, header, old, new, value):
+    before, after = results_through_an_edit(tree, header, old, new, value, ["-WX"])
+    assert not (before.ok and after.ok)
+
+
+@pytest.mark.parametrize(
+    ("declaration", "use"),
+    [
+        ("static RayQuery<0> query;\nRaytracingAccelerationStructure Scene;\nfloat cast() { query.TraceRayInline(Scene, 0, 255, (RayDesc)0); return query.Proceed(); }", "cast()"),
+        ("Texture2D<float> Map;\nstatic Texture2D<float> own;\nfloat get() { own = Map; return own.Load(0); }", "get()"),
+    ],
+)  # fmt: skip
+def test_accepted_when_used_is_not_accepted_when_unused(tree, declaration, use):
+    engine = Engine(tree)
+    assert engine.with_header(declaration, use).ok
+    engine.with_header(declaration, "x", "b.hlsl")
+
+
+TYPES = [
+    "float", "double", "bool", "min16float2", "int64_t", "row_major float2x3", "P", "Holder", "Empty", "E", "Box<float>",
+    "Box<Texture2D>", "Texture2D", "SamplerState", "RWStructuredBuffer<P>", "AppendStructuredBuffer<float>", "ConstantBuffer<P>",
+    "RayQuery<0>", "RayDesc", "string", "FeedbackTexture2D<SAMPLER_FEEDBACK_MIN_MIP>", "RaytracingAccelerationStructure",
+    "InputPatch<P, 3>", "TriangleStream<P>", "GlobalRootSignature", "vector<float, 3>",
+]  # fmt: skip
+STORAGES = [
+    "%s u;",
+    "static %s u;",
+    "static const %s u;",
+    "groupshared %s u;",
+    "%s u[2];",
+    "cbuffer U { %s u; };",
+    "extern %s u;",
+]
+KNOWN = (
+    "struct P { float4 p; }; struct Holder { Texture2D t; }; struct Empty {}; enum E { e };\nStructuredBuffer<P> Ps;\n"
+    + BOX
+)
+
+
+@pytest.mark.parametrize("args", [(), ("-Od",), ("-spirv",)], ids=" ".join)
+@pytest.mark.parametrize("storage", STORAGES)
+def test_every_unused_type_in_every_storage(tree, storage, args):
+    """Each is added to code that is checked already, and then meets a second shader."""
+    engine, verdicts = Engine(tree, *args), set()
+    for index, kind in enumerate(TYPES):
+        verdicts.add(engine.with_header(KNOWN + storage % kind, "Ps[i].p.x").ok)
+        engine.with_header(KNOWN + storage % kind, "Ps[i].p.x", f"copy{index}.hlsl")
+    assert True in verdicts
+
+
+WARNS = "float2 cut(float3 v) { return v; }\n"
+
+
+@pytest.mark.parametrize(
+    ("header", "old", "new", "compiles"),
+    [
+        (f"@{WARNS}", "", "struct Moves { int it; };\n\n", 1),
+        (f"struct S {{ int v; }};\n@{WARNS}", "struct Gone { int v; };\n\n", "", 0),
+        (f"#define CUT(v) v\n@float2 cut(float3 v) {{ return CUT(v); }}", "struct Gone { int v; };\n", "", 0),
+        (f"#define CUT float2 w = v\n@float2 cut(float3 v) {{ CUT; return w; }}", "struct Gone { int v; };\n", "", 0),
+        (f"@ {WARNS}", "struct Gone { int v; };", "", 1),  # The line that the message quotes is another.
+        ("#if @\n#define CUT float2 w = v\n#else\n#define CUT float2 w = v\n#endif\nvoid cut(float3 v) { CUT; }", "0", "1", 1),
+        (f"#if @\n{WARNS}#else\n{WARNS}#endif", "0", "1", 0),
+        (f"@#line 40\n{WARNS}", "struct Gone { int v; };\n", "", 1),
+        ("float2 cut(float3 v) {\n@\nreturn v;\n}", "#if 0\n#endif", "#define A\n#define B\n#define C", 1),
+        (f"{WARNS}@", "float2 more(float3 v) { return v; }", "", 1),
+    ],
+)  # fmt: skip
+def test_a_warning_is_replayed_only_where_its_place_is_certain(tree, header, old, new, compiles):
+    engine = Engine(tree)
+    assert engine.with_header(header.replace("@", old)).messages
+    assert engine.with_header(header.replace("@", new)).messages
+    assert engine.compiles == compiles
+
+
+def test_a_warning_about_unreached_code_reaches_the_second_shader_and_the_third(tree):
+    engine = Engine(tree)
+    engine.with_header("float2 cut(float3 v) { return v.xy; }")
+    for source in ("a.hlsl", "b.hlsl", "c.hlsl"):
+        assert engine.with_header(WARNS, source=source).messages
+
+
+def test_a_check_of_unreached_code_says_nothing_of_what_the_slice_reaches(tree):
+    """The first shader's warning is about code that it reaches. A check of other code must not acquit that code."""
+    engine = Engine(tree)
+    for spare in ("", "float spare() { return 1; }"):
+        assert engine.with_header(WARNS + spare, "cut(x).x").messages
+    assert engine.with_header(WARNS + spare, "x", "b.hlsl").messages
+
+
+def test_only_the_first_user_of_an_instance_draws_its_warning(tree):
+    header = "template <typename T> float2 cut(T v) { return v; }\n@\nfloat2 second(float3 v) { return cut(v); }"
+    results = results_through_an_edit(tree, header, "float2 first(float3 v) { return cut(v); }", "")
+    assert [each.messages.count("warning:") for each in results] == [1, 1]
+
+
+def test_another_route_to_a_header_is_another_message(tree):
+    engine = Engine(tree)
+    tree.write({"h.hlsli": WARNS, "one.hlsli": '#include "h.hlsli"\n', "two.hlsli": '#include "h.hlsli"\n'})
+    for route in ("one", "two", "h"):
+        tree.write({"a.hlsl": kernel(before=f'#include "{route}.hlsli"')})
+        assert route in engine.compile().messages
+
+
+def test_another_checkout_with_absolute_include_folders_compiles_nothing(tree):
+    engine, header = Engine(tree), PADDING + WARNS + "float spare() { return %d; }"
+    for folder, value, compiles in (("first", 1, 1), ("first", 2, 1), ("second", 2, 0)):
+        tree.write({f"{folder}/h.hlsli": header % value, "a.hlsl": kernel(before='#include "h.hlsli"')})
+        assert folder in engine.compile(include_dirs=(str(tree.root / folder),)).messages
+        assert engine.compiles == compiles
+
+
+@pytest.mark.parametrize("order", [("DIM", "BRIGHT"), ("BRIGHT", "DIM")], ids="-".join)
+def test_stubs_without_a_last_line_break(tree, order):
+    engine, shared = Engine(tree), "float shade(float x) {\n#ifdef BRIGHT\nreturn x * %d;\n#endif\nreturn x; }"
+    tree.write({f"{name}.hlsl": f'#define {name}\n#include "shared.hlsli"' for name in order})
+    for factor in (2, 3):
+        tree.write({"shared.hlsli": kernel("shade(x)", shared % factor)})
+        compiled = {name for name in order if engine.compile(f"{name}.hlsl").ok and engine.compiles}
+    assert compiled == {"BRIGHT"}
