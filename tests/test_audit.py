@@ -179,7 +179,7 @@ def test_a_finding_reaches_the_team_through_the_shared_cache(tree, cache, tmp_pa
 
 def test_pruning_keeps_a_hold_and_clearing_ends_it(faulty, cache):
     faulty.cli("verify", status=1)
-    faulty.cli("cache", "prune", "--max-size", "1K")
+    faulty.cli("cache", "prune", "--cache-size", "1K")
     assert all(each["limit"] for each in faulty.build()["shaders"])
     faulty.cli("cache", "clear")
     shutil.rmtree(faulty.tree.out)

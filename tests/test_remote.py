@@ -288,7 +288,7 @@ def test_look_ups_overlap_on_kept_connections(tree):
 
     def answer(handler):
         with contextlib.suppress(threading.BrokenBarrierError):
-            if len(requests) <= 4:
+            if 1 < len(requests) <= 5:  # The first asks, alone, whether an audit has put a hold on this cache.
                 together.wait(4)
         status(201 if handler.command == "PUT" else 404)(handler)
 

@@ -152,8 +152,8 @@ WARNS = "float2 cut(float3 v) { return v; }\n"
     [
         (f"@{WARNS}", "", "struct Moves { int it; };\n\n", 1),
         (f"struct S {{ int v; }};\n@{WARNS}", "struct Gone { int v; };\n\n", "", 0),
-        (f"#define CUT(v) v\n@float2 cut(float3 v) {{ return CUT(v); }}", "struct Gone { int v; };\n", "", 0),
-        (f"#define CUT float2 w = v\n@float2 cut(float3 v) {{ CUT; return w; }}", "struct Gone { int v; };\n", "", 0),
+        ("#define CUT(v) v\n@float2 cut(float3 v) { return CUT(v); }", "struct Gone { int v; };\n", "", 0),
+        ("#define CUT float2 w = v\n@float2 cut(float3 v) { CUT; return w; }", "struct Gone { int v; };\n", "", 0),
         (f"@ {WARNS}", "struct Gone { int v; };", "", 1),  # The line that the message quotes is another.
         ("#if @\n#define CUT float2 w = v\n#else\n#define CUT float2 w = v\n#endif\nvoid cut(float3 v) { CUT; }", "0", "1", 1),
         (f"#if @\n{WARNS}#else\n{WARNS}#endif", "0", "1", 0),
