@@ -63,7 +63,7 @@ def _limit_of(call: Call, text: str, macro_values: str, defined: str, includes: 
         return Limit(1, f"'{enabling[0]}' turns a warning on, which may be about a comment", "remove the pragma")
     if any(each.may_change_builtin_macro for each in includes.texts.values()):  # Our run would hide DXC's warning.
         return Limit(2, "it defines or undefines a built-in macro", "leave that out")
-    if any(each.has_in_code(b"system_header") for each in includes.texts.values()):
+    if any(each.may_be_system_header for each in includes.texts.values()):
         return Limit(2, "the pragma 'system_header' hides warnings, and the preprocessor drops it", "leave it out")
     if arguments.is_root_signature:
         return Limit(2, "a root signature is a macro, which the preprocessed text lacks")

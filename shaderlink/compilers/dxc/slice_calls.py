@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+
 from msgspec import structs
 
 from shaderlink.compilers.call import Call
@@ -17,12 +19,17 @@ _CHECK_ENTRY = "shaderlink_check"
 _NOT_FOR_A_CHECK = ("D", "I", "rootsig-define", "binding-table-define", "exports", "fvk-invert-y")
 
 
+@functools.lru_cache(maxsize=64)
+def _on_one_line(value: str) -> str:
+    return " ".join(tokenize(value))
+
+
 def call_with_text(call: Call, text: str, macro_values: str) -> Call:
     """The same call over preprocessed text. Of its macros it keeps only those that an argument reads."""
     arguments = parse(call.profile, call.args)
     for macro, value in zip(arguments.macros_read, macro_values.split(APPENDIX), strict=False):
-        if (tokens := tokenize(value)) != [macro]:  # The preprocessor leaves an undefined name alone.
-            text += f"#define {macro} {' '.join(tokens)}\n"
+        if (body := _on_one_line(value)) != macro:  # The preprocessor leaves an undefined name alone.
+            text += f"#define {macro} {body}\n"
     return structs.replace(call, defines=(), include_dirs=(), args=arguments.code_words, text=text.encode("latin-1"))
 
 

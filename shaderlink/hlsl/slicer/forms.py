@@ -337,7 +337,7 @@ def _unrecognized(tokens: list[str]) -> Form:
 
 def form_of(tokens: list[str]) -> Form:
     """A pragma, alone or inside a declaration, holds for all the code after it."""
-    code = [each for each in tokens if not each.startswith("#") or each == "#"]
+    code = [each for each in tokens if each[0] != "#" or each == "#"]
     try:
         form = _recognize(code) if code else Form(Kind.OTHER)
     except UnrecognizedError:

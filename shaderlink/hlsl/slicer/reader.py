@@ -12,6 +12,7 @@ from shaderlink.hlsl.slicer.tokens import is_name
 
 _CLOSER_OF = {"(": ")", "[": "]", "{": "}"}
 _CLOSERS = frozenset(_CLOSER_OF.values())
+_BRACKETS = _CLOSERS.union(_CLOSER_OF)
 _ANGLES = {"<": 1, ">": -1, ">>": -2}
 _NEVER_IN_AN_EXPRESSION = words.DECLARES_A_TYPE | words.ACTS_OUTSIDE | {";"}
 _END = ""
@@ -78,15 +79,17 @@ class Reader:
         """Step over one pair of brackets, and return what is between them."""
         self.expect(opener)
         start, expected = self.position, [_CLOSER_OF[opener]]
-        for place in range(start, len(self.tokens)):
-            if (token := self.tokens[place]) in _CLOSER_OF:
+        tokens = self.tokens
+        for place in range(start, len(tokens)):
+            if (token := tokens[place]) not in _BRACKETS:
+                continue
+            if token in _CLOSER_OF:
                 expected.append(_CLOSER_OF[token])
-            elif token in _CLOSERS:
-                if token != expected.pop():
-                    break
-                if not expected:
-                    self.position = place + 1
-                    return self.tokens[start:place]
+            elif token != expected.pop():
+                break
+            elif not expected:
+                self.position = place + 1
+                return tokens[start:place]
         raise UnrecognizedError
 
     def plain_brackets(self, opener: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import functools
 from collections.abc import Iterable
 
@@ -18,11 +19,8 @@ class _Index:
 
     def __init__(self, bound: Bound) -> None:
         entries = bound.entries
-        self.declarers: dict[str, list[int]] = {}
-        for place, entry in enumerate(entries):
-            for name in entry.placed.declaration.form.declares:
-                self.declarers.setdefault(name, []).append(place)
         declarations = [each.placed.declaration for each in entries]
+        self.declared = [(name, place) for place, each in enumerate(declarations) for name in each.form.declares]
         self.witnesses = [each.witness for each in entries]
         self.roots = [place for place, each in enumerate(entries) if each.is_root]
         self.ambient = [place for place, each in enumerate(declarations) if each.form.is_ambient]
@@ -44,7 +42,7 @@ class Scope:
         self.entries: list[Entry] = []
         self.witnesses: list[bytes] = []
         self.stretches: list[tuple[str, bytes]] = []  # For each place, the name of its file and the route to that.
-        self.declarers: dict[str, list[int]] = {}
+        self.declarers: dict[str, list[int]] = collections.defaultdict(list)
         self.companions: dict[int, tuple[int, ...]] = {}  # What else a text needs for a declaration to stand in it.
         self.roots: list[int] = []  # These stay in the slice even if nothing uses them, because DXC may emit them.
         self.ambient: list[int] = []  # These can decide whether other code compiles, so every check has them.
@@ -87,8 +85,8 @@ class Scope:
         self.data += [first + each for each in index.data]
         self.has_template |= index.has_template
         self.has_unnamed_type |= index.has_unnamed_type
-        for name, declarers in index.declarers.items():
-            self.declarers.setdefault(name, []).extend([first + each for each in declarers])
+        for name, place in index.declared:
+            self.declarers[name].append(first + place)
         places = range(first, len(self.entries))
         self.places_by_file.append((file, places))
         if index.has_namespaces or self._namespaces:

@@ -47,6 +47,9 @@ class Segment:
 
     def __init__(self, text: str, *, is_last: bool) -> None:
         """Raises UnreadableError if the text ends inside a declaration, unless nothing can follow it."""
+        pieces = list(split(text))
+        if not (is_last or all(each.is_complete for each in pieces)):
+            raise UnreadableError
         self.text, self.lines = text, list[Line]()
         file, number, start, has_open_line = "", 1, 0, False
         for line in text.split("\n"):
@@ -63,9 +66,7 @@ class Segment:
         directive = number - 2 if has_open_line else number - 1
         self.last_line = Span(file, directive, directive)
         self.placed: list[Placed] = []
-        for first, end, is_complete in split(text):
-            if not (is_complete or is_last):
-                raise UnreadableError
+        for first, end, _ in pieces:
             self._add(declarations.read(text[first:end]), first, end)
 
     def lines_between(self, start: int, end: int) -> range:

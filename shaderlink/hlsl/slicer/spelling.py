@@ -39,6 +39,7 @@ def _macro(definition: str) -> _Macro:
 
 
 Definitions = Mapping[str, tuple[str, ...]]  # By a macro's name, the text of each of its definitions.
+_FrozenDefinitions = frozenset[tuple[str, tuple[str, ...]]]
 
 
 def _macros_used(names: Iterable[str], definitions: Definitions) -> set[str]:
@@ -75,8 +76,10 @@ def _squeezed(text: str) -> str:
 
 def _as_written(source: SourceText, first: int, stop: int) -> str:
     """The code that gave one line of output. A macro call that spans lines is all on the first once it is expanded."""
-    code: list[str] = []
-    for line in source.code_lines[first - 1 : stop - 1]:
+    code, lines = list[str](), source.code_lines[first - 1 : stop - 1]
+    if len(lines) == 1:
+        return lines[0]
+    for line in lines:
         if not line.lstrip().startswith("#"):
             code.append(line)
         elif (so_far := "".join(code)).count("(") <= so_far.count(")"):
@@ -94,7 +97,9 @@ class _Written:
             source, expanded = self.sources[line.file], segment.text[line.start : line.end]
             goes_on = following and following.file == line.file and following.number > line.number
             written = _as_written(source, line.number, following.number if goes_on else len(source.code_lines) + 1)
-            if not expanded.startswith("#") and _squeezed(written) != _squeezed(expanded):
+            # Most lines differ only in their indentation, and comparing them so is much quicker.
+            is_as_written = written.strip() == expanded.strip() or _squeezed(written) == _squeezed(expanded)
+            if not (is_as_written or expanded.startswith("#")):
                 self.tokens[index] = tokenize(written)
         self.names = frozenset(names_in(itertools.chain(*self.tokens.values()))).union(
             *(each.declaration.mentions for each in segment.placed)
@@ -138,12 +143,17 @@ _written = functools.lru_cache(maxsize=4096)(_Written)
 
 
 @functools.lru_cache(maxsize=4096)
-def _spelled(
-    written: _Written, definitions: frozenset[tuple[str, tuple[str, ...]]], unsure: frozenset[tuple[str, bytes]]
-) -> Spelled:
-    by_name, unsure_by_name = dict(definitions), dict(unsure)
-    placed = written.segment.placed
-    return Spelled(written.segment, (_spelling_of(each, written, by_name, unsure_by_name) for each in placed))
+def _unsure_among(definitions: _FrozenDefinitions) -> list[str]:
+    """The macros of which a line does not show whether, or how, it used them."""
+    by_name = dict(definitions)
+    return [name for name, texts in definitions if _has_both_forms(texts) or _may_expand_to_itself(name, by_name)]
+
+
+@functools.lru_cache(maxsize=4096)
+def _spelled(written: _Written, definitions: _FrozenDefinitions, for_unsure: bytes) -> Spelled:
+    """`for_unsure` stands for the spelling of any declaration that may use a macro unseen."""
+    by_name, unsure = dict(definitions), dict.fromkeys(_unsure_among(definitions), for_unsure)
+    return Spelled(written.segment, (_spelling_of(each, written, by_name, unsure) for each in written.segment.placed))
 
 
 @functools.lru_cache(maxsize=4096)
@@ -179,9 +189,6 @@ class Spelling:
         is_known = self._has_true_lines and named <= self._sources.keys()
         return named if is_known or not named else set(self._sources)
 
-    def _is_unsure(self, name: str) -> bool:
-        return _has_both_forms(self._definitions[name]) or _may_expand_to_itself(name, self._definitions)
-
     def of(self, segment: Segment) -> Spelled:
         sources = tuple(filter(None, (self._sources.get(clean_path(each)) for each in segment.files)))
         if not self._has_true_lines or len(sources) < len(segment.files):  # We cannot find the lines as written.
@@ -191,9 +198,7 @@ class Spelling:
         written = _written(segment, sources)
         used = _macros_used(written.names, self._definitions)
         definitions = frozenset((name, self._definitions[name]) for name in used)
-        return _spelled(
-            written, definitions, frozenset((name, self._everything) for name in filter(self._is_unsure, used))
-        )
+        return _spelled(written, definitions, self._everything if _unsure_among(definitions) else b"")
 
 
-CACHES = (_macro, _written, _spelled, _spelled_by_all_sources)
+CACHES = (_macro, _written, _unsure_among, _spelled, _spelled_by_all_sources)

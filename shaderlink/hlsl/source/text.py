@@ -120,11 +120,15 @@ class SourceText:
     @cached_property
     def has_plain_directives(self) -> bool:
         """Whether we find its directives as DXC does, and nothing but `#define` and `#undef` changes a macro."""
-        return self.has_plain_comments and not self.has_in_code(b"push_macro", b"pop_macro", b"poison")
+        return self.has_plain_comments and not self._has_in_code(b"push_macro", b"pop_macro", b"poison")
 
-    def has_in_code(self, *texts: bytes) -> bool:
+    def _has_in_code(self, *texts: bytes) -> bool:
         """Whether any of them stands outside its comments."""
         return any(each in self.utf8 and each in self._code for each in texts)
+
+    @cached_property
+    def may_be_system_header(self) -> bool:
+        return self._has_in_code(b"system_header")
 
     @cached_property
     def words_in_code(self) -> frozenset[str]:
