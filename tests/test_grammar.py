@@ -33,7 +33,9 @@ FORMS = """
 struct Hit { float t; float get() { return t; } template <typename T> T as() { return t; } float late(); };
 float Hit::late() { return 1; }
 class Ray { float3 from : FROM, to : TO; uint bits : 3; struct Inner { int v; } inner; static const int n = 1; };
-struct Derived : Hit { float operator+(float x) { return t + x; } float operator()(int i) { return i; } };
+struct Derived : Hit { float operator+(float x) { return t + x; } float operator()(int i) { return i; } float operator-(float x); };
+float Derived::operator-(float x) { return t - x; }
+#pragma pack_matrix(row_major)
 struct Forward;
 struct [raypayload] Payload { float v : read(caller) : write(caller); };
 [noinline] static inline precise float attributed(in float x, out float y, const float z = float2(1, 2).x) { y = x; return z; }
@@ -52,6 +54,7 @@ globallycoherent RWTexture2D<unorm float> target;
 float3 center;
 float sample;
 namespace outer { namespace inner { typedef float Real, Reals[2]; } enum Mode : uint { off, on = 1 << 1, }; }
+using namespace outer;
 enum class Scoped { first };
 enum { loose_value };
 ::outer::inner::Real scoped_result() { return 0; }

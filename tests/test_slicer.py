@@ -14,8 +14,8 @@ from shaderlink.hlsl.source.text import SourceText
 from shaderlink.sources.view import Served
 
 
-def analysis_of(header, value="x", *args, profile="cs_6_6", unchecked=False, defines=(), **others):
-    files = {"h.hlsli": PADDING + header, "a.hlsl": kernel(value, '#include "h.hlsli"')}
+def analysis_of(header, value="x", *args, profile="cs_6_6", unchecked=False, defines=(), after="", **others):
+    files = {"h.hlsli": PADDING + header, "a.hlsl": kernel(value, '#include "h.hlsli"') + after}
     files |= {f"{name}.hlsli": text for name, text in others.items()}
 
     def read(path):
@@ -29,12 +29,14 @@ def analysis_of(header, value="x", *args, profile="cs_6_6", unchecked=False, def
 
 
 def sliced_text(*arguments, **options):
-    return analysis_of(*arguments, **options).shorter.text.decode()
+    text = analysis_of(*arguments, **options).shorter.text.decode()
+    assert text.count("{") == text.count("}")
+    return text
 
 
-def witness_of(label, header, **options):
-    (found,) = [each for each in analysis_of(header, unchecked=True, **options).slice.parts if each.label == label]
-    return found.witness
+def witness_of_user(header, **options):
+    parts = analysis_of(header, unchecked=True, **options).slice.parts
+    return next(each.witness for each in parts if each.label.endswith(" user"))
 
 
 # Nothing uses `spare` in any of these.
@@ -42,7 +44,15 @@ STAYS = [
     # Forms that the grammar does not know.
     "float (spare)(float x) { return x; } static int end;",
     "struct Hit { float t; }; struct Hit spare() { return (Hit)0; } static int end;",
-    "void spare(struct Ray ray);",
+    "void spare(int i, struct Ray ray) {}",
+    "void f(int a = {1}) {} static int spare;",
+    "float int spare();",
+    "static float spare, true;",
+    "struct spare { float v = 1); };",
+    "struct spare { struct; };",
+    "struct spare<int> {};",
+    "struct { float spare; };",
+    "cbuffer C { enum { spare }; };",
     "static float other; static float spare(other);",
     "static float spare(float(1));",
     "interface spare { float get(); };",
@@ -50,7 +60,7 @@ STAYS = [
     "struct { float v; } spare;",
     "SamplerState spare { Filter = LINEAR; };",
     'float spare < string name = "a"; >;',
-    "template <typename T> static T spare;",
+    "template <int N> static float spare;",
     "template <typename T> typedef T spare;",
     "template <typename T> enum spare { one };",
     "cbuffer C { struct spare { float v; }; };",
@@ -59,7 +69,7 @@ STAYS = [
     "enum spare { one two };",
     "enum { one } spare;",
     "static float __spare;",
-    "static float spare : = 1;",
+    "static float spare : +;",
     "static float spare[(1]);",
     "static int spare = sizeof(struct Late);",
     "Texture2D<struct Late> spare;",
@@ -87,7 +97,16 @@ STAYS = [
     "void spare() {\n#pragma pack_matrix(row_major)\n}",
     "extern float spare;",
     "precise static float spare;",
-    "Texture2D spare = other;",
+    "Texture2D spare = 1;",
+    "static vector<Texture2D, 2> spare;",
+    "struct S { float spare() { return 1; } [unknown] void f() {} };",
+    "struct H { Texture2D t; }; template <H h> struct B { H held; }; static B<0> spare;",
+    "interface float2 {}; static float2 spare;",
+    "namespace a { static float spare; } float spare(); namespace b { static float spare; }",
+    "struct A {}; struct spare : A { void main() {} };",
+    'namespace spare {\n#include "inside.hlsli"\n}',
+    'static int spare =\n#include "one.hlsli"\n;',
+    "template <typename T> struct B {}; void spare() { B<int[2]> b; } template <typename T> struct B<T[2]> {};",
     "cbuffer spare { Texture2D inside; };",
     "cbuffer spare { extern float inside; };",
     "static int open; cbuffer spare { static const int inside = open; };",
@@ -111,7 +130,7 @@ STAYS = [
     "typedef struct { float v; } Several[2]; static Several spare;",
     "interface I { float get(); }; static I spare;",
     "static float other; static other spare;",
-    "interface Texture2D { float get(); }; Texture2D spare;",
+    "interface Texture2D { float get(); }; Texture2D first; Texture2D spare;",
     "namespace a { static float spare; } namespace b { static float spare; }",
     "namespace a { cbuffer spare { float one; }; } namespace b { cbuffer spare { float two; }; }",
     "static struct S { float v; } other; namespace b { static float other, spare; }",
@@ -124,6 +143,9 @@ STAYS = [
     # Initializers that DXC may not fold.
     "static const int z = 0; static const int spare = 1 % z;",
     "static const int spare = 1 / 0;",
+    "static const int spare = 1 /;",
+    'static const int spare = "ab";',
+    "static const vector<float, 2> spare = vector(1, 2);",
     "static const int spare = 1 / (1 - 1);",
     "static const int spare = (int)1.5 / 0;",
     "static const int spare = -1.5 / 0;",
@@ -179,6 +201,28 @@ LEAVES = [
     "static const float spare = 1.0 / 0 + 1 / 2.5f + float(1) + (float)1e3;",
     "static const uint n = 4; static const float half_of = 1 / n; static const float spare = half_of * n;",
     "enum { one }; static const int spare = one;",
+    "static const int n = 1; static const int spare = n;",
+    "static const float spare = float(1) + 1;",
+    "struct spare { float get(Other) const; struct { float v; }; };",
+    "struct A {}; struct B {}; struct spare : A, B {};",
+    "struct spare { float e[3] : SV_TessFactor; };",
+    "struct H { static const int n = 2; vector<float, n> v; template <typename T = int> T get(); }; static H spare;",
+    "typedef struct N { float v; } Several[2]; static Several spare;",
+    "struct P { float v; }; namespace n { float P(); } static P spare;",
+    "using spare = float[2];",
+    "namespace { unsigned spare(); }",
+    "template <typename T> typename T::template Inner<int> spare();",
+    "static vector<unorm float, 2> spare;",
+    "static struct S { float v; } other; static float spare;",
+    "static float2 (other) = (float2)1; static float2 spare;",
+    "#pragma pack_matrix(row_major)\nvoid spare() {}",
+    # Only a class template's use before a later overload or specialization decides anything for later code.
+    "template <typename T> struct B {}; void spare() { B<int> b; } template <typename T> T f(T x) { return late(x); } float late(int);",
+    "template <typename T> struct B { float f(T t) { return t.get(); } }; void spare() { B<int> b; } struct S { float get() { return 1; } };",
+    "template <typename T> T f(T x); void spare() { f(1); } template <typename T> struct B {}; template <typename T> struct B<T[2]> {};",
+    "struct P { float get(); }; template <typename T> struct B {}; void spare() { B<int> b; } float P::get() { return 1; }",
+    "struct P { float get(); }; void spare(P p) {} template <typename T> struct B {}; template <typename T> struct B<T[2]> {};",
+    "template <typename T> struct B {}; template <typename T> T f(T x) { return A; } typedef struct N { B<int> b; } A, spare;",
     "static const float2x2 spare = float2x2(1, 0, 0, 1);",
     "static const float2 spare[] = { float2(1, 2), { 3, 4 } };",
 ]
@@ -186,7 +230,7 @@ LEAVES = [
 
 @pytest.mark.parametrize("header", STAYS)
 def test_it_stays_in_the_slice(header):
-    assert "spare" in sliced_text(header, inside="int i;\n")
+    assert "spare" in sliced_text(header, inside="static int i;\n", one="1\n")
 
 
 @pytest.mark.parametrize("header", LEAVES)
@@ -215,7 +259,15 @@ PAIR = "struct P { float v; };\n"
         ("Buffer<uint> first; Buffer<uint> spare; Buffer<float> Weights;", "Weights[i]", False),
         ("typedef uint U; Buffer<U> first; Buffer<U> spare; Buffer<float> Weights;", "Weights[i]", True),
         ("struct S { float v; float spare() { return 1; } };", "((S)x).v", False),
-        ("struct S { float get() { return spare; } }; float get() { return 1; }", "get()", False),
+        ("static float spare; struct S { float get() { return spare; } }; float get() { return 1; }", "get()", False),
+        ("struct S { float get() { return spare; } }; float g() { return s.get(); } float f() { return g(); }", "(S)x + f()", True),
+        ("struct S { float spare; float other() { return 1; } };", "(S)x", True),
+        (f"{PAIR}struct Q {{ P p; }}; static Q spare; StructuredBuffer<P> Ps;", "Ps[i].v", True),
+        (f"{PAIR}namespace n {{ float P(); }} typedef P Q; static Q spare; StructuredBuffer<P> Ps;", "Ps[i].v", True),
+        (f"{PAIR}struct spare {{ P p; }}; StructuredBuffer<P> Ps;", "Ps[i].v", False),
+        ("Buffer<unorm float> first; Buffer<unorm float> spare; Buffer<float> Weights;", "Weights[i]", False),
+        ("float late(); float spare() { return late(); }", "late()", False),
+        ("static float spare; float loose;", "loose", False),
         ("struct S { float get() { return spare; } }; S make(); float get() { return make().v; }", "get()", True),
         ("struct S { float operator+(float x) { return spare; } };", "(S)x", True),
         ("struct S { template <typename T> T spare() { return 1; } };", "(S)x", True),
@@ -267,6 +319,18 @@ SAME = "#define SAME(a, b) (a == b)\n"
         ("struct P { @ v; }; float other() { P p; } float user() { return other(); }", "int", "float", False),
         ("@ float other(int i); float user() { return other(1); }", "", "float other(uint u);", True),
         ("float user() { return 1; } @", "", "float other();", False),
+        ("float user() {\n@return 1; }", "", "// a long comment\n" * 20, False),
+        ("struct T {}; struct user { @ T t; };", "", "float T() { return 1; }", True),
+        ("float late(); float user() { return late(); } @", "", "float user(int i);", False),
+        (f"{SAME}float other(int x) {{ return @; }}\nfloat user() {{ return other(1); }}", "SAME(x, 1)", "(x == 1)", False),
+        ("#if @\n#define ABS abs\n#endif\n#include \"more.hlsli\"\nfloat user() { return ABS(1); }", "0", "1", True),
+        ("#define ONE 1\n#if 0\n#define ONE @\n#endif\nfloat user() { return ONE; }", "2", "3", False),
+        ("#define ONE other\nfloat user() { return ONE; } // @", "a", "b", False),
+        ("#define A B\n#define B C\n#define C B\nfloat user() { return A; } @", "", "#undef C", True),
+        ("float user() { return @; }", "1+2", "1 + 2", False),
+        ("#define PICK(a) a\nfloat user() { return PICK(\n#if 1\n@\n#endif\n); }\n#define ONE 1", "(1)", "PICK((1))", True),
+        ("float user(int x) { if (x); }\n@", "", "// a comment", False),
+        ("#line 9 \"h.hlsli\"\n#pragma pack_matrix(row_major)\nfloat user() { return @; }", "1+2", "1 + 2", False),
         ("@ float user() { return 1; }", "", "struct Other {};", False),
         ("namespace @ { float user() { return 1; } }", "a", "b", True),
         ("namespace @ { } float user() { return 1; }", "a", "b", False),
@@ -317,13 +381,14 @@ SAME = "#define SAME(a, b) (a == b)\n"
     ],
 )  # fmt: skip
 def test_what_a_witness_holds(header, old, new, differs):
-    before, after = (witness_of("function user", header.replace("@", each)) for each in (old, new))
+    more = "#ifndef ABS\n#define ABS(x) abs(x)\n#endif\n"
+    before, after = (witness_of_user(header.replace("@", each), more=more) for each in (old, new))
     assert (before != after) == differs
 
 
 def test_a_macro_of_the_command_line_is_spelling_too():
     header = "float user(int x) { return PICK(x, x); }"
-    assert len({witness_of("function user", header, defines=(("PICK(a, b)", each),)) for each in "ab"}) == 2
+    assert len({witness_of_user(header, defines=(("PICK(a, b)", each),)) for each in "ab"}) == 2
 
 
 @pytest.mark.parametrize(
@@ -354,6 +419,41 @@ def test_a_slice_that_dxc_might_read_otherwise_is_not_compiled(header):
     assert [bool(analysis_of(header, value).shorter) for value in ("x", "get()")] == [True, False]
 
 
+@pytest.mark.parametrize(
+    ("template", "args", "counts"),
+    [
+        ("template <typename T> struct B { static const int v = 1; };", ["-spirv"], True),
+        ("template <typename T> struct B { static const int v = 1; };", [], False),
+        ("template <typename T> struct B { T v; };", ["-spirv"], False),
+        ("template <typename T> struct B { [unknown] void f() {} };", [], True),
+        ("struct B { [unknown] void f() {} };", [], False),
+    ],
+)
+def test_an_instance_that_may_emit_code_brings_in_all_that_its_user_calls(template, args, counts):
+    header = f"{template} struct S {{ float get() {{ return @; }} }}; void spare(S s) {{ B<S> b; s.get(); }}"
+    digests = {analysis_of(header.replace("@", each), "x", *args).slice.digest for each in "12"}
+    assert (len(digests) == 2) == counts
+
+
+@pytest.mark.parametrize("stray", ["}", "} float other();", "namespace n {", "static int unfinished"])
+def test_a_stray_end_stays(stray):
+    assert analysis_of("", after=stray).slice.digest != analysis_of("").slice.digest
+
+
+def test_the_key_of_reached_code_is_its_tokens_and_not_its_witness():
+    header = "float late(); float get() { return late(); } float other(); @"
+    before, after = (analysis_of(header.replace("@", each), "get()") for each in ("", "float other() { return 1; }"))
+    assert before.slice.digest == after.slice.digest
+
+
+def test_each_include_is_placed_on_its_line_whatever_the_name_of_its_file():
+    header = '#include "é.hlsli"\n\n#include "sub\\x.hlsli"\nstatic int b;\n\n#include "é.hlsli"\n'
+    sliced = analysis_of(header, unchecked=True, **{"é": "float f();", "sub/x": "float g();"}).slice
+    assert [each.span.first for each in sliced.includes if each.span.file == "./h.hlsli"][:3] == [2, 4, 7]
+    assert [each.span.file for each in sliced.parts[1:3]] == ["./é.hlsli", "./sub/x.hlsli"]
+    assert len({each.route for each in sliced.includes}) == len(sliced.includes)
+
+
 def test_a_check_has_the_unchecked_code_and_all_that_it_needs():
     header = "namespace n { struct S { float v; float spare() { return 1; } }; }\n#pragma pack_matrix(row_major)\n"
     assert analysis_of(header).check is None
@@ -370,7 +470,8 @@ def test_a_check_has_the_unchecked_code_and_all_that_it_needs():
         ("template <typename T> T same(T x); void f() { struct { int v; } s; }", 1),
         ("template <typename T> T same(T x); typedef struct { int v; } Several[2];", 1),
         ("template <typename T> T same(T x); typedef struct { int v; } Named;", 3),
-        ("void f() { struct { int v; } s; }", 3),
+        ("template float same(float); void f() { class { int v; } s; }", 1),
+        ("void f() { struct { int v; } s; s.template get<int>(); }", 3),
         ("#pragma clang system_header", 2),
     ],
 )

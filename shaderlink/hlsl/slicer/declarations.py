@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from shaderlink.hlsl.slicer.forms import GLOBALS, OPERATOR, Form, form_of
+from shaderlink.hlsl.slicer.forms import GLOBALS, Form, form_of
 from shaderlink.hlsl.slicer.parts import Kind
 from shaderlink.hlsl.slicer.pieces import UnreadableError, end_of_body, next_brace_or_semicolon, split
 from shaderlink.hlsl.slicer.tokens import digest_of_tokens, names_in, tokenize
@@ -103,7 +103,7 @@ def _plain_methods(text: str) -> list[Method]:
     for start, end, _ in split(text, brace + 1, end_of_body(text, brace, len(text)) - 1):
         if text[end - 1] == "}":
             method = _declaration(text[start:end], tokens := tokenize(text[start:end]), form_of(tokens))
-            if method.form.kind is Kind.FUNCTION and not method.is_template and OPERATOR not in method.form.declares:
+            if method.form.kind is Kind.FUNCTION and not method.is_template:
                 found.append(Method(method, start, end))
     return found
 

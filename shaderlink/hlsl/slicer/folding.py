@@ -71,5 +71,5 @@ def facts_needed(initializer: list[str], type_name: str) -> list[tuple[str, int]
             facts.append((initializer[each.start("divisor")], IS_DIVISOR))
     letters = letters.replace("v(", "v[")
     for _ in range(min(letters.count("("), _MAX_NESTING)):
-        letters = _INNERMOST.sub(lambda each: "o" if each[0] == "(s)" else "c", letters)
+        letters = _INNERMOST.sub("c", letters)
     return facts if _WHOLE.fullmatch(letters.replace("[", "(")) else None

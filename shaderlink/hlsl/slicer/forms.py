@@ -14,7 +14,7 @@ from msgspec import Struct, structs
 from shaderlink.hlsl.slicer import folding, words
 from shaderlink.hlsl.slicer.parts import Kind
 from shaderlink.hlsl.slicer.reader import Reader, Type, UnrecognizedError
-from shaderlink.hlsl.slicer.tokens import is_name, names_in
+from shaderlink.hlsl.slicer.tokens import names_in
 
 GLOBALS = "$Globals"  # Loose uniforms share this buffer, so each declares and mentions its name.
 UNKNOWN_TYPE = ("?",)
@@ -63,14 +63,13 @@ def _template_parameters(reader: Reader) -> tuple[str, ...] | None:
     if not reader.accept("template"):
         return None
     header = reader.angles()
-    return tuple(name for name, after in itertools.pairwise(header) if after in (",", ">", "=") and is_name(name))
+    return tuple(name for name, after in itertools.pairwise(header) if after in (",", ">", "="))
 
 
 def _function_name(reader: Reader) -> str:
     """Step over the name before a function's parameters. It is empty, and nothing is read, if no function is here."""
     start, scoped = reader.position, [] if reader.peek() == OPERATOR else reader.scoped_name()
-    if scoped:
-        reader.accept("::")
+    reader.accept("::")
     if reader.accept(OPERATOR):
         if reader.peek() == "(":  # It is `operator()`.
             reader.plain_brackets("(")
@@ -148,7 +147,7 @@ def _variables(reader: Reader, written: Type) -> Form:
 
 def _function_or_variables(reader: Reader, *, is_member: bool, is_template: bool) -> Form:
     start, qualifiers = reader.position, reader.qualifiers()
-    if is_member and reader.peek() == OPERATOR:  # A conversion has no type before it.
+    if reader.peek() == OPERATOR:  # A conversion has no type before it.
         written = Type(frozenset(qualifiers), [])
     else:
         reader.position = start
@@ -279,8 +278,7 @@ def _declaration(reader: Reader, *, is_member: bool = False, depth: int = 0) -> 
         return Form(Kind.TYPE)
     start, parameters = reader.position, _template_parameters(reader)
     has_default = "=" in reader.tokens[start : reader.position]
-    if reader.peek() == "template":  # A member template of a class template is defined outside its class.
-        _template_parameters(reader)
+    _template_parameters(reader)  # A member template that is defined outside its class template has two lists.
     is_harmless = reader.attributes()
     match reader.accept(
         *_RECORDS, "using", *(() if parameters is not None else ("cbuffer", "tbuffer", "enum", "typedef"))
@@ -347,9 +345,8 @@ def form_of(tokens: list[str]) -> Form:
 
 def ends_with_its_braces(head: list[str]) -> bool:
     """Whether these tokens, before a `{`, are the head of a function or a buffer, which needs no `;` after its `}`."""
-    reader = Reader([*(each for each in head if not each.startswith("#")), "{", "}"])
     try:
-        form = _declaration(reader, is_member=head[:1] == [OPERATOR])
+        _declaration(Reader([*head, "{", "}"]))
     except UnrecognizedError:
         return False
-    return reader.is_at_end and form.noun in ("function", "buffer")
+    return True

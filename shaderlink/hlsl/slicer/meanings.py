@@ -150,13 +150,13 @@ class Bound:
         folds = all(self._meanings.get(name, _UNDECLARED).facts & fact for name, fact in form.needs_facts)
         # LLVM numbers all names that collide from one counter, so an unused pair can rename a pair that is used.
         collides = any(self._meanings.get(name, _UNDECLARED).has_symbol for name in form.declares if name != GLOBALS)
-        return form.kind is Kind.DATA and folds and not collides and self._is_plain(form)
+        return folds and not collides and self._is_plain(form)
 
     def _declare(self, entry: Entry, seen: Seen) -> None:
         declaration = entry.placed.declaration
         form, facts = declaration.form, dict(declaration.form.facts)
-        is_type = form.noun in ("struct", "typedef", "enum", "namespace") or not form.is_recognized
-        is_plain = not is_type or self._is_plain(form)
+        is_type = form.noun in ("struct", "typedef", "enum", "namespace")
+        is_plain = self._is_plain(form)
         held = (self._meanings.get(name, _UNDECLARED) for names in form.holds for name in names)
         entry.is_record = form.noun == "struct" or (form.noun == "typedef" and any(each.is_record for each in held))
         for name in form.declares:
@@ -167,11 +167,11 @@ class Bound:
                 before.templates | seen.templates,
                 # We do not know which of two declarations a name refers to.
                 facts.get(name, 0) if before is _UNDECLARED and not entry.is_root else 0,
-                has_symbol=before.has_symbol or form.noun in ("variable", "buffer") or not form.is_recognized,
+                has_symbol=before.has_symbol or form.noun in ("variable", "buffer"),
                 is_type=before.is_type or is_type,
                 is_record=before.is_record or entry.is_record,
                 is_plain=before.is_plain and is_plain,
-                has_fields=before.has_fields or (is_type and (form.noun != "struct" or bool(form.holds))),
+                has_fields=before.has_fields or bool(form.holds),
             )
         if form.is_ambient:
             self.context = (digest_of((self.context[0], seen.digest)), *self.context[1:])
