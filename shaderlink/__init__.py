@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from shaderlink.builder.report import Report
     from shaderlink.session import Session
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["ConfigError", "Report", "Session", "ShaderlinkError", "UsageError", "build", "include_dir"]
 
 

@@ -55,25 +55,26 @@ def code_of(container):
 class Checker:
     """Holds one state of a tree against DXC."""
 
-    def __init__(self, tree, service, tally):
-        self.tree, self.service, self.tally = tree, service, tally
+    def __init__(self, tree, copy_for_dxc, service, tally):
+        self.tree, self.copy_for_dxc, self.service, self.tally = tree, copy_for_dxc, service, tally
         self.config = str(tree.root / "shaderlink.yaml")
         self.plan = load_plan(self.config)
         self.shaders = [each for each in self.plan.units if isinstance(each, Job | Link)]
         self.expected = {}
 
-    def build(self, keep_going=True, shard=None):
+    def build(self, keep_going=True, shard=None, units=None):
         project = driver.open_project(self.service, self.plan, self.config, str(self.tree.out))
         keeper = driver.keeper_of(project, self.plan, self.config)
-        units = driver.shard_of(self.plan.units, shard)
+        units = units or driver.shard_of(self.plan.units, shard)
         report = driver.run(project, keeper, Build(project, keeper, keep_going=keep_going), units)
-        self.tally.update(compiles=report.compiles, preprocesses=report.preprocesses)
+        self.tally.update(compiles=report.compiles, preprocesses=report.preprocesses, audits=report.audits)
+        assert not report.warnings, report.warnings
         return report
 
     def directly(self, shader):
         if shader.id not in self.expected:
             if isinstance(shader, Job):
-                result = compile_directly(self.tree.root, shader.source, *arguments_of(shader))
+                result = compile_directly(self.copy_for_dxc.root, shader.source, *arguments_of(shader))
             else:
                 inputs = {each.name: self.directly(each) for each in self.shaders if each.id in shader.members}
                 result = next((each for each in inputs.values() if not each.ok), None) or link_directly(
@@ -124,6 +125,11 @@ class Checker:
         elif kind == "jobs" and UNSET.sub("", expected.messages) != UNSET.sub("", outcome.messages):
             yield "wrong messages", shader.label, expected.messages, outcome.messages
 
+    def build_some_first(self, random):
+        """The order of jobs decides which one fills the cache for the others."""
+        for job in random.sample([each for each in self.shaders if isinstance(each, Job)], 3):
+            self.build(units=[job])
+
     def whole_build(self):
         report = self.build()
         if any(CRASH in each.messages for each in report.shaders):  # DXC would take this process with it.
@@ -157,7 +163,10 @@ def run_tree(folder, seed, edits, tally):
             if random.random() < 0.05:
                 shutil.rmtree(tree.out, ignore_errors=True)
             generator.write(tree)
-            checker, is_broken = Checker(tree, service, tally), history and random.random() < 0.15
+            generator.write(copy_for_dxc := Tree(folder / "for-dxc"), for_dxc=True)
+            checker, is_broken = Checker(tree, copy_for_dxc, service, tally), history and random.random() < 0.15
+            if random.random() < 0.5:
+                checker.build_some_first(random)
             faults = checker.broken_build(random, cache) if is_broken else []
             if not is_broken or random.random() < 0.5:
                 was_ok, found = checker.whole_build()

@@ -26,7 +26,10 @@ FLAGS = [
     ["-spirv", "-WX"],
 ]
 SHADERS = {"a": "ps_6_0", "b": "ps_6_0", "c": "vs_6_0", "d": "ps_6_0", "e": "lib_6_3", "k": "lib_6_3"}
-OPENINGS = {
+STUBS = {"dim": "DIM", "bright": "BRIGHT"}  # Each defines its macro and includes the code that they share.
+STUBBED = "stubbed.hlsl"
+ENCODINGS = ["utf-8"] * 4 + ["utf-8-sig", "utf-16", "latin-1"]
+HEADS = {
     "c": "float4 main(float x : X) : SV_Position",
     "e": "export float4 shade(float x)",
     "k": 'float4 shade(float x);\n[shader("pixel")] float4 main(float x : X) : SV_Target',
@@ -40,9 +43,17 @@ BASE = [
     "template <typename T> T twice(T x) { return x + x; }",
     "template <int N> struct Fixed { static const int value = N; enum { twice = 2 * N }; };",
     "static const int unit = 1;",
+    # Reached and unreached code both use these, so that either may be the first.
+    "template <typename T> T wave(T x) { return sin(x); }\ntemplate <typename T> T lift(T x) { return max(x, 2); }",
+    "#define LIFT(x) lift(x)\n#define SAME(a, b) (a == b)",
+    "struct A { float a; };\nstruct B { float b; };",
     # Enough unreached code that a shader is compiled as its slice.
     f"float padding(float {(LONG := 'x' * 2500)}) {{ return {LONG}; }}",
 ]
+BUFFERS = "\n".join(
+    f"StructuredBuffer<{kind}> {name};"
+    for kind, name in [("float", "Weights"), ("uint", "Counts"), ("A", "As"), ("B", "Bs")]
+)
 # Half of these are folded to a constant. The others run before the entry point, reached or not.
 INITIALIZERS = [
     ("uint", "(1u << %d) / unit"), ("float", "1.0 / %d"), ("float3", "float3(1, unit, %d)"), ("int", "-%d * unit"),
@@ -62,6 +73,8 @@ KINDS = ["comment", "layout", "body", "add"] * 3 + [
     "include",
     "flags",
     "character",
+    "saving",
+    "spelling",
 ]
 
 
@@ -73,19 +86,30 @@ class Generator:
         self.files = {HEADERS[0]: list(BASE), HEADERS[1]: ['#pragma once\n#include "base.hlsli"']}
         if self.random.random() < 0.15:
             self.files[HEADERS[0]].insert(3, "#pragma pack_matrix(ORDER)")
-        if has_openings := self.random.random() < 0.6:
+        if header_comes_first := self.random.random() < 0.6:
             self.files[HEADERS[0]].append("struct Own { float p; float q; };")
         for header in HEADERS:
             for _ in range(6):
                 self.files[header].append(self.declaration(header))
-        for name in SHADERS:
-            own = "struct Own { float p; };" if name in "ab" else "struct Own { float p; float q; };"
-            items = self.files[f"{name}.hlsl"] = [own, '#include "more.hlsli"']
-            if has_openings:  # An edit to a header that comes first is judged without preprocessing each shader.
+        self.files[HEADERS[1]].append(BUFFERS)
+        for file in [*(f"{name}.hlsl" for name in SHADERS), STUBBED]:
+            own = "struct Own { float p; };" if file[0] in "ab" else "struct Own { float p; float q; };"
+            items = self.files[file] = [own, '#include "more.hlsli"']
+            if header_comes_first:
                 items[0] = self.random.choice(["", "#define UNRELATED 1", "#ifndef K\n#define K 3\n#endif"])
-                items.append(self.declaration(f"{name}.hlsl"))
-            opening = OPENINGS.get(name, "float4 main(float x : X) : SV_Target")
-            items.append(f"{opening} {{ return {self.expression(f'{name}.hlsl')}{' + shade(x)' * (name == 'k')}; }}")
+                items.append(self.declaration(file))
+            head = HEADS.get(file[0], "float4 main(float x : X) : SV_Target")
+            value = f"{self.expression(file)} + {self.random.choice(['x', 'wave(x) + lift(x)'])}"
+            value += self.random.choice(["", " + Weights[x] + Counts[x]", " + As[x].a + Bs[x].b"])
+            value += {"k.hlsl": " + shade(x)", STUBBED: "\n#ifdef BRIGHT\n + 1\n#else\n + 2\n#endif\n"}.get(file, "")
+            items.append(f"{head} {{ return {value}; }}")
+        self.files |= {f"{name}.hlsl": [f"#define {macro}", f'#include "{STUBBED}"'] for name, macro in STUBS.items()}
+        self.savings = {name: self.saving() for name in self.files}
+
+    def saving(self):
+        """How an editor saves a file: its encoding, its line ending, and whether the last line has one."""
+        choose = self.random.choice
+        return choose(ENCODINGS), choose(["\n", "\n", "\r\n"]), choose([True, False])
 
     def state(self):
         return copy.deepcopy((self.files, self.flags))
@@ -103,6 +127,7 @@ class Generator:
 
     def expression(self, file):
         terms = ["x", "K", "gain", "m[0][1]", "twice(x)", str(self.random.randrange(9)), "((S)x).get()"]
+        terms += ["wave(x)", "LIFT(x)", "lift(1)", "SAME(x, 1)"]
         terms += [f"{name}({self.random.choice(['x', '1', '2u'])})" for name in self.functions(file)]
         return " + ".join(self.random.sample(terms, 2))
 
@@ -141,6 +166,12 @@ class Generator:
             function(f"Fixed<{digit}>::{choose(['value', 'twice'])}"),
             f"template <> {(scalar := choose(['uint', 'int', 'float']))} twice<{scalar}>({scalar} x) {{ return {digit}; }}",
             used(f"template <typename T> struct Box{n} {{ T v; T get() {{ return v + {digit}; }} }};", f"((Box{n}<float>)x).get()"),
+            # What only reached code uses otherwise.
+            *[f"{choose(['', 'RW'])}StructuredBuffer<{choose(['uint', 'float', 'A', 'B'])}> spare{n};"] * 2,
+            f"{choose(['groupshared', 'static', ''])} {choose('AB')} spare{n};",
+            f"cbuffer Spare{n} {{ {choose('AB')} spare{n}; }};",
+            *[function(before=f"if ({choose(['SAME(x, 1)', '(x == 1)'])}) x++; ")] * 2,
+            f"struct A f{n}(uint k) {{ A r = {{0}}; if (k) {{ r.a = 1; }} else switch (k) {{ case 0: r.a = {digit}; }} return r; }}",
             # Every other kind.
             used(f"static float g{n} = {known}(1.0f);", f"g{n}"),
             used(f"static const float c{n} = (float){n};", f"c{n}"),
@@ -176,6 +207,9 @@ class Generator:
             f"#undef K\n#define K {digit}",
             '#if __has_include("optional.hlsli")\n#undef K\n#define K 8\n#endif',
         ]  # fmt: skip
+        if self.random.random() < 0.1:
+            condition = choose(["#ifdef BRIGHT", "#ifdef DIM", "#if K > 2"])
+            return f"{condition}\n{function()}\n#else\n{function(self.expression(file))}\n#endif"
         return function() if self.random.random() < 0.4 else choose(rare)
 
     def substitute(self, items, pattern, replacements):
@@ -189,11 +223,13 @@ class Generator:
     def edit(self):
         """Returns the kind of edit."""
         choose = self.random.choice
-        file, kind = choose([*HEADERS * 5, *(f"{name}.hlsl" for name in SHADERS)]), choose(KINDS)
+        file, kind = choose([*HEADERS * 5, STUBBED, *(f"{name}.hlsl" for name in [*SHADERS, *STUBS])]), choose(KINDS)
         items = self.files[file]
         index = self.random.randrange(len(items))
         if kind == "comment":
-            items.insert(index, choose(["// note", "/* a\n b */", "// don't", "", "/* /* */", "// on \\", '// "']))
+            items.insert(
+                index, choose(["// note", "/* a\n b */", "// don't", "// café", "", "/* /* */", "// on \\", '// "'])
+            )
         elif kind == "layout":
             self.substitute(items, r"\s", ["  ", "\n", "\t", " /* c */ ", " \\\n", "", " // c\n"])
         elif kind == "body":
@@ -228,6 +264,10 @@ class Generator:
             self.substitute(items, r"return|;|float\b", ["return nowhere +", "", "S", "}", "void"])
         elif kind == "character":
             self.substitute(items, r"(?s).", [*"{}();#\"'/*\\ x", ""])
+        elif kind == "saving":
+            self.savings[file] = self.saving()
+        elif kind == "spelling":
+            self.substitute(items, r"SAME\(x, 1\)|\(x == 1\)", ["SAME(x, 1)", "(x == 1)"])
         elif kind == "include":
             name = choose(["more.hlsli", "inc/optional.hlsli"])
             if self.files.pop(name, None) is None:
@@ -236,14 +276,19 @@ class Generator:
             self.flags = choose(FLAGS)
         return kind
 
-    def write(self, tree):
+    def write(self, tree, *, for_dxc=False):
+        """DXC called directly cannot read UTF-16, so its copy has UTF-8 there."""
         for name in ("more.hlsli", "inc/optional.hlsli"):
             (tree.root / name).unlink(missing_ok=True)
         entries = [f"{name}: {{source: {name}.hlsl, profile: {profile}}}" for name, profile in SHADERS.items()]
+        entries += [f"{name}: {{source: {name}.hlsl, profile: ps_6_0}}" for name in STUBS]
         entries.append("p: {source: a.hlsl, profile: ps_6_0, permutations: {K: [2, 3]}}")
         rest = "target: spirv" if "-spirv" in self.flags else "links: {l: {inputs: [e, k], profile: ps_6_3}}"
         arguments = [each for each in self.flags if each != "-spirv"]
         tree.configure(
             f"include_dirs: [inc]\nargs: {arguments}\npack: all.pack\nshaders: {{{', '.join(entries)}}}\n{rest}"
         )
-        tree.write({name: "\n".join(items).encode() + b"\n" for name, items in self.files.items()})
+        for name, items in self.files.items():
+            encoding, line_end, ends_last_line = self.savings.get(name, ("utf-8", "\n", True))
+            text = ("\n".join(items) + "\n" * ends_last_line).replace("\n", line_end)
+            tree.write({name: text.encode("utf-8" if for_dxc and encoding == "utf-16" else encoding)})

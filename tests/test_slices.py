@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from edits import BASE, HEADERS, Generator
+from edits import BASE, BUFFERS, HEADERS, Generator
 from oracle import compile_directly
 from support import ONE_SHADER, PIXEL, another_dxc, arguments_of, dxc, permuted, without_digest
 from test_keys import assert_as_dxc
@@ -50,7 +50,8 @@ def random_program(tree, seed):
         ):
             items.pop()
     called = [f"{each}(x)" for each in generator.functions(HEADERS[0]) if generator.random.random() < 0.4]
-    return "\n".join([*items, KERNEL % " + ".join(["cos(x) + sqrt(x)", *called])])
+    shared = "cos(x) + sqrt(x) + wave(x) + lift(x) + Weights[i] + Counts[i] + As[i].a + Bs[i].b"
+    return "\n".join([*items, BUFFERS, KERNEL % " + ".join([shared, *called])])
 
 
 @pytest.mark.parametrize("seed", range(4))
