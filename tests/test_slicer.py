@@ -13,8 +13,10 @@ from shaderlink.compilers.dxc.analyze import analyze
 from shaderlink.hlsl.source.text import SourceText
 from shaderlink.sources.view import Served
 
+ALL = object()
 
-def analysis_of(header, value="x", *args, profile="cs_6_6", unchecked=False, defines=(), after="", **others):
+
+def analysis_of(header, value="x", *args, profile="cs_6_6", unchecked=(), defines=(), after="", **others):
     files = {"h.hlsli": PADDING + header, "a.hlsl": kernel(value, '#include "h.hlsli"') + after}
     files |= {f"{name}.hlsli": text for name, text in others.items()}
 
@@ -23,7 +25,7 @@ def analysis_of(header, value="x", *args, profile="cs_6_6", unchecked=False, def
         return ServedFile(Served(found=path, identity=path, data=data), SourceText(data))
 
     def find_unchecked(witnesses):
-        return [each for _, group in witnesses for each in group] if unchecked else []
+        return [each for _, group in witnesses for each in group if unchecked is ALL or each in unchecked]
 
     return analyze(dxc(), Call("dxc", "a.hlsl", profile, "main", defines, (), args), read, 3, find_unchecked)
 
@@ -35,7 +37,7 @@ def sliced_text(*arguments, **options):
 
 
 def witness_of_user(header, **options):
-    parts = analysis_of(header, unchecked=True, **options).slice.parts
+    parts = analysis_of(header, unchecked=ALL, **options).slice.parts
     return next(each.witness for each in parts if each.label.endswith(" user"))
 
 
@@ -49,6 +51,7 @@ STAYS = [
     "float int spare();",
     "static float spare, true;",
     "struct spare { float v = 1); };",
+    "enum Spare { one } spare;",
     "struct spare { struct; };",
     "struct spare<int> {};",
     "struct { float spare; };",
@@ -205,12 +208,14 @@ LEAVES = [
     "static const float spare = float(1) + 1;",
     "struct spare { float get(Other) const; struct { float v; }; };",
     "struct A {}; struct B {}; struct spare : A, B {};",
+    "struct spare { float operator+(float x) { return x; } };",
+    'float first() {\n#include "one.hlsli"\n;}\nstatic int second =\n#include "one.hlsli"\n;\nvoid spare() { first(); }',
     "struct spare { float e[3] : SV_TessFactor; };",
     "struct H { static const int n = 2; vector<float, n> v; template <typename T = int> T get(); }; static H spare;",
     "typedef struct N { float v; } Several[2]; static Several spare;",
     "struct P { float v; }; namespace n { float P(); } static P spare;",
     "using spare = float[2];",
-    "namespace { unsigned spare(); }",
+    "unsigned spare();",
     "template <typename T> typename T::template Inner<int> spare();",
     "static vector<unorm float, 2> spare;",
     "static struct S { float v; } other; static float spare;",
@@ -235,7 +240,7 @@ def test_it_stays_in_the_slice(header):
 
 @pytest.mark.parametrize("header", LEAVES)
 def test_it_is_left_out(header):
-    assert "spare" not in sliced_text(header)
+    assert "spare" not in sliced_text(header, one="1\n")
 
 
 TEMPLATES = "template <typename T> T outer(T x) { return x; }\ntemplate <typename T> T inner(T x) { return x; }\n"
@@ -435,7 +440,7 @@ def test_an_instance_that_may_emit_code_brings_in_all_that_its_user_calls(templa
     assert (len(digests) == 2) == counts
 
 
-@pytest.mark.parametrize("stray", ["}", "} float other();", "namespace n {", "static int unfinished"])
+@pytest.mark.parametrize("stray", ["}", "} using namespace n;", "namespace n {", "static int unfinished"])
 def test_a_stray_end_stays(stray):
     assert analysis_of("", after=stray).slice.digest != analysis_of("").slice.digest
 
@@ -448,7 +453,7 @@ def test_the_key_of_reached_code_is_its_tokens_and_not_its_witness():
 
 def test_each_include_is_placed_on_its_line_whatever_the_name_of_its_file():
     header = '#include "é.hlsli"\n\n#include "sub\\x.hlsli"\nstatic int b;\n\n#include "é.hlsli"\n'
-    sliced = analysis_of(header, unchecked=True, **{"é": "float f();", "sub/x": "float g();"}).slice
+    sliced = analysis_of(header, unchecked=ALL, **{"é": "float f();", "sub/x": "float g();"}).slice
     assert [each.span.first for each in sliced.includes if each.span.file == "./h.hlsli"][:3] == [2, 4, 7]
     assert [each.span.file for each in sliced.parts[1:3]] == ["./é.hlsli", "./sub/x.hlsli"]
     assert len({each.route for each in sliced.includes}) == len(sliced.includes)
@@ -457,9 +462,26 @@ def test_each_include_is_placed_on_its_line_whatever_the_name_of_its_file():
 def test_a_check_has_the_unchecked_code_and_all_that_it_needs():
     header = "namespace n { struct S { float v; float spare() { return 1; } }; }\n#pragma pack_matrix(row_major)\n"
     assert analysis_of(header).check is None
-    text = analysis_of(header, unchecked=True).check.text.decode()
+    text = analysis_of(header, unchecked=ALL).check.text.decode()
     assert "namespace n { struct S { float v; float spare() { return 1; } }; } #pragma pack_matrix(row_major)" in " ".join(text.split())  # fmt: skip
     assert "Out" not in text
+
+
+def test_a_check_has_no_checked_code_but_what_can_decide_its_verdict():
+    header = "template <typename T> struct B {}; void early() { B<int[2]> b; } template <typename T> struct B<T[2]> {};"
+    header += " void checked() {} void user() {}"
+    text = analysis_of(header, unchecked=[witness_of_user(header)]).check.text.decode()
+    assert [each in text for each in ("early", "checked", "user")] == [True, False, True]
+
+
+def test_a_part_names_its_file_and_says_which_code_changed():
+    header = "float late(); float get() { return late() * @; } static float (unknown); "
+    before, after = (
+        {each.label: (each.file, each.digest) for each in analysis_of(header.replace("@", n), "get()").slice.parts}
+        for n in "12"
+    )  # fmt: skip
+    assert [label for label in before if before[label] != after[label]] == ["function get"]
+    assert (before["function get"][0], before["function main"][0], "" in before) == ("h.hlsli", "a.hlsl", True)
 
 
 @pytest.mark.parametrize(

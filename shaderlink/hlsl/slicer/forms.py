@@ -303,7 +303,7 @@ def _declaration(reader: Reader, *, is_member: bool = False, depth: int = 0) -> 
 
 
 def _namespace(reader: Reader) -> Form:
-    names = Type(frozenset(), reader.scoped_name()).names if reader.has_name() else ()
+    names = Type(frozenset(), reader.scoped_name()).names
     reader.expect("{")
     return Form(Kind.TYPE, "namespace", names)
 

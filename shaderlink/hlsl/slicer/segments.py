@@ -74,7 +74,7 @@ class Segment:
         return range(max(bisect.bisect_right(self._starts, start) - 1, 0), bisect.bisect_left(self._starts, end))
 
     def _add(self, declaration: Declaration, start: int, end: int, owner: int = 0) -> None:
-        lines = [self.lines[index] for index in self.lines_between(start, end)] or [Line(start, end, "", 0)]
+        lines = [self.lines[index] for index in self.lines_between(start, end)]
         first, form = lines[0], declaration.form
         is_one_file = all(each.file == first.file for each in lines)
         cuts = [start, *(start + offset for each in declaration.methods for offset in (each.start, each.end)), end]
