@@ -14,7 +14,7 @@ from pathlib import Path
 from measure import Run, timed
 
 import shaderlink
-from shaderlink.builder.ledger import Ledger
+from shaderlink.builder.folder.ledger import Ledger
 from shaderlink.builder.stamp import state_path
 from shaderlink.compilers.dxc.discovery import find as find_dxc
 from shaderlink.compilers.dxc.library import Dxc

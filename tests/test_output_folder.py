@@ -215,7 +215,7 @@ def test_a_pack_follows_a_member_that_is_renamed_but_keeps_its_file_and_bytes(tr
 
 
 def test_a_ledger_cannot_have_a_file_outside_the_folder_deleted(tree):
-    from shaderlink.builder.ledger import Ledger
+    from shaderlink.builder.folder.ledger import Ledger
     from shaderlink.builder.stamp import state_path
 
     tree.configure(ONE_SHADER, a=PIXEL % 1).build()

@@ -11,7 +11,7 @@ import pytest
 from support import REPOSITORY, Tree, missing
 
 import shaderlink
-from shaderlink.builder.ledger import Output, Record
+from shaderlink.builder.folder.ledger import Output, Record
 from shaderlink.builder.stamp import state_path
 from shaderlink.compilers.dxc.discovery import find as find_dxc
 from shaderlink.compilers.limit import Limit

@@ -11,7 +11,7 @@ import time
 import unittest
 from pathlib import Path
 
-from shaderlink.builder.folder_lock import FolderLock
+from shaderlink.builder.folder.folder_lock import FolderLock
 from shaderlink.compilers.dxc.discovery import find as find_dxc
 from shaderlink.compilers.dxc.library import Dxc
 from shaderlink.dxil.digest import digest_state

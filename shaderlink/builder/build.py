@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
-from shaderlink.builder.keeper import Keeper
+from shaderlink.builder.folder.keeper import Keeper
 from shaderlink.builder.project import NOT_BUILT_BEFORE, Project
 from shaderlink.builder.report import Outcome, Report, Status, unused_axes
 from shaderlink.builder.schedule import Threads, stages

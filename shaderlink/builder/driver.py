@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterable, Sequence
 
 from shaderlink.builder.build import Build
-from shaderlink.builder.folder_lock import FolderLock
-from shaderlink.builder.keeper import Keeper
-from shaderlink.builder.output_folder import OutputFolder
+from shaderlink.builder.folder.folder_lock import FolderLock
+from shaderlink.builder.folder.keeper import Keeper
+from shaderlink.builder.folder.output_folder import OutputFolder
 from shaderlink.builder.project import Project
 from shaderlink.builder.report import Report
 from shaderlink.builder.stamp import state_path

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 import msgspec
 
 from shaderlink.builder.changes import changed_settings
-from shaderlink.builder.ledger import Output, Record, digest
-from shaderlink.builder.output_folder import OutputFolder
+from shaderlink.builder.folder.ledger import Output, Record, digest
+from shaderlink.builder.folder.output_folder import OutputFolder
 from shaderlink.cache.entry import key_of
 from shaderlink.compilers.limit import NO_LIMIT
 from shaderlink.diagnostics import BuildError

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from shaderlink import lookup_lock
-from shaderlink.builder.keeper import MayBeReadError
+from shaderlink.builder.folder.keeper import MayBeReadError
 from shaderlink.job import Job, Unit
 from shaderlink.service.context import NeedsCheckError, Turn
 from shaderlink.service.service import Service

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from shaderlink.builder.folder_lock import FolderLock
+from shaderlink.builder.folder.folder_lock import FolderLock
 from shaderlink.builder.project import Project
 from shaderlink.builder.schedule import Threads, stages
 from shaderlink.builder.stamp import remove_stamps

@@ -10,8 +10,8 @@ from collections.abc import Callable
 
 from shaderlink.builder import driver
 from shaderlink.builder.build import Build
+from shaderlink.builder.folder.overlap import describe_overlap
 from shaderlink.builder.messages import format_messages, gather, messages_of
-from shaderlink.builder.overlap import describe_overlap
 from shaderlink.builder.report import Report, outcomes_of
 from shaderlink.builder.stamp import Stamp
 from shaderlink.cli import console, reports

@@ -13,7 +13,7 @@ from collections.abc import Iterable
 
 from shaderlink.builder import driver
 from shaderlink.builder.build import Build
-from shaderlink.builder.keeper import Keeper
+from shaderlink.builder.folder.keeper import Keeper
 from shaderlink.builder.messages import format_messages, messages_of
 from shaderlink.builder.project import Project
 from shaderlink.builder.report import Outcome

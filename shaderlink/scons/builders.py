@@ -11,7 +11,7 @@ import SCons.Errors
 import SCons.Node
 import SCons.Script
 
-from shaderlink.builder.folder_lock import lock_path
+from shaderlink.builder.folder.folder_lock import lock_path
 from shaderlink.builder.stamp import state_path
 from shaderlink.compilers import table
 from shaderlink.config.planner import load_plan, plan_from_python

@@ -7,7 +7,7 @@ import posixpath
 from collections.abc import Iterable
 from typing import Any
 
-from shaderlink.builder.mentions import Mentions
+from shaderlink.builder.folder.mentions import Mentions
 from shaderlink.job import Job, Unit
 from shaderlink.sources.disk import DiskFiles
 

@@ -14,7 +14,7 @@ from typing import Protocol
 
 import SCons.SConsign
 
-from shaderlink.builder.folder_lock import FolderLock
+from shaderlink.builder.folder.folder_lock import FolderLock
 from shaderlink.job import Settings
 from shaderlink.service.service import Service
 

@@ -13,9 +13,9 @@ import SCons.Script
 
 from shaderlink.builder import driver
 from shaderlink.builder.build import Build
-from shaderlink.builder.keeper import Keeper
+from shaderlink.builder.folder.keeper import Keeper
+from shaderlink.builder.folder.output_folder import OutputFolder
 from shaderlink.builder.messages import format_messages, messages_of
-from shaderlink.builder.output_folder import OutputFolder
 from shaderlink.builder.project import Project
 from shaderlink.builder.report import Report
 from shaderlink.config.settings import ENVIRONMENT, resolve_settings

@@ -7,8 +7,8 @@ import os
 import sys
 from collections.abc import Collection, Iterable
 
-from shaderlink.builder.mentions import Mentions
-from shaderlink.builder.output_folder import OutputFolder
+from shaderlink.builder.folder.mentions import Mentions
+from shaderlink.builder.folder.output_folder import OutputFolder
 from shaderlink.compilers.dxc.arguments import parse
 from shaderlink.diagnostics import BuildError, UsageError
 from shaderlink.files import relative_path

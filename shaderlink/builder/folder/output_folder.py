@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Iterable, Mapping
 
-from shaderlink.builder.ledger import Ledger, Output, digest
+from shaderlink.builder.folder.ledger import Ledger, Output, digest
 from shaderlink.diagnostics import BuildError
 from shaderlink.files import (
     CLOCK_TICK_NS,

@@ -7,9 +7,9 @@ import os
 import threading
 from collections.abc import Callable, Collection
 
-from shaderlink.builder.ledger import failure_record
-from shaderlink.builder.neighbours import Neighbours
-from shaderlink.builder.overlap import Overlap, describe_overlap
+from shaderlink.builder.folder.ledger import failure_record
+from shaderlink.builder.folder.neighbours import Neighbours
+from shaderlink.builder.folder.overlap import Overlap, describe_overlap
 from shaderlink.builder.project import Project
 from shaderlink.diagnostics import BuildError
 from shaderlink.dxil.container import MAGIC, SPIRV_MAGIC

@@ -6,8 +6,8 @@ import contextlib
 import os
 from collections.abc import Collection
 
-from shaderlink.builder.ledger import Output
-from shaderlink.builder.output_folder import OutputFolder
+from shaderlink.builder.folder.ledger import Output
+from shaderlink.builder.folder.output_folder import OutputFolder
 from shaderlink.diagnostics import UsageError
 from shaderlink.files import UNTRUSTED, absolute_path, relative_path
 
