@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from shaderlink.builder import driver
-from shaderlink.builder.build import Build
+from shaderlink.builder.driver import Driver
 from shaderlink.builder.report import Report
+from shaderlink.builder.selection import shard_of
 from shaderlink.config.planner import load_plan
 from shaderlink.config.settings import resolve_settings
 from shaderlink.service.service import Service
@@ -35,8 +35,5 @@ def build(
         plan.settings, {"cache_dir": cache_dir and os.fspath(cache_dir), "remote": remote, "jobs": jobs}
     )
     with Service(settings, warn=lambda _: None) as service:
-        project = driver.open_project(service, plan, os.fspath(config), os.fspath(out))
-        keeper = driver.keeper_of(project, plan, os.fspath(config))
-        return driver.run(
-            project, keeper, Build(project, keeper, keep_going=keep_going), driver.shard_of(plan.units, shard)
-        )
+        driver = Driver(service, plan, os.fspath(config), os.fspath(out))
+        return driver.build(shard_of(plan.units, shard), keep_going=keep_going)

@@ -15,8 +15,8 @@ from edits import Generator
 from oracle import compile_directly, link_directly
 from support import Tree, arguments_of, dxc, run, without_digest
 
-from shaderlink.builder import driver
-from shaderlink.builder.build import Build
+from shaderlink.builder.driver import Driver
+from shaderlink.builder.selection import shard_of
 from shaderlink.config.planner import load_plan
 from shaderlink.job import Job, Link, Settings
 from shaderlink.service.service import Service
@@ -63,10 +63,8 @@ class Checker:
         self.expected = {}
 
     def build(self, keep_going=True, shard=None, units=None):
-        project = driver.open_project(self.service, self.plan, self.config, str(self.tree.out))
-        keeper = driver.keeper_of(project, self.plan, self.config)
-        units = units or driver.shard_of(self.plan.units, shard)
-        report = driver.run(project, keeper, Build(project, keeper, keep_going=keep_going), units)
+        driver = Driver(self.service, self.plan, self.config, str(self.tree.out))
+        report = driver.build(units or shard_of(self.plan.units, shard), keep_going=keep_going)
         self.tally.update(compiles=report.compiles, preprocesses=report.preprocesses, audits=report.audits)
         assert not report.warnings, report.warnings
         return report

@@ -51,7 +51,7 @@ class Build:
         keep_going: bool = False,
         listener: Listener | None = None,
     ) -> None:
-        """Without a keeper it is a dry run, which compiles nothing and changes nothing."""
+        """Only `dry_run` gives no keeper."""
         self._project, self._service, self._keeper = project, project.service, keeper
         self._keep_going, self._is_dry_run = keep_going, keeper is None
         self._listener = listener
@@ -67,22 +67,27 @@ class Build:
         self._compiles = self._preprocesses = self._audits = 0
         self._started = time.perf_counter()
 
-    def run(self, units: Iterable[Unit], *, answers_for_the_folder: bool = False) -> None:
-        """With `answers_for_the_folder`, no stale link or bundle of the project stays, even one outside `units`."""
-        was_held = self._service.is_held
-        self._run(units, answers_for_the_folder)
-        if self._keeper and self._service.is_held and not was_held:
-            others = self._project.doubted_units(self.snapshot) if answers_for_the_folder else []
-            self._run([*self._units, *others], answers_for_the_folder)
+    @classmethod
+    def dry_run(cls, project: Project, units: Iterable[Unit]) -> Report:
+        """Say what a build would do. Nothing is compiled, and nothing changes."""
+        (build := cls(project, keeper=None, keep_going=True)).run(units)
+        return build.report()
 
-    def _run(self, units: Iterable[Unit], answers_for_the_folder: bool) -> None:
+    def run(self, units: Iterable[Unit], *, remove_stale_bundles: bool = False) -> None:
+        """With `remove_stale_bundles`, no stale link or bundle stays in the folder, even one that is not in `units`."""
+        was_held = self._service.is_held
+        self._run(units, remove_stale_bundles)
+        if self._service.is_held and not was_held and not self._is_dry_run:
+            self._run(self._units, remove_stale_bundles)  # An audit has put in doubt what was done before it.
+
+    def _run(self, units: Iterable[Unit], remove_stale_bundles: bool) -> None:
         self._units = self._project.with_members(units)
         self._members = members_of(self._units)
         self._has_several_variants = len({unit.variant for unit in self._units}) > 1
         records = self._project.ledger.records
         for depth, stage in enumerate(stages(self._units)):
             pending = [] if self._stop.is_set() else [work for unit in stage if (work := self._triage(unit))]
-            if depth == 0 and answers_for_the_folder and self._keeper:
+            if depth == 0 and remove_stale_bundles and self._keeper:
                 self._keeper.withdraw_stale(functools.partial(self._is_stale, {work.unit.id for work in pending}))
             # The longest first, as far as the last build knows, so that none is left running alone at the end.
             pending.sort(key=lambda work: -records[work.unit.id].seconds if work.unit.id in records else 0)

@@ -1,22 +1,20 @@
-"""Joins a config's plan to the service and to an output folder, for every front end that builds one."""
+"""Opens a config's output folder and builds into it. The API, the command line and `watch` all come through here."""
 
 from __future__ import annotations
 
-import fnmatch
 import os
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from shaderlink.builder.build import Build
+from shaderlink.builder.build import Build, Listener
 from shaderlink.builder.folder.folder_lock import FolderLock
 from shaderlink.builder.folder.keeper import Keeper
 from shaderlink.builder.folder.output_folder import OutputFolder
 from shaderlink.builder.project import Project
 from shaderlink.builder.report import Report
 from shaderlink.builder.stamp import state_path
-from shaderlink.diagnostics import UsageError, did_you_mean
+from shaderlink.diagnostics import UsageError
 from shaderlink.files import absolute_path
-from shaderlink.job import Bundle, Job, Link, Plan, Unit
+from shaderlink.job import Link, Plan, Unit
 from shaderlink.service.service import Service
 from shaderlink.sources.disk import DiskFiles
 from shaderlink.sources.snapshot import Snapshot
@@ -25,8 +23,7 @@ from shaderlink.sources.snapshot import Snapshot
 def open_project(service: Service, plan: Plan, config: str, out: str) -> Project:
     if os.path.exists(out) and not os.path.isdir(out):
         raise UsageError(f"the output folder {out} is a file")
-    location = absolute_path(out)
-    project = Project(service, DiskFiles(plan.root), OutputFolder(location, state_path(out, config)))
+    project = Project(service, DiskFiles(plan.root), OutputFolder(absolute_path(out), state_path(out, config)))
     project.set_units(plan.units)
     return project
 
@@ -37,59 +34,53 @@ def named_inputs(plan: Plan) -> list[str]:
     return [*plan.evidence, *(each.file for link in links for each in link.inputs if each.file)]
 
 
-def keeper_of(project: Project, plan: Plan, config: str, *, keeps_last_good: bool = False) -> Keeper:
-    for warning in plan.warnings:
-        project.service.warn(warning)
-    return Keeper(
-        project, absolute_path(config), named_inputs(plan), plan.other_variants, keeps_last_good=keeps_last_good
-    )
+class Driver:
+    """One config and its output folder, ready to be built any number of times.
 
+    The folder keeps its records of the config under `state_name`, which by default is the config's own path. With
+    `keeps_last_good`, as for a running game, no output is taken away for being out of date.
+    """
 
-def shard_of(units: Sequence[Unit], shard: tuple[int, int] | None) -> Sequence[Unit]:
-    """Jobs are dealt out in turn, so that neighbours, which cost alike, go to different shards."""
-    if shard is None:
-        return units
-    index, count = shard
-    if not 1 <= index <= count:
-        raise UsageError(f"there is no shard {index}/{count}: shards are counted from 1 to {count}")
-    return sorted((each for each in units if isinstance(each, Job)), key=lambda job: job.id)[index - 1 :: count]
+    def __init__(
+        self,
+        service: Service,
+        plan: Plan,
+        config: str,
+        out: str,
+        *,
+        state_name: str = "",
+        keeps_last_good: bool = False,
+    ) -> None:
+        self._config, self._keeps_last_good = absolute_path(config), keeps_last_good
+        self.project = open_project(service, plan, state_name or config, out)
+        self.use(plan)
 
+    def use(self, plan: Plan) -> None:
+        """Take up the plan of the config as it is now."""
+        self.project.set_units(plan.units)
+        for warning in plan.warnings:
+            self.project.service.warn(warning)
+        inputs, others = named_inputs(plan), plan.other_variants
+        self.keeper = Keeper(self.project, self._config, inputs, others, keeps_last_good=self._keeps_last_good)
+        self.last_build = Build(self.project, self.keeper)  # After an error, it can still report what was done.
 
-def only(units: Sequence[Unit], globs: Sequence[str]) -> Sequence[Unit]:
-    """The shaders whose name, source or output matches, and the files that hold nothing else."""
-    if not globs:
-        return units
-    shaders, chosen = [each for each in units if not isinstance(each, Bundle)], set[str]()
-    for glob in globs:
-        matches = re.compile(fnmatch.translate(glob.replace("\\", "/"))).match
-        found = {
-            each.id
-            for each in shaders
-            if glob == each.label
-            or any(map(matches, (each.name, each.stem, each.id, *([each.source] if isinstance(each, Job) else []))))
-        }
-        if not found:
-            raise UsageError(f"--only '{glob}' matches no shader{did_you_mean(glob, {each.name for each in shaders})}")
-        chosen |= found
-    return [
-        each for each in units if each.id in chosen or (isinstance(each, Bundle) and chosen.issuperset(each.members))
-    ]
-
-
-def run(project: Project, keeper: Keeper, build: Build, units: Iterable[Unit]) -> Report:
-    project.service.require_version(project.service.settings.dxc_version)
-    (lock := FolderLock(project.folder.location)).acquire()
-    try:
-        keeper.open()
-        try:
-            keeper.claim()
-            build.run(units, answers_for_the_folder=True)
-        finally:
-            keeper.close()
-    finally:
-        lock.release()
-    project.service.flush()
-    return build.report()
+    def build(self, units: Sequence[Unit], *, keep_going: bool = False, listener: Listener | None = None) -> Report:
+        project, keeper, service = self.project, self.keeper, self.project.service
+        build = self.last_build = Build(project, keeper, keep_going=keep_going, listener=listener)
+        service.require_version(service.settings.dxc_version)
+        with FolderLock(project.folder.location):
+            keeper.open()
+            try:
+                keeper.claim()
+                was_held = service.is_held
+                build.run(units, remove_stale_bundles=True)
+                if service.is_held and not was_held:
+                    # An audit has found a fault, which may be in outputs that this build was not asked for too.
+                    build.run([*units, *project.doubted_units(build.snapshot)], remove_stale_bundles=True)
+            finally:
+                keeper.close()
+        service.flush()
+        return build.report()
 
 
 def inputs_of(plan: Plan, project: Project, snapshot: Snapshot) -> dict[str, int]:

@@ -108,9 +108,8 @@ class Project:
                 return changed_settings(msgspec.msgpack.decode(record.unit, type=Unit), unit)
             except msgspec.MsgspecError:
                 return _TOOL_CHANGES[1]
-        then = self.ledger.lookups_of(record)
-        if (now := snapshot.record([each.path for each in then])) != then:
-            return changed_files(then, now)
+        if changes := snapshot.changes_since(self.ledger.lookups_of(record)):
+            return changed_files(changes)
         if not record.tools:
             return "verify found a difference"
         try:
@@ -145,13 +144,10 @@ class Project:
 
     def is_built_from(self, record: Record, unit: Unit, snapshot: Snapshot) -> bool:
         """Whether its files are intact and came from today's definition and sources, whatever the settings were."""
-        then = self.ledger.lookups_of(record)
-        has_same_inputs = (
-            record.members == self._members_digest(unit) and snapshot.record(each.path for each in then) == then
-        )
         return (
             record.unit == msgspec.msgpack.encode(unit)
-            and has_same_inputs
+            and record.members == self._members_digest(unit)
+            and not snapshot.changes_since(self.ledger.lookups_of(record))
             and all(map(self.folder.is_intact, record.outputs))
         )
 

@@ -100,13 +100,10 @@ def mend(project: Project, units: Sequence[Unit]) -> None:
         threads.run(replace_bad_entries, stage)
     if not any(unit.id in records for unit in ordered):
         return
-    (lock := FolderLock(project.folder.location)).acquire()
-    try:
+    with FolderLock(project.folder.location):
         project.ledger.reload_if_changed()
         for unit in ordered:
             if record := project.ledger.records.get(unit.id):
                 project.ledger.set(unit.id, structs.replace(record, tools=b""))
         remove_stamps(project.folder.state)
         project.ledger.save()
-    finally:
-        lock.release()

@@ -8,11 +8,11 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable
 
-from shaderlink.builder import driver
-from shaderlink.builder.build import Build
+from shaderlink.builder.driver import Driver, inputs_of, is_repeatable, stamp_evidence
 from shaderlink.builder.folder.overlap import describe_overlap
 from shaderlink.builder.messages import format_messages, gather, messages_of
 from shaderlink.builder.report import Report, outcomes_of
+from shaderlink.builder.selection import only, shard_of
 from shaderlink.builder.stamp import Stamp
 from shaderlink.cli import console, reports
 from shaderlink.cli.arguments import state_name
@@ -50,7 +50,7 @@ def _write_depfile(arguments: Namespace, report: Report, inputs: dict[str, int],
 
 
 def build_in_full(arguments: Namespace, stamp: Stamp | None) -> int:
-    service = build = None
+    service = driver = None
     try:
         _refuse_files_that_are_read(
             arguments, lambda path: os.path.realpath(path) == os.path.realpath(arguments.config)
@@ -58,7 +58,7 @@ def build_in_full(arguments: Namespace, stamp: Stamp | None) -> int:
         if arguments.stamp and os.path.isfile(arguments.stamp) and not os.path.getsize(arguments.stamp):
             remove_if_present(arguments.stamp)  # One that is not empty is not ours, and may be a source.
         plan, settings = load(arguments)
-        units = driver.shard_of(driver.only(plan.units, arguments.only), arguments.shard)
+        units = shard_of(only(plan.units, arguments.only), arguments.shard)
         if arguments.depfile:
             outputs = (f"{arguments.out}/{path}" for unit in plan.units for path in unit.outputs.values())
             refuse_unspellable([arguments.stamp] if arguments.stamp else outputs)
@@ -68,14 +68,14 @@ def build_in_full(arguments: Namespace, stamp: Stamp | None) -> int:
             say("".join(f"{each}\n" for each in dxc_commands(units, plan.root, arguments.out)), sys.stdout)
         with Service(settings) as service, console.progress(arguments.quiet) as listener:
             service.runner.spans = [] if arguments.trace else None
-            project = driver.open_project(service, plan, state_name(arguments), arguments.out)
-            keeper = driver.keeper_of(project, plan, arguments.config)
-            build = Build(project, keeper, keep_going=arguments.keep_going, listener=listener)
-            _refuse_files_that_are_read(arguments, keeper.overlap.is_declared)
-            report = driver.run(project, keeper, build, units)
-            _refuse_files_that_are_read(arguments, functools.partial(keeper.overlap.is_read, snapshot=build.snapshot))
+            driver = Driver(service, plan, arguments.config, arguments.out, state_name=state_name(arguments))
+            overlap = driver.keeper.overlap
+            _refuse_files_that_are_read(arguments, overlap.is_declared)
+            report = driver.build(units, keep_going=arguments.keep_going, listener=listener)
+            was_read = functools.partial(overlap.is_read, snapshot=driver.last_build.snapshot)
+            _refuse_files_that_are_read(arguments, was_read)
     except (ShaderlinkError, KeyboardInterrupt) as error:
-        report = build.report() if build else Report()
+        report = driver.last_build.report() if driver else Report()
         report.errors = list(getattr(error, "problems", [as_error(str(error) or "interrupted")]))
         _write_reports(arguments, report, service)
         if arguments.github:
@@ -90,12 +90,13 @@ def build_in_full(arguments: Namespace, stamp: Stamp | None) -> int:
     errors, annotations = for_log(format_messages(found)), reports.github_annotations(found) if arguments.github else ""
     say(errors + ("" if arguments.shadermake else console.hints_for(errors)), sys.stderr, is_trusted=True)
     say(annotations + ("" if arguments.quiet else console.closing_line(report)), sys.stdout, is_trusted=True)
-    is_repeatable = driver.is_repeatable(project, report)
-    if stamp and is_repeatable:
+    project, snapshot = driver.project, driver.last_build.snapshot
+    is_done_for_good = is_repeatable(project, report)
+    if stamp and is_done_for_good:
         output = annotations + ("" if arguments.quiet else console.no_op_line(report))
-        stamp.save(driver.stamp_evidence(plan, project, build.snapshot), errors, output)
+        stamp.save(stamp_evidence(plan, project, snapshot), errors, output)
     if arguments.depfile:
-        _write_depfile(arguments, report, driver.inputs_of(plan, project, build.snapshot), is_repeatable)
+        _write_depfile(arguments, report, inputs_of(plan, project, snapshot), is_done_for_good)
     if arguments.stamp and report.ok:
         write_through(arguments.stamp, b"")
     return DONE if report.ok else FAILED

@@ -21,9 +21,7 @@ from shaderlink.service.service import Service
 def explain(arguments: Namespace) -> int:
     plan, settings = load(arguments)
     with Service(structs.replace(settings, cluster=None), may_upload=False) as service:
-        build = Build(driver.open_project(service, plan, arguments.config, arguments.out), None, keep_going=True)
-        build.run(plan.units)
-        report = build.report()
+        report = Build.dry_run(driver.open_project(service, plan, arguments.config, arguments.out), plan.units)
     verbs = {"compiled": "build", "cached": "restore", "unchanged": "keep", "failed": "fail"}
     outcomes = outcomes_of(report)
     for outcome in outcomes:

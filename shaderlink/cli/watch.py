@@ -1,196 +1,47 @@
-"""`shaderlink watch`. File events only wake it; whether something changed is decided by content, as in any build."""
+"""`shaderlink watch`."""
 
 from __future__ import annotations
 
-import contextlib
+import functools
 import json
 import os
-import posixpath
 import sys
-import time
 from argparse import Namespace
-from collections.abc import Iterable
 
-from shaderlink.builder import driver
-from shaderlink.builder.build import Build
-from shaderlink.builder.folder.keeper import Keeper
+from shaderlink.builder import watch as loop
 from shaderlink.builder.messages import format_messages, messages_of
-from shaderlink.builder.project import Project
-from shaderlink.builder.report import Outcome
+from shaderlink.builder.report import Outcome, Report
 from shaderlink.cli import console
 from shaderlink.cli.inputs import load
 from shaderlink.diagnostics import UsageError, as_error, for_log, say
-from shaderlink.files import absolute_path, all_unchanged
-from shaderlink.job import Job, Plan, Settings
-from shaderlink.service.service import Service
-from shaderlink.sources.view import Lookup
-
-_QUIET_MS = 3  # An editor's save is a burst of events.
-_CHECK_ALL_SECONDS = 1.0  # For changes that no event names.
+from shaderlink.files import absolute_path
 
 
-class Watcher:
-    """Keeps one project built, and knows which units each file concerns."""
+class _Printer:
+    """It uses `print`, which fails once the reader of the output has gone, so that `watch` then ends."""
 
-    def __init__(self, arguments: Namespace, stack: contextlib.ExitStack) -> None:
-        self._arguments, self._stack = arguments, stack
-        self._log = sys.stderr if arguments.json else sys.stdout
-        self._loaded: tuple[Plan, Settings] | None = None
-        self._project: Project | None = None
-        self._keeper: Keeper | None = None
-        self._complaint = ""
-        self._seen: dict[str, Lookup] = {}  # Each file as the last build that read it saw it.
-        self._readers: dict[str, set[str]] = {}  # By path, the units that have looked it up.
-        self._failed: set[str] = set()
-        self._behind: set[str] = set()  # Units that were built from another version of a file than `_seen` has.
-        self._has_built_since_output_check = False
-        self.folders = {os.path.dirname(absolute_path(arguments.config))}
+    def __init__(self, arguments: Namespace) -> None:
+        self._out, self._prints_json = arguments.out, arguments.json
 
     def expect(self, count: int) -> None:
         pass
 
     def finished(self, outcome: Outcome) -> None:
-        # Unlike a build, this ends when its reader has gone.
-        if not self._arguments.json:
-            if outcome.status != "unchanged":
-                print(for_log(f"{outcome.status} {outcome.label}: {outcome.reason}"), flush=True)
-            return
-        for output in outcome.written:
-            path = absolute_path(os.path.join(self._arguments.out, output))
-            print(
-                json.dumps({"name": outcome.name, "defines": outcome.defines, "output": output, "path": path}),
-                flush=True,
-            )
+        if self._prints_json:
+            for output in outcome.written:
+                path = absolute_path(os.path.join(self._out, output))
+                line = {"name": outcome.name, "defines": outcome.defines, "output": output, "path": path}
+                print(json.dumps(line), flush=True)
+        elif outcome.status != "unchanged":
+            print(for_log(f"{outcome.status} {outcome.label}: {outcome.reason}"), flush=True)
 
-    def _reload(self, checks_all: bool) -> bool:
-        """Read the config again if it has changed. Returns whether the plan or the compiler is new."""
-        if checks_all and self._project and self._project.service.toolchain.forget_if_changed():
-            self._loaded = None
-        if self._loaded and all_unchanged(self._loaded[0].evidence, self._loaded[0].evidence.values()):
-            return False
-        plan, settings = load(self._arguments)
-        previous, self._loaded = self._loaded, (plan, settings)
-        self._watch_too(plan.evidence)
-        if previous is None or previous[1] != settings or self._project is None:
-            self._stack.close()
-            service = self._stack.enter_context(Service(settings))
-            self._project = driver.open_project(service, plan, self._arguments.config, self._arguments.out)
-        self._project.set_units(plan.units)
-        self._keeper = driver.keeper_of(self._project, plan, self._arguments.config, keeps_last_good=True)
-        return previous is None or (previous[0].units, previous[1]) != (plan.units, settings)
+    def built(self, report: Report, root: str) -> None:
+        say(format_messages(messages_of(report, root)), sys.stderr)
+        print(console.closing_line(report), end="", file=sys.stderr if self._prints_json else sys.stdout, flush=True)
 
-    def _watch_too(self, paths: Iterable[str]) -> None:
-        real = map(os.path.realpath, paths)
-        self.folders |= {path if os.path.isdir(path) else os.path.dirname(path) for path in real}
-
-    def _readers_of_changed_files(self, project: Project, names: set[str] | None) -> set[str] | None:
-        """Find the units that read a file which has changed. None if no file has."""
-        suspects = [path for path in self._seen if names is None or posixpath.basename(path).casefold() in names]
-        now = {path: project.sources.look(path).lookup for path in suspects}
-        if not (changed := {path: lookup for path, lookup in now.items() if lookup != self._seen[path]}):
-            return None
-        self._seen |= changed
-        return self._failed.union(*(self._readers.get(path, ()) for path in changed))
-
-    def _with_damaged_outputs(self, project: Project) -> set[str]:
-        """Find the units whose outputs are gone or, after a build, edited.
-
-        An edit alone starts no build, or two watches of one folder would undo each other's work for ever.
-        """
-        folder, has_built = project.folder, self._has_built_since_output_check
-        self._has_built_since_output_check = False
-        return {
-            name
-            for name, record in project.ledger.records.items()
-            if name in project.units and name not in self._failed
-            for output in project.ledger.files_of(record)
-            if not (folder.is_intact(output) if has_built else os.path.exists(folder.path(output.path)))
-        }
-
-    def _build(self, project: Project, keeper: Keeper, ids: set[str] | None) -> None:
-        if project.service.begin_build():
-            project.forget_tools()
-            ids = None
-        units = [
-            unit for name, unit in project.units.items() if ids is None or name in ids or not isinstance(unit, Job)
-        ]
-        build = Build(project, keeper, keep_going=True, listener=self)
-        report = driver.run(project, keeper, build, units)
-        self._failed, self._behind = build.failed_units(), set()
-        for path, file in build.snapshot.files.items():
-            if self._seen.get(path) is not file.lookup:
-                self._watch_too(file.evidence)
-            if self._seen.get(path, file.lookup) != file.lookup:  # It was saved again since we looked.
-                self._behind |= self._readers.get(path, set())
-            self._seen[path] = file.lookup
-        for unit in project.with_members(units):
-            self._behind.discard(unit.id)
-            if record := project.ledger.records.get(unit.id):
-                for lookup in project.ledger.lookups_of(record):
-                    self._readers.setdefault(lookup.path, set()).add(unit.id)
-        say(format_messages(messages_of(report, project.sources.root)), sys.stderr)
-        print(console.closing_line(report), end="", file=self._log, flush=True)
-
-    def refresh(self, names: set[str] | None) -> None:
-        """`names` are the files that events named, in folded case. With None, every file is checked."""
-        try:
-            is_new = self._reload(checks_all=names is None) or bool(self._complaint)
-            assert self._project and self._keeper
-            ids = None if is_new else self._readers_of_changed_files(self._project, names)
-            has_news = is_new or ids is not None
-            lagging = self._behind | (self._with_damaged_outputs(self._project) if names is None else set())
-            if is_new:
-                self._seen.clear()
-            if has_news or lagging:
-                self._build(self._project, self._keeper, None if is_new else (ids or set()) | lagging)
-            self._has_built_since_output_check |= has_news
-            self._complaint = ""
-        except UsageError as error:
-            if self._complaint != str(error):
-                say(f"{as_error(error)}\n", sys.stderr)
-            self._complaint = str(error)
-
-
-def _identities(folders: Iterable[str]) -> dict[str, int]:
-    """Get each folder's inode. The system watches a folder and not its name, so a replaced one is lost."""
-    found = {}
-    for folder in folders:
-        with contextlib.suppress(OSError):
-            found[folder] = os.stat(folder).st_ino
-    return found
+    def cannot_build(self, error: UsageError) -> None:
+        say(f"{as_error(error)}\n", sys.stderr)
 
 
 def watch(arguments: Namespace) -> int:
-    try:
-        import watchfiles
-    except ImportError:
-        raise UsageError("watch needs the extra 'watch': pip install \".[watch]\" in shaderlink's checkout") from None
-    if not os.path.isfile(arguments.config):
-        raise UsageError(f"{arguments.config}: error: there is no such config")
-    with contextlib.ExitStack() as stack:
-        watcher = Watcher(arguments, stack)
-        watcher.refresh(None)
-        last_check = time.monotonic()
-        while True:
-            wanted, watched = set(watcher.folders), _identities(watcher.folders)
-            with contextlib.suppress(FileNotFoundError):  # A folder went away just now.
-                for events in watchfiles.watch(
-                    *watched,
-                    watch_filter=None,
-                    debounce=_QUIET_MS * 10,
-                    step=_QUIET_MS,
-                    rust_timeout=int(_CHECK_ALL_SECONDS * 1000),
-                    yield_on_timeout=True,
-                    recursive=False,
-                    ignore_permission_denied=True,
-                ):
-                    if events:
-                        watcher.refresh({os.path.basename(path).casefold() for _, path in events})
-                    # A folder that is made again may get the number of the one that was deleted.
-                    is_outdated = any(kind == watchfiles.Change.deleted and path in watched for kind, path in events)
-                    if not events or time.monotonic() - last_check >= _CHECK_ALL_SECONDS:
-                        watcher.refresh(None)
-                        last_check = time.monotonic()
-                        is_outdated |= _identities(wanted) != watched
-                    if is_outdated or watcher.folders != wanted:
-                        break
+    loop.watch(functools.partial(load, arguments), arguments.config, arguments.out, _Printer(arguments))

@@ -103,20 +103,20 @@ def _match(candidate: Candidate, call: Call, snapshot: Snapshot, known_paths: Co
     """The candidate's messages as they read today, or None if it does not hold. `known_paths` came from DXC itself."""
     if len(candidate.shapes) != len(candidate.lookups):
         return None
-    search, is_exact = _Search(call, snapshot, known_paths), True
+    search = _Search(call, snapshot, known_paths)
+    # This stops at the first file whose code differs, since the compiler may not ask for the files after that one.
     for then, shape in zip(candidate.lookups, candidate.shapes, strict=True):
         if not search.allows(then.path):
             return None
         now = snapshot.look(then.path)
-        if now.lookup.digest != then.digest:
-            if not (shape and now.text and now.text.shape == shape):
-                return None
-            is_exact = False
-    paths = [each.path for each in candidate.lookups]
-    pairs = zip(snapshot.record(paths), candidate.lookups, strict=True)
-    if any((now.found, now.same_as, now.problem) != (then.found, then.same_as, then.problem) for now, then in pairs):
+        if now.lookup.digest != then.digest and not (shape and now.text and now.text.shape == shape):
+            return None
+    changes = snapshot.changes_since(candidate.lookups)
+    if not all(each.is_only_of_content for each in changes):
         return None
-    return candidate.result.messages if is_exact else candidate.result.messages_for(snapshot.texts(paths))
+    if not changes:
+        return candidate.result.messages
+    return candidate.result.messages_for(snapshot.texts(each.path for each in candidate.lookups))
 
 
 class Manifest:
@@ -159,8 +159,9 @@ class Manifest:
         return Hit(artifact, paths, messages, candidate.result.seconds, candidate.limit, candidate.rests_on_slice)
 
     def miss(self, paths: list[str], detail: str = "") -> Miss:
-        files = changed_files(self.newest.lookups, self._query.files.record(paths)) if self.newest else ""
-        return Miss(files, detail)
+        still_read = set(paths)
+        earlier = [each for each in self.newest.lookups if each.path in still_read] if self.newest else []
+        return Miss(changed_files(self._query.files.changes_since(earlier)), detail)
 
     def _store(self, candidates: list[Candidate]) -> None:
         by_lookups: dict[tuple[Lookup, ...], Candidate] = {}

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from shaderlink.diagnostics import first_few, listed
 from shaderlink.hlsl.slicer.parts import is_function
-from shaderlink.sources.view import Lookup
+from shaderlink.sources.snapshot import Change
 
 
 class Miss(NamedTuple):
@@ -17,14 +17,12 @@ class Miss(NamedTuple):
     detail: str = ""  # What differs within them.
 
 
-def changed_files(before: Sequence[Lookup], after: Sequence[Lookup]) -> str:
-    now = {each.path: each for each in after}
-    changes = []
-    for then in before:
-        if (current := now.get(then.path, then)) != then:
-            verb = "changed" if then.found and current.found else "was removed" if then.found else "appeared"
-            changes.append(f"{current.found or then.found or then.path} {verb}")
-    return first_few(changes)
+def changed_files(changes: Iterable[Change]) -> str:
+    return first_few(
+        f"{now.found or then.found or then.path} "
+        + ("changed" if then.found and now.found else "was removed" if then.found else "appeared")
+        for then, now in changes
+    )
 
 
 def _by_noun(labels: Iterable[str]) -> str:

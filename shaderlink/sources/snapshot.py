@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -12,6 +13,17 @@ from shaderlink.hlsl.source.text import SourceText
 from shaderlink.sources.view import Evidence, File, FileView, Lookup, Served
 
 _snapshot_ids = itertools.count(1)
+
+
+class Change(NamedTuple):
+    """Two answers for one path."""
+
+    then: Lookup
+    now: Lookup
+
+    @property
+    def is_only_of_content(self) -> bool:
+        return structs.replace(self.then, digest=self.now.digest) == self.now
 
 
 class Snapshot:
@@ -42,6 +54,13 @@ class Snapshot:
             first = first_paths.setdefault(file.identity, path) if file.identity else path
             lookups.append(file.lookup if first == path else structs.replace(file.lookup, same_as=first))
         return tuple(lookups)
+
+    def changes_since(self, lookups: Sequence[Lookup]) -> list[Change]:
+        """Those of a compile's look-ups that would give another answer now."""
+        now = self.record([each.path for each in lookups])
+        return (
+            [] if now == lookups else [Change(*pair) for pair in zip(lookups, now, strict=True) if pair[0] != pair[1]]
+        )
 
     def texts(self, paths: Iterable[str]) -> dict[str, SourceText]:
         return {path: text for path in paths if (text := self.look(path).text)}
