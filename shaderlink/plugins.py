@@ -19,6 +19,7 @@ from shaderlink.diagnostics import UsageError, did_you_mean
 from shaderlink.files import PACKAGE_FOLDER, signature
 
 _loaded: dict[tuple[str, str, str], Any] = {}
+_versions: dict[str, int] = {}  # For each of users' modules and packages, which files had that name at the last load.
 _loading = threading.RLock()  # Loading changes `sys.path` and `sys.modules`, which all threads share.
 # What each `using` that is under way will put back, with its thread. The outermost is first.
 _to_restore: list[tuple[int, list[str], str | None, bool]] = []
@@ -93,10 +94,12 @@ def is_installed(path: str) -> bool:
     return not {"site-packages", "dist-packages"}.isdisjoint(Path(path).parts)
 
 
-def _code_of(top_level: str, search_path: list[str], evidence: dict[str, int]) -> tuple[dict[Path, bytes], set[str]]:
-    """The files of a module or package and of all the user's code that it imports, and those modules' names."""
+def _code_of(
+    top_level: str, search_path: list[str], evidence: dict[str, int]
+) -> tuple[dict[Path, bytes], dict[str, int]]:
+    """The files of a module or package and of all the user's code that it imports, and those modules' versions."""
     files: dict[Path, bytes] = {}
-    own: set[str] = set()
+    own: dict[str, int] = {}
     seen, pending = {top_level}, [top_level]
     # A new file in one of these folders may answer an import that failed, or stand in front of one that did not.
     evidence.update((os.path.abspath(folder), signature(os.path.abspath(folder))) for folder in search_path)
@@ -108,7 +111,6 @@ def _code_of(top_level: str, search_path: list[str], evidence: dict[str, int]) -
             evidence[spec.origin or ""] = signature(spec.origin or "")
             files[Path(spec.origin or "")] = _installed_version(name).encode()
             continue
-        own.add(name)
         folders = spec.submodule_search_locations or []
         evidence.update((below, signature(below)) for folder in folders for below, _, _ in os.walk(folder))
         paths = [path for folder in folders for path in sorted(Path(folder).rglob("*.py"))] or [Path(spec.origin or "")]
@@ -118,6 +120,7 @@ def _code_of(top_level: str, search_path: list[str], evidence: dict[str, int]) -
             imported = {each.partition(".")[0] for each in _imported_names(files[path])} - seen
             seen |= imported
             pending += sorted(imported)
+        own[name] = hash(tuple((path, files.get(path)) for path in paths))
     return files, own
 
 
@@ -187,14 +190,18 @@ def load(reference: str, folder: str, noun: str = "pass", method: str = "run") -
         with _loading:
             files, own = _code_of(module_name.partition(".")[0], [folder, *sys.path], evidence)
             digest = hashlib.sha256(repr([(path.name, code) for path, code in files.items()]).encode()).hexdigest()
+            # Code that imports as it runs takes what is in `sys.modules`, so that must not be another file or version.
+            if any(_versions.get(name, version) != version for name, version in own.items()):
+                _loaded.clear()
+            _versions.update(own)
             if (folder, module_name, digest) not in _loaded:
                 for name in [name for name in list(sys.modules) if name.partition(".")[0] in own]:
                     del sys.modules[name]
                 with using(CodeInUse(folder, evidence)):
                     _loaded[folder, module_name, digest] = importlib.import_module(module_name)
+            module = _loaded[folder, module_name, digest]
     except (Exception, SystemExit) as error:
         raise UsageError(f"cannot load the {noun} '{reference}': {describe_exception(error)}") from None
-    module = _loaded[folder, module_name, digest]
     classes = {name: each for name, each in vars(module).items() if isinstance(each, type) and hasattr(each, method)}
     if not class_name:
         defined_here = [name for name, each in classes.items() if each.__module__ == module_name]

@@ -2,12 +2,14 @@
 
 import hashlib
 import os
+import shutil
 import subprocess
 import textwrap
 
 import pytest
-from support import COMMAND, PIXEL, Tree, linkages, wait_until
+from support import COMMAND, PIXEL, Tree, linkages, run, tool, wait_until
 from test_passes import HELPER, library
+from test_remote import serving, status
 from test_scons import ENV
 
 import shaderlink
@@ -59,6 +61,12 @@ def text(tree, name="a.txt"):
     return tree.output(name).decode()
 
 
+STAGED = """
+def staged(link):
+    with tempfile.TemporaryDirectory() as folder:
+        link(HERE / "t.in", copy := pathlib.Path(folder, "copy"))
+        return copy.read_text()
+"""
 WAYS = {
     "resolved": ('(HERE / "t.in").resolve().read_text()', ""),
     "relative to the config": ('os.read(os.open("tools/t.in", os.O_RDONLY), 9)', ""),
@@ -66,6 +74,9 @@ WAYS = {
     "remembered": ("load()", f"load = functools.cache(lambda: {BESIDE})"),
     "remembered by linecache": ('linecache.getline(str(HERE / "t.in"), 1).strip()', "import linecache"),
     "beside a scratch file": (f"tempfile.NamedTemporaryFile(dir=HERE).close() or {BESIDE}", ""),
+    "after a nameless scratch file": (f"tempfile.TemporaryFile(dir=HERE).close() or {BESIDE}", ""),
+    "through a symbolic link": ("staged(os.symlink)", STAGED),
+    "through a hard link": ("staged(os.link)", STAGED),
     "after it could not be created": (BESIDE, 'try: open(HERE / "t.in", "x")\nexcept FileExistsError: pass'),
     "below a descriptor": ('os.read(os.open("t.in", os.O_RDONLY, dir_fd=os.open(HERE, os.O_RDONLY)), 9)', ""),
 }
@@ -90,16 +101,49 @@ def test_each_version_of_a_template_is_run_once_for_each_shader(tree, runs, way)
         ('min(each.read_text() for each in HERE.glob("*.in"))', {"tools/u.in": "new"}),
         ('min(["old", *(open(each).read() for each in glob.glob("parts/deep/*"))])', {"parts/deep/u": "new"}),
         ('importlib.import_module("wo" + "rds").TEXT', {"tools/words.py": 'TEXT = "new"'}),
+        ('"new" if importlib.util.find_spec("late") else "old"', {"tools/late.py": ""}),
+        ('"new" if importlib.util.find_spec("late") else "old"', {"tools/late/__init__.py": ""}),
     ],
-    ids=["a new file", "a new folder", "a glob", "a glob in a new folder", "an import by name"],
+    ids=[
+        "a new file",
+        "a new folder",
+        "a glob",
+        "a glob in a new folder",
+        "an import by name",
+        "a new module",
+        "a new package",
+    ],
 )
 def test_what_is_looked_for_or_listed_counts_too(tree, runs, expression, edit):
-    writing(tree, expression).write({"tools/words.py": 'TEXT = "old"'})
+    writing(tree, expression, "import importlib.util").write({"tools/words.py": 'TEXT = "old"'})
     for _ in range(2):  # The second build leaves a stamp.
         tree.cli("build")
     assert (text(tree), runs()) == ("old", 1)
     tree.write(edit).cli("build")
     assert text(tree) == "new"
+
+
+def test_a_folder_counts_by_whether_it_is_there(tree, runs):
+    writing(tree, 'str((HERE / "extra").is_dir())')
+    for name in ("one", "two"):
+        tree.write({f"tools/extra/{name}": ""}).cli("build")
+    assert (text(tree), runs()) == ("True", 1)
+    shutil.rmtree(tree.root / "tools/extra")
+    tree.cli("build")
+    assert text(tree) == "False"
+
+
+def test_a_module_that_is_imported_as_it_runs_is_the_one_in_its_digest(tree, monkeypatch):
+    """One worker lives through an edit and its undoing, and runs two passes whose helpers have one name."""
+    code = (
+        "import dataclasses\n@dataclasses.dataclass\nclass P:\n def run(self, _):\n  import words\n  print(words.TEXT)"
+    )
+    monkeypatch.chdir(tree.write({"a/p.py": code, "b/q.py": code}).root)
+    with shaderlink.Session(jobs=1) as session:
+        for number, word in enumerate(["old", "new", "old"]):
+            tree.write({"a.hlsl": PIXEL % number, "a/words.py": f"TEXT = '{word}'", "b/words.py": "TEXT = 'other'"})
+            result = session.compile("a.hlsl", profile="ps_6_0", pipeline=["a/p.py", "b/q.py"])
+            assert result.messages.split() == [word, "other"]
 
 
 def test_a_file_that_another_names(tree):
@@ -148,8 +192,9 @@ def test_scratch_files_and_libraries_are_no_dependencies(tree, runs, tmp_path):
     top = """
         def through_a_file():
             import colorsys, yaml
+            tempfile.TemporaryFile().close(), pathlib.Path(yaml.__file__).resolve()
             with tempfile.TemporaryDirectory() as folder:
-                (scratch := pathlib.Path(folder, "scratch")).write_text("made")
+                (scratch := pathlib.Path(folder, "scratch").resolve()).write_text("made")
                 return scratch.read_text()
         """
     writing(tree, "through_a_file()", top).build()
@@ -164,11 +209,15 @@ def test_scratch_files_and_libraries_are_no_dependencies(tree, runs, tmp_path):
             'subprocess.check_output([sys.executable, "-c", "print(end=open(\'tools/t.in\').read())"])',
             "starts a program",
         ),
+        (
+            'multiprocessing.get_context("spawn").Pool(1).apply(pathlib.Path.read_text, [HERE / "t.in"])',
+            "starts a program",
+        ),
         ('open("tools/t.in").read(3)', "too large"),
     ],
 )
 def test_a_writer_whose_inputs_cannot_be_followed_runs_in_every_build(tree, expression, reason):
-    writing(tree, expression)
+    writing(tree, expression, "import multiprocessing")
     for version in ("old", "new"):
         tree.write({"tools/t.in": version})
         if reason == "too large":
@@ -176,6 +225,30 @@ def test_a_writer_whose_inputs_cannot_be_followed_runs_in_every_build(tree, expr
         said = tree.cli("build").stdout
         assert text(tree) == version
     assert reason in said
+
+
+def test_so_does_one_that_asks_a_server(tree):
+    with serving(lambda handler: status(200, f"Word: {word}\r\n")(handler)) as (address, _):
+        writing(tree, f'urllib.request.urlopen("http://{address}").headers["Word"]', "import urllib.request")
+        for word in ("old", "new"):
+            tree.build()
+            assert text(tree) == word
+
+
+def test_so_does_one_that_loads_a_library_of_its_own(tree):
+    writing(tree, 'str(ctypes.CDLL(str(HERE / "own.so")).number())', "import ctypes")
+    for number in ("1", "2"):
+        run(
+            tool("cc"),
+            "-shared",
+            "-xc",
+            "-",
+            "-o",
+            tree.root / "tools/own.so",
+            input="int number() { return %s; }" % number,
+        )
+        tree.build()
+        assert text(tree) == number
 
 
 def test_a_result_is_not_stored_if_its_file_changed_as_it_ran(tree):

@@ -49,7 +49,7 @@ class Opened(Struct, frozen=True):
     """What a user's pass or writer looked at besides its request."""
 
     digests: tuple[tuple[str, bytes], ...] = ()  # By path. A digest is empty if nothing was there.
-    has_started_a_program: bool = False
+    has_hidden_inputs: bool = False  # It has used a program, a server or native code, which may read anything.
 
 
 class Derived(Struct):

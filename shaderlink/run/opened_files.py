@@ -10,11 +10,12 @@ from __future__ import annotations
 import contextlib
 import functools
 import hashlib
+import importlib
 import linecache
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import PurePath
 from typing import Any
 
@@ -23,21 +24,23 @@ from msgspec import structs
 from shaderlink import plugins
 from shaderlink.files import PACKAGE_FOLDER, absolute_path, relative_as_text
 from shaderlink.linker.requests import Derived, Opened
-from shaderlink.sources.listing import LISTING, listing_digest
+from shaderlink.sources.listing import LISTING, PRESENCE, folder_digest, is_about_a_folder
 
 _NOT_THE_USERS = (PACKAGE_FOLDER, os.path.dirname(os.__file__), "/proc", "/sys")
-_STARTS_A_PROGRAM = frozenset(
-    ("subprocess.Popen", "os.system", "os.fork", "os.posix_spawn", "os.spawn", "os.startfile", "_winapi.CreateProcess")
-)
+_ASKS_ANOTHER_PROCESS = frozenset((
+    "subprocess.Popen", "os.system", "os.fork", "os.forkpty", "os.posix_spawn", "os.spawn", "os.startfile",
+    "_posixsubprocess.fork_exec", "_winapi.CreateProcess", "socket.connect",
+))  # fmt: skip
+# Each of these takes its first argument's content, without an event `open` for it.
+_TAKES_A_FILE = ("os.link", "os.rename", "_winapi.CopyFile2", "sqlite3.connect")
 _PROBES = ((os, ("stat", "lstat", "access")), (os.path, ("exists", "lexists", "isfile", "isdir")))
-_REPLACES_CONTENT = os.O_TRUNC | os.O_EXCL
 
 
 def digest_at(root: str, path: str) -> bytes:
     """What Python would find there now. It is empty for no such file or folder."""
+    if is_about_a_folder(path):
+        return folder_digest(root, path)
     location = os.path.join(root, path)
-    if path.endswith(LISTING):
-        return listing_digest(location.removesuffix("*"))
     with contextlib.suppress(OSError, ValueError):
         if os.path.isfile(location):
             with open(location, "rb") as file:
@@ -55,8 +58,8 @@ class _Notes:
     def __init__(self, root: str) -> None:
         self.root = root
         self.digests: dict[str, bytes] = {}  # By path, as it was at the first look.
-        self.has_started_a_program = False
-        self._own_making: set[str] = set()  # Scratch files and folders, whose content is no input.
+        self.has_hidden_inputs = False
+        self._own_making: set[str] = set()  # The real paths of scratch files and folders, whose content is no input.
 
     def _is_an_input(self, location: str, code: plugins.CodeInUse) -> bool:
         if plugins.is_installed(location):
@@ -65,10 +68,15 @@ class _Notes:
                 (location, os.path.dirname(location))
             )
         bytecode = os.path.join(code.folder, plugins.NO_BYTECODE)
-        return not any(_is_within(location, each) for each in (*_NOT_THE_USERS, bytecode, *self._own_making))
+        if any(_is_within(location, each) for each in (*_NOT_THE_USERS, bytecode)):
+            return False
+        real = os.path.realpath(location)
+        return not any(_is_within(real, each) for each in self._own_making)
 
     def look(self, given: str, code: plugins.CodeInUse, suffix: str = "") -> None:
         location = absolute_path(given)
+        if os.path.islink(location) and os.path.realpath(os.path.dirname(location)) in self._own_making:
+            given = location = os.path.realpath(location)  # The link will be gone when the build looks.
         if (location in code.files and location.endswith(".py")) or not self._is_an_input(location, code):
             return
         # Such a path moves with the checkout, so that another checkout may use the result.
@@ -78,33 +86,48 @@ class _Notes:
             self.digests[path] = digest_at(self.root, path)
 
     def probe(self, given: str, code: plugins.CodeInUse) -> None:
-        """A folder that exists is left out: `Path.resolve` asks about every one above a file."""
         if not os.path.isdir(given):
             self.look(given, code)
-            if not os.path.exists(given):
-                self.look(given, code, LISTING)
+        # The folders that the code runs in are sure to be there, and one above the project would bar the cache.
+        is_sure = any(_is_within(each, absolute_path(given)) for each in (self.root, code.folder, *self._own_making))
+        if not (is_sure or os.path.isfile(given)):
+            self.look(given, code, PRESENCE)
 
-    def make(self, given: str) -> None:
-        self._own_making.add(absolute_path(given))
+    def open(self, given: str, flags: int, code: plugins.CodeInUse) -> None:
+        """The event comes before the call, which may fail. So a file is scratch only if its old content must go."""
+        if os.path.isdir(given):  # `tempfile` opens the folder in which it makes a file.
+            return
+        if os.path.exists(given):
+            is_emptied = flags & (os.O_TRUNC | os.O_EXCL) == os.O_TRUNC and os.access(given, os.W_OK)
+        else:
+            is_emptied = bool(flags & (os.O_TRUNC | os.O_EXCL))
+        if is_emptied:
+            self._own_making.add(os.path.realpath(given))
+        elif flags & os.O_EXCL or not flags & os.O_WRONLY:
+            self.look(given, code)
 
     def take(self, event: str, given: str, details: tuple[Any, ...], code: plugins.CodeInUse) -> None:
         if event == "probe":
-            self.probe(given, code)
+            # `Path.resolve` calls `lstat` on every folder above a file, and its answer does not depend on them.
+            if not (details[0] == "lstat" and os.path.isdir(given)):
+                self.probe(given, code)
         elif event in ("os.listdir", "os.scandir"):
             self.look(given, code, LISTING)
         elif event == "os.mkdir":
             if not os.path.exists(given):
-                self.make(given)
-        elif event == "open" and details[1] & _REPLACES_CONTENT:
-            self.make(given)
-        elif not (event == "open" and details[1] & os.O_WRONLY):
+                self._own_making.add(os.path.realpath(given))
+        elif event == "open":
+            self.open(given, details[1], code)
+        elif event == "ctypes.dlopen":
+            self.has_hidden_inputs |= os.path.isfile(given) and self._is_an_input(absolute_path(given), code)
+        else:
             self.look(given, code)
 
 
 _notes: _Notes | None = None
 _noting_threads: set[int] = set()  # Taking a note opens files too.
 _opened_at: dict[int, str] = {}  # Where each descriptor from `os.open` leads, since a path may start at one.
-_FILE_EVENTS = frozenset(("open", "os.listdir", "os.scandir", "os.mkdir", "sqlite3.connect", "probe"))
+_FILE_EVENTS = frozenset(("open", "os.listdir", "os.scandir", "os.mkdir", "ctypes.dlopen", "probe", *_TAKES_A_FILE))
 
 
 @contextlib.contextmanager
@@ -119,8 +142,8 @@ def _unnoted() -> Iterator[None]:
 def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
     if (notes := _notes) is None or (code := plugins.code_in_use()) is None:
         return
-    if event in _STARTS_A_PROGRAM:
-        notes.has_started_a_program = True
+    if event in _ASKS_ANOTHER_PROCESS:
+        notes.has_hidden_inputs = True
     if event not in _FILE_EVENTS or threading.get_ident() in _noting_threads:
         return
     given = "." if arguments[0] is None else arguments[0]
@@ -141,7 +164,7 @@ def _announced(probe: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(probe)
     def announce(*arguments: Any, **keywords: Any) -> Any:
         if arguments and not isinstance(arguments[0], int):
-            _on_event("probe", (_from_descriptor(arguments[0], keywords.get("dir_fd")),))
+            _on_event("probe", (_from_descriptor(arguments[0], keywords.get("dir_fd")), probe.__name__))
         return probe(*arguments, **keywords)
 
     return announce
@@ -162,6 +185,27 @@ def _announced_open(real_open: Callable[..., int]) -> Callable[..., int]:
     return announce
 
 
+def _announced_start(fork_exec: Callable[..., int]) -> Callable[..., int]:
+    """`multiprocessing` starts its processes with this function, which has an event only from Python 3.14."""
+
+    def announce(*arguments: Any) -> int:
+        _on_event("_posixsubprocess.fork_exec", arguments)
+        return fork_exec(*arguments)
+
+    return announce
+
+
+class _LastFinder:
+    """It is asked only for a module that is nowhere. A new file of that name would change what the code does."""
+
+    @staticmethod
+    def find_spec(name: str, path: Sequence[str] | None, _target: object = None, /) -> None:
+        if code := plugins.code_in_use():
+            for folder in path or [code.folder]:
+                for ending in (".py", ""):
+                    _on_event("probe", (os.path.join(folder, name.rpartition(".")[2] + ending), "stat"))
+
+
 def _replace(module: object, name: str, wrap: Callable[[Any], Any]) -> None:
     function = getattr(module, name)
     setattr(module, name, wrapper := wrap(function))
@@ -178,6 +222,9 @@ def _listen() -> None:
         for name in names:
             _replace(module, name, _announced)
     _replace(os, "open", _announced_open)
+    if sys.platform != "win32":
+        _replace(importlib.import_module("_posixsubprocess"), "fork_exec", _announced_start)
+    sys.meta_path.append(_LastFinder)
 
 
 @contextlib.contextmanager
@@ -189,7 +236,7 @@ def _noting(root: str) -> Iterator[_Notes]:
         yield notes
     finally:
         _notes = None
-        if notes.digests or notes.has_started_a_program:
+        if notes.digests or notes.has_hidden_inputs:
             # The code may have kept what it read in a global. Then its next run would open nothing, and see no edit.
             plugins.forget_loaded({absolute_path(os.path.join(root, path)) for path in notes.digests})
             linecache.clearcache()
@@ -204,4 +251,4 @@ def with_opened_files(run: Callable[[], Derived], root: str, tell_the_build: Cal
             for path in list(notes.digests):
                 tell_the_build(path)
             raise
-    return structs.replace(derived, opened=Opened(tuple(notes.digests.items()), notes.has_started_a_program))
+    return structs.replace(derived, opened=Opened(tuple(notes.digests.items()), notes.has_hidden_inputs))

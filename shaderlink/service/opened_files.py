@@ -16,13 +16,15 @@ from shaderlink.job import PassSpec
 from shaderlink.linker.requests import Derived, Opened, Transform, TransformText
 from shaderlink.run.opened_files import digest_at
 from shaderlink.service.context import Tally
-from shaderlink.sources.listing import LISTING
+from shaderlink.sources.listing import is_about_a_folder
 from shaderlink.sources.snapshot import Snapshot
 from shaderlink.writers.base import RunWriter
 
-_STARTS_A_PROGRAM = Limit(0, "its pass or writer starts a program", "do that work in Python")
+_HAS_HIDDEN_INPUTS = Limit(
+    0, "its pass or writer starts a program, asks a server or loads native code", "do that work in Python, from files"
+)
 _READS_AN_UNSTEADY_FILE = Limit(0, "its pass or writer reads a file that is changing, too large or unreadable")
-LIMITS = (_STARTS_A_PROGRAM, _READS_AN_UNSTEADY_FILE)
+LIMITS = (_HAS_HIDDEN_INPUTS, _READS_AN_UNSTEADY_FILE)
 
 Run = Callable[[], Derived]
 # Gives the result that is stored under a key, or else runs the function and stores what that returns.
@@ -68,13 +70,13 @@ class _Judge:
         return Opened(tuple((path, digest_at(self._files.root, path)) for path, _ in opened.digests))
 
     def _is_in_the_snapshot_as_it_is(self, path: str) -> bool:
-        is_unreadable = self._files.look(path).lookup.problem and not path.endswith(LISTING)
+        is_unreadable = self._files.look(path).lookup.problem and not is_about_a_folder(path)
         return not (is_unreadable or self._files.has_changed(path))
 
     def limit(self, opened: Opened) -> Limit:
         """The ledger records the snapshot's files, so it can vouch only for a result that was made from those."""
-        if opened.has_started_a_program:  # What that program read cannot be known.
-            return _STARTS_A_PROGRAM
+        if opened.has_hidden_inputs:
+            return _HAS_HIDDEN_INPUTS
         # The snapshot looks first, so an edit between these two checks cannot leave it with the newer file.
         is_recordable = all(self._is_in_the_snapshot_as_it_is(path) for path, _ in opened.digests)
         return NO_LIMIT if is_recordable and self.as_of_today(opened) == opened else _READS_AN_UNSTEADY_FILE

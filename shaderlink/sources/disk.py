@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 
 from shaderlink.files import MAX_SOURCE_BYTES, UNTRUSTED, all_unchanged, is_unchanged, read_bytes, signature
 from shaderlink.hlsl.source.text import SourceText
-from shaderlink.sources.listing import LISTING, look_at_listing
+from shaderlink.sources.listing import is_about_a_folder, look_at_folder
 from shaderlink.sources.view import Evidence, File, Lookup
 
 _CASE_SENSITIVE = sys.platform not in ("win32", "darwin")
@@ -85,8 +85,8 @@ class DiskFiles:
         return found
 
     def _read(self, path: str) -> File:
-        if path.endswith(LISTING):
-            return look_at_listing(self.root, path)
+        if is_about_a_folder(path):
+            return look_at_folder(self.root, path)
         evidence: Evidence = {}
         found = path
         try:

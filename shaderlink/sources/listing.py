@@ -1,4 +1,4 @@
-"""The list of a folder's names as something to depend on. Its path is the folder's, followed by `/*`."""
+"""A folder as something to depend on. `FOLDER/*` stands for the list of its names, and `FOLDER/.` for its presence."""
 
 from __future__ import annotations
 
@@ -8,11 +8,18 @@ import os
 from shaderlink.files import MISSING, signature
 from shaderlink.sources.view import File, Lookup
 
-LISTING = "/*"
+LISTING, PRESENCE = "/*", "/."
 
 
-def listing_digest(folder: str) -> bytes:
+def is_about_a_folder(path: str) -> bool:
+    return path.endswith((LISTING, PRESENCE))
+
+
+def folder_digest(root: str, path: str) -> bytes:
     """It is empty if there is no such folder."""
+    folder = os.path.join(root, path[:-1])
+    if path.endswith(PRESENCE):
+        return b"present" if os.path.isdir(folder) else b""
     try:
         with os.scandir(folder) as entries:
             names = sorted((entry.name, entry.is_dir()) for entry in entries)
@@ -21,13 +28,13 @@ def listing_digest(folder: str) -> bytes:
     return hashlib.sha256(ascii(names).encode()).digest()
 
 
-def look_at_listing(root: str, path: str) -> File:
-    folder = place = os.path.normpath(os.path.join(root, path.removesuffix(LISTING) or "/"))
+def look_at_folder(root: str, path: str) -> File:
+    place = os.path.normpath(os.path.join(root, path[:-1]))
     evidence = {place: signature(place)}
     # A depfile or a watch cannot name a folder that is missing, so they get the nearest one above it.
     while evidence[place] == MISSING and (place := os.path.dirname(place)) not in evidence:
         evidence[place] = signature(place)
-    if not (digest := listing_digest(folder)):
+    if not (digest := folder_digest(root, path)):
         return File(Lookup(path), evidence)
     # The problem is for a compiler, should a source have `#include "folder/*"`.
     return File(Lookup(path, path, digest, problem=f"'{path}' is not a file"), evidence)
