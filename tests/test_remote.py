@@ -305,6 +305,32 @@ def test_a_wrong_url_is_refused_without_being_quoted(tree, remote):
     assert SECRET not in permuted(tree, 1).cli("build", "--remote", remote, status=2).stderr
 
 
+@pytest.mark.parametrize(
+    ("option", "location", "said"),
+    [
+        ("remote", f"s3://tester:{SECRET}@shaders", "only a bucket"),
+        ("remote", "s3://localhost:9000/shaders", "only a bucket"),
+        ("remote", "s3://shaders?region=eu-west-1", "only a bucket"),
+        ("remote", "file://{root}/c#1", "percent-encode"),
+        ("remote", "file://{root}/c?1", "only a whole path"),
+        ("remote", "file:/{root}/c", "only a whole path"),
+        ("cache_dir", f"http://ci:{SECRET}@127.0.0.1/c", "takes a folder"),
+    ],
+)
+def test_no_part_of_a_location_is_dropped(tree, monkeypatch, option, location, said):
+    monkeypatch.chdir(tree.root)
+    with pytest.raises(UsageError, match=said) as caught:
+        permuted(tree, 1).try_build(**{option: location.format(root=tree.root)})
+    assert SECRET not in str(caught.value)
+
+
+def test_each_spelling_of_a_location_leads_to_one_cache(tree, machine, tmp_path):
+    folder = tmp_path / "our team"
+    permuted(tree, 1).build(remote=str(folder))
+    for remote in (folder.as_uri(), f"file://localhost{folder}", f" {folder.as_uri()} "):
+        assert machine(remote).compiles == 0
+
+
 def test_shards_split_evenly_and_the_last_build_only_gathers(tree, machine, tmp_path):
     config = f"""
         pack: all.pack
@@ -609,4 +635,7 @@ def test_the_endpoint_for_s3_alone_comes_before_the_general_one(tree, machine, m
     monkeypatch.setenv("AWS_ENDPOINT_URL_S3", os.environ["AWS_ENDPOINT"])
     monkeypatch.setenv("AWS_ENDPOINT", f"http://127.0.0.1:{free_port()}")
     permuted(tree, 1)
-    assert [(report.compiles, report.warnings) for report in (machine(minio), machine(minio))] == [(1, []), (0, [])]
+    assert [(report.compiles, report.warnings) for report in (machine(f"{minio}/a"), machine(f"{minio}//a/"))] == [
+        (1, []),
+        (0, []),
+    ]

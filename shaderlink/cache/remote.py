@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import random
+import sys
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import TypeVar
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from shaderlink import lookup_lock
 from shaderlink.cache.address import is_url
@@ -48,6 +49,15 @@ class Uploads:
         self.refused |= later.refused
 
 
+def _folder_of(url: SplitResult) -> str:
+    from urllib.request import url2pathname
+
+    is_elsewhere = url.netloc.lower() not in ("", "localhost")
+    if url.query or (is_elsewhere and sys.platform != "win32"):
+        raise UsageError("the remote cache's file:// URL takes only a whole path, as in file:///mnt/shaders")
+    return url2pathname(f"//{url.hostname}{url.path}" if is_elsewhere else url.path)
+
+
 def _open(location: str, timeout: float) -> tuple[Store, str]:
     """The store, and a name for it that holds no secret."""
     if not is_url(location):
@@ -55,14 +65,14 @@ def _open(location: str, timeout: float) -> tuple[Store, str]:
     try:
         url = urlsplit(location)
         name = f"{url.scheme}://{url.hostname or ''}{f':{url.port}' if url.port else ''}{url.path}"
-        if "@" in url.path + url.query + url.fragment or not (url.hostname or url.scheme == "file"):
+        if "@" in url.path + url.query or "#" in location or not (url.hostname or url.scheme == "file"):
             raise ValueError
     except ValueError:
-        raise UsageError("the remote cache's URL is malformed; percent-encode / ? # and @ in a password") from None
+        raise UsageError(
+            "the remote cache's URL is malformed; percent-encode # and @, and / and ? in a password"
+        ) from None
     if url.scheme == "file":
-        from urllib.request import url2pathname
-
-        return FolderStore(url2pathname((f"//{url.hostname}" if url.hostname else "") + url.path)), name
+        return FolderStore(_folder_of(url)), name
     from shaderlink.cache.http import open_http
     from shaderlink.cache.s3 import open_s3
 

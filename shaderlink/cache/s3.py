@@ -49,6 +49,11 @@ def _endpoint_option() -> dict[str, Any]:
 
 def open_s3(url: SplitResult, timeout: float) -> HttpStore:
     """obstore finds the credentials and signs each request. We send it, because obstore would follow a redirect."""
+    if url.username is not None or url.port or url.query:  # To ignore a server that is named there would ask Amazon.
+        raise UsageError(
+            "an s3:// cache is only a bucket and a prefix; give the server in AWS_ENDPOINT_URL_S3, the region in "
+            "AWS_REGION, and the keys in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+        )
     _refuse_half_set_credentials()
     _require_private_endpoint()
     try:
@@ -76,7 +81,7 @@ def open_s3(url: SplitResult, timeout: float) -> HttpStore:
     def locate(method: str, key: str) -> SplitResult:
         if store is None:
             raise OSError("no credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
-        path = f"{url.path.strip('/')}/{key}".lstrip("/")
+        path = "/".join([*filter(None, url.path.split("/")), key])
         signed: SplitResult = urlsplit(obstore.sign(store, method, path, _VALIDITY))  # type: ignore[call-overload]
         require_privacy(signed)  # obstore has the last word on the endpoint, and knows more spellings of its variables.
         return signed

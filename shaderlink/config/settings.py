@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 
 from msgspec import structs
 
-from shaderlink.cache.address import lacks_scheme
+from shaderlink.cache.address import is_url, lacks_scheme
 from shaderlink.diagnostics import UsageError
 from shaderlink.job import Settings
 
@@ -43,7 +43,8 @@ _PARSERS: dict[str, tuple[Callable[[str], object], str]] = {
     "cache_dir": (lambda text: os.path.expanduser(text) or None, ""),
     "cache_size": (_size, "a size such as 500M or 5G"),
     "cache_level": (_within(int, 1, 3), "1, 2 or 3"),
-    "remote": (lambda text: os.path.expanduser(text) or None, ""),
+    # In `cmd`, `set SHADERLINK_REMOTE=URL && build` leaves a space after the URL.
+    "remote": (lambda text: text.strip() if is_url(text) else os.path.expanduser(text) or None, ""),
     "remote_read_only": (parse_boolean, "true or false"),
     "remote_timeout": _SECONDS,
     "cluster": (lambda text: text or None, ""),
@@ -64,6 +65,8 @@ def parse_setting(name: str, value: object, called: str) -> object:
         raise UsageError(
             f"{called} looks like a URL without its scheme; start it with https://, or with ./ if it is a folder"
         )
+    if name == "cache_dir" and is_url(str(value)):
+        raise UsageError(f"{called} takes a folder; give a shared cache's URL as --remote or SHADERLINK_REMOTE")
     try:
         return parse(str(value))
     except (ValueError, OverflowError):
