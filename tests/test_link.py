@@ -122,15 +122,16 @@ def test_an_input_that_is_a_glob_gives_all_its_libraries(tree):
     assert "'oak' is defined in both 'ash' and 'oak'" in tree.failure()
 
 
-def test_a_link_is_left_out_with_its_input_and_so_is_a_link_of_it(tree):
+@pytest.mark.parametrize("name", ["parts", "a"], ids=["a glob", "one of its libraries"])
+def test_a_link_is_left_out_with_its_input_and_so_is_a_link_of_it(tree, name):
     config = """
         variants: {tools: {}}
         shaders:
           parts: {source: "a*.hlsl", profile: lib_6_6, variants: [tools]}
           b: {source: b.hlsl, profile: lib_6_6}
-        links: {inner: {inputs: [parts], profile: lib_6_6}, outer: {inputs: [inner, b], profile: ps_6_6}}
+        links: {inner: {inputs: [%s], profile: lib_6_6}, outer: {inputs: [inner, b], profile: ps_6_6}}
         """
-    tree.configure(config, a=PROVIDER, b=USER)
+    tree.configure(config % name, a=PROVIDER, b=USER)
     assert [sorted(statuses(tree.build(variant=each))) for each in (None, "tools")] == [
         ["b"],
         ["a", "b", "inner", "outer"],

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -26,6 +27,7 @@ class Catalogue:
     families: dict[str, Family]  # The shaders and the earlier links, by name.
     entries: dict[str, list[str]]  # The names that each entry gives. A glob or a list of entry points gives several.
     left_out: set[str]  # The entries that are for other variants, or whose errors have been reported.
+    names_elsewhere: Callable[[], set[str]]  # The shaders of the entries that are for other variants.
 
     def add_link(self, key: str, family: Family | None) -> None:
         if family:
@@ -82,7 +84,7 @@ class LinkReader:
             return [self._library(name, catalogue.families[each], pinned) for each in names]
         if name in catalogue.entries:
             self._problems.add(name, f"'{name}' has no shader to link")
-        elif name in catalogue.left_out:
+        elif name in catalogue.left_out or name in catalogue.names_elsewhere():
             pass
         elif isinstance(written, str) and "." in name:
             file = self._reader.require_file(name, "library")

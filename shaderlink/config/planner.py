@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import gc
 import os
 from argparse import Namespace
@@ -11,7 +12,7 @@ from typing import NamedTuple, cast
 
 from msgspec import structs
 
-from shaderlink.config import naming, nodes
+from shaderlink.config import globs, naming, nodes
 from shaderlink.config.documents import Documents
 from shaderlink.config.family import Family, permutations
 from shaderlink.config.joining import Joiner
@@ -100,7 +101,23 @@ class _Planner:
                     f"two shaders named '{name}' have the same output; the other is from {place_of(first.key)}",
                 )
         names = {key: [each.base.name for each in of_entry] for key, of_entry in found.items()}
-        return Catalogue(by_name, names, self.documents.shader_names - found.keys())
+        others = {key: entry for key, entry in entries.items() if key not in found}
+        names_elsewhere = functools.cache(lambda: _Planner(self._root, bool)._names_of(others))
+        return Catalogue(by_name, names, self.documents.shader_names - found.keys(), names_elsewhere)
+
+    def _names_of(self, entries: Mapping[str, ShaderEntry]) -> set[str]:
+        """Call it on a planner of its own, since the errors of an entry that is not built are not to be reported."""
+        several = {
+            key: each for key, each in entries.items() if globs.is_glob(each.source) or not isinstance(each.entry, str)
+        }
+        total = Total("shaders", self._problems)
+        for key, entry in several.items():
+            total.add(key, self._shaders.family_count(entry))
+        return {
+            each.base.name
+            for key, entry in several.items()
+            for each in self._shaders.families(key, entry, Options(), "")
+        }
 
     def _outline(
         self,

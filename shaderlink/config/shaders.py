@@ -29,10 +29,12 @@ class ShaderReader:
         self._root, self._reader, self._problems, self._evidence = root, reader, problems, evidence
         self._found: dict[int, list[tuple[str, str]]] = {}  # By the id of an entry.
 
+    def family_count(self, entry: ShaderEntry) -> int:
+        return product_of([len(self._files(entry)), 1 if isinstance(entry.entry, str) else len(entry.entry)])
+
     def job_count(self, entry: ShaderEntry) -> int:
         """The jobs of an entry in one variant, before `exclude`. None of them is made for this."""
-        entry_points = 1 if isinstance(entry.entry, str) else len(entry.entry)
-        return product_of([len(self._files(entry)), entry_points, *map(len, entry.permutations.values())])
+        return product_of([self.family_count(entry), *map(len, entry.permutations.values())])
 
     def _files(self, entry: ShaderEntry) -> list[tuple[str, str]]:
         if id(entry) not in self._found:
