@@ -185,6 +185,19 @@ program._compile = lambda *given: (real(*given), pathlib.Path("a.hlsl").write_te
     assert_as_dxc(sources)
 
 
+def test_no_receipt_is_left_for_a_source_that_was_saved_and_put_back(sources):
+    swapping = f"""
+import pathlib
+from shaderlink.launcher.receipt import Receipt
+real, source = Receipt.encode, pathlib.Path("a.hlsl")
+first = source.read_text()
+Receipt.encode = lambda *given: (source.write_text({PIXEL % 7!r}), real(*given), source.write_text(first))[1]
+"""
+    run(*LAUNCHER[:-1], swapping + LAUNCHER[-1], *PLAIN, cwd=sources.root)
+    launch(sources.write({"a.hlsl": PIXEL % 7}), *PLAIN)
+    assert_as_dxc(sources)
+
+
 def test_a_damaged_receipt_is_passed_over(sources, tmp_path):
     environment = {"SHADERLINK_CACHE_DIR": str(cache := tmp_path / "own")}
     launch(sources, *PLAIN, env=environment)

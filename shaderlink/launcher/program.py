@@ -57,11 +57,12 @@ def _compile(service: Service, command: CommandLine, files: Snapshot, tally: Tal
 def _leave_receipt(service: Service, receipt: Receipt, files: Snapshot, tally: Tally, effects: Effects) -> None:
     # What the compile looked for by a relative path is looked for that way again, in whichever folder the command runs.
     skipped = {path: 0 if os.path.isabs(path) else len(os.path.join(files.root, "")) for path in tally.paths_looked_up}
-    paths = list(
-        dict.fromkeys(each[start:] or "." for path, start in skipped.items() for each in files.look(path).evidence)
-    )
+    digests: dict[str, bytes | None] = {}
+    for path, start in skipped.items():
+        file = files.look(path)
+        digests.update((each[start:] or ".", file.text.digest if file.text else None) for each in file.evidence)
     names = {name.casefold() for path in tally.paths_looked_up for name in path.split("/")}
-    encoded = receipt.encode(service.toolchain.evidence() | service.hold_evidence(), paths, names, effects)
+    encoded = receipt.encode(service.toolchain.evidence() | service.hold_evidence(), digests, names, effects)
     if encoded and Snapshot(DiskFiles(files.root)).record(tally.paths_looked_up) == files.record(tally.paths_looked_up):
         service.cache.put_unsealed(receipt.key, encoded)
 

@@ -73,13 +73,20 @@ class Receipt:
                 return Effects(files, output, errors)
         return None
 
-    def encode(self, tools: dict[str, int], paths: list[str], names: set[str], effects: Effects) -> bytes | None:
-        """`paths` are read now. The caller must see afterwards that they are still what was compiled."""
+    def encode(
+        self, tools: dict[str, int], digests: dict[str, bytes | None], names: set[str], effects: Effects
+    ) -> bytes | None:
+        """`digests` has each path that was looked at, with the text that the compile got there.
+
+        The paths are read again now. The caller must see afterwards that its includes still lead to the same files.
+        """
         if UNTRUSTED in tools.values():
             return None
         try:
-            sources = list(zip(paths, _contents(paths, names), strict=True))
+            sources = list(zip(digests, _contents(digests, names), strict=True))
         except OSError:
+            return None
+        if any(isinstance(content, tuple) and content[0] != digests[path] for path, content in sources):
             return None
         fields = (tools, sources, names, effects.files, effects.output, effects.errors)
         return self._header(payload := zlib.compress(marshal.dumps(fields), 1)) + payload
