@@ -64,11 +64,13 @@ def is_by_pinned(path):
     return "dxc(upgrade)" in dxc().disassemble(path.read_bytes())
 
 
-@pytest.mark.parametrize("library_path", ["", "foreign:given"])
+@pytest.mark.parametrize(
+    "library_path", ["", "foreign:given", "foreign;given", "foreign::given", "$ORIGIN/../../given"]
+)
 @pytest.mark.parametrize("tags", ["enable", "disable"], ids=["RUNPATH", "RPATH"])
 def test_a_programs_library_is_the_one_that_its_loader_takes(tree, pinned, monkeypatch, tags, library_path):
     own_folders = f"-Wl,--{tags}-new-dtags,-rpath,$ORIGIN/../../absent:$ORIGIN/../../foreign:${{ORIGIN}}/../../own"
-    program = install(tree, pinned, "sdk/bin/dxc", ["own", "given", "sdk/bin", "sdk/lib"], own_folders)
+    program = install(tree, pinned, "sdk/bin/dxc", [".", "own", "given", "sdk/bin", "sdk/lib"], own_folders)
     tree.write({"foreign/libdxcompiler.so": ELF_FOR_X86})
     (link := tree.root / "dxc").symlink_to(program)
     monkeypatch.chdir(tree.root)
@@ -106,7 +108,9 @@ def test_the_compiler_before_the_arguments_compiles(project, pinned, program, fo
 
 def test_the_other_ways_in_which_a_build_has_its_own_dxc(project, pinned):
     program = install(project, pinned, "vendor/bin/dxc", ["vendor/lib"])
-    project.write({"vendor/bin/wrapper.sh": "#!/bin/sh\n", "vendor/replaced/README": ""})
+    project.write(
+        {"vendor/bin/wrapper.sh": "#!/bin/sh\n", "vendor/bin/no-first-line.sh": "", "vendor/replaced/README": ""}
+    )
     (replaced := project.root / "vendor/replaced/dxc").symlink_to(LAUNCHER)
     ways = [
         (["dxc"], {"PATH": str(program.parent)}),
@@ -115,6 +119,8 @@ def test_the_other_ways_in_which_a_build_has_its_own_dxc(project, pinned):
         (["vendor"], {}),
         (["vendor/lib/libdxcompiler.so"], {}),
         (["vendor/bin/wrapper.sh"], {}),
+        (["vendor/bin/no-first-line.sh"], {}),
+        ([LAUNCHER, program], {}),
         ([replaced], {}),
         ([], {"program": replaced}),
     ]
@@ -122,6 +128,37 @@ def test_the_other_ways_in_which_a_build_has_its_own_dxc(project, pinned):
         assert launch(project, *words, *COMPILE, **how).stderr == ""
         assert is_by_pinned(project.root / "a.dxil"), (words, how)
         (project.root / "a.dxil").unlink()
+
+
+def test_a_compiler_that_does_not_stand_first_is_an_error(project, pinned):
+    program = install(project, pinned, "vendor/dxc", ["vendor"])
+    assert f"{program} would be passed over" in launch(project, "-nologo", program, *COMPILE, status=1).stderr
+
+
+SCONS = "import shaderlink\nenv = Environment(tools=[shaderlink.scons.generate], %s)\n"
+
+
+@pytest.mark.parametrize(
+    ("keywords", "call"),
+    [
+        ('SHADERLINK_DXC="#vendor/dxc"', 'Shaders("out", "shaderlink.yaml")'),
+        ('SHADERLINK_DXC=File("vendor/dxc")', 'ShaderPack("out/a.dxil", "shaderlink.yaml")'),
+        ('ENV={"SHADERLINK_DXC": "vendor"}', 'Shader("out/a.dxil", "a.hlsl", profile="ps_6_0")'),
+    ],
+    ids=["Shaders", "ShaderPack", "Shader"],
+)
+def test_an_environment_of_scons_names_the_compiler(project, pinned, keywords, call):
+    launch(project, install(project, pinned, "vendor/dxc", ["vendor"]), *COMPILE)
+    assert is_by_pinned(by_pinned := project.root / "a.dxil")
+    for given in ("", keywords):
+        project.write({"SConstruct": f"{SCONS % given}env.{call}"}).scons()
+        assert (by_pinned.read_bytes() in project.output()) == bool(given)
+
+
+def test_two_environments_with_two_compilers_are_an_error(project, pinned):
+    calls = f'env.Shaders("a", "shaderlink.yaml")\nenv.Clone(SHADERLINK_DXC="{pinned}").Shaders("b", "shaderlink.yaml")'
+    assert "in another" in project.write({"SConstruct": SCONS % "" + calls}).scons(status=2).stderr
+    assert not (project.root / "b/a.dxil").exists()
 
 
 def test_a_source_or_an_option_is_not_taken_for_the_compiler(project):

@@ -22,6 +22,7 @@ _MACH_32, _MACH_64, _MACH_UNIVERSAL = b"\xce\xfa\xed\xfe", b"\xcf\xfa\xed\xfe", 
 # No real table or path is longer, and a damaged header must not make us read a whole disk.
 _LONGEST_TABLE, _LONGEST_PATH = 2**16, 4096
 
+ORIGIN = ("$ORIGIN", "${ORIGIN}")  # To the loader of Linux, these stand for the folder of the program.
 OWN_SYSTEM = {"win32": "Windows", "darwin": "macOS"}.get(sys.platform, "Linux")
 
 
@@ -62,7 +63,7 @@ def _text(read: _Read, offset: int) -> str:
     return read(offset, _LONGEST_PATH).partition(b"\0")[0].decode(errors="surrogateescape")
 
 
-def _expanded(paths: Iterable[str], home: str, *names_of_home: str) -> list[str]:
+def expanded(paths: Iterable[str], home: str, *names_of_home: str) -> list[str]:
     for name in names_of_home:
         paths = [each.replace(name, home) for each in paths]
     return list(filter(None, paths))
@@ -87,7 +88,7 @@ def _read_elf(read: _Read, home: str) -> Executable:
                 for wanted in (_DT_NEEDED, _DT_RPATH, _DT_RUNPATH)
             )
             found.needed, found.early_folders, found.late_folders = (
-                _expanded(each, home, "$ORIGIN", "${ORIGIN}") for each in (needed, [] if runpath else rpath, runpath)
+                expanded(each, home, *ORIGIN) for each in (needed, [] if runpath else rpath, runpath)
             )
     return found
 
@@ -101,7 +102,7 @@ def _read_mach(read: _Read, home: str, start: int = 0) -> Executable:
         if command in (_LC_LOAD_DYLIB, _LC_RPATH):
             path = _text(read, position + _unpack(read, position + 8, "<I")[0])
             paths = found.needed if command == _LC_LOAD_DYLIB else found.late_folders
-            paths.extend(_expanded([path], home, "@executable_path", "@loader_path"))
+            paths.extend(expanded([path], home, "@executable_path", "@loader_path"))
         position += size
     return found
 

@@ -16,7 +16,7 @@ from shaderlink.compilers.discovery import (
     libraries_in,
     path_list,
 )
-from shaderlink.compilers.executable import OWN_ARCHITECTURE, read_executable, why_foreign
+from shaderlink.compilers.executable import ORIGIN, OWN_ARCHITECTURE, expanded, read_executable, why_foreign
 from shaderlink.files import read_bytes
 
 LOADER_CACHE = "/etc/ld.so.cache"
@@ -57,13 +57,22 @@ def _system_folders(name: str) -> list[str]:
     return [*_folders_known_to_ldconfig(name), "/usr/local/lib", f"/usr/{_MULTIARCH}", "/usr/lib64", "/usr/lib"]
 
 
+def _folders_from_environment(program: str) -> list[str]:
+    """To the loader of Linux, a semicolon parts two folders as a colon does, and an empty one is the current folder."""
+    if sys.platform != "linux":
+        return [] if IS_WINDOWS else path_list(LIBRARY_PATH_VARIABLE)
+    value = os.environ.get(LIBRARY_PATH_VARIABLE, "")
+    folders = [each or "." for each in value.replace(";", ":").split(":")] if value else []
+    return expanded(folders, os.path.dirname(os.path.realpath(program)), *ORIGIN)
+
+
 def _libraries_of_program(program: str, stems: tuple[str, ...]) -> Iterator[str]:
     header = read_executable(program)
     near = list(_near_program(program))
     if header and not header.is_native:  # What this system's loader would find has nothing to do with that program.
         yield from libraries_in(near, *stems)
         return
-    from_environment = [] if IS_WINDOWS else path_list(LIBRARY_PATH_VARIABLE)
+    from_environment = _folders_from_environment(program)
     if header is None:  # It is a script, which is no more likely to use the system's library than any other.
         yield from libraries_in([*from_environment, *near], *stems)
         return

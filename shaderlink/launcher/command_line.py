@@ -11,6 +11,7 @@ from shaderlink.compilers.dxc.arguments import Argument, dashed_spelling, read_a
 from shaderlink.compilers.dxc.options import WITHOUT_EFFECT, Form
 from shaderlink.compilers.dxc.program import as_the_program
 from shaderlink.launcher.effects import ProgramError
+from shaderlink.launcher.named_compiler import is_compiler
 
 # The library rejects these. The last four change a listing, but the program ignores them too, except for SPIR-V.
 _FOR_THE_PROGRAM = (
@@ -60,6 +61,8 @@ def _arguments(words: list[str]) -> Iterator[Argument]:
 def _warnings_about(passed_over: list[str], first_word: str) -> Iterator[str]:
     """`dxc` passes over each input but the last in silence. One that is no file may be an option, or the compiler."""
     for word in passed_over:
+        if not os.path.isdir(word) and is_compiler(word):
+            raise ProgramError(f"{word} would be passed over. The path of dxc must stand first, before its arguments.")
         if os.path.exists(word):
             continue
         if dashed := dashed_spelling(word):

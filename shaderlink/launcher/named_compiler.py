@@ -12,7 +12,7 @@ from shaderlink.launcher.effects import ProgramError
 
 # SDKs keep these beside DXC's library, which would then compile their commands.
 _OTHER_COMPILERS = ("fxc", "slangc", "glslc", "glslang")
-_SCRIPT_SUFFIXES = (".bat", ".cmd")
+_SCRIPT_SUFFIXES = (".bat", ".cmd", ".ps1", ".py", ".sh")
 
 
 def _has_name_of_dxc(path: str) -> bool:
@@ -32,7 +32,7 @@ def _is_program(path: str) -> bool:
         return file.read(2) == b"#!" or read_executable(path) is not None
 
 
-def _is_compiler(word: str) -> bool:
+def is_compiler(word: str) -> bool:
     if _is_option(word):
         return False
     if _has_name_of_dxc(word) or word.lower().endswith(_SCRIPT_SUFFIXES) or os.path.isdir(word):
@@ -59,7 +59,9 @@ def _library_of_replaced_dxc(path: str) -> str | None:
 
 def take_compiler(own_path: str, words: list[str]) -> list[str]:
     """Returns DXC's own arguments. A compiler before them goes into SHADERLINK_DXC, which discovery reads first."""
-    compiler, arguments = (words[0], words[1:]) if words and _is_compiler(words[0]) else (None, words)
+    compiler, arguments = (words[0], words[1:]) if words and is_compiler(words[0]) else (None, words)
+    if compiler and is_our_launcher(compiler) and arguments and is_compiler(arguments[0]):
+        return take_compiler(compiler, arguments)  # A build may put the launcher before a command that has it already.
     if compiler and not is_our_launcher(compiler):
         os.environ["SHADERLINK_DXC"] = _library_of(compiler)
     elif library := _library_of_replaced_dxc(compiler or own_path):

@@ -21,6 +21,7 @@ from shaderlink.builder.report import Report
 from shaderlink.config.settings import ENVIRONMENT, resolve_settings
 from shaderlink.diagnostics import ShaderlinkError, as_error, say
 from shaderlink.job import Plan, Unit
+from shaderlink.scons.compilers import adopt_compilers
 from shaderlink.scons.generated import GeneratedFiles
 from shaderlink.scons.run import RUN
 from shaderlink.sources.disk import DiskFiles
@@ -76,6 +77,7 @@ class Workspace:
     def options(self, env: Any) -> Options:
         """Read the settings from construction variables, which are named like the environment variables."""
         if id(env) not in self._options:
+            adopt_compilers(env)
             self._options[id(env)] = tuple(
                 (name, env.subst(f"${key}")) for key, name in ENVIRONMENT.items() if key in env
             )
