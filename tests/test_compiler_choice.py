@@ -79,6 +79,16 @@ def test_a_programs_library_is_the_one_that_its_loader_takes(tree, pinned, monke
     assert Path(find_dxc().files[0]).resolve() == Path(run(link).stdout.strip()).resolve()
 
 
+@pytest.mark.parametrize("setting", ["", 'LD_LIBRARY_PATH="${0%/*}/../lib:$LD_LIBRARY_PATH"'])
+def test_so_is_that_of_a_script_around_the_program(tree, pinned, monkeypatch, setting):
+    program = install(tree, pinned, "vendor/bin/dxc-3.7", ["vendor/lib", "sdk"])
+    (script := program.with_name("dxc")).write_text(f"#!/bin/sh\n{setting} {program}\n")
+    script.chmod(0o755)
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(tree.root / "sdk"))
+    monkeypatch.setenv("SHADERLINK_DXC", str(script))
+    assert Path(find_dxc().files[0]) == Path(run(script).stdout.strip()).resolve()
+
+
 def test_a_library_that_only_ldconfig_knows(tree, pinned, monkeypatch):
     program = install(tree, pinned, "programs/bin/dxc", ["registered"])
     tree.write({"ld.so.conf": str(tree.root / "registered")})

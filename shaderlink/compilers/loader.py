@@ -66,6 +66,13 @@ def _folders_from_environment(program: str) -> list[str]:
     return expanded(folders, os.path.dirname(os.path.realpath(program)), *ORIGIN)
 
 
+def _sets_library_path(script: str) -> bool:
+    try:
+        return f"{LIBRARY_PATH_VARIABLE}=".encode() in read_bytes(script)
+    except OSError:
+        return False
+
+
 def _libraries_of_program(program: str, stems: tuple[str, ...]) -> Iterator[str]:
     header = read_executable(program)
     near = list(_near_program(program))
@@ -74,7 +81,8 @@ def _libraries_of_program(program: str, stems: tuple[str, ...]) -> Iterator[str]
         return
     from_environment = _folders_from_environment(program)
     if header is None:  # It is a script, which is no more likely to use the system's library than any other.
-        yield from libraries_in([*from_environment, *near], *stems)
+        # One that sets the variable does so for a library of its own, and not for one that the variable names now.
+        yield from libraries_in(near if _sets_library_path(program) else [*from_environment, *near], *stems)
         return
     needed = [each for each in header.needed if any(is_library_name(os.path.basename(each), stem) for stem in stems)]
     # It may be linked to a whole path, such as @executable_path/../lib/libdxcompiler.dylib.
