@@ -28,7 +28,7 @@ class Engine:
 
     def __init__(self, tree, *args, profile="cs_6_6"):
         self.tree, self.job = tree, functools.partial(Job, name="a", stem="a", profile=profile, args=args)
-        self.service = Service(Settings(cache_dir=tempfile.mkdtemp(dir=tree.root.parent)), pytest.fail, in_process=True)
+        self.settings = Settings(cache_dir=tempfile.mkdtemp(dir=tree.root.parent))
         self.compiles = 0
 
     def compile(self, source="a.hlsl", **keys):
@@ -36,7 +36,9 @@ class Engine:
         job, tally = self.job(source=source, **keys), Tally()
         try:
             context = Context(source, Snapshot(DiskFiles(str(self.tree.root))))
-            ours = True, without_digest(self.service.produce(job, (), context, tally).binary), tally.printed()
+            # A service that has seen a slice draw a message leaves out the next few, which would hide a fault.
+            with Service(self.settings, pytest.fail, in_process=True) as service:
+                ours = True, without_digest(service.produce(job, (), context, tally).binary), tally.printed()
         except BuildError as error:
             ours = False, b"", tally.printed(as_error(error))
         theirs = compile_directly(self.tree.root, source, *arguments_of(job))

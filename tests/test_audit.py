@@ -211,8 +211,18 @@ def test_after_verify_the_next_build_is_right(tree, cache, tmp_path, holder):
         faulty.environment |= {"SHADERLINK_REMOTE_READ_ONLY": "1"} if "read-only" in holder else {}
     assert faulty.wrong_in(faulty.build(*remote)) != []
     assert "differs from a fresh build" in faulty.cli("verify", *remote, status=1).stderr
+    if remote:  # As in CI, where only the output folder lasts.
+        shutil.rmtree(cache)
     assert faulty.wrong_in(faulty.build(*remote)) == []
     faulty.cli("verify", *remote)
+
+
+def test_verify_sees_a_lost_warning(tree):
+    (faulty := Faulty(tree, "other messages")).build()
+    faulty.edit()
+    assert faulty.wrong_in(faulty.build("-j1")) != []
+    assert "the messages of a [N=1] differ" in faulty.cli("verify", status=1).stderr
+    assert faulty.wrong_in(faulty.build()) == []
 
 
 def test_a_sound_slicer_passes_every_audit_and_they_are_not_compiles(tree, cache):

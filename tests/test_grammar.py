@@ -139,7 +139,7 @@ def test_the_cases_in_which_dxc_sees_unreached_code(tree):
     ):
         source = kernel(value, header.replace("@", fill))
         is_valid = compile_directly(tree.write({"a.hlsl": source}).root, "a.hlsl", "-T", "lib_6_6", "-ast-dump").ok
-        unrecognized += compare(tree, source) if is_valid and "<%" not in source else []
+        unrecognized += compare(tree, source) if is_valid and "<%" not in source and source.isascii() else []
     assert any("else switch" in each for each in unrecognized)
 
 

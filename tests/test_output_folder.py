@@ -11,8 +11,7 @@ from support import COMMAND, ONE_SHADER, PIXEL, run, statuses
 
 import shaderlink
 from shaderlink import ConfigError, UsageError
-from shaderlink.builder import driver
-from shaderlink.builder.build import Build
+from shaderlink.builder.driver import Driver
 from shaderlink.config.planner import load_plan
 from shaderlink.dxil.container import read_parts
 from shaderlink.job import Settings
@@ -253,7 +252,6 @@ def test_a_name_is_cut_only_if_a_file_system_would_refuse_it(tree):
 def test_a_long_lived_build_takes_up_what_another_recorded_meanwhile(tree):
     path = str(tree.configure(config("a"), a=PIXEL % 1).root / "shaderlink.yaml")
     with Service(Settings(jobs=1)) as service:
-        project = driver.open_project(service, plan := load_plan(path), path, str(tree.out))
+        driver = Driver(service, plan := load_plan(path), path, str(tree.out))
         tree.configure(config("a", "b"), b=PIXEL % 2).build()
-        keeper = driver.keeper_of(project, plan, path)
-        assert driver.run(project, keeper, Build(project, keeper), plan.units).removed == ["b.dxil"]
+        assert driver.build(plan.units).removed == ["b.dxil"]

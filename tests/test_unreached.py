@@ -1,5 +1,7 @@
 """Code that a shader does not reach may still decide its bytes, its messages or its verdict. DXC shows that each does."""
 
+import itertools
+
 import pytest
 from engine import PADDING, Engine, kernel, results_through_an_edit
 
@@ -54,6 +56,9 @@ STRANGE_FORMS = {
     "digraphs": ("float get(float x) <% return x * @; %>\nfloat other() { return 1; }", "2", "9", "get(x)"),
     "a variable after its struct": ("static struct S { float v; } s = {@};", "2", "9", "s.v"),
     "a type declared by a parameter": ("void f(struct Late late);\nstruct Late { float v[@]; };", "2", "9", "sizeof(Late)"),
+    "a no-break space before a call": ("float helper(float x) { return x * @; }\nfloat get(float x) { return 1 +\xa0helper(x); }", "2", "9", "get(x)"),
+    "a no-break space before a directive": ("\xa0#define ON\n#ifdef ON\n#define K @\n#else\n#define K 1\n#endif\n", "2", "9", "x * K"),
+    "a name with an escape": ("float h\\u00e9(float x) { return x * @; }\n", "2", "9", "h\xe9(x)"),
     "using": ("namespace n { float get() { return @; } }\nusing namespace n;", "2", "9", "get()"),
     "an inherited method": ("struct A { float get() { return @; } };\nstruct B : A { float v; };\nstatic B b;", "2", "9", "b.get()"),
     "a static member": ("struct S { static float v; };\nfloat S::v = @;", "2", "9", "S::v"),
@@ -68,6 +73,10 @@ MESSAGES = {
     "the same, in a template": (f"{SAME}template <typename T> T f(T a) {{ if (@) return 1; return 0; }}\nint g() {{ return f(1); }}", "SAME(a, 1)", "(a == 1)", "x"),
     "a branch of #if": (f"{SAME}#define BY_HAND @\nfloat f(int a) {{\n#if BY_HAND\nif ((a == 1))\n#else\nif (SAME(a, 1))\n#endif\nreturn 1; return 0; }}", "0", "1", "f(i)"),
     "a macro that is defined as itself": ("@\nfloat f(int a) { if ((a == 1)) return 1; return 0; }", "#define if(x) if(x)", "", "f(i)"),
+    "two definitions that give the same tokens": ("#if @\n#define DO(s) s\n#else\n#define DO(s) a + 1\n#endif\nfloat f(int a) { DO(a + 1); return a; }", "0", "1", "x"),
+    "a no-break space in an unused macro": ("#define UNUSED 2@\n", "", "\xa0", "x"),
+    "a stray character in a dropped argument": ("#define LOG(x)\nfloat f() { LOG(@); return 1; }", "a", "a \xd7 b", "x"),
+    "a macro call of many lines that makes a method": ("#define F(name, body) float name(float4 v) { body }\nstruct S {\nfloat w;\nF(spare,\nv += 1;\nreturn @;\n)\n};", "1", "v", "((S)x).w"),
     "an empty body": ("float f(int a) { if (a)@; return 1; }", "\n", "", "x"),
     "an empty body before a comment": ("float f(int a) { while (a);\n@{ a--; } return 1; }", "a++;", "", "x"),
     "a macro call of many lines": ("#define F(name, body) float name(float4 v) { body }\nF(spare,\n" + "v += 1;\n" * 12 + "return @;\n)\nfloat after() { return 1; }", "1", "v", "x"),
@@ -196,6 +205,36 @@ def test_another_route_to_a_header_is_another_message(tree):
     for route in ("one", "two", "h"):
         tree.write({"a.hlsl": kernel(before=f'#include "{route}.hlsli"')})
         assert route in engine.compile().messages
+
+
+def test_an_empty_body_from_a_macro_of_another_file(tree):
+    engine, source = Engine(tree), kernel(before='#include "h.hlsli"\nvoid f(int a) { if (a) NOP }')
+    for comment in ("", "// A comment.\n"):
+        tree.write({"h.hlsli": f"{comment}#define NOP ;\n", "a.hlsl": source})
+        assert bool(engine.compile().messages) == bool(comment)
+
+
+def test_a_namespace_may_have_the_name_of_a_built_in_type_until_that_is_used(tree):
+    engine, use, namespace = Engine(tree), "int2 f() { return 1; }\n", "namespace int2 {}"
+    assert [engine.with_header(each).ok for each in (use, namespace, use + namespace)] == [True, True, False]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        f"#if FOG\n{WARNS}#endif\n",
+        "#ifdef A\n#define CUT(v) v.xy\n#else\n#define CUT(v) v\n#endif\nfloat2 cut(float3 v) { return CUT(v); }",
+        f"#define K 1\n#define K 2\n{WARNS}",
+    ],
+    ids=["in one permutation", "through a macro with two definitions", "beside the preprocessor's"],
+)
+def test_a_warning_costs_another_checkout_no_compile(tree, header):
+    engine, compiles = Engine(tree), []
+    for folder, fog in itertools.product(["first", "second"], "01"):
+        tree.write({f"{folder}/h.hlsli": PADDING + header, "a.hlsl": kernel(before='#include "h.hlsli"')})
+        said = engine.compile(include_dirs=(str(tree.root / folder),), defines=(("FOG", fog),)).messages
+        compiles.append(engine.compiles)
+    assert (folder in said, compiles[2:]) == (True, [0, 0])
 
 
 def test_another_checkout_with_absolute_include_folders_compiles_nothing(tree):

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from shaderlink.builder.folder.keeper import Keeper
-from shaderlink.builder.project import NOT_BUILT_BEFORE, Project
+from shaderlink.builder.project import FOUND_BY_VERIFY, NOT_BUILT_BEFORE, Project
 from shaderlink.builder.report import Outcome, Report, Status, unused_axes
 from shaderlink.builder.schedule import Threads, stages
 from shaderlink.compilers.limit import Limit
@@ -138,7 +138,9 @@ class Build:
 
     def _attempt(self, work: _Work, turn: Turn, slots: threading.Semaphore) -> None:
         unit, tally = work.unit, Tally(was_compiled=work.was_compiled)
-        context = Context(unit.label, self.snapshot, self._stop, self._is_dry_run, turn=turn, analysis_slots=slots)
+        # The cache in which `verify` replaced the bad entry may be gone, and a shared one may still have it.
+        is_suspect = work.reason == FOUND_BY_VERIFY and not self._is_dry_run
+        context = Context(unit.label, self.snapshot, self._stop, self._is_dry_run, is_suspect, turn, slots)
 
         def reason() -> str:
             cause = tally.miss.files if tally.miss.files and work.reason == NOT_BUILT_BEFORE else work.reason

@@ -27,6 +27,7 @@ from shaderlink.sources.disk import DiskFiles
 from shaderlink.sources.snapshot import Snapshot
 
 NOT_BUILT_BEFORE = "not built before"
+FOUND_BY_VERIFY = "verify found a difference"
 _DOUBTED = "an audit found a difference in another result"
 _TOOL_CHANGES = ("the compiler changed", "shaderlink changed", "the build's settings changed")
 _TOOL_DIGEST_SIZE = 8
@@ -111,7 +112,7 @@ class Project:
         if changes := snapshot.changes_since(self.ledger.lookups_of(record)):
             return changed_files(changes)
         if not record.tools:
-            return "verify found a difference"
+            return FOUND_BY_VERIFY
         try:
             tools = self._tools_of(unit)
         except BuildError:

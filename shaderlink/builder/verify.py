@@ -10,11 +10,12 @@ from typing import NamedTuple
 from msgspec import structs
 
 from shaderlink.builder.folder.folder_lock import FolderLock
+from shaderlink.builder.folder.ledger import Record
 from shaderlink.builder.project import Project
 from shaderlink.builder.schedule import Threads, stages
 from shaderlink.builder.stamp import remove_stamps
 from shaderlink.diagnostics import BuildError, as_error
-from shaderlink.job import Artifact, Unit, members_of
+from shaderlink.job import Artifact, Bundle, Unit, members_of
 from shaderlink.keys.audit import REPEATS
 from shaderlink.service.context import Context, Tally
 from shaderlink.service.produce import Product
@@ -27,6 +28,12 @@ class Findings(NamedTuple):
     differences: list[str]
     varying: list[str]
     units: list[Unit]  # Those that differ.
+
+
+def _has_messages(record: Record, unit: Unit, fresh: str) -> bool:
+    if isinstance(unit, Bundle) or not unit.pipeline:
+        return record.messages == fresh
+    return set(record.messages.splitlines()).issuperset(fresh.splitlines())  # `--print-after-all` adds more.
 
 
 def differences(project: Project, units: Sequence[Unit]) -> Findings:
@@ -65,8 +72,10 @@ def differences(project: Project, units: Sequence[Unit]) -> Findings:
             elif is_current and not is_as_recorded and varies(unit, product):
                 incomparable.add(unit.id)
                 varying.add(unit.id)
-            else:
+            elif differing:
                 found[unit.id] = [f"{path} ({unit.label}) differs from a fresh build" for path in differing]
+            elif is_current and record and not _has_messages(record, unit, tally.printed()):
+                found[unit.id] = [f"the messages of {unit.label} differ from those of a fresh build"]
         except BuildError as error:
             found[unit.id] = [f"{unit.label} does not build:\n{as_error(error)}"]
 

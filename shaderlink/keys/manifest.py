@@ -82,21 +82,27 @@ class _Search:
     def __init__(self, call: Call, snapshot: Snapshot, known_paths: Collection[str]) -> None:
         self._snapshot, self._known = snapshot, known_paths
         self._folders = (posixpath.dirname(clean_path(call.source)), *call.include_dirs)
-        self._read: list[str] = []
+        self._unscanned: list[str] = []  # Few includes need the scan, so it waits until one does.
+        self._folders_of_files = {"", *map(clean_path, self._folders)}
+        self._mentioned: dict[str, set[str]] = {}  # By a file's own name, the paths to it in includes.
 
     def allows(self, path: str) -> bool:
         allowed = path in self._known or _is_below(self._folders, path) or self._is_spelled_out(path)
         if allowed:
-            self._read.append(path)
+            self._unscanned.append(path)
         return allowed
 
     def _is_spelled_out(self, path: str) -> bool:
         """Whether a file that was read names it, as `#include "../x.h"` does."""
-        texts = self._snapshot.texts(self._read)
-        folders = {"", *map(clean_path, self._folders), *map(posixpath.dirname, texts)}
-        file_name = posixpath.basename(path)
-        names = {name for text in texts.values() for name in text.mentioned_files if name.endswith(file_name)}
-        return any(clean_path(posixpath.join(folder, name)) == path for name in names for folder in folders)
+        for file, text in self._snapshot.texts(self._unscanned).items():
+            self._folders_of_files.add(posixpath.dirname(file))
+            for name in map(clean_path, text.mentioned_files):
+                self._mentioned.setdefault(posixpath.basename(name), set()).add(name)
+        self._unscanned = []
+        return any(
+            path == name or (path.endswith(f"/{name}") and path[: -len(name) - 1] in self._folders_of_files)
+            for name in self._mentioned.get(posixpath.basename(path), ())
+        )
 
 
 def _match(candidate: Candidate, call: Call, snapshot: Snapshot, known_paths: Collection[str]) -> str | None:

@@ -101,7 +101,18 @@ class Source:
         named = [part for part in parts if any(_holds(part.span, each) for each in lines)]
         # A macro call that spans lines is all on its first line once it is preprocessed. So a message about the end of
         # one declaration may seem to lie in the next.
-        first_lines = {(each.span.file, each.span.first) for each in named}
+        last_lines = {(each.span.file, each.span.first) for each in named}
+        # For the same reason, a message about a method may seem to lie between the methods of its struct.
+        for location in lines:
+            around = [each for each in named if _holds(each.span, location)]
+            for struct in () if any(is_function(each.label) for each in around) else around:
+                file, first, _ = struct.span
+                ends = [
+                    each.span.last
+                    for each in parts
+                    if each.span.file == file and first <= each.span.last < location.line
+                ]
+                last_lines.add((file, max(ends, default=0)))
         # An instance of a template draws its messages once, for the first of its users.
         is_about_late_code = any(each.is_late_bound for each in named)
         # A message without a place comes from generating code, which DXC does for no unreached function.
@@ -111,7 +122,7 @@ class Source:
             part
             for part in parts
             if part.witness in witnesses
-            or (part.span.file, part.span.last) in first_lines
+            or (part.span.file, part.span.last) in last_lines
             or (is_about_late_code and part.is_late_bound)
             or (is_anywhere and not is_function(part.label))
         ]

@@ -10,8 +10,8 @@ from shaderlink.cache.entry import key_of
 from shaderlink.cache.tiers import Cache
 from shaderlink.compilers.call import Analysis, Call, Compiled, CompileError
 from shaderlink.diagnostics import BuildError
-from shaderlink.hlsl.slicer.parts import Part, Slice
-from shaderlink.hlsl.source.messages import without_places
+from shaderlink.hlsl.slicer.parts import Part, Slice, file_name
+from shaderlink.hlsl.source.messages import clean_path, replay, without_places
 from shaderlink.keys import scheme
 from shaderlink.keys.checked import Checked, Started, Witness, witness_of
 from shaderlink.keys.manifest import Candidate, Manifest, Result, new_candidate, new_result
@@ -20,10 +20,11 @@ from shaderlink.keys.reasons import changed_declarations, to_check
 from shaderlink.keys.replay import Place, Source
 
 _LONGEST_PAUSE = 64
+_MOST_RECORDS = 16  # Sources with one slice may draw other warnings, and each of those takes a record.
 
 
 class SliceRecord(Struct, frozen=True):
-    """What is stored under the key of a slice."""
+    """A result of one slice, and what it takes to give its messages again. A slice's key leads to a list of these."""
 
     result: Result
     outline: dict[str, bytes]  # A digest of each declaration in the slice, by label, to say which one changed.
@@ -31,9 +32,16 @@ class SliceRecord(Struct, frozen=True):
     is_silent: bool  # It has no messages but the preprocessor's, which each analysis gives anew.
     # The rest is for a result with messages of its own.
     same_code: str = ""  # A digest of the call and of the shapes of its files.
+    files: list[str] = []  # The paths of those files, which another checkout has in other folders.
     places: list[Place] | None = None  # It is None if the messages hold only for the same code.
     with_messages: list[Witness] = []  # The parts that may have drawn them, in order.
     only_for: str = ""  # If they quote a command line, the manifest's key of the call that had it.
+
+    def replaces(self, other: SliceRecord) -> bool:
+        if other.result.artifact != self.result.artifact:
+            return True  # The compiler varies, or an audit has found the other one wrong.
+        holds_as_widely = self.places is not None or self.same_code == other.same_code
+        return holds_as_widely and (self.with_messages, self.only_for) == (other.with_messages, other.only_for)
 
 
 class NeedsCheck(NamedTuple):
@@ -115,8 +123,8 @@ class BySlice:
 
     def get(self) -> Hit | NeedsCheck:
         """Reuse the slice's result, after a check if need be, or else compile."""
-        record = self._cache.get(self.key, SliceRecord)
-        recalled = self._recall(record) if record else None
+        records = self._cache.get(self.key, list[SliceRecord]) or []
+        recalled = min(filter(None, map(self._recall, records)), key=lambda each: len(each.unchecked), default=None)
         while True:
             if recalled and (hit := reuse(self._checked, self._scope, self._manifest, recalled)):
                 return hit
@@ -125,7 +133,7 @@ class BySlice:
                 return recalled
             if isinstance(turn := self._checked.start_or_wait(self._scope, self._slice.parts, unchecked), Started):
                 try:
-                    why = self._why(record, recalled, unchecked)
+                    why = self._why(bool(records), recalled, unchecked)
                     if not (unchecked and self._check(why)):
                         return (None if unchecked else self._compile_slice(why)) or self._compile_original(why)
                 finally:
@@ -134,8 +142,22 @@ class BySlice:
     # Does the stored result hold?
 
     def _same_code(self) -> str:
-        shapes = [(path, text.shape) for path, text in self._texts.items()]
-        return key_of(self._manifest.key, self._slice.all_witnesses, shapes)
+        shapes = [(file_name(path), text.shape) for path, text in self._texts.items()]
+        return key_of(self._query.traits.defines, self._slice.all_witnesses, shapes)
+
+    def _messages_for_the_same_code(self, record: SliceRecord) -> str | None:
+        """The files have the shapes that they had, but may lie in other folders."""
+        spellings: dict[str, set[str]] = {}
+        for each in self._slice.includes:
+            spellings.setdefault(clean_path(each.span.file), set()).add(each.span.file)
+        moved = {
+            then: spellings.get(now, set()) for then, now in zip(record.files, self._texts, strict=True) if then != now
+        }
+        if any(len(each) != 1 for each in moved.values()):
+            return None
+        return replay(
+            record.result.messages, record.result.anchors, self._texts, {then: min(now) for then, now in moved.items()}
+        )
 
     def _has_same_parts_with_messages(self, record: SliceRecord) -> bool:
         """One that a later compile has accepted in silence drew no message after all, and may be missing."""
@@ -151,9 +173,11 @@ class BySlice:
         """The record's messages as the compiler would give them for this source. None if that is not certain."""
         if record.is_silent:
             return self._analysis.messages
-        if record.same_code == self._same_code():
-            return record.result.messages_for(self._texts)
-        if record.places is None or record.only_for not in ("", self._manifest.key):
+        if record.only_for not in ("", self._manifest.key):
+            return None
+        if record.same_code == self._same_code() and (messages := self._messages_for_the_same_code(record)):
+            return messages
+        if record.places is None:
             return None
         has_same_causes = self._has_same_parts_with_messages(record)
         return self._source.replay(record.result.messages, record.places) if has_same_causes else None
@@ -181,14 +205,14 @@ class BySlice:
             outline[part.label] = outline.get(part.label, b"") + part.digest
         return outline
 
-    def _why(self, record: SliceRecord | None, recalled: NeedsCheck | None, unchecked: list[Part]) -> str:
+    def _why(self, has_record: bool, recalled: NeedsCheck | None, unchecked: list[Part]) -> str:
         if unchecked:
             return to_check(each.label for each in unchecked)
-        if record:
+        if has_record:
             return "its cache entry is gone" if recalled else "its warnings may differ"
         newest = self._manifest.newest
-        earlier = self._cache.get_local(newest.slice_key, SliceRecord) if newest and newest.slice_key else None
-        return changed_declarations(earlier.outline, self._outline()) if earlier else ""
+        earlier = self._cache.get_local(newest.slice_key, list[SliceRecord]) if newest and newest.slice_key else None
+        return changed_declarations(earlier[0].outline, self._outline()) if earlier else ""
 
     # The compiles.
 
@@ -250,6 +274,7 @@ class BySlice:
             self._slice.all_witnesses,
             is_silent=False,
             same_code=self._same_code(),
+            files=list(self._texts),
             places=places,
             with_messages=list(map(witness_of, with_messages)),
             only_for=self._manifest.key if quotes_command_line else "",
@@ -260,7 +285,10 @@ class BySlice:
             record = SliceRecord(result, self._outline(), self._slice.all_witnesses, is_silent=True)
         else:
             record = self._record_with_messages(result)
-        self._cache.put(self.key, record)
+        others = (
+            each for each in self._cache.get_local(self.key, list[SliceRecord]) or [] if not record.replaces(each)
+        )
+        self._cache.put(self.key, [record, *others][:_MOST_RECORDS])
         self._checked.with_messages.update(with_messages := {each.digest for each in record.with_messages})
         # The entry point is held to other rules than it would be in a shader that does not call it.
         entry = f"function {self._query.call.entry}"

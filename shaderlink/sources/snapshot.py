@@ -58,9 +58,9 @@ class Snapshot:
     def changes_since(self, lookups: Sequence[Lookup]) -> list[Change]:
         """Those of a compile's look-ups that would give another answer now."""
         now = self.record([each.path for each in lookups])
-        return (
-            [] if now == lookups else [Change(*pair) for pair in zip(lookups, now, strict=True) if pair[0] != pair[1]]
-        )
+        if now == lookups:  # This is by far the commonest case, and comparing whole tuples is quick.
+            return []
+        return [Change(then, each) for then, each in zip(lookups, now, strict=True) if then != each]
 
     def texts(self, paths: Iterable[str]) -> dict[str, SourceText]:
         return {path: text for path in paths if (text := self.look(path).text)}

@@ -58,6 +58,12 @@ def _limit_of(call: Call, text: str, macro_values: str, defined: str, includes: 
     arguments = parse(call.profile, call.args)
     if not is_utf8(text.encode("latin-1")):
         return Limit(1, "its code is not UTF-8", "save its files as UTF-8")
+    # The compiler takes a no-break space for white space, and warns of it. Its preprocessor alone does neither.
+    for path, source in includes.texts.items():
+        if line := source.first_line_beyond_ascii:
+            return Limit(1, f"{path}:{line} has a character that is not ASCII outside a comment", "replace it")
+    if not all((name + value).isascii() for name, value in (*call.defines, *arguments.defines)):
+        return Limit(1, "a macro on its command line has a character that is not ASCII", "replace it")
     pragmas = _PRAGMA.findall(text)
     if pragmas and (enabling := _ENABLES_A_WARNING.search(text)):
         return Limit(1, f"'{enabling[0]}' turns a warning on, which may be about a comment", "remove the pragma")

@@ -6,7 +6,7 @@ import collections
 import functools
 from collections.abc import Iterable
 
-from shaderlink.hlsl.slicer import meanings
+from shaderlink.hlsl.slicer import meanings, words
 from shaderlink.hlsl.slicer.late_binding import LateBinding
 from shaderlink.hlsl.slicer.meanings import Bound, Context, Entry, Meaning
 from shaderlink.hlsl.slicer.parts import Include, file_name
@@ -27,6 +27,8 @@ class _Index:
         self.records = [place for place, each in enumerate(entries) if each.is_record]
         self.record_names = {name for place in self.records for name in declarations[place].form.declares}
         self.data = [place for place, each in enumerate(declarations) if each.form.noun in ("variable", "buffer")]
+        unrecognized = (name for each in declarations if not each.form.is_recognized for name in each.form.declares)
+        self.hidden_types = set(filter(words.is_builtin_type, unrecognized))
         self.has_namespaces = any(each.nesting for each in declarations)
         self.has_template = any(each.is_template for each in declarations)
         self.has_unnamed_type = any(each.has_unnamed_type for each in declarations)
@@ -54,6 +56,7 @@ class Scope:
         self.layout_files: set[str] = set()
         self.has_template = self.has_unnamed_type = False
         self._namespaces: list[int] = []
+        self._hidden_types: set[str] = set()
         known: dict[str, Meaning] = {}
         context: Context = (b"",)
         for segment, route in stretches_of(text):
@@ -69,8 +72,16 @@ class Scope:
         self.late = LateBinding(self.entries)
         for place, witness in self.late.witnesses():
             self.witnesses[place] = witness
-        self.roots += self.late.pinned
-        self.ambient += self.late.pinned
+        deciding = [*self.late.pinned, *self._users_of_hidden_types()]
+        self.roots += deciding
+        self.ambient += deciding
+
+    def _users_of_hidden_types(self) -> list[int]:
+        """DXC declares `int2` where it is first used, and rejects a later `namespace int2` only after that."""
+        if not self._hidden_types:
+            return []
+        mentions = (each.placed.declaration.mentions for each in self.entries)
+        return [place for place, names in enumerate(mentions) if not self._hidden_types.isdisjoint(names)]
 
     def _extend(self, bound: Bound, route: bytes) -> None:
         first, index = len(self.entries), _index(bound)
@@ -83,6 +94,7 @@ class Scope:
         self.records += [first + each for each in index.records]
         self.record_names |= index.record_names
         self.data += [first + each for each in index.data]
+        self._hidden_types |= index.hidden_types
         self.has_template |= index.has_template
         self.has_unnamed_type |= index.has_unnamed_type
         for name, place in index.declared:

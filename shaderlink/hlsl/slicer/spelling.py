@@ -7,6 +7,8 @@ too, with the definitions that decide which of its tokens are arguments. Around 
 
 from __future__ import annotations
 
+import collections
+import copy
 import functools
 import itertools
 import re
@@ -19,6 +21,7 @@ from shaderlink.hlsl.source.messages import clean_path
 from shaderlink.hlsl.source.text import SourceText
 
 _DEFINITION = re.compile(rf"({NAME.pattern})(\([^)]*\))?(.*)", re.DOTALL)
+_UNSURE = b"?"
 _ONLY_NAMES = re.compile(r"[\w\s(),#]*")
 
 
@@ -28,18 +31,21 @@ class _Macro(NamedTuple):
     has_parameters: bool
     names: frozenset[str]  # The names in its body, apart from its parameters.
     has_only_names: bool
+    own_tokens: frozenset[str]  # The tokens of its body, apart from its parameters.
+    arguments_used: int  # How often its body names a parameter.
 
 
 @functools.lru_cache(maxsize=1 << 15)
 def _macro(definition: str) -> _Macro:
     match = _DEFINITION.match(definition)
-    _, parameters, body = match.groups("") if match else ("", "", "")
-    names = frozenset(NAME.findall(body)).difference(NAME.findall(parameters), ["__VA_ARGS__"])
-    return _Macro(bool(parameters), names, bool(_ONLY_NAMES.fullmatch(body)))
+    _, listed, body = match.groups("") if match else ("", "", "")
+    parameters, tokens = {*NAME.findall(listed), "__VA_ARGS__"}, tokenize(f" {body}")
+    names = frozenset(NAME.findall(body)) - parameters
+    used = sum(each in parameters for each in tokens)
+    return _Macro(bool(listed), names, bool(_ONLY_NAMES.fullmatch(body)), frozenset(tokens) - parameters, used)
 
 
 Definitions = Mapping[str, tuple[str, ...]]  # By a macro's name, the text of each of its definitions.
-_FrozenDefinitions = frozenset[tuple[str, tuple[str, ...]]]
 
 
 def _macros_used(names: Iterable[str], definitions: Definitions) -> set[str]:
@@ -65,9 +71,27 @@ def _may_expand_to_itself(name: str, definitions: Definitions) -> bool:
     return False
 
 
-def _has_both_forms(texts: tuple[str, ...]) -> bool:
-    """With `#define ABS abs` beside `#define ABS(x) abs(x)`, nothing shows whether `(x)` was an argument."""
-    return len({_macro(each).has_parameters for each in texts}) > 1
+class _Name:
+    """What a line that names a macro may have got from it, under any of its definitions."""
+
+    def __init__(self, name: str, definitions: Definitions) -> None:
+        texts = definitions[name]
+        macros = list(map(_macro, texts))
+        self.digest = digest_of_tokens(text for text in texts if _macro(text).has_parameters)
+        self.macros_named = definitions.keys() & {each for macro in macros for each in macro.names}
+        self.has_semicolon = any(";" in each.own_tokens for each in macros)
+        # With `#define ABS abs` beside `#define ABS(x) abs(x)`, nothing shows whether `(x)` was an argument.
+        has_both_forms = len({each.has_parameters for each in macros}) > 1
+        self.may_be_unseen = has_both_forms or _may_expand_to_itself(name, definitions)
+        # With `#define DO(s) s` beside `#define DO(s) a + 1`, nothing shows which of them `DO(a + 1)` has used. That
+        # takes a call which spells all the tokens that only the second definition has.
+        counts = collections.Counter(token for each in macros for token in each.own_tokens)
+        most = max(each.arguments_used for each in macros)
+        self.lookalikes = [
+            {token for token in each.own_tokens if counts[token] == 1 and token not in definitions}
+            for each in macros
+            if each.own_tokens and each.arguments_used < most
+        ]
 
 
 def _squeezed(text: str) -> str:
@@ -107,29 +131,60 @@ class _Written:
 
 
 class Spelled:
-    """A segment with the digest of each of its declarations. It is compared by identity, so it is a cheap key."""
+    """A segment with the spelling of each of its declarations. It is compared by identity, so it is a cheap key.
+
+    A spelling is a digest. It is empty if the declaration's tokens say it all, and `_UNSURE` if its own lines do not.
+    """
 
     def __init__(self, segment: Segment, spellings: Iterable[bytes]) -> None:
-        self.placed = segment.placed
-        self.spellings = list(spellings)  # Each is empty if the declaration's tokens say it all.
+        self.placed, self.spellings = segment.placed, list(spellings)
+        self.is_sure = _UNSURE not in self.spellings
         forms = [each.declaration for each in self.placed]
         self.names = tuple({name for each in forms for name in (*each.mentions, *each.form.declares)})
-        self.layout_files = {clean_path(each.span.file) for each in self.placed if each.declaration.has_empty_body}
+        # An empty name stands for every file.
+        self.layout_files = {
+            "" if spelling == _UNSURE else clean_path(each.span.file)
+            for each, spelling in zip(self.placed, self.spellings, strict=True)
+            if each.declaration.has_empty_body
+        }
 
 
-def _spelling_of(placed: Placed, written: _Written, definitions: Definitions, unsure: Mapping[str, bytes]) -> bytes:
+def _lines_that_used_a_macro(placed: Placed, written: _Written) -> list[str]:
+    """Their tokens as they were written. Each line opens with the amount of code that stands before it."""
     segment, items, before = written.segment, list[str](), 0
     for start, end in placed.ranges if written.tokens else ():
         for index in segment.lines_between(start, end):
             if index in written.tokens:
                 items += [f"@{before}", *written.tokens[index]]
-            before += len(
-                _squeezed(segment.text[max(start, segment.lines[index].start) : min(end, segment.lines[index].end)])
-            )
-    used = sorted(_macros_used(items, definitions)) if items else []
-    items += [text for name in used for text in definitions[name] if _macro(text).has_parameters]
-    digests = [digest_of_tokens(items)] if items else []
-    digests += [unsure[name] for name in unsure.keys() & {*used, *placed.declaration.mentions}][:1] if unsure else []
+            line = segment.lines[index]
+            before += len(_squeezed(segment.text[max(start, line.start) : min(end, line.end)]))
+    return items
+
+
+def _macros_behind(tokens: Iterable[str], macros: Mapping[str, _Name]) -> list[str]:
+    used, new = set[str](), macros.keys() & tokens
+    while new:
+        used |= new
+        new = {each for name in new for each in macros[name].macros_named} - used
+    return sorted(used)
+
+
+def _is_unsure(placed: Placed, items: list[str], used: list[str], macros: Mapping[str, _Name]) -> bool:
+    if any(macros[name].may_be_unseen for name in macros.keys() & {*used, *placed.declaration.mentions}):
+        return True
+    # DXC warns about `if (x) NOP` if the `;` that the macro brings stands on a line of the same number as the `if`.
+    if placed.declaration.has_empty_body and any(macros[name].has_semicolon for name in used):
+        return True
+    # An argument may itself use a macro, and then hold any of the tokens of the declaration.
+    may_hold = placed.declaration.text.__contains__ if used[1:] else set(items).__contains__
+    return any(all(map(may_hold, tokens)) for name in used for tokens in macros[name].lookalikes)
+
+
+def _spelling_of(placed: Placed, written: _Written, macros: Mapping[str, _Name]) -> bytes:
+    items = _lines_that_used_a_macro(placed, written)
+    if _is_unsure(placed, items, used := _macros_behind(items, macros), macros):
+        return _UNSURE
+    digests = [digest_of_tokens(items), *(macros[name].digest for name in used)] if items else []
     sources = [written.sources[placed.span.file]] if placed.span.file else list(written.sources.values())
     if not all(each.has_plain_comments for each in sources):
         digests += [each.digest for each in sources]
@@ -143,24 +198,23 @@ _written = functools.lru_cache(maxsize=4096)(_Written)
 
 
 @functools.lru_cache(maxsize=4096)
-def _unsure_among(definitions: _FrozenDefinitions) -> list[str]:
-    """The macros of which a line does not show whether, or how, it used them."""
+def _spelled(written: _Written, definitions: frozenset[tuple[str, tuple[str, ...]]]) -> Spelled:
     by_name = dict(definitions)
-    return [name for name, texts in definitions if _has_both_forms(texts) or _may_expand_to_itself(name, by_name)]
+    macros = {name: _Name(name, by_name) for name in by_name}
+    return Spelled(written.segment, (_spelling_of(each, written, macros) for each in written.segment.placed))
 
 
 @functools.lru_cache(maxsize=4096)
-def _spelled(written: _Written, definitions: _FrozenDefinitions, for_unsure: bytes) -> Spelled:
-    """`for_unsure` stands for the spelling of any declaration that may use a macro unseen."""
-    by_name, unsure = dict(definitions), dict.fromkeys(_unsure_among(definitions), for_unsure)
-    return Spelled(written.segment, (_spelling_of(each, written, by_name, unsure) for each in written.segment.placed))
+def _spelled_without_lines(segment: Segment, may_use_a_macro: bool) -> Spelled:
+    is_unsure = (may_use_a_macro or each.declaration.has_empty_body for each in segment.placed)
+    return Spelled(segment, (_UNSURE if each else b"" for each in is_unsure))
 
 
 @functools.lru_cache(maxsize=4096)
-def _spelled_by_all_sources(segment: Segment, for_any: bytes, for_empty_bodies: bytes) -> Spelled:
-    return Spelled(
-        segment, (for_empty_bodies if each.declaration.has_empty_body else for_any for each in segment.placed)
-    )
+def _made_sure(spelled: Spelled, all_sources: bytes) -> Spelled:
+    sure = copy.copy(spelled)
+    sure.spellings = [all_sources if each == _UNSURE else each for each in spelled.spellings]
+    return sure
 
 
 class Spelling:
@@ -191,14 +245,12 @@ class Spelling:
 
     def of(self, segment: Segment) -> Spelled:
         sources = tuple(filter(None, (self._sources.get(clean_path(each)) for each in segment.files)))
-        if not self._has_true_lines or len(sources) < len(segment.files):  # We cannot find the lines as written.
-            return _spelled_by_all_sources(
-                segment, self._everything if self._may_use_a_macro else b"", self._everything
-            )
-        written = _written(segment, sources)
-        used = _macros_used(written.names, self._definitions)
-        definitions = frozenset((name, self._definitions[name]) for name in used)
-        return _spelled(written, definitions, self._everything if _unsure_among(definitions) else b"")
+        if self._has_true_lines and len(sources) == len(segment.files):
+            used = _macros_used((written := _written(segment, sources)).names, self._definitions)
+            spelled = _spelled(written, frozenset((name, self._definitions[name]) for name in used))
+        else:
+            spelled = _spelled_without_lines(segment, self._may_use_a_macro)
+        return spelled if spelled.is_sure else _made_sure(spelled, self._everything)
 
 
-CACHES = (_macro, _written, _unsure_among, _spelled, _spelled_by_all_sources)
+CACHES = (_macro, _written, _spelled, _spelled_without_lines, _made_sure)

@@ -67,17 +67,24 @@ def anchor(messages: str, files: Mapping[str, SourceText]) -> list[Anchor] | Non
     return [Anchor(each, files[each.file].digest, files[each.file].landmark(each.line)) for each in found]
 
 
-def replay(messages: str, anchors: list[Anchor] | None, files: Mapping[str, SourceText]) -> str | None:
-    """The messages for files of the same shape as before, or None if a line that they quote has changed."""
+def replay(
+    messages: str, anchors: list[Anchor] | None, files: Mapping[str, SourceText], moved: Mapping[str, str] = {}
+) -> str | None:
+    """The messages for files of the same shape as before, or None if a line that they quote has changed.
+
+    For each file that lies elsewhere now, `moved` leads from its old path to its new one as the compiler spells it.
+    """
     if anchors is None:
         return None
     for location, file_digest, landmark in reversed(anchors):
-        if (file := files.get(location.file)) is None or file.has_line_directive:
+        spelled = moved.get(location.file, messages[location.name_start : location.start - 1])
+        if (file := files.get(clean_path(spelled))) is None or file.has_line_directive:
             return None
-        if file.digest != file_digest:
-            if landmark is None or (line := file.line_of(landmark)) is None:
-                return None
-            messages = f"{messages[: location.start]}{line}{messages[location.end :]}"
+        line = location.line if file.digest == file_digest else file.line_of(landmark) if landmark else None
+        if line is None:
+            return None
+        before, separator = messages[: location.name_start], messages[location.start - 1]
+        messages = f"{before}{spelled}{separator}{line}{messages[location.end :]}"
     return messages
 
 

@@ -33,6 +33,7 @@ _DIRECTIVE = re.compile(rb"\n[ \t\f\v]*(#[^\n]*)")
 _INCLUDE = re.compile(rb"""(?:include(?:_next)?[\s(]*|define\s+\w+\s+)["<]([^">\n]+)[">]""")
 _SLANG_IMPORT = re.compile(rb"""\b(?:import|__import|__include|implementing)\s+("[^"\n]+"|[\w.]+)\s*;""")
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")
+_BEYOND_ASCII = re.compile(rb"[\x80-\xff]|\\[uU]")
 _HAS_INCLUDE = re.compile(rb"""__has_include\w*\s*\(\s*(?:["<]([^">\n]+))?""")
 _CONDITIONAL_OR_ONCE = re.compile(rb"#\s*(if|endif|pragma\s+once\b)")
 _BUILTIN_MACRO = re.compile(
@@ -84,6 +85,15 @@ class SourceText:
         """The lines that have such bytes outside comments."""
         lines = () if is_utf8(self.utf8) else self._code.split(b"\n")
         return [number for number, line in enumerate(lines, start=1) if not is_utf8(line)]
+
+    @cached_property
+    def first_line_beyond_ascii(self) -> int | None:
+        """The first line that has another character, or an escape such as `\\u00e9`, outside comments and literals."""
+        if self.utf8.isascii() and b"\\u" not in self.utf8 and b"\\U" not in self.utf8:
+            return None
+        code = _COMMENT_OR_LITERAL.sub(lambda each: b"\n" * each[0].count(b"\n"), self._text)
+        found = _BEYOND_ASCII.search(code)
+        return code.count(b"\n", 0, found.start()) + 1 if found else None
 
     @cached_property
     def doubtful_continuations(self) -> list[int]:
