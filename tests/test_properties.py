@@ -14,7 +14,6 @@ from shaderlink import ConfigError
 from shaderlink.cli.arguments import parse
 from shaderlink.config import nodes
 from shaderlink.config.planner import load_plan
-from shaderlink.config.shadermake import import_config
 from shaderlink.diagnostics import BuildError
 from shaderlink.dxil.container import read_parts, write_parts
 from shaderlink.dxil.subobjects import read_subobjects
@@ -24,6 +23,7 @@ from shaderlink.hlsl.slicer.slicing import Slicer
 from shaderlink.hlsl.slicer.spelling import Spelling
 from shaderlink.hlsl.source.text import SourceText
 from shaderlink.importers.printing import as_yaml
+from shaderlink.importers.shadermake.translate import import_config
 from shaderlink.ir import Module, written_name
 from shaderlink.ir.linkage import function_symbols
 

@@ -6,7 +6,7 @@ import argparse
 import sys
 
 from shaderlink import __version__
-from shaderlink.config.shadermake_options import add_options, with_values_joined
+from shaderlink.importers.shadermake.options import add_options, with_values_joined
 
 SETTINGS = (
     "cache_dir",

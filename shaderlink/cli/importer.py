@@ -6,9 +6,9 @@ import sys
 from argparse import Namespace
 
 from shaderlink.cli.status import DONE
-from shaderlink.config.shadermake import import_config
 from shaderlink.diagnostics import say
 from shaderlink.importers.printing import as_yaml
+from shaderlink.importers.shadermake.translate import import_config
 from shaderlink.importers.vcxproj import import_project
 
 

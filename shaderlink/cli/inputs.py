@@ -6,15 +6,13 @@ import os
 import sys
 from argparse import Namespace
 
-from msgspec import structs
-
 from shaderlink.cli.arguments import settings_in
 from shaderlink.config.model import Layer
-from shaderlink.config.planner import load_plan, plan_from_shadermake
+from shaderlink.config.planner import load_plan
 from shaderlink.config.settings import resolve_settings
 from shaderlink.diagnostics import ConfigError, UsageError
 from shaderlink.files import absolute_path, read_bytes
-from shaderlink.job import Bundle, Plan, Settings
+from shaderlink.job import Plan, Settings
 
 _MAX_INPUT_BYTES = 2**30
 _NO_CONFIG = (
@@ -30,15 +28,11 @@ def read_input(file: str) -> bytes:
         raise UsageError(f"{file}: error: cannot read it: {error.strerror}") from None
 
 
-def _with_unsorted_keys(plan: Plan) -> Plan:
-    units = (structs.replace(each, sorts_keys=False) if isinstance(each, Bundle) else each for each in plan.units)
-    return structs.replace(plan, units=tuple(units))
-
-
 def load(arguments: Namespace) -> tuple[Plan, Settings]:
     if arguments.shadermake:
+        from shaderlink.importers.shadermake.plan import plan_from_shadermake
+
         plan = plan_from_shadermake(arguments.config, arguments.shadermake)
-        plan = plan if arguments.shadermake.sortKeys else _with_unsorted_keys(plan)
     elif arguments.config == "shaderlink.yaml" and not os.path.lexists(arguments.config):
         raise ConfigError([_NO_CONFIG])
     else:

@@ -12,8 +12,8 @@ from shaderlink.cli import finish, run_command
 from shaderlink.cli.arguments import parse
 from shaderlink.cli.status import FAILED
 from shaderlink.compilers import table
-from shaderlink.config.shadermake_options import OUTPUT_KINDS, add_options, what_names_the_files, with_values_joined
 from shaderlink.diagnostics import ShaderlinkError, UsageError, as_error, say
+from shaderlink.importers.shadermake.options import OUTPUT_KINDS, add_options, what_names_the_files, with_values_joined
 
 
 class _Parser(argparse.ArgumentParser):

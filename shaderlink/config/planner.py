@@ -5,11 +5,8 @@ from __future__ import annotations
 import contextlib
 import gc
 import os
-from argparse import Namespace
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple, cast
-
-from msgspec import structs
 
 from shaderlink.config import naming, nodes
 from shaderlink.config.documents import Documents
@@ -22,11 +19,10 @@ from shaderlink.config.nodes import Node, Problems, place_of
 from shaderlink.config.options import OptionReader, Options
 from shaderlink.config.outputs import shared_files
 from shaderlink.config.pipelines import Pipelines
-from shaderlink.config.shadermake_options import PLATFORMS
 from shaderlink.config.shaders import ShaderReader
 from shaderlink.config.templates import DEFAULT_VARIANT
 from shaderlink.diagnostics import did_you_mean
-from shaderlink.files import absolute_path, signature
+from shaderlink.files import absolute_path
 from shaderlink.job import Bundle, Job, Link, Plan, Unit
 
 
@@ -213,22 +209,8 @@ def plan_from_python(config: Mapping[str, object], root: str, file: str, line: i
     return planner.plan([], file)
 
 
-def plan_from_shadermake(file: str, given: Namespace) -> Plan:
-    """Plan a ShaderMake config under ShaderMake's options. Each platform is a variant, so they can share a folder."""
-    from shaderlink.config.shadermake import import_config
-
-    seen, (top, shaders, warnings, _) = signature(file), import_config(file, given)
-    config = nodes.from_python(top | {"variants": {each: {} for each in PLATFORMS}}, file, 0)
-    entries = nodes.Pairs(
-        (nodes.Text(name, file, line.line), nodes.from_python(entry, file, line.line))
-        for name, (line, entry) in shaders.items()
-    )
-    assert isinstance(config, nodes.Pairs)
-    entries.start = config.start
-    config.append((nodes.Text("shaders", file), entries))
-    planner = _Planner(os.path.dirname(absolute_path(file)), os.path.isfile)
+def plan_from_node(config: Node, root: str, variant: str, file: str) -> Plan:
+    """A config that an importer has made of `file`."""
+    planner = _Planner(root, os.path.isfile)
     planner.documents.add_node(config)
-    plan = planner.plan([given.platform], file)
-    return structs.replace(
-        plan, evidence=plan.evidence | {absolute_path(file): seen}, warnings=(*warnings, *plan.warnings)
-    )
+    return planner.plan([variant], file)

@@ -10,10 +10,10 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from shaderlink.compilers.dxc.arguments import read_arguments
-from shaderlink.config.shadermake_lines import LineError, words_of
-from shaderlink.config.shadermake_options import SHIFTS
 from shaderlink.diagnostics import UsageError
 from shaderlink.files import relative_path
+from shaderlink.importers.shadermake.lines import LineError, words_of
+from shaderlink.importers.shadermake.options import SHIFTS
 
 Keys = dict[str, list[str]]
 

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 from shaderlink.config import globs, naming
 from shaderlink.config.nodes import Problems, Text
-from shaderlink.config.shadermake_arguments import CompilerArguments, path_from
-from shaderlink.config.shadermake_lines import Line, LineError, active_lines, expanded, within_limits
-from shaderlink.config.shadermake_options import OUTPUT_KINDS, integer, is_shader_model
 from shaderlink.diagnostics import UsageError
+from shaderlink.importers.shadermake.arguments import CompilerArguments, path_from
+from shaderlink.importers.shadermake.lines import Line, LineError, active_lines, expanded, within_limits
+from shaderlink.importers.shadermake.options import OUTPUT_KINDS, integer, is_shader_model
 from shaderlink.job import language_of
 
 _OUTPUTS = dict(zip(OUTPUT_KINDS, ("binary", "shadermake-header", "blob", "blob-header"), strict=True), blob="blob")
@@ -197,7 +197,7 @@ class _Shaders:
 
 
 def import_config(file: str, given: Namespace) -> Imported:
-    """`given` has the options of `shadermake_options`."""
+    """`given` has the options of `options.py`."""
     problems = Problems()
     translator = _Translator(file, given, problems.warnings)
     shaders = _Shaders(writes_blobs=translator.writes_blobs)
