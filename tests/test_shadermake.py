@@ -109,6 +109,11 @@ def test_the_import_agrees_with_the_launcher(project, words):
     assert project.outputs(project.root / "imported") == project.outputs() != {}
 
 
+def test_the_import_says_how_to_keep_the_named_compiler(project):
+    said = project.cli("import", "src/s.cfg", "-p", "DXBC", "--compiler", "sdk/fxc.exe").stderr
+    assert "set SHADERLINK_FXC to sdk/fxc.exe" in said
+
+
 def test_the_commands_macros_and_options_come_last_and_folders_start_where_it_says(project):
     project.write({"src/s.cfg": "#ifdef Q\nabsent.hlsl -T ps\n#else\nfx/blur.ps.hlsl -T ps -m 6_0 -O2 -D Q=1\n#endif"})
     done = launch(

@@ -1,6 +1,7 @@
 """`shaderlink import FILE.vcxproj`, through the real MSBuild."""
 
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -127,10 +128,19 @@ def test_each_configuration_becomes_a_variant(project):
 
 def test_a_project_as_visual_studio_saves_it_in_a_folder_with_any_name(project, tmp_path):
     expected = project.cli("import", "game.vcxproj").stdout
-    for encoding, folder in (("utf-8-sig", "my game (é), v2--b"), ("utf-16", "100%41;$(x)'s")):
+    for encoding, folder in (("utf-8-sig", "my game (é), v2--b"), ("utf-16", "100% $(x)'s @#")):
         text = PROJECT.replace("utf-8", encoding.removesuffix("-sig")).replace("\n", "\r\n")
         copy = project.copy_to(tmp_path / folder).write({"game.vcxproj": text.encode(encoding)})
         assert copy.cli("import", "game.vcxproj").stdout == expected
+
+
+def test_a_folder_that_msbuild_misreads_is_refused_where_a_file_names_its_own_place(tmp_path):
+    for folder, sign in (("My%20Game", "%20"), ("a;b", ";")):
+        tree = Tree(tmp_path / folder).write({"inc/h.hlsli": "", **sheets({"Directory.Build.props": "PROPS"})})
+        assert imported(tree, items(a=options('/I "$(ProjectDir)inc"'))) == ""
+        assert [shaders_of(tree)["a"][key] for key in ("include_dirs", "defines")] == [["inc"], {"PROPS": "1"}]
+        said = imported(tree, items(a=options('/I "$(MSBuildThisFileDirectory)inc"')), status=2)
+        assert f"it misreads the '{sign}' in the $(MSBuildThisFileDirectory) of {tree.root}/game.vcxproj" in said
 
 
 def test_every_way_to_give_a_shader_a_setting(tmp_path):
@@ -147,7 +157,8 @@ def test_every_way_to_give_a_shader_a_setting(tmp_path):
         <Otherwise>{defining("OTHERWISE")}</Otherwise></Choose>
         {defining("NAME=$(Configuration.ToUpper())_%(Filename);SYSTEM=$(OS)")}
         <ItemGroup>
-          <FxCompile Include="FX\**\*.hlsl;A.hlsl" Exclude="FX\skip.hlsl" /><FxCompile Remove="FX\gone.hlsl" />
+          <FxCompile Include="fx\*.hlsl" Exclude="fx\skip.hlsl" />
+          <FxCompile Include="FX\Deep\**\*.hlsl;A.hlsl" /><FxCompile Remove="FX\gone.hlsl" />
           <FxCompile Update="a.hlsl" EntryPointName="Other" />
         </ItemGroup>"""
     tree.write({f"{each}.hlsl": MATRIX for each in ("a", "fx/deep/[b]", "fx/skip", "fx/gone")})
@@ -173,13 +184,66 @@ def test_what_msbuild_cannot_see_here_gets_a_warning_with_its_line(tree):
     said = imported(tree, body, "a fx/a fx/b")
     causes = {
         4: "the import ../vcpkg/vcpkg.props",
-        5: "Exclude=",
-        6: "'$(Engine)more",
+        5: r"correct the letter case of 'FX\b.hlsl'",
+        6: "a shader depends on $(Engine)",
         7: "a shader depends on $(Edition)",
     }
     causes |= {8: "this target", 10: "a shader depends on Registry:", 11: "'%(PreprocessorDefinitions);LIST=a%3Bb;"}
     assert [cause for line, cause in causes.items() if f"game.vcxproj:{line}: {cause}" not in said] == []
     assert "c.hlsl: a CustomBuild step" in said and not (tree.root.parent / "vcpkg").exists()
+
+
+def test_only_an_unset_property_that_decides_a_shader_gets_a_warning(tree):
+    tree.write({"other.props": "<Project />", **sheets({"fx.props": "SHEET"})})
+    body = f"""<Import Project="fx.props" Condition="'$(ByImport)' != ''" />
+        <PropertyGroup Condition="'$(ByGroup)' == ''"><Level>1</Level><Level Condition="'$(ByLine)' != ''">2</Level></PropertyGroup>
+        <Choose><When Condition="'$(ByChoice)' == '' and '$(PlatformToolset)' != ''">{defining("N=$(Level)")}</When></Choose>
+        <Import Project="other.props" Condition="'$(ForOtherFiles)' != ''" />
+        <PropertyGroup Condition="'$(ForOtherValues)' == ''"><Other>$(InOtherValues)</Other></PropertyGroup>"""
+    said = imported(tree, body + items(a=""))
+    assert sorted(re.findall(r"vcxproj:(\d+): a shader depends on \$\((\w+)\)", said)) == [
+        ("4", "ByImport"),
+        ("5", "ByGroup"),
+        ("5", "ByLine"),
+        ("6", "ByChoice"),
+    ]
+    assert shaders_of(tree)["a"]["defines"] == {"N": "1"}
+
+
+def test_a_platform_that_is_not_installed_gets_no_other_platforms_shader_model(tree):
+    console = ONE_CONFIGURATION.replace("x64", "Gaming.Xbox.Scarlett.x64").replace("<ShaderModel>6.0</ShaderModel>", "")
+    body = items(a="<ShaderModel>6.4</ShaderModel>", b="")
+    tree.write({"game.vcxproj": console.replace("BODY", body), "a.hlsl": MATRIX, "b.hlsl": MATRIX})
+    done = tree.cli("import", "game.vcxproj")
+    platform, left_out = done.stderr.splitlines()
+    assert "the platform Gaming.Xbox.Scarlett.x64 is not installed" in platform and "b.hlsl: it is left out" in left_out
+    assert [each["profile"] for each in shaders_of(tree.write({"shaderlink.yaml": done.stdout})).values()] == ["ps_6_4"]
+
+
+def test_the_projects_own_compiler_is_named(tree):
+    body = "<PropertyGroup><FxcToolPath>$(ProjectDir)tools</FxcToolPath></PropertyGroup>" + items(a="")
+    assert f"its FXCToolPath names the compiler in {tree.root}/tools;" in imported(tree, body)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_backslashes_stay_in_macros_beside_a_path(tree, encoding):
+    """MSBuild on Linux turns them into slashes in a value that starts with a real folder, as these do."""
+    body = r"""<PropertyGroup><Options>/I inc\sub /D NAME=\"sky\"</Options></PropertyGroup>
+        <ItemGroup><FxCompile Include="**\*.hlsl">
+          <AdditionalOptions>$(ProjectDir)inc\.. $(Options) /Zi /Fd "$(OutDir)\" /Zpr</AdditionalOptions>
+          <PreprocessorDefinitions>inc\x;LINE='\n';URL=a//é</PreprocessorDefinitions>
+        </FxCompile></ItemGroup>"""
+    text = f'<?xml version="1.0" encoding="{encoding}"?>' + ONE_CONFIGURATION.replace("BODY", body)
+    tree.write({"game.vcxproj": text.encode(encoding), "inc/sub/a.hlsl": MATRIX})
+    (shader,) = shaders_of(tree.write({"shaderlink.yaml": tree.cli("import", "game.vcxproj").stdout})).values()
+    assert [shader["defines"][name] for name in ("NAME", "LINE", "URL")] == ['"sky"', r"'\n'", "a//é"]
+    assert (shader["include_dirs"], shader["args"]) == (["inc/sub"], ["/Zi", "/Zpr", "-Fd", "PDB/"])
+    assert (tree.root / "game.vcxproj").read_bytes() == text.encode(encoding)
+
+
+def test_what_does_not_apply_to_a_project_is_refused(tree):
+    assert "unrecognized arguments: -D A" in tree.cli("import", "game.vcxproj", "-D", "A", status=2).stderr
+    assert "import each .vcxproj" in tree.write({"all.sln": ""}).cli("import", "all.sln", status=2).stderr
 
 
 def test_an_option_goes_or_stays_with_its_value(tree):

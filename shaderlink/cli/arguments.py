@@ -131,7 +131,8 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     )
     importer.add_argument("file", metavar="FILE.cfg|FILE.vcxproj")
     words = sys.argv[1:] if argv is None else argv
-    if words[:1] == ["import"]:  # These many options would slow down a no-op build.
+    # These many options would slow down a no-op build, and none of them applies to a Visual Studio project.
+    if words[:1] == ["import"] and not any(each.lower().endswith(".vcxproj") for each in words):
         add_options(importer)
         words = with_values_joined(words)
 

@@ -13,7 +13,13 @@ from shaderlink.cli.arguments import parse
 from shaderlink.cli.status import FAILED
 from shaderlink.compilers import table
 from shaderlink.diagnostics import ShaderlinkError, UsageError, as_error, say
-from shaderlink.importers.shadermake.options import OUTPUT_KINDS, add_options, what_names_the_files, with_values_joined
+from shaderlink.importers.shadermake.options import (
+    OUTPUT_KINDS,
+    add_options,
+    compiler_of,
+    what_names_the_files,
+    with_values_joined,
+)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -76,7 +82,7 @@ def _choose_compiler(given: argparse.Namespace) -> None:
         return
     if not given.compiler:
         raise UsageError("--compiler is empty")
-    compiler = "slang" if given.slang else "fxc" if given.platform == "DXBC" else "dxc"
+    compiler = compiler_of(given)
     program = given.compiler if os.path.exists(given.compiler) else shutil.which(given.compiler) or given.compiler
     if override := os.environ.get(variable := _variable_of(compiler)):
         with contextlib.suppress(UsageError):

@@ -27,6 +27,9 @@ def _windows_words(command: str) -> list[str]:
             is_between_words = False
         if (backslashes := piece[1]) is None:
             words[-1] += piece[0]
+        elif is_quoted and backslashes == "\\" and words[-1].endswith("/"):
+            # In `"$(OutDir)\"`, the folder ends in a backslash on Windows, and the two leave the quote to close.
+            is_quoted = False
         elif len(backslashes) % 2:
             words[-1] += backslashes[1::2] + '"'
         else:

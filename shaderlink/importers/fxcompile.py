@@ -105,7 +105,7 @@ class ItemReader:
         stage, model = self._take("ShaderType"), self._take("ShaderModel", "4.0_level_9_3")
         if stage.lower() == "rootsignature":
             return "rootsig_1_0" if re.search(r"1[._]0", model) else "rootsig_1_1"
-        return f"{_STAGES.get(stage.lower(), stage)}_{model.replace('.', '_')}" if stage else ""
+        return f"{_STAGES.get(stage.lower(), stage)}_{model.replace('.', '_')}" if stage and model else ""
 
     def _command_line(self) -> list[Argument]:
         """The arguments in Visual Studio's order. Of an option that has one value, the last counts."""

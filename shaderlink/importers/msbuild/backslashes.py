@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 
-_DECLARATION = re.compile(r"\A<\?xml[^>\n]*\?>")
+_DECLARATION_OF_UTF_16 = re.compile(r"\A<\?xml[^>\n]*utf-16[^>\n]*\?>", re.IGNORECASE)
 _TEXT_OF_ELEMENT = re.compile(r">[^<>]*</")
 _VALUE_OF_MACRO_OR_QUOTE = re.compile(r'=[^$;]*|\\+(?:"|&quot;)?')
 
@@ -19,7 +19,7 @@ def _escaped(piece: re.Match[str]) -> str:
     return piece[0] if is_in_path else piece[0].replace("\\", "%5C").replace("//", "/%2F")
 
 
-def with_backslashes_escaped(project: str) -> str | None:
-    """The text of a project file, to be saved as UTF-8, with the same lines. None if the file needs no change."""
+def with_backslashes_escaped(project: str) -> bytes | None:
+    """The content of a project file, with the same lines. None if the file needs no change."""
     changed = _TEXT_OF_ELEMENT.sub(lambda text: _VALUE_OF_MACRO_OR_QUOTE.sub(_escaped, text[0]), project)
-    return None if changed == project else _DECLARATION.sub("", changed)
+    return None if changed == project else _DECLARATION_OF_UTF_16.sub("", changed).encode(errors="surrogateescape")

@@ -1,6 +1,7 @@
 """Notes the properties and paths that a project's text mentions, because MSBuild does not say which it failed to find.
 
-Conditions are not evaluated here. What is noted only decides what to ask MSBuild, and what to warn about.
+No condition is evaluated here, and no property gets a value. What is noted only decides what to ask MSBuild, and what
+to warn about.
 """
 
 from __future__ import annotations
@@ -12,7 +13,6 @@ from typing import NamedTuple
 from xml.parsers import expat
 
 from shaderlink.diagnostics import UsageError
-from shaderlink.files import decode, read_bytes
 
 PROPERTY = re.compile(r"\$\(\s*(?!Registry:)([A-Za-z_][\w-]*)", re.IGNORECASE)
 # These are noted as if they were properties, so that it shows when a shader depends on one.
@@ -29,101 +29,128 @@ class Mention(NamedTuple):
     line: int
 
 
-@dataclass(eq=False)
-class Condition:
-    """The properties that an element tests. `outer` is the condition of the element around it."""
+@dataclass
+class Mentions:
+    """What some project files mention."""
 
-    properties: list[Mention]
-    outer: Condition | None = None
+    # For each property that a file defines, the properties in its values and conditions. MSBuild ignores the letter
+    # case of a name, so the keys are in lower case. A condition has an entry too, under a name that no property can
+    # have, so that the many elements below a long one need not each repeat it.
+    sources: dict[str, list[Mention]] = field(default_factory=dict)
+    for_shaders: list[Mention] = field(default_factory=list)  # The properties in and around `FxCompile` elements.
+    tested: list[Mention] = field(default_factory=list)  # The properties in conditions and in wildcards.
+    imports: dict[Mention, list[Mention]] = field(default_factory=dict)  # The path of each, and its condition.
+    probed: list[Mention] = field(default_factory=list)  # Paths that MSBuild may miss without a word.
+    beside_exclude: list[Mention] = field(default_factory=list)  # The paths of a wildcard that has an `Exclude`.
+    in_targets: list[Mention] = field(default_factory=list)  # `FxCompile` elements that only a build reaches.
+    escaped_semicolons: list[Mention] = field(default_factory=list)
+
+    def with_their_sources(self, properties: Iterable[Mention]) -> dict[str, Mention]:
+        """The first mention of each of these properties, and of each one that decides their values."""
+        found: dict[str, Mention] = {}
+        for each in (pending := list(properties)):
+            if each.text.lower() not in found:
+                found[each.text.lower()] = each
+                pending.extend(self.sources.get(each.text.lower(), ()))
+        return found
+
+    def unset(self, properties: Iterable[Mention]) -> dict[str, Mention]:
+        """Those of the properties and of their sources that nothing defines. MSBuild's own all start with its name."""
+        return {
+            name: each
+            for name, each in self.with_their_sources(properties).items()
+            if name not in self.sources and not name.startswith("msbuild") and not QUESTION_FOR_WINDOWS.match(name)
+        }
+
+    def define(self, names: Iterable[str]) -> None:
+        """Notes properties that get their values from elsewhere than the project's own files."""
+        for name in names:
+            self.sources.setdefault(name.lower(), [])
 
 
-def properties_tested(conditions: Iterable[Condition]) -> list[Mention]:
-    """The properties in these conditions and in those around them. Many elements may share a long one."""
-    seen: dict[Condition, None] = {}
-    for innermost in conditions:
-        each: Condition | None = innermost
-        while each and each not in seen:
-            seen[each], each = None, each.outer
-    return [mention for each in seen for mention in each.properties]
-
-
-class _Open(NamedTuple):
+class _Element(NamedTuple):
     """An element whose end has not been read yet."""
 
     name: str
     line: int
     text: list[str]
-    condition: Condition
+    condition: list[Mention]  # Names the entry in `sources` of the innermost condition around it, if there is one.
 
 
-@dataclass
-class Mentions:
-    """What some project files mention. Properties are keyed in lower case, since MSBuild ignores their case."""
+class _Reader:
+    """Adds what one file mentions."""
 
-    definitions: dict[str, list[Mention]] = field(default_factory=dict)  # The properties in each one's values.
-    definition_conditions: dict[str, list[Condition]] = field(default_factory=dict)
-    import_conditions: dict[Mention, Condition] = field(default_factory=dict)  # By the path that is imported.
-    shader_conditions: list[Condition] = field(default_factory=list)
-    in_conditions: list[Mention] = field(default_factory=list)  # Properties, as in the next one.
-    in_shader_values: list[Mention] = field(default_factory=list)
-    probed: list[Mention] = field(default_factory=list)  # Paths in `Exists`, and those that may have a wildcard.
-    excluded: list[Mention] = field(default_factory=list)
-    in_targets: list[Mention] = field(default_factory=list)  # FxCompile elements that only a build reaches.
-    escaped_semicolons: list[Mention] = field(default_factory=list)
+    def __init__(self, file: str, mentions: Mentions) -> None:
+        self._file, self._mentions = file, mentions
+        self._open = [_Element("", 0, [], [])]
+        self._parser = expat.ParserCreate()
+        self._parser.StartElementHandler, self._parser.EndElementHandler = self._start, self._end
+        self._parser.CharacterDataHandler = lambda text: self._open[-1].text.append(text)
 
-    def with_their_sources(self, properties: Iterable[Mention]) -> dict[str, Mention]:
-        """The first mention of each of these properties, and of each one that their definitions use."""
-        found: dict[str, Mention] = {}
-        for each in (pending := list(properties)):
-            if each.text.lower() not in found:
-                found[each.text.lower()] = each
-                pending.extend(self.definitions.get(each.text.lower(), ()))
-        return found
-
-    def read(self, file: str, *, only_definitions: bool) -> None:
-        parser, stack = expat.ParserCreate(), [_Open("", 0, [], Condition([]))]
-
-        def properties(text: str, line: int) -> list[Mention]:
-            names = [*PROPERTY.findall(text), *QUESTION_FOR_WINDOWS.findall(text)]
-            return [Mention(name, file, line) for name in dict.fromkeys(names)]
-
-        def paths(texts: Iterable[str], line: int) -> list[Mention]:
-            return [Mention(each.strip(), file, line) for text in texts for each in text.split(";") if each.strip()]
-
-        def start(name: str, attributes: dict[str, str]) -> None:
-            line, condition = parser.CurrentLineNumber, attributes.pop("Condition", "")
-            stack.append(_Open(name.lower(), line, [], Condition(properties(condition, line), stack[-1].condition)))
-            if only_definitions:
-                return
-            if any(each.name == "target" for each in stack[2:3]):  # A target is always a child of the project.
-                if name.lower() == "fxcompile" and stack[-2].name == "itemgroup":
-                    self.in_targets.append(Mention(name, file, line))
-                return
-            self.in_conditions += stack[-1].condition.properties
-            if stack[-2].name == "propertygroup":
-                self.definition_conditions.setdefault(name.lower(), []).append(stack[-1].condition)
-            elif name.lower() == "import":
-                self.import_conditions[Mention(attributes.get("Project", ""), file, line)] = stack[-1].condition
-            self.probed += paths([*_EXISTS.findall(condition), attributes.get("Project", "")], line)
-            if any(each.name == "fxcompile" for each in stack[-2:]):
-                self.shader_conditions.append(stack[-1].condition)
-                self.in_shader_values += properties(" ".join(attributes.values()), line)
-                self.probed += [each for each in paths([attributes.get("Include", "")], line) if "*" in each.text]
-                self.excluded += paths([attributes.get("Exclude", "")], line)
-
-        def end(_: str) -> None:
-            name, line, pieces, _condition = stack.pop()
-            text = "".join(pieces)
-            if stack[-1].name == "propertygroup":
-                self.definitions.setdefault(name, []).extend([] if only_definitions else properties(text, line))
-            elif stack[-1].name == "fxcompile" and not only_definitions:
-                self.in_shader_values += properties(text, line)
-                if name in _LISTS and "%3b" in text.lower():
-                    self.escaped_semicolons.append(Mention(text.strip(), file, line))
-
-        parser.StartElementHandler, parser.EndElementHandler = start, end
-        parser.CharacterDataHandler = lambda text: stack[-1].text.append(text)
+    def read(self, text: str) -> None:
         try:
-            parser.Parse(decode(read_bytes(file)).encode(errors="replace").decode(), True)
+            self._parser.Parse(text.encode(errors="replace").decode(), True)
         except expat.ExpatError as error:
-            raise UsageError(f"{file}:{error.lineno}: error: {expat.ErrorString(error.code)}") from None
+            raise UsageError(f"{self._file}:{error.lineno}: error: {expat.ErrorString(error.code)}") from None
+
+    def _properties(self, text: str, line: int) -> list[Mention]:
+        names = [*PROPERTY.findall(text), *QUESTION_FOR_WINDOWS.findall(text)]
+        return [Mention(name, self._file, line) for name in dict.fromkeys(names)]
+
+    def _paths(self, text: str, line: int) -> list[Mention]:
+        return [Mention(each.strip(), self._file, line) for each in text.split(";") if each.strip()]
+
+    def _is_in_target(self) -> bool:
+        return len(self._open) > 2 and self._open[2].name == "target"  # A target is always a child of the project.
+
+    def _condition(self, text: str, line: int) -> list[Mention]:
+        """Notes the condition of the element that starts now, and returns it as `_Element` holds it."""
+        mentions, outer = self._mentions, self._open[-1].condition
+        mentions.probed += self._paths(";".join(_EXISTS.findall(text)), line)
+        if not (properties := self._properties(text, line)):
+            return outer
+        mentions.tested += properties
+        name = f"condition {len(mentions.sources)}"
+        mentions.sources[name] = properties + outer
+        return [Mention(name, self._file, line)]
+
+    def _note_wildcards(self, attributes: dict[str, str], line: int) -> None:
+        wildcards = [each for each in self._paths(attributes.get("Include", ""), line) if "*" in each.text]
+        self._mentions.probed += wildcards
+        self._mentions.tested += self._properties(";".join(each.text for each in wildcards), line)
+        if wildcards and "Exclude" in attributes:
+            self._mentions.beside_exclude += wildcards + self._paths(attributes["Exclude"], line)
+
+    def _start(self, name: str, attributes: dict[str, str]) -> None:
+        mentions, parent = self._mentions, self._open[-1]
+        name, line = name.lower(), self._parser.CurrentLineNumber
+        if name == "target" or self._is_in_target():
+            self._open.append(_Element(name, line, [], []))
+            if (parent.name, name) == ("itemgroup", "fxcompile"):
+                mentions.in_targets.append(Mention(name, self._file, line))
+            return
+        condition = self._condition(attributes.pop("Condition", ""), line)
+        self._open.append(_Element(name, line, [], condition))
+        if name == "import":
+            mentions.probed += self._paths(path := attributes.get("Project", ""), line)
+            mentions.imports[Mention(path, self._file, line)] = condition
+        elif "fxcompile" in (parent.name, name):
+            mentions.for_shaders += condition + self._properties(" ".join(attributes.values()), line)
+            self._note_wildcards(attributes, line)
+
+    def _end(self, _name: str) -> None:
+        mentions, element = self._mentions, self._open.pop()
+        parent, text = self._open[-1], "".join(element.text)
+        if self._is_in_target():
+            return
+        if parent.name == "propertygroup":
+            sources = self._properties(text, element.line) + element.condition
+            mentions.sources.setdefault(element.name, []).extend(sources)
+        elif parent.name == "fxcompile":
+            mentions.for_shaders += self._properties(text, element.line)
+            if element.name in _LISTS and "%3b" in text.lower():
+                mentions.escaped_semicolons.append(Mention(text.strip(), self._file, element.line))
+
+
+def note_mentions(text: str, file: str, mentions: Mentions) -> None:
+    _Reader(file, mentions).read(text)

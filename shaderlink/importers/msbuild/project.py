@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-import fnmatch
 import os
 import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from shaderlink.diagnostics import UsageError, first_few
+from shaderlink.diagnostics import UsageError
 from shaderlink.files import decode, read_bytes, relative_as_text
 from shaderlink.importers.msbuild.backslashes import with_backslashes_escaped
-from shaderlink.importers.msbuild.items import MAX_VALUE_LENGTH, Item, ItemFiller, Template
-from shaderlink.importers.msbuild.mentions import PROPERTY, QUESTION_FOR_WINDOWS, Mention, Mentions, properties_tested
+from shaderlink.importers.msbuild.gaps import Gaps, properties_needed
+from shaderlink.importers.msbuild.items import Item, ItemFiller
+from shaderlink.importers.msbuild.mentions import Mention, Mentions, note_mentions
 from shaderlink.importers.msbuild.overlay import Overlay
 from shaderlink.importers.msbuild.program import Answer, MSBuildError, find_msbuild
 
@@ -25,10 +25,10 @@ _MAX_CONFIGURATIONS = 256
 _MAX_MISSING_IMPORTS = 32
 _MISSING_IMPORT = re.compile(r'^(.*)\((\d+),\d+\): error MSB(?:4019|4278): [^"]*"([^"]+)"', re.MULTILINE)
 _VC_TARGETS_PATH = re.compile(r"\$\(VCTargetsPath\)", re.IGNORECASE)
-_WHOLE_PROPERTY = re.compile(rf"{PROPERTY.pattern}\s*\)")
+_OWN_PLACE = re.compile(r"\$\(\s*(MSBuildThisFile(?:Directory|FullPath))", re.IGNORECASE)
 _SPECIAL_TO_MSBUILD = re.compile(r";|%[0-9A-Fa-f]{2}")
+_OUTPUT_FOLDERS = ("OutDir", "IntDir", "TargetDir")
 _USUAL_OUT_DIR = "bin/"
-_CALLS_A_COMPILER = re.compile(r"\b[df]xc(?:\.exe)?\"?\s", re.IGNORECASE)
 
 
 class Configuration(NamedTuple):
@@ -57,6 +57,12 @@ def _is_below(file: str, folders: list[str]) -> bool:
     return any(Path(file).is_relative_to(os.path.normpath(each)) for each in folders)
 
 
+def _refuse_misread_folder(text: str, file: str) -> None:
+    """MSBuild does not escape a file's own path, so it reads the folder `a%41;b` as the list of `aA` and `b`."""
+    if (used := _OWN_PLACE.search(text)) and (sign := _SPECIAL_TO_MSBUILD.search(os.path.dirname(file))):
+        raise MSBuildError(f"it misreads the '{sign[0]}' in the $({used[1]}) of {file}; rename that folder")
+
+
 class _Evaluator:
     """Evaluates one project. `scratch` is a folder for its own files."""
 
@@ -67,9 +73,9 @@ class _Evaluator:
         self._folder = os.path.dirname(self._project)
         self._missing_imports, self._filler = 0, ItemFiller(file)
         self.warnings: list[str] = []
-        self._environment = {name.lower(): value for name, value in os.environ.items()}
+        environment = {name.lower(): value for name, value in os.environ.items()}
         solution = _solution_of(self._path)
-        solution_folder = self._environment.get("solutiondir") or (solution and solution.parent)
+        solution_folder = environment.get("solutiondir") or (solution and solution.parent)
         self._is_solution_known = bool(solution_folder)
         solution_folder = os.path.join(os.path.abspath(solution_folder or self._path.parent), "")
         self._given = {"SolutionDir": self._overlay.seen_path(solution_folder)}
@@ -115,55 +121,29 @@ class _Evaluator:
             )
         return True
 
-    def _mentions(self, given: Mapping[str, str]) -> Mentions:
+    def _files(self, given: Mapping[str, str]) -> list[str]:
         while True:
             try:
-                files = self._msbuild.files_of(self._project, given)
-                break
+                return self._msbuild.files_of(self._project, given)
             except MSBuildError as error:
                 if not self._supply(error):
                     raise
-        mentions = Mentions()
-        for file in files:
-            is_microsofts = _is_below(file, [self._stand_ins, *self._msbuild.own_folders])
-            mentions.read(file, only_definitions=is_microsofts)
-            if is_microsofts:
-                continue
+
+    def _read_files(self, given: Mapping[str, str]) -> Mentions:
+        """Notes what the project and its imports mention, and prepares each of them for this system's MSBuild."""
+        mentions, of_microsoft = Mentions(), Mentions()
+        for file in self._files(given):
             text = decode(read_bytes(file))
+            if _is_below(file, [self._stand_ins, *self._msbuild.own_folders]):
+                note_mentions(text, file, of_microsoft)
+                continue
+            _refuse_misread_folder(text, file)
+            note_mentions(text, file, mentions)
             if sys.platform != "win32" and (escaped := with_backslashes_escaped(text)):
-                self._overlay.replace(file, escaped.encode(errors="replace"))
-            if "$(msbuildthisfiledirectory" in text.lower() and (
-                sign := _SPECIAL_TO_MSBUILD.search(os.path.dirname(file))
-            ):
-                self.warnings.append(
-                    f"{self._shown(file)}: MSBuild may misread the '{sign[0]}' in $(MSBuildThisFileDirectory); "
-                    "rename that folder, and import again"
-                )
+                self._overlay.replace(file, escaped)
+        mentions.define(filter(str.isidentifier, of_microsoft.sources))
+        mentions.define([*os.environ, *given, "VisualStudioVersion", "OS"])
         return mentions
-
-    def _unset(
-        self, properties: dict[str, Mention], mentions: Mentions, given: Mapping[str, str]
-    ) -> dict[str, Mention]:
-        known = {*mentions.definitions, *self._environment, *map(str.lower, given), "visualstudioversion", "os"}
-        return {
-            name: each
-            for name, each in properties.items()
-            if name not in known and not name.startswith("msbuild") and not QUESTION_FOR_WINDOWS.match(name)
-        }
-
-    def _paths_meant(self, mention: Mention, properties: Mapping[str, str]) -> Iterator[str]:
-        """The files that a path in the project's text may mean. An import's starts at the file that has it."""
-        here = os.path.dirname(mention.file)
-        values = {name.lower(): value for name, value in properties.items()} | {"msbuildthisfiledirectory": f"{here}/"}
-        if (template := Template(mention.text, _WHOLE_PROPERTY, values)).length <= MAX_VALUE_LENGTH:
-            for start in dict.fromkeys((here, self._folder)):
-                yield os.path.normpath(os.path.join(start, template.filled().replace("\\", "/")))
-
-    def _add_spellings(self, mentions: Mentions, properties: Mapping[str, str]) -> bool:
-        """In another letter case, `Exists` is false and a wildcard's folder is empty, and MSBuild says nothing."""
-        paths = (path for each in mentions.probed for path in self._paths_meant(each, properties))
-        added = [self._overlay.add_spelling(re.sub(r"/[^/]*[*?].*", "", each)) for each in dict.fromkeys(paths)]
-        return any(added)
 
     def _ask(self, given: Mapping[str, str], item_types: tuple[str, ...]) -> tuple[Answer, Mentions, dict[str, str]]:
         """MSBuild's answer, what the files that it read mention, and the places of the properties that nothing sets."""
@@ -171,73 +151,33 @@ class _Evaluator:
         usual = {"projectdir": os.path.join(self._folder, ""), "projectname": self._path.stem, "intdir": "obj/"}
         usual |= dict.fromkeys(("outdir", "targetdir"), _USUAL_OUT_DIR)
         while True:
-            mentions = self._mentions(given)
-            used = self._unset(mentions.with_their_sources(mentions.in_shader_values), mentions, given)
+            mentions = self._read_files(given)
+            used = mentions.unset([*mentions.for_shaders, *mentions.tested])
+            defaults = {each.text: usual[name] for name, each in used.items() if name in usual}
+            mentions.define(usual)
             # MSBuild would turn `/I $(Sdk) /Zpr` into `/I /Zpr`, so such a property gets its own name for a value.
             # That would change the outcome of a condition, and a project that tests a property expects it to be unset.
-            tested = mentions.with_their_sources(mentions.in_conditions).keys() - usual.keys()
-            marked = {name: each for name, each in used.items() if name not in tested}
-            defaults = {each.text: usual.get(name, f"$({each.text})") for name, each in marked.items()}
-            in_paths = (name for each in (*mentions.probed, *mentions.excluded) for name in PROPERTY.findall(each.text))
-            wanted = {name.lower(): name for name in (*in_paths, "OutDir", "IntDir", "TargetDir", "IncludePath")}
-            answer = self._msbuild.ask(self._project, given, defaults, wanted.values(), item_types)
-            if sys.platform == "win32" or not self._add_spellings(mentions, answer.properties):
-                unset = {f"$({each.text})": self._place(each) for name, each in marked.items() if name not in usual}
-                return answer, mentions, unset
-
-    def _has_shader_settings(self, imported: Mention, properties: Mapping[str, str]) -> bool:
-        files = filter(os.path.isfile, self._paths_meant(imported, properties))
-        return any(os.access(each, os.R_OK) and "fxcompile" in decode(read_bytes(each)).lower() for each in files)
-
-    def _warn_of_the_unseen(self, answer: Answer, mentions: Mentions, given: Mapping[str, str]) -> None:
-        """Warns of each thing that may make Visual Studio compile other shaders than the answer has."""
-        for each in mentions.in_targets:
-            self._warn(each, "this target changes FxCompile items during a build, and those changes are left out")
-        for each in mentions.escaped_semicolons:
-            self._warn(each, f"'{each.text}' is split at %3B too, since MSBuild reports that as a plain semicolon")
-        tested = mentions.with_their_sources(mentions.in_conditions)
-        used = mentions.with_their_sources(mentions.in_shader_values)
-        deciding = {name: each for name, each in used.items() if name in tested}
-        conditions = [
-            *mentions.shader_conditions,
-            *(each for name in used for each in mentions.definition_conditions.get(name, ())),
-            *(
-                each
-                for path, each in mentions.import_conditions.items()
-                if self._has_shader_settings(path, answer.properties)
-            ),
-        ]
-        in_conditions = properties_tested(conditions)
-        deciding |= {each.text.lower(): each for each in in_conditions}
-        for each in self._unset(deciding, mentions, given).values():
-            self._warn(each, f"a shader depends on $({each.text}), which nothing sets, so it is taken as empty")
-        for each in mentions.with_their_sources([*mentions.in_shader_values, *in_conditions]).values():
-            if sys.platform != "win32" and QUESTION_FOR_WINDOWS.match(each.text):
-                self._warn(each, f"a shader depends on {each.text}, which may give another answer on Windows")
-        for each in (each for each in mentions.probed if "*" in each.text):
-            for path in (path for path in self._paths_meant(each, answer.properties) if PROPERTY.search(path)):
-                self._warn(each, f"'{each.text}' matches nothing, because $({PROPERTY.findall(path)[0]}) is not set")
-        sources = [os.path.normpath(each["FullPath"]) for each in answer.items["FxCompile"]]
-        for each in mentions.excluded:
-            for pattern in (path.replace("[", "[[]") for path in self._paths_meant(each, answer.properties)):
-                kept = (source for source in sources if not fnmatch.fnmatch(source, pattern))
-                if any(fnmatch.fnmatch(source.casefold(), pattern.casefold()) for source in kept):
-                    self._warn(each, f'Exclude="{each.text}" misses a file on this system; correct its letter case')
-        commands = answer.items["CustomBuild"]
-        if custom := [each["Identity"] for each in commands if _CALLS_A_COMPILER.search(each.get("Command", ""))]:
-            self.warnings.append(
-                f"{self._file}: {first_few(custom)}: a CustomBuild step that calls the compiler is left out; "
-                "for DXC, have it call shaderlink-dxc"
-            )
+            tested = mentions.with_their_sources(mentions.tested)
+            marked = [each for name, each in mentions.unset(mentions.for_shaders).items() if name not in tested]
+            defaults |= {each.text: f"$({each.text})" for each in marked}
+            names = (*properties_needed(mentions), *_OUTPUT_FOLDERS, "IncludePath")
+            wanted = {name.lower(): name for name in names}.values()
+            answer = self._msbuild.ask(self._project, given, defaults, wanted, item_types)
+            # In another letter case, `Exists` is false and a wildcard's folder is empty, and MSBuild says nothing.
+            respelled = list(filter(self._overlay.add_spelling, Gaps(answer, mentions, self._folder).probed_places()))
+            if not respelled:
+                return answer, mentions, {f"$({each.text})": self._place(each) for each in marked}
 
     def _configuration(self, name: str, platform: str) -> Configuration:
         given = self._given | {"Configuration": name, "Platform": platform}
         answer, mentions, unset = self._ask(given, ("FxCompile", "ClCompile", "CustomBuild"))
-        self._warn_of_the_unseen(answer, mentions, given)
-        real = self._overlay.with_real_paths
+        real, gaps = self._overlay.with_real_paths, Gaps(answer, mentions, self._folder)
+        for mention, text in gaps.at_lines(real):
+            self._warn(mention, text)
+        self.warnings += [f"{self._file}: {real(each)}" for each in gaps.of_project()]
         lists = [each.get("AdditionalIncludeDirectories", "") for each in answer.items["ClCompile"]]
         folders = real(";".join(dict.fromkeys([*lists, answer.properties["IncludePath"]]))).split(";")
-        output_folders = [folder for each in ("OutDir", "IntDir", "TargetDir") if (folder := answer.properties[each])]
+        output_folders = [folder for each in _OUTPUT_FOLDERS if (folder := answer.properties[each])]
         return Configuration(
             name,
             platform,

@@ -91,6 +91,11 @@ def with_values_joined(words: list[str]) -> list[str]:
     return joined
 
 
+def compiler_of(given: argparse.Namespace) -> str:
+    """Which compiler --compiler names."""
+    return "slang" if given.slang else "fxc" if given.platform == "DXBC" else "dxc"
+
+
 def what_names_the_files(given: argparse.Namespace) -> str:
     """The options that decide which files a call writes. Two calls that agree in these write the same ones."""
     kinds = [each for each in (*OUTPUT_KINDS, "blob") if getattr(given, each)]
