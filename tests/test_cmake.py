@@ -115,7 +115,9 @@ def test_configurations_that_are_built_together_each_embed_their_own_shader(tree
 
 @pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
 def test_no_define_or_name_is_lost_to_lists_or_to_words_for_false(tree, generator):
-    source = '#include "h.hlsli"\n' + PIXEL % "float4(OPEN 0 CLOSE, N + OFF, LIST + TOO, MORE + H)"
+    source = (
+        '#include "h.hlsli"\n' + PIXEL % "float4(OPEN 0 CLOSE, N + OFF, LIST + TOO + CACHE + PARENT_SCOPE, MORE + H)"
+    )
     shaders = "shaders: {'a[b': &a {source: a.hlsl, profile: ps_6_0}, z: *a, '${c} d]': *a}"
     tree.write(
         {
@@ -127,10 +129,21 @@ def test_no_define_or_name_is_lost_to_lists_or_to_words_for_false(tree, generato
         }
     )
     call = r"""shaderlink_add_shaders(N CONFIG NO OUT OFF VARIANTS 0 INCLUDE_DIRECTORIES [[none\]] IGNORE
-        DEFINES "OPEN=table[" N "" "TWO=int a\;int b\;" "CLOSE=]" $<1:OFF;MORE=2> "LIST=3;-DTOO=4")"""
-    configure(tree, FIND + call, generator=generator)
+        DEFINES "OPEN=table[" N "" CACHE PARENT_SCOPE "TWO=int a\;int b\;" "CLOSE=]" $<1:OFF;MORE=2> "LIST=3;-DTOO=4")"""
+    configure(tree, FIND + call, "-Downer=someone", generator=generator)  # The function has a variable of that name.
     cmake_build(tree)
-    defines = ["OPEN=table[", "CLOSE=]", "N", "OFF", "TWO=int a;int b;", "MORE=2", "LIST=3", "TOO=4"]
+    defines = [
+        "OPEN=table[",
+        "CLOSE=]",
+        "N",
+        "OFF",
+        "TWO=int a;int b;",
+        "MORE=2",
+        "LIST=3",
+        "TOO=4",
+        "CACHE",
+        "PARENT_SCOPE",
+    ]
     expected = tree.directly("a.hlsl", "-Tps_6_0", "-IIGNORE", *(f"-D{each}" for each in defines))
     out = tree.root / "build/OFF"
     assert {name: without_digest(data) for name, data in tree.outputs(out).items()} == dict.fromkeys(

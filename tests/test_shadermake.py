@@ -319,6 +319,7 @@ def test_a_comment_after_ifdef_hides_the_macro_as_in_shadermake(project):
 SHADERS = "-s _" + "{0,1,2,3,4,5,6,7,8,9}" * 4
 VALUES = "-D A={0} -D B={0}".format("{%s}" % ",".join(map(str, range(100))))
 IN_ALL = "101:1: error: with this line the config passes the limit of 1,000,000 jobs in all"
+IN_TEXT = "error: with this line the braces of the config expand to more than the limit of 256 MiB"
 
 
 @pytest.mark.parametrize(
@@ -334,8 +335,10 @@ IN_ALL = "101:1: error: with this line the config passes the limit of 1,000,000 
             [SHADERS] * 90 + [f"{SHADERS} {VALUES}"],
             "91:1: error: the line expands to more than the limit of 1,000,000 jobs",
         ),
+        ([f"-D LONG={'x' * 10**4} {SHADERS}"] * 4, f"3:1: {IN_TEXT}"),
+        ([f"-D LONG={'x' * 10**5}{{{','.join(map(str, range(10**4)))}}}"], f"1:1: {IN_TEXT}"),
     ],
-    ids=["shaders in all", "values in all", "shaders of a line", "jobs of a line"],
+    ids=["shaders in all", "values in all", "shaders of a line", "jobs of a line", "text in all", "text of a macro"],
 )
 def test_a_limit_is_checked_before_any_line_is_expanded(project, lines, said):
     project.write({"src/s.cfg": "".join(f"fx/blur.ps.hlsl -T ps -o {at} {each}\n" for at, each in enumerate(lines))})

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import re
 
-_DECLARATION_OF_UTF_16 = re.compile(r"\A<\?xml[^>\n]*utf-16[^>\n]*\?>", re.IGNORECASE)
 _TEXT_OF_ELEMENT = re.compile(r">[^<>]*</")
 _VALUE_OF_MACRO_OR_QUOTE = re.compile(r'=[^$;]*|\\+(?:"|&quot;)?')
 
@@ -20,6 +19,9 @@ def _escaped(piece: re.Match[str]) -> str:
 
 
 def with_backslashes_escaped(project: str) -> bytes | None:
-    """The content of a project file, with the same lines. None if the file needs no change."""
+    """A project file with the same lines, or None if it needs no change.
+
+    It is UTF-8 whatever its XML declaration says, which MSBuild does not heed.
+    """
     changed = _TEXT_OF_ELEMENT.sub(lambda text: _VALUE_OF_MACRO_OR_QUOTE.sub(_escaped, text[0]), project)
-    return None if changed == project else _DECLARATION_OF_UTF_16.sub("", changed).encode(errors="surrogateescape")
+    return None if changed == project else changed.encode(errors="surrogateescape")

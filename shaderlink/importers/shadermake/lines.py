@@ -12,6 +12,7 @@ from shaderlink.diagnostics import did_you_mean
 
 MAX_JOBS = 1_000_000
 MAX_ENTRIES = 10_000  # Of one line, apart from the values of its macros.
+MAX_EXPANDED_TEXT = 256 * 2**20
 _OPTIONS = {
     "T": "profile", "E": "entryPoint", "D": "define", "o": "output", "O": "optimization", "s": "outputSuffix",
     "m": "shaderModel", "compilerOptionsDXIL": "compilerOptionsDXIL", "compilerOptionsSPIRV": "compilerOptionsSPIRV",
@@ -56,6 +57,11 @@ def _size_of(text: str) -> int:
     return size
 
 
+def _longest_length(text: str) -> int:
+    """Of the texts that the braces give."""
+    return len(_BRACES.sub(lambda group: max(group[1].split(","), key=len), text))
+
+
 def _options(words: list[str]) -> Iterator[tuple[str, str]]:
     remaining = iter(words)
     for word in remaining:
@@ -89,10 +95,14 @@ def _line(text: str) -> Line:
     return line
 
 
+def _without_spaces_around_choices(braces: re.Match[str]) -> str:
+    return "{" + ",".join(choice.strip() for choice in braces[0][1:-1].split(",")) + "}"
+
+
 def _split_at_axes(text: str) -> tuple[str, str]:
     """The start of a line, whose braces are written out, and the rest, whose braces give the values of macros."""
     # `-D A={1, 2}` would give a stray word, so the spaces can only be for the eye.
-    text = re.sub(r"(?<==)\{[^{}\"=-]*\}", lambda each: re.sub(r"\s*([{,}])\s*", r"\1", each[0]), text)
+    text = re.sub(r"(?<==)\{[^{}\"=-]*\}", _without_spaces_around_choices, text)
     # A -D between quotes is a part of another option's value.
     unquoted = re.sub(r'"[^"]*"', lambda each: '"' * len(each[0]), text)
     axes = {each.start() + each[0].index("{") for each in _AXIS.finditer(unquoted)}
@@ -102,17 +112,19 @@ def _split_at_axes(text: str) -> tuple[str, str]:
 
 
 def within_limits(lines: Iterable[Text], problems: Problems) -> list[Text]:
-    """Count what all lines give before any is expanded. Raises ConfigError if together they pass the limit."""
+    """Count what all lines give before any is expanded. Raises ConfigError if together they pass a limit."""
     kept: list[Text] = []
-    total = 0
+    total = total_text = 0
     for line in lines:
         if (size := _size_of(line)) > MAX_JOBS:
             problems.add(line, f"the line expands to more than the limit of {MAX_JOBS:,} jobs")
         elif size > MAX_ENTRIES and _size_of(_split_at_axes(line)[0]) > MAX_ENTRIES:
             problems.add(line, f"the line expands to more than the limit of {MAX_ENTRIES:,} shaders")
         elif (total := total + size) > MAX_JOBS:
-            problems.add(line, f"with this line the config passes the limit of {MAX_JOBS:,} jobs in all")
-            problems.raise_if_any()
+            problems.stop(line, f"with this line the config passes the limit of {MAX_JOBS:,} jobs in all")
+        elif (total_text := total_text + size * _longest_length(line)) > MAX_EXPANDED_TEXT:
+            limit = f"the limit of {MAX_EXPANDED_TEXT // 2**20} MiB"
+            problems.stop(line, f"with this line the braces of the config expand to more than {limit}")
         else:
             kept.append(line)
     return kept
@@ -138,21 +150,30 @@ def _is_given(macro: str, defines: Sequence[str], line: Text, problems: Problems
     return is_given
 
 
+class _Block(NamedTuple):
+    """An `#if` whose `#endif` has not been read yet."""
+
+    start: Text
+    is_active: bool  # Its condition holds, and so do those around it.
+    is_reached: bool  # Those around it hold.
+
+
 def active_lines(file: str, defines: Sequence[str], problems: Problems) -> Iterator[Text]:
-    blocks: list[tuple[bool, Text]] = []
+    blocks: list[_Block] = []
     for number, raw in enumerate(re.split(r"\r\n?|\n", read_text(file)), start=1):
         line = Text(re.sub(r"(^|\s)//.*", "", raw).strip(), file, number, 1)
+        is_active = not blocks or blocks[-1].is_active
         match line.removeprefix("#").split() if line.startswith("#") else None:
             case None:
-                if line and all(is_active for is_active, _ in blocks):
+                if line and is_active:
                     yield with_stray_bytes_read(line, problems)
             case ["ifdef" | "ifndef" as kind, macro]:
                 is_given = _is_given(macro, defines, line, problems, has_comment=kind == "ifdef" and "//" in raw)
-                blocks.append((is_given == (kind == "ifdef"), line))
+                blocks.append(_Block(line, is_active and is_given == (kind == "ifdef"), is_active))
             case ["if", "0" | "1" as value]:
-                blocks.append((value == "1", line))
+                blocks.append(_Block(line, is_active and value == "1", is_active))
             case ["else"] if blocks:
-                blocks[-1] = (not blocks[-1][0], blocks[-1][1])
+                blocks[-1] = blocks[-1]._replace(is_active=blocks[-1].is_reached and not is_active)
             case ["endif"] if blocks:
                 blocks.pop()
             case ["else" | "endif"]:
@@ -163,6 +184,7 @@ def active_lines(file: str, defines: Sequence[str], problems: Problems) -> Itera
                 problems.add(
                     line, f"cannot read '{line}'; ShaderMake knows #ifdef NAME, #if 0, #if 1, #else and #endif"
                 )
-                blocks += [(False, line)] if line.removeprefix("#").lstrip().startswith("if") else []
-    for _, line in blocks:
-        problems.add(line, f"'{line}' has no #endif")
+                if line.removeprefix("#").lstrip().startswith("if"):
+                    blocks.append(_Block(line, is_active=False, is_reached=is_active))
+    for block in blocks:
+        problems.add(block.start, f"'{block.start}' has no #endif")
