@@ -229,9 +229,9 @@ def test_the_projects_own_compiler_is_named(tree):
 def test_backslashes_stay_in_macros_beside_a_path(tree, encoding):
     """MSBuild on Linux turns them into slashes in a value that starts with a real folder, as these do."""
     body = r"""<PropertyGroup><Options>/I inc\sub /D NAME=\"sky\"</Options></PropertyGroup>
-        <ItemGroup><FxCompile Include="**\*.hlsl">
+        <ItemGroup><FxCompile Include="**\*.hlsl" PreprocessorDefinitions="inc\x;LINE='\n'">
           <AdditionalOptions>$(ProjectDir)inc\.. $(Options) /Zi /Fd "$(OutDir)\" /Zpr</AdditionalOptions>
-          <PreprocessorDefinitions>inc\x;LINE='\n';URL=a//é</PreprocessorDefinitions>
+          <PreprocessorDefinitions>%(PreprocessorDefinitions);URL=a//é</PreprocessorDefinitions>
         </FxCompile></ItemGroup>"""
     text = f'<?xml version="1.0" encoding="{encoding}"?>' + ONE_CONFIGURATION.replace("BODY", body)
     tree.write({"game.vcxproj": text.encode(encoding), "inc/sub/a.hlsl": MATRIX})
@@ -239,6 +239,11 @@ def test_backslashes_stay_in_macros_beside_a_path(tree, encoding):
     assert [shader["defines"][name] for name in ("NAME", "LINE", "URL")] == ['"sky"', r"'\n'", "a//é"]
     assert (shader["include_dirs"], shader["args"]) == (["inc/sub"], ["/Zi", "/Zpr", "-Fd", "PDB/"])
     assert (tree.root / "game.vcxproj").read_bytes() == text.encode(encoding)
+
+
+def test_a_source_that_a_config_would_give_to_another_compiler_is_named(tree):
+    said = imported(tree.write({"a.slang": MATRIX}), '<ItemGroup><FxCompile Include="a.slang" /></ItemGroup>')
+    assert "a.slang: a config does not take a file with this extension for HLSL" in said
 
 
 def test_what_does_not_apply_to_a_project_is_refused(tree):
@@ -344,6 +349,7 @@ def test_a_header_keeps_the_path_that_the_cpp_includes(tree):
         r"..\gen\gpu\%(Filename).h": "gpu/s4.h",
         r"..\other\gpu\%(Filename).h": "other/gpu/s5.h",
         r"$(Unset)\gpu\%(Filename).h": "gpu/s6.h",
+        "$(IntDir)%(Filename).dxil.h": "s7.dxil.h",
     }
     cases = {
         f"s{index}": f"<ObjectFileOutput /><HeaderFileOutput>{each}</HeaderFileOutput>"
@@ -355,6 +361,14 @@ def test_a_header_keeps_the_path_that_the_cpp_includes(tree):
     assert "s2.hlsl, s3.hlsl, s4.hlsl and 2 more: an output lies outside" in moved and "$(Unset)" in cut
     tree.build(variant="Release")
     assert sorted(tree.outputs()) == sorted(f"Release/{each}" for each in places.values())
+
+
+def test_a_binary_keeps_each_of_its_extensions(tree):
+    names = {"a": "a.cso.cso", "b": "b.dxil.bin"}
+    body = items(**{key: f"<ObjectFileOutput>$(OutDir){name}</ObjectFileOutput>" for key, name in names.items()})
+    assert imported(tree, body, "a b") == ""
+    tree.build(variant="Release")
+    assert sorted(tree.outputs()) == [f"Release/{each}" for each in names.values()]
 
 
 def test_a_config_that_a_build_would_refuse_gets_a_warning(tree):

@@ -16,6 +16,7 @@ from shaderlink.importers.additional_options import additional_arguments
 from shaderlink.importers.msbuild.items import Item
 from shaderlink.importers.msbuild.overlay import as_on_disk
 from shaderlink.importers.msbuild.project import Configuration
+from shaderlink.job import EXTENSIONS, language_of
 
 Entry = dict[str, Any]
 
@@ -180,6 +181,10 @@ class ItemReader:
                 entry[key] = extension
                 if option == "Fh":
                     entry["header_variable"] = chosen.get("Vn") or f"g_{chosen.get('E') or 'main'}"
+        for stem, entry in files.items():
+            # An `output` loses the binary's extension, which would turn the header `Sky.dxil.h` into `Sky.h`.
+            if (inner := posixpath.splitext(stem)[1]) in (entry.get("extension"), *EXTENSIONS.values()):
+                entry["output"] += entry.setdefault("extension", inner)
         if not files:
             self._warn("it is left out, because it has neither an ObjectFileOutput nor a HeaderFileOutput")
         return files
@@ -228,6 +233,8 @@ class ItemReader:
             "entry": "" if entry_point == "main" or stage == "lib" else entry_point,
             **self._settings(arguments, is_dxbc),
         }
+        if language_of(source) != "hlsl":
+            self._warn("a config does not take a file with this extension for HLSL, as Visual Studio does; rename it")
         if profile in ("lib_6_1", "lib_6_2") and not any(each.name == "Vd" for each in arguments):
             self._warn(f"DXC now compiles {profile} only without validation, so it gets -Vd and is not signed")
             common["args"].append("-Vd")

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 
-_TEXT_OF_ELEMENT = re.compile(r">[^<>]*</")
+_TEXT_OR_METADATA = re.compile(r'>[^<>]*</|(?:(?<=AdditionalOptions=")|(?<=PreprocessorDefinitions="))[^"]*')
 _VALUE_OF_MACRO_OR_QUOTE = re.compile(r'=[^$;]*|\\+(?:"|&quot;)?')
 
 
@@ -23,5 +23,5 @@ def with_backslashes_escaped(project: str) -> bytes | None:
 
     It is UTF-8 whatever its XML declaration says, which MSBuild does not heed.
     """
-    changed = _TEXT_OF_ELEMENT.sub(lambda text: _VALUE_OF_MACRO_OR_QUOTE.sub(_escaped, text[0]), project)
+    changed = _TEXT_OR_METADATA.sub(lambda text: _VALUE_OF_MACRO_OR_QUOTE.sub(_escaped, text[0]), project)
     return None if changed == project else changed.encode(errors="surrogateescape")
