@@ -316,6 +316,12 @@ def test_a_comment_after_ifdef_hides_the_macro_as_in_shadermake(project):
     assert list(project.outputs()) == ["fx/blur.ps.dxil"]
 
 
+def test_no_branch_inside_a_skipped_block_is_built(project):
+    lines = "#if 0\n#ifdef X\nabsent.hlsl -T ps\n#else\nabsent.hlsl -T ps\n#endif\n#else\nfx/blur.ps.hlsl -T ps\n#endif"
+    launch(project.write({"src/s.cfg": lines}), "-p", "DXIL", "-b", "-D", "X")
+    assert list(project.outputs()) == ["fx/blur.ps.dxil"]
+
+
 SHADERS = "-s _" + "{0,1,2,3,4,5,6,7,8,9}" * 4
 VALUES = "-D A={0} -D B={0}".format("{%s}" % ",".join(map(str, range(100))))
 IN_ALL = "101:1: error: with this line the config passes the limit of 1,000,000 jobs in all"

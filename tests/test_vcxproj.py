@@ -292,7 +292,7 @@ def test_additional_options_replace_the_metadata(tree):
     assert len(list(tree.out.glob("Release/pdbs/*.pdb"))) == 1
 
 
-@pytest.mark.parametrize("words", [["-DA=a b"], ['-DS="x y"', "-DT"], ["-I", "a b\\", "-I", "c\\d\\"], ['-DQ=\\"']])
+@pytest.mark.parametrize("words", [["-DA=a b"], ['-DS="x y/"', "-DT"], ["-I", "a b\\", "-I", "c\\d\\"], ['-DQ=\\"']])
 def test_additional_options_are_split_as_windows_splits_them(words):
     assert [word for each in additional_arguments(subprocess.list2cmdline(words)) for word in each.words] == words
 

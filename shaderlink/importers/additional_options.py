@@ -8,6 +8,7 @@ import re
 from shaderlink.compilers.dxc.arguments import Argument, read_arguments
 
 _PIECE_OF_COMMAND = re.compile(r'(\\*)"|\\+|\s+|[^\\"\s]+')
+_QUOTE_AFTER_A_FOLDER = re.compile(r'(?<=/)\\"(?!\S)')
 
 
 class UnclosedQuoteError(Exception):
@@ -27,8 +28,8 @@ def _windows_words(command: str) -> list[str]:
             is_between_words = False
         if (backslashes := piece[1]) is None:
             words[-1] += piece[0]
-        elif is_quoted and backslashes == "\\" and words[-1].endswith("/"):
-            # In `"$(OutDir)\"`, the folder ends in a backslash on Windows, and the two leave the quote to close.
+        elif is_quoted and _QUOTE_AFTER_A_FOLDER.match(command, piece.start()):
+            # In Visual Studio `$(OutDir)` ends in a backslash, so the quote of `"$(OutDir)\"` follows two, and closes.
             is_quoted = False
         elif len(backslashes) % 2:
             words[-1] += backslashes[1::2] + '"'
