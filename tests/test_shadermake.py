@@ -109,6 +109,11 @@ def test_the_import_agrees_with_the_launcher(project, words):
     assert project.outputs(project.root / "imported") == project.outputs() != {}
 
 
+def test_the_import_says_how_to_keep_the_named_compiler(project):
+    said = project.cli("import", "src/s.cfg", "-p", "DXBC", "--compiler", "sdk/fxc.exe").stderr
+    assert "set SHADERLINK_FXC to sdk/fxc.exe" in said
+
+
 def test_the_commands_macros_and_options_come_last_and_folders_start_where_it_says(project):
     project.write({"src/s.cfg": "#ifdef Q\nabsent.hlsl -T ps\n#else\nfx/blur.ps.hlsl -T ps -m 6_0 -O2 -D Q=1\n#endif"})
     done = launch(
@@ -311,9 +316,16 @@ def test_a_comment_after_ifdef_hides_the_macro_as_in_shadermake(project):
     assert list(project.outputs()) == ["fx/blur.ps.dxil"]
 
 
+def test_no_branch_inside_a_skipped_block_is_built(project):
+    lines = "#if 0\n#ifdef X\nabsent.hlsl -T ps\n#else\nabsent.hlsl -T ps\n#endif\n#else\nfx/blur.ps.hlsl -T ps\n#endif"
+    launch(project.write({"src/s.cfg": lines}), "-p", "DXIL", "-b", "-D", "X")
+    assert list(project.outputs()) == ["fx/blur.ps.dxil"]
+
+
 SHADERS = "-s _" + "{0,1,2,3,4,5,6,7,8,9}" * 4
 VALUES = "-D A={0} -D B={0}".format("{%s}" % ",".join(map(str, range(100))))
 IN_ALL = "101:1: error: with this line the config passes the limit of 1,000,000 jobs in all"
+IN_TEXT = "error: with this line the braces of the config expand to more than the limit of 256 MiB"
 
 
 @pytest.mark.parametrize(
@@ -329,8 +341,10 @@ IN_ALL = "101:1: error: with this line the config passes the limit of 1,000,000 
             [SHADERS] * 90 + [f"{SHADERS} {VALUES}"],
             "91:1: error: the line expands to more than the limit of 1,000,000 jobs",
         ),
+        ([f"-D LONG={'x' * 10**4} {SHADERS}"] * 4, f"3:1: {IN_TEXT}"),
+        ([f"-D LONG={'x' * 10**5}{{{','.join(map(str, range(10**4)))}}}"], f"1:1: {IN_TEXT}"),
     ],
-    ids=["shaders in all", "values in all", "shaders of a line", "jobs of a line"],
+    ids=["shaders in all", "values in all", "shaders of a line", "jobs of a line", "text in all", "text of a macro"],
 )
 def test_a_limit_is_checked_before_any_line_is_expanded(project, lines, said):
     project.write({"src/s.cfg": "".join(f"fx/blur.ps.hlsl -T ps -o {at} {each}\n" for at, each in enumerate(lines))})

@@ -8,8 +8,7 @@ from __future__ import annotations
 
 import re
 
-_DECLARATION = re.compile(r"\A<\?xml[^>\n]*\?>")
-_TEXT_OF_ELEMENT = re.compile(r">[^<>]*</")
+_TEXT_OR_METADATA = re.compile(r'>[^<>]*</|(?:(?<=AdditionalOptions=")|(?<=PreprocessorDefinitions="))[^"]*')
 _VALUE_OF_MACRO_OR_QUOTE = re.compile(r'=[^$;]*|\\+(?:"|&quot;)?')
 
 
@@ -19,7 +18,10 @@ def _escaped(piece: re.Match[str]) -> str:
     return piece[0] if is_in_path else piece[0].replace("\\", "%5C").replace("//", "/%2F")
 
 
-def with_backslashes_escaped(project: str) -> str | None:
-    """The text of a project file, to be saved as UTF-8, with the same lines. None if the file needs no change."""
-    changed = _TEXT_OF_ELEMENT.sub(lambda text: _VALUE_OF_MACRO_OR_QUOTE.sub(_escaped, text[0]), project)
-    return None if changed == project else _DECLARATION.sub("", changed)
+def with_backslashes_escaped(project: str) -> bytes | None:
+    """A project file with the same lines, or None if it needs no change.
+
+    It is UTF-8 whatever its XML declaration says, which MSBuild does not heed.
+    """
+    changed = _TEXT_OR_METADATA.sub(lambda text: _VALUE_OF_MACRO_OR_QUOTE.sub(_escaped, text[0]), project)
+    return None if changed == project else changed.encode(errors="surrogateescape")
