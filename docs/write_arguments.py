@@ -3,8 +3,8 @@
 import collections
 from collections.abc import Iterable
 
-from shaderlink.compilers.dxc.options import OPTIONS, WITHOUT_EFFECT, Form, Option
 from shaderlink.compilers.fxc.arguments import KNOWN
+from shaderlink.compilers.options import OPTIONS, WITHOUT_EFFECT, Form, Option
 
 PAGE = """# The known arguments
 

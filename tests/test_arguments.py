@@ -5,8 +5,8 @@ from oracle import compile_as_the_program, compile_directly
 from support import ONE_SHADER, PIXEL, arguments_of, dxc, inspect, without_digest
 
 from shaderlink import ConfigError
-from shaderlink.compilers.dxc.arguments import parse, read_arguments
-from shaderlink.compilers.dxc.options import OPTIONS, WITHOUT_EFFECT, Form
+from shaderlink.compilers.arguments import parse, read_arguments
+from shaderlink.compilers.options import OPTIONS, WITHOUT_EFFECT, Form
 from shaderlink.config.planner import load_plan
 from shaderlink.dxil.container import read_parts
 from shaderlink.dxil.digest import digest_state
@@ -197,8 +197,8 @@ def test_what_an_argument_prints_reaches_the_user(tree):
 
 
 def test_an_unknown_argument_cannot_have_unvalidated_code_signed():
+    from shaderlink.compilers import arguments
     from shaderlink.compilers.call import Call
-    from shaderlink.compilers.dxc import arguments
     from shaderlink.compilers.dxc.compile import artifact_of
     from shaderlink.diagnostics import BuildError
 

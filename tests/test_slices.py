@@ -8,8 +8,8 @@ from oracle import compile_directly
 from support import ONE_SHADER, PIXEL, another_dxc, arguments_of, dxc, permuted, without_digest
 from test_keys import assert_as_dxc
 
+from shaderlink.compilers.arguments import parse
 from shaderlink.compilers.dxc import trial
-from shaderlink.compilers.dxc.arguments import parse
 from shaderlink.config.planner import load_plan
 from shaderlink.hlsl.slicer.slicing import Slicer
 from shaderlink.hlsl.slicer.spelling import Spelling

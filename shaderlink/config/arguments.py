@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from shaderlink.compilers.dxc.arguments import Argument, dashed_spelling, read_arguments, split_item
-from shaderlink.compilers.dxc.options import WITHOUT_EFFECT
+from shaderlink.compilers.arguments import Argument, dashed_spelling, read_arguments, split_item
 from shaderlink.compilers.fxc.arguments import KNOWN
+from shaderlink.compilers.options import WITHOUT_EFFECT
 from shaderlink.config.nodes import Problems
 
 _FOLDER_BESIDE_OUTPUT = re.compile(r"(?:\w[\w.-]*/)+")

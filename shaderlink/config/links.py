@@ -8,8 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from shaderlink.compilers.dxc.arguments import read_arguments
-from shaderlink.compilers.dxc.options import INHERITED_BY_LINKS
+from shaderlink.compilers.arguments import read_arguments
+from shaderlink.compilers.options import INHERITED_BY_LINKS
 from shaderlink.config.family import Axes, Family, named_for, names_known_values
 from shaderlink.config.limits import product_of
 from shaderlink.config.model import LinkEntry, PinnedInput

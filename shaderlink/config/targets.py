@@ -6,7 +6,7 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from shaderlink.compilers.dxc.arguments import parse
+from shaderlink.compilers.arguments import parse
 from shaderlink.compilers.fxc.arguments import unknown_to_fxc
 from shaderlink.compilers.slang.arguments import untranslatable
 from shaderlink.config.model import Slots

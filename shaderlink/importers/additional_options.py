@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from shaderlink.compilers.dxc.arguments import Argument, read_arguments
+from shaderlink.compilers.arguments import Argument, read_arguments
 
 _PIECE_OF_COMMAND = re.compile(r'(\\*)"|\\+|\s+|[^\\"\s]+')
 _QUOTE_AFTER_A_FOLDER = re.compile(r'(?<=/)\\"(?!\S)')

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from shaderlink.compilers.dxc.arguments import Argument, dashed_spelling, read_arguments
+from shaderlink.compilers.arguments import Argument, dashed_spelling, read_arguments
 from shaderlink.compilers.fxc.arguments import KNOWN as KNOWN_TO_FXC
 from shaderlink.config.options import PROFILE
 from shaderlink.files import relative_as_text

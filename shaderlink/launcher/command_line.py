@@ -6,10 +6,10 @@ import itertools
 import os
 from collections.abc import Iterator
 
+from shaderlink.compilers.arguments import Argument, dashed_spelling, read_arguments, split_item
 from shaderlink.compilers.call import Call
-from shaderlink.compilers.dxc.arguments import Argument, dashed_spelling, read_arguments, split_item
-from shaderlink.compilers.dxc.options import WITHOUT_EFFECT, Form
 from shaderlink.compilers.dxc.program import as_the_program
+from shaderlink.compilers.options import WITHOUT_EFFECT, Form
 from shaderlink.launcher.effects import ProgramError
 from shaderlink.launcher.named_compiler import is_compiler
 

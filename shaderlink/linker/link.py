@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from fnmatch import fnmatchcase
 
-from shaderlink.compilers.dxc.arguments import parse
+from shaderlink.compilers.arguments import parse
 from shaderlink.compilers.dxc.compile import stripped_reflection, validate_and_sign
 from shaderlink.compilers.dxc.library import Dxc
 from shaderlink.diagnostics import BuildError, did_you_mean

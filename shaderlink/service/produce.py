@@ -7,7 +7,7 @@ import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from shaderlink.compilers.dxc.arguments import parse
+from shaderlink.compilers.arguments import parse
 from shaderlink.diagnostics import BuildError
 from shaderlink.dxil.container import debug_name, read_parts
 from shaderlink.job import Artifact, Bundle, Defines, Link, Shader, Unit

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from msgspec import structs
 
+from shaderlink.compilers.arguments import parse
 from shaderlink.compilers.call import Call, CompileError
-from shaderlink.compilers.dxc.arguments import parse
 from shaderlink.compilers.dxc.program import as_the_program
 from shaderlink.compilers.glslang.discovery import NoGlslangError
 from shaderlink.compilers.slang import arguments as slang_arguments

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Callable, Iterable
 
-from shaderlink.compilers.dxc.arguments import parse
+from shaderlink.compilers.arguments import parse
 from shaderlink.hlsl.source.messages import clean_path
 from shaderlink.job import Job
 from shaderlink.sources.disk import DiskFiles

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable
 
 from shaderlink.builder.folder.mentions import Mentions
 from shaderlink.builder.folder.output_folder import OutputFolder
-from shaderlink.compilers.dxc.arguments import parse
+from shaderlink.compilers.arguments import parse
 from shaderlink.diagnostics import BuildError, UsageError
 from shaderlink.files import relative_path
 from shaderlink.job import Job, Link, Unit

@@ -7,9 +7,9 @@ import time
 
 from msgspec import structs
 
+from shaderlink.compilers.arguments import parse
 from shaderlink.compilers.base import Read
 from shaderlink.compilers.call import Analysis, Call
-from shaderlink.compilers.dxc.arguments import parse
 from shaderlink.compilers.dxc.invocation import run_dxc, text_of
 from shaderlink.compilers.dxc.library import Dxc
 from shaderlink.compilers.dxc.slice_calls import APPENDIX, check_call, shorter_call

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import time
 
+from shaderlink.compilers.arguments import parse
 from shaderlink.compilers.base import Read
 from shaderlink.compilers.call import Call, Compiled
-from shaderlink.compilers.dxc.arguments import parse
 from shaderlink.compilers.dxc.invocation import run_dxc, text_of
 from shaderlink.compilers.dxc.library import Dxc
 from shaderlink.compilers.result import Result

@@ -7,9 +7,9 @@ import re
 import sys
 from collections.abc import Sequence
 
+from shaderlink.compilers.arguments import parse
 from shaderlink.compilers.base import Read
 from shaderlink.compilers.call import Call
-from shaderlink.compilers.dxc.arguments import parse
 from shaderlink.compilers.dxc.library import MAX_FILES, Binary, Dxc
 from shaderlink.compilers.includes import Includes, run_over_files
 from shaderlink.compilers.result import Result

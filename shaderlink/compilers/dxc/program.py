@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from shaderlink.compilers.dxc.arguments import parse
+from shaderlink.compilers.arguments import parse
 
 _OLD_PROFILE = re.compile(r"(?:[vpgc]s_4_[01]|[vpgchd]s_5_[01])")
 

@@ -6,8 +6,8 @@ import functools
 
 from msgspec import structs
 
+from shaderlink.compilers.arguments import parse
 from shaderlink.compilers.call import Call
-from shaderlink.compilers.dxc.arguments import parse
 from shaderlink.hlsl.slicer.slicing import Slicer
 from shaderlink.hlsl.slicer.tokens import tokenize
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from shaderlink.compilers.arguments import parse
 from shaderlink.compilers.call import Call, Traits
-from shaderlink.compilers.dxc.arguments import parse
 from shaderlink.compilers.limit import Limit
 
 _ONLY_THE_SAME_BYTES = Limit(1, "preprocessed text has line numbers")

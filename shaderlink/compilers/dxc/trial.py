@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from shaderlink.compilers.dxc.arguments import parse
+from shaderlink.compilers.arguments import parse
 from shaderlink.compilers.dxc.invocation import text_of
 from shaderlink.compilers.dxc.library import Dxc
 from shaderlink.compilers.result import Result

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from shaderlink.compilers.dxc.arguments import Arguments
+from shaderlink.compilers.arguments import Arguments
 
 _FLAGS = {
     "Zi": 0x1, "Vd": 0x2, "Od": 0x4, "Zpr": 0x8, "Zpc": 0x10, "Gfa": 0x200, "Gfp": 0x400, "Ges": 0x800, "Gec": 0x1000,

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import time
 
+from shaderlink.compilers.arguments import parse
 from shaderlink.compilers.base import Read, ServedFile
 from shaderlink.compilers.call import Analysis, Call, Compiled
-from shaderlink.compilers.dxc.arguments import parse
 from shaderlink.compilers.fxc.analyze import analyze
 from shaderlink.compilers.fxc.arguments import compile_flags, strip_flags
 from shaderlink.compilers.fxc.invocation import has_pragma_once, run_fxc

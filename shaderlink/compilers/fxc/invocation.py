@@ -7,8 +7,8 @@ import posixpath
 import re
 from collections.abc import Callable
 
+from shaderlink.compilers.arguments import parse
 from shaderlink.compilers.call import Call
-from shaderlink.compilers.dxc.arguments import parse
 from shaderlink.compilers.fxc.library import Opened, Source
 from shaderlink.compilers.includes import Includes
 from shaderlink.compilers.result import Result

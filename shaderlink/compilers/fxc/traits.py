@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from shaderlink.compilers.arguments import parse
 from shaderlink.compilers.call import Call, Traits
-from shaderlink.compilers.dxc.arguments import parse
-from shaderlink.compilers.dxc.options import DEBUG_INFORMATION
 from shaderlink.compilers.limit import NO_LIMIT, Limit
+from shaderlink.compilers.options import DEBUG_INFORMATION
 
 
 def traits(call: Call) -> Traits:

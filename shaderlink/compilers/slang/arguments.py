@@ -10,7 +10,7 @@ import itertools
 import re
 from collections.abc import Collection, Iterator, Mapping
 
-from shaderlink.compilers.dxc.arguments import Argument, Arguments, parse
+from shaderlink.compilers.arguments import Argument, Arguments, parse
 
 _ROW_MAJOR, _COLUMN_MAJOR = "-matrix-layout-row-major", "-matrix-layout-column-major"
 _LEVELS = {"0": "-Od", "none": "-Od", "2": "-O2", "high": "-O2", "3": "-O3", "maximal": "-O3"}

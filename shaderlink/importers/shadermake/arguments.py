@@ -9,7 +9,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator
 
-from shaderlink.compilers.dxc.arguments import read_arguments
+from shaderlink.compilers.arguments import read_arguments
 from shaderlink.diagnostics import UsageError
 from shaderlink.files import relative_path
 from shaderlink.importers.shadermake.lines import LineError, words_of

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from shaderlink.compilers.dxc.options import DEBUG_INFORMATION, OPTIONS, Form, Option, Reads
 from shaderlink.compilers.limit import NO_LIMIT, Limit
+from shaderlink.compilers.options import DEBUG_INFORMATION, OPTIONS, Form, Option, Reads
 from shaderlink.hlsl.slicer.parts import Kind
 
 _BY_SPELLING = {spelling: option for option in OPTIONS.values() for spelling in option.spellings}
