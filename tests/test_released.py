@@ -15,7 +15,7 @@ from shaderlink.builder.folder.ledger import Output, Record
 from shaderlink.builder.stamp import state_path
 from shaderlink.compilers.dxc.discovery import find as find_dxc
 from shaderlink.compilers.limit import Limit
-from shaderlink.run.toolchain import own_code
+from shaderlink.run.tool import own_code
 from shaderlink.sources.view import Lookup
 
 PUBLIC = {

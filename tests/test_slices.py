@@ -15,7 +15,7 @@ from shaderlink.hlsl.slicer.slicing import Slicer
 from shaderlink.hlsl.slicer.spelling import Spelling
 from shaderlink.job import Settings
 from shaderlink.keys.scheme import trial_key
-from shaderlink.run.toolchain import file_digest
+from shaderlink.run.tool import file_digest
 from shaderlink.service.context import Context, Tally
 from shaderlink.service.service import Service
 from shaderlink.sources.disk import DiskFiles

@@ -17,7 +17,7 @@ from shaderlink.dxil.container import MAGIC
 from shaderlink.dxil.digest import is_signed
 from shaderlink.job import Artifact, Bundle, Job, Link, Unit
 from shaderlink.keys.reasons import changed_files
-from shaderlink.run.toolchain import own_code
+from shaderlink.run.tool import own_code
 from shaderlink.service import opened_files
 from shaderlink.service.context import Tally
 from shaderlink.service.produce import Product

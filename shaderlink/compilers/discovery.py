@@ -11,20 +11,17 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from importlib.machinery import PathFinder
 
+from shaderlink.compilers.libraries import (
+    IS_WINDOWS,
+    NoLibraryError,
+    path_list,
+)
 from shaderlink.diagnostics import ShaderlinkError
 
 # SCons restores sys.path before it builds, so remember where packages were found.
 IMPORT_PATH = [os.path.abspath(each) for each in sys.path]
 
-IS_WINDOWS = sys.platform == "win32"
-LIBRARY_SUFFIX = ".dll" if IS_WINDOWS else ".dylib" if sys.platform == "darwin" else ".so"
-LIBRARY_PREFIX = "" if IS_WINDOWS else "lib"
-LIBRARY_PATH_VARIABLE = "DYLD_LIBRARY_PATH" if sys.platform == "darwin" else "LD_LIBRARY_PATH"
 _NEWEST_PYTHON_WITH_WHEELS = (3, 14)  # The markers of the extras in pyproject.toml say the same.
-
-
-class NoLibraryError(Exception):
-    """Says why a program, a folder or a file gives no library that this Python could load."""
 
 
 class Installation:
@@ -40,30 +37,6 @@ class Installation:
         self.warnings: tuple[str, ...] = ()  # One for each compiler that the search passed over.
         # Goes on with the search, given the reason why this compiler does not load. None if there is to be no other.
         self.search_on: Callable[[str], Installation] | None = None
-
-
-def is_library_name(name: str, stem: str, platform: str = sys.platform) -> bool:
-    """A version may follow the suffix (`libx.so.0.1`), or stand before it (`libx.0.1.dylib`, `libx-0.1.so`)."""
-    prefix, suffix = {"win32": ("", ".dll"), "darwin": ("lib", ".dylib")}.get(platform, ("lib", ".so"))
-    before, found, after = name.lower().partition(suffix)
-    is_named = bool(found) and before.startswith(prefix + stem)
-    return is_named and not (before.removeprefix(prefix + stem) + after).strip("0123456789.-")
-
-
-def libraries_in(folders: Iterable[str], *stems: str) -> Iterator[str]:
-    for folder in folders:
-        try:
-            names = os.listdir(folder)
-        except OSError:
-            continue
-        for stem in stems:
-            matching = [name for name in names if stem in name.lower() and is_library_name(name, stem)]
-            matching.sort(key=lambda name: (len(name), name))
-            yield from filter(os.path.isfile, (os.path.join(folder, name) for name in matching))
-
-
-def path_list(variable: str) -> list[str]:
-    return [each.strip('"') for each in os.environ.get(variable, "").split(os.pathsep) if each]
 
 
 def is_our_launcher(path: str) -> bool:

@@ -6,7 +6,8 @@ import os
 import sys
 from collections.abc import Iterator
 
-from shaderlink.compilers.discovery import (
+from shaderlink.compilers.executable import ORIGIN, OWN_ARCHITECTURE, expanded, read_executable, why_foreign
+from shaderlink.compilers.libraries import (
     IS_WINDOWS,
     LIBRARY_PATH_VARIABLE,
     LIBRARY_PREFIX,
@@ -16,7 +17,6 @@ from shaderlink.compilers.discovery import (
     libraries_in,
     path_list,
 )
-from shaderlink.compilers.executable import ORIGIN, OWN_ARCHITECTURE, expanded, read_executable, why_foreign
 from shaderlink.files import read_bytes
 
 LOADER_CACHE = "/etc/ld.so.cache"

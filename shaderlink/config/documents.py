@@ -10,7 +10,7 @@ from shaderlink.cache.address import is_url
 from shaderlink.config import nodes
 from shaderlink.config.model import Config
 from shaderlink.config.nodes import Node, Pairs, Problems, folder_of, place_of
-from shaderlink.config.options import OptionReader
+from shaderlink.config.option_reader import OptionReader
 from shaderlink.config.settings import parse_setting
 from shaderlink.config.typed import Converter, InvalidError
 from shaderlink.diagnostics import UsageError

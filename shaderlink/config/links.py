@@ -14,7 +14,8 @@ from shaderlink.config.family import Axes, Family, named_for, names_known_values
 from shaderlink.config.limits import product_of
 from shaderlink.config.model import LinkEntry, PinnedInput
 from shaderlink.config.nodes import Problems
-from shaderlink.config.options import OptionReader, Options
+from shaderlink.config.option_reader import OptionReader
+from shaderlink.config.options import Options
 from shaderlink.config.templates import DEFAULT_VARIANT, Templates, written_at
 from shaderlink.diagnostics import did_you_mean
 from shaderlink.job import Link

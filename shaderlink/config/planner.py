@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple, cast
 
 from shaderlink.config import globs, naming, nodes
+from shaderlink.config.bundles import shared_files
 from shaderlink.config.documents import Documents
 from shaderlink.config.family import Family, permutations
 from shaderlink.config.joining import Joiner
@@ -17,8 +18,8 @@ from shaderlink.config.limits import Total
 from shaderlink.config.links import Catalogue, LinkFamily, LinkReader
 from shaderlink.config.model import Layer, LinkEntry, ShaderEntry
 from shaderlink.config.nodes import Node, Problems, place_of
-from shaderlink.config.options import OptionReader, Options
-from shaderlink.config.outputs import shared_files
+from shaderlink.config.option_reader import OptionReader
+from shaderlink.config.options import Options
 from shaderlink.config.pipelines import Pipelines
 from shaderlink.config.shaders import ShaderReader
 from shaderlink.config.templates import DEFAULT_VARIANT

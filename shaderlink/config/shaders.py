@@ -13,7 +13,8 @@ from shaderlink.config.family import Axes, Family, defined, named_for, names_kno
 from shaderlink.config.limits import product_of
 from shaderlink.config.model import Choice, ShaderEntry, Variant
 from shaderlink.config.nodes import Problems, folder_of
-from shaderlink.config.options import PROFILE, SHADER_MODEL, OptionReader, Options
+from shaderlink.config.option_reader import PROFILE, SHADER_MODEL, OptionReader
+from shaderlink.config.options import Options
 from shaderlink.config.targets import problems_of, translation_for
 from shaderlink.config.templates import DEFAULT_VARIANT, Templates, written_at
 from shaderlink.files import relative_path

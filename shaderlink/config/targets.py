@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from shaderlink.compilers.arguments import parse
 from shaderlink.compilers.fxc.arguments import unknown_to_fxc
 from shaderlink.compilers.slang.arguments import untranslatable
 from shaderlink.config.model import Slots
+from shaderlink.config.options import Options
 from shaderlink.job import TRANSLATED, Job, Translation
 from shaderlink.writers.table import WRITERS
-
-if TYPE_CHECKING:
-    from shaderlink.config.options import Options
 
 MAX_SLOT = 65535
 _DEFAULTS: dict[str, dict[str, Any]] = {

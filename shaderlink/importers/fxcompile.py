@@ -10,7 +10,7 @@ from typing import Any
 
 from shaderlink.compilers.arguments import Argument, dashed_spelling, read_arguments
 from shaderlink.compilers.fxc.arguments import KNOWN as KNOWN_TO_FXC
-from shaderlink.config.options import PROFILE
+from shaderlink.config.option_reader import PROFILE
 from shaderlink.files import relative_as_text
 from shaderlink.importers.additional_options import additional_arguments
 from shaderlink.importers.msbuild.items import Item

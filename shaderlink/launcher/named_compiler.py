@@ -5,9 +5,10 @@ from __future__ import annotations
 import contextlib
 import os
 
-from shaderlink.compilers.discovery import NoLibraryError, is_our_launcher, named_library
+from shaderlink.compilers.discovery import is_our_launcher, named_library
 from shaderlink.compilers.dxc.discovery import STEMS
 from shaderlink.compilers.executable import read_executable
+from shaderlink.compilers.libraries import NoLibraryError
 from shaderlink.launcher.effects import ProgramError
 
 # SDKs keep these beside DXC's library, which would then compile their commands.

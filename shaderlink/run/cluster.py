@@ -22,7 +22,7 @@ from shaderlink.diagnostics import BuildError, UsageError
 from shaderlink.run import cluster_worker
 from shaderlink.run.cluster_worker import RemoteCompile, RemoteResult
 from shaderlink.run.pool import CancelledError
-from shaderlink.run.toolchain import Tool, own_code
+from shaderlink.run.tool import Tool, own_code
 from shaderlink.sources.snapshot import Snapshot
 from shaderlink.sources.view import Served
 

@@ -16,7 +16,8 @@ from shaderlink.compilers.call import Call, Compiled
 from shaderlink.diagnostics import BuildError, UsageError
 from shaderlink.run.pool import Pool
 from shaderlink.run.protocol import Compile
-from shaderlink.run.toolchain import Toolchain, own_code
+from shaderlink.run.tool import own_code
+from shaderlink.run.toolchain import Toolchain
 from shaderlink.sources.view import Served
 
 _KEPT_BYTES = 512 * 2**20

@@ -9,7 +9,7 @@ import msgspec
 from shaderlink.hlsl.slicer.parts import FindUnchecked
 from shaderlink.run.answer import answer
 from shaderlink.run.protocol import AnyRequest, AreChecked, Need, task_for
-from shaderlink.run.toolchain import Tool
+from shaderlink.run.tool import Tool
 from shaderlink.run.worker_state import WorkerState
 from shaderlink.sources.snapshot import Snapshot
 

@@ -25,7 +25,7 @@ from shaderlink.hlsl.slicer.parts import FindUnchecked
 from shaderlink.run import protocol
 from shaderlink.run.lifeline import Lifeline
 from shaderlink.run.protocol import AnyRequest, AreChecked, Done, Failed, Files, Load, Need, Task, task_for
-from shaderlink.run.toolchain import Tool
+from shaderlink.run.tool import Tool
 
 T = TypeVar("T")
 

@@ -10,7 +10,7 @@ from msgspec import Raw, Struct
 from shaderlink.compilers.call import Call
 from shaderlink.hlsl.slicer.parts import FindUnchecked, WitnessesByFile
 from shaderlink.linker.requests import Inspect, LinkLibraries, Transform, TransformText
-from shaderlink.run.toolchain import Tool
+from shaderlink.run.tool import Tool
 from shaderlink.sources.view import Served
 from shaderlink.writers.base import RunWriter, Translate, Write
 

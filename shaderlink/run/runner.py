@@ -17,7 +17,8 @@ from shaderlink.job import Settings
 from shaderlink.linker.requests import TransformText
 from shaderlink.run.pool import CancelledError, Pool, cpu_count
 from shaderlink.run.protocol import Analyze, AnyRequest, Compile, TrySlices
-from shaderlink.run.toolchain import Tool, Toolchain
+from shaderlink.run.tool import Tool
+from shaderlink.run.toolchain import Toolchain
 from shaderlink.sources.disk import DiskFiles
 from shaderlink.sources.snapshot import Snapshot
 from shaderlink.writers.base import RunWriter, Translate, Write

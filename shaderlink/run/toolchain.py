@@ -1,55 +1,18 @@
-"""The compilers in use, and the digests that put them and our own code into keys."""
+"""Finds the compilers that a build uses, and notices when one is replaced."""
 
 from __future__ import annotations
 
-import functools
-import hashlib
-import os
 import sys
 import threading
 from collections.abc import Callable
-from typing import NamedTuple
 
 from shaderlink.cache.entry import key_of
 from shaderlink.cache.tiers import Cache
 from shaderlink.compilers import table
 from shaderlink.compilers.discovery import Installation
 from shaderlink.diagnostics import ShaderlinkError, UsageError, say
-from shaderlink.files import PACKAGE_FOLDER, UNTRUSTED, all_unchanged, read_bytes, signature
-
-
-class Tool(NamedTuple):
-    """A compiler's files with their digests, and the signatures under which those hold."""
-
-    name: str
-    origin: str
-    files: tuple[str, ...]
-    digests: tuple[str, ...]
-    evidence: dict[str, int]
-    is_optional: bool = False
-    is_tested: bool = False  # These are the very bytes that shaderlink's own tests run.
-
-
-def file_digest(path: str) -> str:
-    try:
-        with open(path, "rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from None
-
-
-@functools.cache
-def _own_evidence() -> dict[str, int]:
-    paths = [os.path.join(folder, name) for folder, _, names in os.walk(PACKAGE_FOLDER) for name in names]
-    return {path: signature(path) for path in sorted(paths) if path.endswith(".py")}
-
-
-@functools.cache
-def own_code() -> Tool:
-    """shaderlink's own source, which stands for the built-in passes and the output writers."""
-    evidence = _own_evidence()
-    code = b"".join(map(read_bytes, evidence)).replace(b"\r\n", b"\n")
-    return Tool("shaderlink", "", (), (hashlib.sha256(code).hexdigest(),), evidence)
+from shaderlink.files import UNTRUSTED, all_unchanged, signature
+from shaderlink.run.tool import Tool, file_digest, own_evidence
 
 
 class Toolchain:
@@ -129,7 +92,7 @@ class Toolchain:
             return self._found[name]
 
     def evidence(self) -> dict[str, int]:
-        return _own_evidence() | {path: seen for tool in self._found.values() for path, seen in tool.evidence.items()}
+        return own_evidence() | {path: seen for tool in self._found.values() for path, seen in tool.evidence.items()}
 
     def get_if_installed(self, name: str) -> Tool | None:
         try:

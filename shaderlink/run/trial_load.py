@@ -7,7 +7,7 @@ import os
 from shaderlink.diagnostics import BuildError, UsageError
 from shaderlink.run.pool import Worker
 from shaderlink.run.protocol import Load
-from shaderlink.run.toolchain import Tool
+from shaderlink.run.tool import Tool
 from shaderlink.sources.disk import DiskFiles
 from shaderlink.sources.snapshot import Snapshot
 

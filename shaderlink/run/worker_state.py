@@ -15,7 +15,7 @@ from shaderlink.hlsl.slicer import slicing
 from shaderlink.hlsl.slicer.parts import WitnessesByFile
 from shaderlink.hlsl.source.text import SourceText
 from shaderlink.run.protocol import AreChecked, Need, Task
-from shaderlink.run.toolchain import file_digest
+from shaderlink.run.tool import file_digest
 from shaderlink.sources.view import Served
 
 _KEPT_FILES = 2048

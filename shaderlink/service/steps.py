@@ -15,7 +15,7 @@ from shaderlink.keys.slices import NeedsCheck
 from shaderlink.linker.requests import Derived
 from shaderlink.run.protocol import AnyRequest
 from shaderlink.run.runner import RunInputs, Runner
-from shaderlink.run.toolchain import own_code
+from shaderlink.run.tool import own_code
 from shaderlink.service.compiler import CallCompiler
 from shaderlink.service.context import Context, NeedsCheckError, Tally, WouldRunError
 from shaderlink.service.opened_files import derive_with_opened_files

@@ -6,21 +6,23 @@ import os
 from collections.abc import Iterator
 
 from shaderlink.compilers.discovery import (
+    Installation,
+    first_usable,
+    how_to_get_extra,
+    is_our_launcher,
+    library_for,
+    named_library,
+    package_folder,
+    programs_on_path,
+)
+from shaderlink.compilers.libraries import (
     IS_WINDOWS,
     LIBRARY_PATH_VARIABLE,
     LIBRARY_PREFIX,
     LIBRARY_SUFFIX,
-    Installation,
     NoLibraryError,
-    first_usable,
-    how_to_get_extra,
-    is_our_launcher,
     libraries_in,
-    library_for,
-    named_library,
-    package_folder,
     path_list,
-    programs_on_path,
 )
 from shaderlink.diagnostics import UsageError
 

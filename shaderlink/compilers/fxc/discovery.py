@@ -4,15 +4,8 @@ from __future__ import annotations
 
 import os
 
-from shaderlink.compilers.discovery import (
-    IS_WINDOWS,
-    Installation,
-    NoLibraryError,
-    first_usable,
-    libraries_in,
-    named_library,
-    programs_on_path,
-)
+from shaderlink.compilers.discovery import Installation, first_usable, named_library, programs_on_path
+from shaderlink.compilers.libraries import IS_WINDOWS, NoLibraryError, libraries_in
 from shaderlink.diagnostics import BuildError
 
 NAME = "FXC"

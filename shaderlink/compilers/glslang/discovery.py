@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 
-from shaderlink.compilers.discovery import IS_WINDOWS, Installation, path_list
+from shaderlink.compilers.discovery import Installation
+from shaderlink.compilers.libraries import IS_WINDOWS, path_list
 from shaderlink.diagnostics import BuildError
 
 NAME = "glslang"

@@ -6,14 +6,13 @@ import os
 
 from shaderlink.compilers.discovery import (
     Installation,
-    NoLibraryError,
     first_usable,
     how_to_get_extra,
-    libraries_in,
     named_library,
     package_folder,
     programs_on_path,
 )
+from shaderlink.compilers.libraries import NoLibraryError, libraries_in
 from shaderlink.diagnostics import BuildError
 
 NAME = "Slang"

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 
-from shaderlink.compilers.discovery import IS_WINDOWS, Installation, library_for, path_list
+from shaderlink.compilers.discovery import Installation, library_for
+from shaderlink.compilers.libraries import IS_WINDOWS, path_list
 from shaderlink.diagnostics import BuildError
 
 NAME = "SPIRV-Cross"

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import msgspec
 
-from shaderlink.compilers.discovery import path_list
+from shaderlink.compilers.libraries import path_list
 from shaderlink.diagnostics import UsageError
 
 _TIMEOUT_SECONDS = 120

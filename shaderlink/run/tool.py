@@ -1,0 +1,45 @@
+"""The files of a compiler, or of shaderlink itself, with the digests that stand for them in keys."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import os
+from typing import NamedTuple
+
+from shaderlink.diagnostics import UsageError
+from shaderlink.files import PACKAGE_FOLDER, read_bytes, signature
+
+
+class Tool(NamedTuple):
+    """A compiler's files with their digests, and the signatures under which those hold."""
+
+    name: str
+    origin: str
+    files: tuple[str, ...]
+    digests: tuple[str, ...]
+    evidence: dict[str, int]
+    is_optional: bool = False
+    is_tested: bool = False  # These are the very bytes that shaderlink's own tests run.
+
+
+def file_digest(path: str) -> str:
+    try:
+        with open(path, "rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+
+
+@functools.cache
+def own_evidence() -> dict[str, int]:
+    paths = [os.path.join(folder, name) for folder, _, names in os.walk(PACKAGE_FOLDER) for name in names]
+    return {path: signature(path) for path in sorted(paths) if path.endswith(".py")}
+
+
+@functools.cache
+def own_code() -> Tool:
+    """shaderlink's own source, which stands for the built-in passes and the output writers."""
+    evidence = own_evidence()
+    code = b"".join(map(read_bytes, evidence)).replace(b"\r\n", b"\n")
+    return Tool("shaderlink", "", (), (hashlib.sha256(code).hexdigest(),), evidence)
