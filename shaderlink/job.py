@@ -17,6 +17,28 @@ EXTENSIONS = {"dxil": ".dxil", "spirv": ".spv", "dxbc": ".dxbc", "msl": ".metal"
 TRANSLATED = ("msl", "glsl", "essl")  # SPIRV-Cross makes these targets of SPIR-V.
 
 
+class Profile(str):
+    """What DXC is told with `-T`, such as `ps_6_0`, `lib_6_x` or `rootsig_1_1`."""
+
+    __slots__ = ()
+
+    @property
+    def stage(self) -> str:
+        return self.partition("_")[0]
+
+    @property
+    def model(self) -> str:
+        return self.partition("_")[2]
+
+    @property
+    def is_library(self) -> bool:
+        return self.stage == "lib"
+
+    @property
+    def is_root_signature(self) -> bool:
+        return self.stage == "rootsig"
+
+
 class Translation(Struct, frozen=True, gc=False):
     """How SPIR-V becomes text."""
 
@@ -57,7 +79,7 @@ class Shader(Struct, frozen=True, kw_only=True, gc=False, omit_defaults=True, ta
     variant: str = ""
     header_variable: str = ""
     keeps_reflection: bool = False  # A writer needs what `-Qstrip_reflect` takes out of the binary.
-    is_dxbc: bool = False
+    target: str = "dxil"  # One of Target.
     translation: Translation | None = None
 
     @property
@@ -77,12 +99,6 @@ class Shader(Struct, frozen=True, kw_only=True, gc=False, omit_defaults=True, ta
         if re.fullmatch(r"[A-Za-z0-9]+(?:[_/.-][A-Za-z0-9]+)*", self.id):
             return name
         return f"{name}_{hashlib.sha256(self.id.encode()).hexdigest()[:8]}"
-
-    @property
-    def target(self) -> str:
-        if self.translation:
-            return self.translation.language
-        return "dxbc" if self.is_dxbc else "spirv" if "-spirv" in self.args else "dxil"
 
     @property
     def shadermake_array(self) -> str:

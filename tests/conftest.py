@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from shaderlink.cache.folder import FolderStore
 from shaderlink.cache.tiers import Cache
-from shaderlink.compilers.table import compiler_names
+from shaderlink.compilers.table import COMPILERS
 from shaderlink.run.toolchain import Toolchain
 
 pytest.register_assert_rewrite("support")
@@ -23,7 +23,7 @@ def cache_of_compiler_digests(tmp_path_factory):
     """Each test's cache starts as a copy. Hashing the compilers anew would be a third of a small build."""
     folder = tmp_path_factory.mktemp("digests")
     toolchain = Toolchain(Cache(FolderStore(str(folder)), None, 2**20, print))
-    for name in compiler_names():
+    for name in COMPILERS:
         toolchain.get_if_installed(name)
     return folder
 

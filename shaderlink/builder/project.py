@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import msgspec
 
@@ -12,7 +13,6 @@ from shaderlink.builder.folder.ledger import Output, Record, digest
 from shaderlink.builder.folder.output_folder import OutputFolder
 from shaderlink.cache.entry import key_of
 from shaderlink.compilers.limit import NO_LIMIT
-from shaderlink.diagnostics import BuildError
 from shaderlink.dxil.container import MAGIC
 from shaderlink.dxil.digest import is_signed
 from shaderlink.job import Artifact, Bundle, Job, Link, Unit
@@ -21,7 +21,6 @@ from shaderlink.run.tool import own_code
 from shaderlink.service import opened_files
 from shaderlink.service.context import Tally
 from shaderlink.service.produce import Product
-from shaderlink.service.routes import route_of
 from shaderlink.service.service import Service
 from shaderlink.sources.disk import DiskFiles
 from shaderlink.sources.snapshot import Snapshot
@@ -29,8 +28,22 @@ from shaderlink.sources.snapshot import Snapshot
 NOT_BUILT_BEFORE = "not built before"
 FOUND_BY_VERIFY = "verify found a difference"
 _DOUBTED = "an audit found a difference in another result"
-_TOOL_CHANGES = ("the compiler changed", "shaderlink changed", "the build's settings changed")
+_OWN_CODE_CHANGED = "shaderlink changed"
 _TOOL_DIGEST_SIZE = 8
+
+
+class _Tools(NamedTuple):
+    """Short digests of what a unit is built with. A record holds them joined."""
+
+    compilers: bytes
+    own_code: bytes
+    settings: bytes
+
+    @classmethod
+    def split(cls, joined: bytes) -> _Tools:
+        return cls(
+            joined[:_TOOL_DIGEST_SIZE], joined[_TOOL_DIGEST_SIZE:-_TOOL_DIGEST_SIZE], joined[-_TOOL_DIGEST_SIZE:]
+        )
 
 
 class Project:
@@ -45,7 +58,7 @@ class Project:
         self.forget_tools()
 
     def forget_tools(self) -> None:
-        self._tools: dict[tuple[tuple[str, ...], ...], bytes] = {}
+        self._tools: dict[tuple[str, ...], _Tools] = {}
 
     def shader(self, member: str) -> Job | Link:
         shader = self.units[member]
@@ -64,22 +77,9 @@ class Project:
 
     # Is it current?
 
-    def _compilers_of(self, unit: Unit) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """The compilers that it needs, and those that decide its bytes if they are installed."""
-        if isinstance(unit, Bundle):  # A user's writer gets its members' reflection.
-            return (), ("dxc", "fxc", "spirv_cross") if unit.writer else ()
-        if isinstance(unit, Link):
-            return ("dxc",), ()
-        route, reads_spirv = (
-            route_of(unit),
-            unit.translation or ("reflection" in unit.formats and unit.target == "spirv"),
-        )
-        return route.compilers, route.optional_compilers + ("spirv_cross",) * bool(reads_spirv)
-
-    def _tools_of(self, unit: Unit) -> bytes:
-        if (kind := self._compilers_of(unit)) not in self._tools:
-            settings, toolchain = self.service.settings, self.service.toolchain
-            compilers = (*map(toolchain.get, kind[0]), *map(toolchain.get_if_installed, kind[1]))
+    def _tools_of(self, compiler_names: tuple[str, ...]) -> _Tools:
+        if compiler_names not in self._tools:
+            settings, compilers = self.service.settings, map(self.service.toolchain.get_if_installed, compiler_names)
             # A new remote counts, so that what was built without it is offered to it.
             remote = None if settings.remote_read_only else self.service.cache.remote
             parts = (
@@ -87,8 +87,8 @@ class Project:
                 own_code().digests,
                 (settings.cache_level, settings.print_after_all, remote and remote.name),
             )
-            self._tools[kind] = b"".join(bytes.fromhex(key_of(part))[:_TOOL_DIGEST_SIZE] for part in parts)
-        return self._tools[kind]
+            self._tools[compiler_names] = _Tools(*(bytes.fromhex(key_of(each))[:_TOOL_DIGEST_SIZE] for each in parts))
+        return self._tools[compiler_names]
 
     def _members_digest(self, unit: Unit) -> bytes:
         if isinstance(unit, Job):
@@ -104,22 +104,20 @@ class Project:
             return NOT_BUILT_BEFORE
         if not record.unit:
             return "its last build failed" if record.has_failed else "its last build was cut short"
+        then, now = _Tools.split(record.tools), self._tools_of(record.compilers)
+        if record.tools and then.own_code != now.own_code:
+            return _OWN_CODE_CHANGED  # It comes first, since another version may store the same unit in another way.
         if record.unit != msgspec.msgpack.encode(unit):
             try:
                 return changed_settings(msgspec.msgpack.decode(record.unit, type=Unit), unit)
             except msgspec.MsgspecError:
-                return _TOOL_CHANGES[1]
+                return _OWN_CODE_CHANGED
         if changes := snapshot.changes_since(self.ledger.lookups_of(record)):
             return changed_files(changes)
         if not record.tools:
             return FOUND_BY_VERIFY
-        try:
-            tools = self._tools_of(unit)
-        except BuildError:
-            return _TOOL_CHANGES[0]
-        if tools != record.tools:
-            first = next((i for i, (a, b) in enumerate(zip(tools, record.tools, strict=False)) if a != b), 0)
-            return _TOOL_CHANGES[first // _TOOL_DIGEST_SIZE]
+        if then != now:
+            return "the compiler changed" if then.compilers != now.compilers else "the build's settings changed"
         if record.members != self._members_digest(unit):
             return "an input changed"
         if record.is_volatile:
@@ -163,7 +161,7 @@ class Project:
     ) -> Record:
         return Record(
             msgspec.msgpack.encode(unit),
-            self._tools_of(unit),
+            b"".join(self._tools_of(compilers := tuple(sorted(tally.compilers)))),
             self.ledger.intern(snapshot.record(tally.paths_looked_up)),
             self._members_digest(unit),
             product.member_digest,
@@ -176,4 +174,5 @@ class Project:
             unit.variant,
             rests_on_slice=tally.rests_on_slice,
             shared=tuple(product.shared_files),
+            compilers=compilers,
         )

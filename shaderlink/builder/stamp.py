@@ -52,7 +52,7 @@ class Stamp:
         # Variants that take turns in one folder each keep a stamp.
         self._path = f"{state}{f'-{zlib.crc32(ascii(variants).encode()):08x}' if variants else ''}.stamp"
         compilers: list[object] = []
-        for name in table.compiler_names():
+        for name in table.COMPILERS:
             with contextlib.suppress(ShaderlinkError):
                 found = table.find(name)
                 compilers.append((found.files, found.warnings))

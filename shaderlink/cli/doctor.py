@@ -38,7 +38,7 @@ def doctor(_: Namespace) -> int:
     show("cache", settings.cache_dir or default_folder())
     show("pack reader", os.path.join(include_dir(), "shaderlink_pack.h"))
     with Service(Settings(jobs=1), use_cache=False) as service:
-        for name in (each for each in table.compiler_names() if each != "dxc"):
+        for name in (each for each in table.COMPILERS if each != "dxc"):
             show(table.title_of(name), _state_of(service, name))
         dxc = service.toolchain.get("dxc")
         show("DXC", f"{dxc.files[0]} (from {dxc.origin})")

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 
 from shaderlink.compilers.arguments import parse
 from shaderlink.files import relative_path
-from shaderlink.job import Job, Unit
+from shaderlink.job import Job, Profile, Unit
 
 _IS_WINDOWS = sys.platform == "win32"
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]")  # A tab is harmless between quotes.
@@ -34,14 +34,14 @@ def _comment(text: str) -> str:
 
 
 def _words(job: Job, out: str) -> list[str]:
-    entry = [] if job.profile.startswith("lib_") else ["-E", job.entry]
+    entry = [] if Profile(job.profile).is_library else ["-E", job.entry]
     folders = [word for folder in job.include_dirs for word in ("-I", folder)]
     defines = [word for name, value in job.defines for word in ("-D", f"{name}={value}")]
     debug = ["-Fd", job.outputs["pdb"]] if "pdb" in job.formats else []
     if debug and not parse(job.profile, job.args).has("Zi", "Zs"):
         debug.insert(0, "-Zi")
     source = f"./{job.source}" if job.source.startswith(("-", "@")) else job.source
-    program, output = "fxc" if job.is_dxbc else "dxc", f"{out}/{job.id}{'.spv' if job.translation else ''}"
+    program, output = "fxc" if job.target == "dxbc" else "dxc", f"{out}/{job.id}{'.spv' if job.translation else ''}"
     return [program, source, "-T", job.profile, *entry, *folders, *defines, *job.args, *debug, "-Fo", output]
 
 

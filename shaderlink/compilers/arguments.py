@@ -10,6 +10,7 @@ from typing import NamedTuple
 from shaderlink.compilers.limit import NO_LIMIT, Limit
 from shaderlink.compilers.options import DEBUG_INFORMATION, OPTIONS, Form, Option, Reads
 from shaderlink.hlsl.slicer.parts import Kind
+from shaderlink.job import Profile
 
 _BY_SPELLING = {spelling: option for option in OPTIONS.values() for spelling in option.spellings}
 # The longest first, since `-Wno-x` also starts with `-W`.
@@ -90,12 +91,10 @@ class Arguments:
     """What a profile and its arguments mean. Ask for an option by its name in the table."""
 
     def __init__(self, profile: str, words: tuple[str, ...]) -> None:
-        self.profile = profile
+        self.profile = Profile(profile)
         self.items = tuple(read_arguments(words))
         self._names = {each.name for each in self.items}
         self.limit = min((each.limit for each in self.items), default=NO_LIMIT)
-        self.is_library = profile.startswith("lib_")
-        self.is_root_signature = profile.startswith("rootsig_")
         self.is_spirv = self.has("spirv")
         self.is_strict = self.has("WX", "Werror")
         self.macros_read = self._naming("macro")  # DXC expands these at the end of the source, after -P.
@@ -136,14 +135,14 @@ class Arguments:
     def exports_everything(self) -> bool:
         """Whether a plain function is external too."""
         linkage = ("external" if self.profile == "lib_6_x" else "internal", *self.values("default-linkage"))[-1]
-        return self.is_library and linkage == "external" and not self.has("exports")
+        return self.profile.is_library and linkage == "external" and not self.has("exports")
 
     @functools.cached_property
     def traceless(self) -> frozenset[Kind]:
         """The kinds of declaration that leave no trace in the output when they are not reached."""
         if self.has("fcgl"):
             return frozenset()
-        if self.is_library:  # DXC generates code for every function, and unused ones leave traces.
+        if self.profile.is_library:  # DXC generates code for every function, and unused ones leave traces.
             return frozenset({Kind.TYPE})
         sees_unused_data = any(each.option and each.option.sees_unused_data for each in self.items)
         if sees_unused_data or not {"2018", "2021"}.issuperset(self.values("HV")):

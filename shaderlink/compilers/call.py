@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -12,11 +12,14 @@ from shaderlink.diagnostics import BuildError
 from shaderlink.hlsl.slicer.parts import Slice
 from shaderlink.job import Artifact, Defines
 
+# What a call is to give: a shader, the names that a library exports, or the preprocessed text.
+Purpose = Literal["shader", "exports", "preprocess"]
+
 
 class Call(Struct, frozen=True):
     """One run of a compiler over one source."""
 
-    tool: str  # A key of the table of compilers.
+    tool: str  # One of the names in `table.py`.
     source: str
     profile: str
     entry: str
@@ -24,6 +27,7 @@ class Call(Struct, frozen=True):
     include_dirs: tuple[str, ...]
     args: tuple[str, ...]
     text: bytes | None = None  # The source, if it was generated and so is no file.
+    purpose: Purpose = "shader"
 
 
 class Traits(NamedTuple):

@@ -17,26 +17,13 @@ if TYPE_CHECKING:
     from shaderlink.compilers.call import Call, Traits
     from shaderlink.compilers.discovery import Installation
 
-# By `Call.tool`, the package that runs it. `exports` is a run of DXC that lists a library's exports, and
-# `preprocess` one that gives its text. SPIRV-Cross serves writers and runs no Call, so it has no traits.
-COMPILERS = {
-    "dxc": "dxc",
-    "exports": "dxc",
-    "preprocess": "dxc",
-    "fxc": "fxc",
-    "slang": "slang",
-    "spirv-cross": "spirv_cross",
-    "glslang": "glslang",
-}
+# Each is the name of a package. SPIRV-Cross serves writers and runs no Call, so it has no traits.
+COMPILERS = ("dxc", "fxc", "slang", "spirv_cross", "glslang")
 
 
 @cache
 def _module(name: str, part: str) -> ModuleType:
     return import_module(f"shaderlink.compilers.{name}.{part}")
-
-
-def compiler_names() -> list[str]:
-    return list(dict.fromkeys(COMPILERS.values()))
 
 
 def title_of(name: str) -> str:
@@ -50,7 +37,7 @@ def find(name: str) -> Installation:
 
 
 def traits_of(call: Call) -> Traits:
-    traits: Traits = _module(COMPILERS[call.tool], "traits").traits(call)
+    traits: Traits = _module(call.tool, "traits").traits(call)
     return traits
 
 

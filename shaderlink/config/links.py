@@ -18,7 +18,7 @@ from shaderlink.config.option_reader import OptionReader
 from shaderlink.config.options import Options
 from shaderlink.config.templates import DEFAULT_VARIANT, Templates, written_at
 from shaderlink.diagnostics import did_you_mean
-from shaderlink.job import Link
+from shaderlink.job import Link, Profile
 
 
 @dataclass
@@ -72,7 +72,7 @@ class LinkReader:
 
     def _library(self, written: str, family: Family, pinned: dict[str, str | None]) -> Library | None:
         base = family.base
-        if not base.profile.startswith("lib_") or base.target != "dxil" or base.extension == ".ll":
+        if not Profile(base.profile).is_library or base.target != "dxil" or base.extension == ".ll":
             self._problems.add(written, f"'{base.name}' cannot be linked: only a DXIL library (a lib_ profile) can")
         if not names_known_values(pinned, family.axes, self._problems):
             return None
@@ -142,7 +142,7 @@ class LinkReader:
         extension = options.extension or ".dxil"
         profile = options.profile_for(self._reader.profile(entry.profile))
         values = {"name": key, "dir": ".", "stem": posixpath.basename(key), "entry": entry.entry}
-        values |= {"stage": profile.partition("_")[0], "variant": variant or DEFAULT_VARIANT}
+        values |= {"stage": Profile(profile).stage, "variant": variant or DEFAULT_VARIANT}
         templates = Templates(
             options.output or written_at(key, "{name}"), options.header_variable, values, axes, self._problems
         )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from shaderlink.config.model import Slots, Values
 from shaderlink.config.pipelines import Pipeline
-from shaderlink.job import TRANSLATED, Convention, Format, PassSpec
+from shaderlink.job import TRANSLATED, Convention, Format, PassSpec, Profile
 from shaderlink.writers.table import WRITERS
 
 
@@ -90,8 +90,8 @@ class Options:
     def profile_for(self, own: str) -> str:
         """A shader's own profile under these options. Libraries for linking and root signatures have no model."""
         profile = self.profile or own
-        has_model = profile[-1:].isdigit() and not profile.startswith("rootsig_")
-        return f"{profile.partition('_')[0]}_{self.shader_model}" if self.shader_model and has_model else profile
+        has_model = profile[-1:].isdigit() and not Profile(profile).is_root_signature
+        return f"{Profile(profile).stage}_{self.shader_model}" if self.shader_model and has_model else profile
 
 
 _NOTHING = Options()

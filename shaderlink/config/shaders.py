@@ -18,7 +18,7 @@ from shaderlink.config.options import Options
 from shaderlink.config.targets import problems_of, translation_for
 from shaderlink.config.templates import DEFAULT_VARIANT, Templates, written_at
 from shaderlink.files import relative_path
-from shaderlink.job import EXTENSIONS, Job, language_of
+from shaderlink.job import EXTENSIONS, Job, Profile, language_of
 
 _ENTRY_POINT = re.compile(r"[A-Za-z_]\w*")
 
@@ -143,7 +143,7 @@ class ShaderReader:
                 "dir": posixpath.dirname(stem) or ".",
                 "stem": posixpath.basename(stem),
                 "entry": entry_point,
-                "stage": profile.partition("_")[0],
+                "stage": Profile(profile).stage,
                 "variant": variant or DEFAULT_VARIANT,
             }
             output = entry.output or options.output or written_at(key, "{name}")
@@ -162,7 +162,7 @@ class ShaderReader:
                 extension=extension,
                 variant=variant,
                 keeps_reflection=options.has_user_writer,
-                is_dxbc=options.target == "dxbc",
+                target=options.target or "dxil",
                 translation=translation_for(options.target, options.translations),
                 source=source,
                 defines=defines,
@@ -171,7 +171,7 @@ class ShaderReader:
                 convention=options.convention,
                 stated_language=entry.language,
             )
-            for each in [with_settings(job, [choice]) for choice in choices.values() if job.is_dxbc] or [job]:
+            for each in [with_settings(job, [choice]) for choice in choices.values() if job.target == "dxbc"] or [job]:
                 for problem in problems_of(each, options):
                     self._problems.add(key, f"'{key}' {problem}")
             yield Family(key, named_for(job, templates, {}), axes, exclusions, options, templates, is_glob, choices)

@@ -11,7 +11,7 @@ from shaderlink.compilers.fxc.arguments import unknown_to_fxc
 from shaderlink.compilers.slang.arguments import untranslatable
 from shaderlink.config.model import Slots
 from shaderlink.config.options import Options
-from shaderlink.job import TRANSLATED, Job, Translation
+from shaderlink.job import TRANSLATED, Job, Profile, Translation
 from shaderlink.writers.table import WRITERS
 
 MAX_SLOT = 65535
@@ -50,7 +50,7 @@ def translation_for(target: str | None, layers: Sequence[tuple[str, Slots]]) -> 
 def _for_fxc(job: Job) -> Iterator[str]:
     if job.language == "slang":
         yield "is Slang, which is not compiled to DXBC"
-    elif job.profile.partition("_")[2].startswith("6"):
+    elif Profile(job.profile).model.startswith("6"):
         yield f"targets DXBC, which has no profile {job.profile}; give it or its variant 'shader_model: 5_0'"
     for argument in unknown_to_fxc(parse(job.profile, job.args)):
         yield f"targets DXBC, and FXC has no argument '{argument}'; move that to 'dxil_args' or 'spirv_args'"
@@ -60,7 +60,7 @@ def _of_a_root_signature(job: Job, target: str) -> Iterator[str]:
     lacking = [f"'{each}' output" for each in job.formats if not WRITERS[each].fits_root_signature]
     if job.pipeline:
         lacking.append("pipeline; give it 'pipeline: []'")
-    if "-spirv" in job.args:
+    if job.target == "spirv" or job.translation:
         lacking.append(f"{target} form")
     if job.language == "slang":
         lacking.append("Slang form")
@@ -72,7 +72,7 @@ def problems_of(job: Job, options: Options) -> Iterator[str]:
     target = _TITLES.get(job.target, job.target.upper())
     if "preprocessed" in options.formats and job.language == "slang":
         yield "is Slang, which has no 'preprocessed' output"
-    if job.profile.startswith("rootsig_"):
+    if Profile(job.profile).is_root_signature:
         yield from _of_a_root_signature(job, target)
     elif job.language == "llvm":
         if job.target != "dxil":
@@ -83,11 +83,11 @@ def problems_of(job: Job, options: Options) -> Iterator[str]:
             yield f"targets {target}, but a pipeline works on DXIL only; give it 'pipeline: []'"
         for output in (each for each in job.formats if job.target not in WRITERS[each].targets):
             yield f"targets {target}, which has no '{output}' output"
-    if job.translation and job.profile.startswith("lib_"):
+    if job.translation and Profile(job.profile).is_library:
         yield f"is a library, and {target} is made of one entry point; leave it out with 'variants'"
     if job.target == "msl" and job.profile.startswith("gs_"):
         yield "is a geometry shader, and Metal has no such stage; leave it out with 'variants'"
-    if job.is_dxbc:
+    if job.target == "dxbc":
         yield from _for_fxc(job)
     elif job.language == "slang" and job.target != "dxil":
         for argument in untranslatable(parse(job.profile, job.args)):

@@ -6,6 +6,7 @@ from shaderlink.ir import dx_metadata as dx
 from shaderlink.ir.layouts import Json, Layouts, named, struct_in
 from shaderlink.ir.module import Module, integer, string
 from shaderlink.ir.names import display_name
+from shaderlink.job import Profile
 
 # DXC's enumerations, from DxilConstants.h.
 _STAGES = (
@@ -100,7 +101,7 @@ def describe(module: Module) -> Json:
         "version": 1,
         "profile": profile,
         "entries": [
-            _entry(module, layouts, each, profile.partition("_")[0]) for each in dx.entries(module) if each.function
+            _entry(module, layouts, each, Profile(profile).stage) for each in dx.entries(module) if each.function
         ],
         "resources": [_resource(module, layouts, name, record) for name, records in by_class for record in records],
     }

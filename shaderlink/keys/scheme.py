@@ -45,7 +45,7 @@ def scope_key(compiler: Digests, traits: Traits) -> str:
 
 def slice_key(scope: str, call: Call, slice_digest: bytes, macro_values: str, messages: str) -> str:
     source = file_name(call.source)  # A static initializer is named after the source file.
-    return key_of("slice", scope, call.profile, call.tool, source, call.entry, slice_digest, macro_values, messages)
+    return key_of("slice", scope, call.profile, call.purpose, source, call.entry, slice_digest, macro_values, messages)
 
 
 def checked_key(scope: str, file: str) -> str:

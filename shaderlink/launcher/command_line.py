@@ -10,6 +10,7 @@ from shaderlink.compilers.arguments import Argument, dashed_spelling, read_argum
 from shaderlink.compilers.call import Call
 from shaderlink.compilers.dxc.program import as_the_program
 from shaderlink.compilers.options import WITHOUT_EFFECT, Form
+from shaderlink.job import Profile
 from shaderlink.launcher.effects import ProgramError
 from shaderlink.launcher.named_compiler import is_compiler
 
@@ -137,6 +138,6 @@ class CommandLine:
             added = words[len(given) :]
             reservation, embedding = ([each for each in added if each.startswith(start)] for start in ("-f", "-Q"))
             defines = [word for each in self._arguments if each.name == "D" for word in ("-D", each.values[0])]
-            entry = "lib.no::entry" if profile.startswith("lib_") else self.entry
+            entry = "lib.no::entry" if Profile(profile).is_library else self.entry
             words = ("-E", entry, "-T", profile, *given, *reservation, *defines, *embedding)
         return Call("dxc", self.source, profile, self.entry, (), folders, words), warning

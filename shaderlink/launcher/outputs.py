@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 
 from shaderlink.dxil.container import SPIRV_MAGIC, debug_name, read_parts
-from shaderlink.job import Artifact
+from shaderlink.job import Artifact, Profile
 from shaderlink.launcher.command_line import EXTRA_OUTPUTS, CommandLine
 from shaderlink.launcher.effects import Effects
 
@@ -55,9 +55,9 @@ def add_outputs(effects: Effects, command: CommandLine, artifact: Artifact, disa
     if is_spirv and (listing_path or is_printed):
         return effects.fail(_NO_SPIRV_LISTING)
     if header or listing_path or is_printed:
-        is_root_signature = command.profile.startswith("rootsig_")
+        is_root_signature = Profile(command.profile).is_root_signature
         listing = b"" if is_spirv else b"Disassembly failed" if is_root_signature else disassemble()
-        entry = "lib.no::entry" if command.profile.startswith("lib_") else command.entry
+        entry = "lib.no::entry" if Profile(command.profile).is_library else command.entry
         if header:
             add_text(effects, command, header, _header(listing, command.value("Vn") or f"g_{entry}", binary))
         if listing_path:

@@ -16,7 +16,7 @@ from shaderlink.compilers.dxc.library import Dxc
 from shaderlink.compilers.result import Result
 from shaderlink.dxil.container import MAGIC, SPIRV_MAGIC
 from shaderlink.files import read_bytes
-from shaderlink.job import Artifact
+from shaderlink.job import Artifact, Profile
 from shaderlink.launcher.command_line import CommandLine
 from shaderlink.launcher.effects import Effects, ProgramError
 from shaderlink.launcher.outputs import add_messages, add_outputs, add_text
@@ -80,7 +80,7 @@ def _from_container(dxc: Dxc, command: CommandLine) -> Effects:
             raise ProgramError(f"{command.source} is not a DXIL container, a PDB or bitcode")
     else:
         libraries = {name: read_bytes(name) for name in command.source.split(";")}
-        entry = "" if command.profile.startswith("lib_") else command.entry
+        entry = "" if Profile(command.profile).is_library else command.entry
         if not (result := dxc.link(libraries, entry, command.profile, command.words_without())).ok:
             return Effects([], output=f"Link failed:\n{result.messages}\n", status=1)
         is_validated = not command.has("Vd") and command.profile != "lib_6_x"

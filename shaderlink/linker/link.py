@@ -17,7 +17,7 @@ from shaderlink.ir.graft import restore_bit_fields
 from shaderlink.ir.names import display_name
 from shaderlink.ir.reflection import binding_of, describe, profile_of
 from shaderlink.ir.tokens import unescape
-from shaderlink.job import Artifact
+from shaderlink.job import Artifact, Profile
 from shaderlink.linker.conflicts import Used, conflicts
 from shaderlink.linker.program import Program, assemble
 from shaderlink.linker.requests import Derived, LinkLibraries
@@ -39,7 +39,7 @@ class _Library:
             self.module = self.program.module()
         except BuildError as error:
             raise BuildError(f"cannot link '{name}': {error}") from None
-        if not (profile := profile_of(self.module)).startswith("lib_"):
+        if not (profile := Profile(profile_of(self.module))).is_library:
             raise BuildError(f"cannot link '{name}': it is a {profile} shader, not a library")
 
 
@@ -71,7 +71,7 @@ def _definitions(libraries: list[_Library]) -> _Definitions:
 def _roots(
     libraries: list[_Library], definitions: _Definitions, request: LinkLibraries
 ) -> list[tuple[_Library, Symbol]]:
-    if request.profile.startswith("lib_"):
+    if Profile(request.profile).is_library:
         return list(definitions.values())
     entries = {each.name: (library, each) for library in libraries for each in entry_points(library.module)}
     if request.entry not in entries:
@@ -169,14 +169,14 @@ def link(dxc: Dxc, request: LinkLibraries) -> Derived:
     definitions = _definitions(libraries)
     reached = _reached(libraries, definitions, request)
     arguments = parse(request.profile, request.args)
-    leading = libraries[0] if arguments.is_library else definitions[request.entry][0]
+    leading = libraries[0] if arguments.profile.is_library else definitions[request.entry][0]
     used = {
         each.name: Used(each.module, each.program.reflection, reached.intersection(each.module.symbols.values()))
         for each in libraries
     }
     _fail_if_any(conflicts(used, leading.name))
     inputs = {library.name: library.program.for_linking() for library in libraries}
-    result = dxc.link(inputs, "" if arguments.is_library else request.entry, request.profile, request.args)
+    result = dxc.link(inputs, "" if arguments.profile.is_library else request.entry, request.profile, request.args)
     if not result.ok:
         _check_bindings(libraries, None)
         raise BuildError(result.messages + (_PAYLOAD_NOTE if _SMALL_PAYLOAD.search(result.messages) else ""))
@@ -188,7 +188,7 @@ def link(dxc: Dxc, request: LinkLibraries) -> Derived:
     if restore_bit_fields(linked.reflection, (each.program.reflection for each in libraries)):
         restored_reflection = assemble(dxc, str(linked.reflection))["STAT"]
 
-    if arguments.is_library:
+    if arguments.profile.is_library:
         linked.subobjects = _subobjects(libraries)
         if linked.subobjects:
             debug_module = linked.debug_module()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 from msgspec import Struct
 
 from shaderlink.job import Artifact, Convention, PassSpec
@@ -17,6 +19,7 @@ class Transform(Struct, frozen=True, tag=True):
     # The symbols or HLSL names of the functions marked `export`, for a library in which others are external too.
     authored_exports: tuple[str, ...] | None
     print_after_all: bool
+    compiler: ClassVar[str] = "dxc"
 
 
 class TransformText(Struct, frozen=True, tag=True):
@@ -28,6 +31,11 @@ class TransformText(Struct, frozen=True, tag=True):
     convention: Convention | None
     print_after_all: bool
 
+    @property
+    def compiler(self) -> str:
+        """It uses DXC only to repair the flags of DXIL, and can do without."""
+        return "dxc" if b"!dx.shaderModel" in self.text else ""
+
 
 class LinkLibraries(Struct, frozen=True, tag=True):
     """Link libraries, each given with its name."""
@@ -37,12 +45,14 @@ class LinkLibraries(Struct, frozen=True, tag=True):
     entry: str
     args: tuple[str, ...]
     allow_unresolved: tuple[str, ...]
+    compiler: ClassVar[str] = "dxc"
 
 
 class Inspect(Struct, frozen=True, tag=True):
     """Describe a container as JSON."""
 
     container: bytes
+    compiler: ClassVar[str] = "dxc"
 
 
 class Opened(Struct, frozen=True):

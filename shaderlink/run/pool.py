@@ -137,7 +137,7 @@ class Worker:
             threading.Thread(target=self._enforce_deadlines, args=(self._process, timeout), daemon=True).start()
         if tool and tool.name not in self._loaded:
             try:
-                self._exchange(task_for(Load(), files, tool), files, max(timeout, 60))
+                self._exchange(task_for(Load(tool.name), files, tool), files, max(timeout, 60))
             except _CrashError as error:
                 failure = BuildError if tool.is_optional else UsageError
                 raise failure(

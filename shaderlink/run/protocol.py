@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import IO, Protocol
+from typing import IO, ClassVar, Protocol
 
 import msgspec
 from msgspec import Raw, Struct
@@ -18,9 +18,13 @@ from shaderlink.writers.base import RunWriter, Translate, Write
 class Load(Struct, frozen=True, tag=True):
     """Load the compiler. It is a request of its own, so that a crash in loading is not blamed on a shader."""
 
+    compiler: str
+
 
 class Identify(Struct, frozen=True, tag=True):
     """Ask DXC for its Identity."""
+
+    compiler: ClassVar[str] = "dxc"
 
 
 class Analyze(Struct, frozen=True, tag=True):
@@ -29,11 +33,15 @@ class Analyze(Struct, frozen=True, tag=True):
     call: Call
     level: int  # The highest cache level that may be used.
 
+    @property
+    def compiler(self) -> str:
+        return self.call.tool
+
 
 class TrySlices(Struct, frozen=True, tag=True):
     """Ask a compiler whether it slices soundly."""
 
-    tool: str
+    compiler: str
 
 
 class Compile(Struct, frozen=True, tag=True):
@@ -41,7 +49,12 @@ class Compile(Struct, frozen=True, tag=True):
 
     call: Call
 
+    @property
+    def compiler(self) -> str:
+        return self.call.tool
 
+
+# Each has a `compiler`, which names the one that it needs. It is empty if it needs none.
 AnyRequest = (
     Load
     | Identify

@@ -11,18 +11,16 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 
 from shaderlink import lookup_lock
 from shaderlink.compilers.call import Call, Compiled
-from shaderlink.compilers.table import COMPILERS, traits_of
+from shaderlink.compilers.table import traits_of
 from shaderlink.hlsl.slicer.parts import FindUnchecked
 from shaderlink.job import Settings
 from shaderlink.linker.requests import TransformText
 from shaderlink.run.pool import CancelledError, Pool, cpu_count
-from shaderlink.run.protocol import Analyze, AnyRequest, Compile, TrySlices
+from shaderlink.run.protocol import AnyRequest, Compile
 from shaderlink.run.tool import Tool
 from shaderlink.run.toolchain import Toolchain
 from shaderlink.sources.disk import DiskFiles
 from shaderlink.sources.snapshot import Snapshot
-from shaderlink.writers.base import RunWriter, Translate, Write
-from shaderlink.writers.table import WRITERS
 
 if TYPE_CHECKING:
     from shaderlink.run.cluster import Cluster
@@ -77,20 +75,10 @@ class Runner:
         return 2 * self.pool.size + (self._cluster.capacity() if self._cluster else 0)
 
     def compiler_for(self, request: AnyRequest) -> Tool | None:
-        match request:
-            case Analyze() | Compile():
-                return self._toolchain.get(COMPILERS[request.call.tool])
-            case TrySlices():
-                return self._toolchain.get(COMPILERS[request.tool])
-            case Write():
-                return self._toolchain.get(WRITERS[request.format].tool(request.artifact) or "dxc")
-            case Translate():
-                return self._toolchain.get("spirv_cross")
-            case RunWriter():
-                return None
-            case TransformText():  # It uses DXC only to repair DXIL's flags, and can do without.
-                return self._toolchain.get_if_installed("dxc") if b"!dx.shaderModel" in request.text else None
-        return self._toolchain.get("dxc")
+        if not request.compiler:
+            return None
+        can_do_without = isinstance(request, TransformText)
+        return (self._toolchain.get_if_installed if can_do_without else self._toolchain.get)(request.compiler)
 
     def call(self, request: AnyRequest, kind: type[T]) -> T:
         """Run a request that reads no source, and whose answer has no key."""

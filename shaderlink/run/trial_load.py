@@ -18,7 +18,7 @@ def why_not_loaded(tool: Tool) -> str:
     """Returns nothing if the compiler loads."""
     worker = Worker(lane=0)
     try:
-        worker.call(Load(), bool, Snapshot(DiskFiles(os.getcwd())), tool, _TIMEOUT_SECONDS)
+        worker.call(Load(tool.name), bool, Snapshot(DiskFiles(os.getcwd())), tool, _TIMEOUT_SECONDS)
     except (BuildError, UsageError) as error:
         return str(error)
     finally:

@@ -12,7 +12,7 @@ from typing import Any
 from shaderlink.compilers import table
 from shaderlink.diagnostics import UsageError
 
-_VARIABLES = [f"SHADERLINK_{name.upper().replace('-', '_')}" for name in table.compiler_names()]
+_VARIABLES = [f"SHADERLINK_{name.upper().replace('-', '_')}" for name in table.COMPILERS]
 _lock = threading.Lock()
 _inherited: dict[str, str] = {}  # What the process had, for an Environment that names nothing.
 _in_use: dict[str, str] = {}

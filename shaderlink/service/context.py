@@ -53,6 +53,7 @@ class Tally:
     """What making one shader has taken so far. It is filled in even if an error follows."""
 
     paths_looked_up: dict[str, None] = field(default_factory=dict)
+    compilers: set[str] = field(default_factory=set)  # The names of those that it asked for, installed or not.
     messages: list[str] = field(default_factory=list)
     compiles: int = 0
     preprocesses: int = 0

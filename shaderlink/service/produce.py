@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from shaderlink.compilers.arguments import parse
 from shaderlink.diagnostics import BuildError
 from shaderlink.dxil.container import debug_name, read_parts
-from shaderlink.job import Artifact, Bundle, Defines, Link, Shader, Unit
+from shaderlink.job import Artifact, Bundle, Defines, Link, Profile, Shader, Unit
 from shaderlink.linker.requests import LinkLibraries
-from shaderlink.service.routes import route_of, run_pipeline
+from shaderlink.service.routes import make_job, run_pipeline
 from shaderlink.service.steps import Steps
 from shaderlink.writers import bundles, shadermake
 from shaderlink.writers.base import RunWriter, Write
@@ -56,8 +56,8 @@ def _link(link: Link, members: Members, steps: Steps) -> Artifact:
 
 
 def _write(shader: Shader, form: str, artifact: Artifact, steps: Steps) -> bytes:
-    if (writer := WRITERS[form]).tool(artifact):
-        return steps.derive(Write(form, Artifact(artifact.binary, reflection=artifact.reflection))).binary
+    if compiler := (writer := WRITERS[form]).tool(artifact):
+        return steps.derive(Write(form, Artifact(artifact.binary, reflection=artifact.reflection), compiler)).binary
     data, warning = writer.write(shader, artifact, {})
     steps.warn(warning)
     return data
@@ -92,7 +92,7 @@ def _pdb_by_hash(shader: Shader, artifact: Artifact) -> dict[str, bytes]:
 def produce(unit: Unit, members: Members, steps: Steps) -> Product:
     if isinstance(unit, Bundle):
         return _bundle(unit, members, steps)
-    artifact = _link(unit, members, steps) if isinstance(unit, Link) else route_of(unit).make(unit, steps)
+    artifact = _link(unit, members, steps) if isinstance(unit, Link) else make_job(unit, steps)
     files = {path: _write(unit, form, artifact, steps) for form, path in unit.outputs.items()}
-    reflection = artifact.reflection if unit.keeps_reflection or unit.profile.startswith("lib_") else b""
+    reflection = artifact.reflection if unit.keeps_reflection or Profile(unit.profile).is_library else b""
     return Product(artifact.binary, files, reflection, _pdb_by_hash(unit, artifact))

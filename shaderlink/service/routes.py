@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import NamedTuple
-
 from msgspec import structs
 
 from shaderlink.compilers.arguments import parse
@@ -14,7 +11,7 @@ from shaderlink.compilers.glslang.discovery import NoGlslangError
 from shaderlink.compilers.slang import arguments as slang_arguments
 from shaderlink.diagnostics import BuildError
 from shaderlink.dxil.interpolation import interpolation_modes
-from shaderlink.job import Artifact, Job, Link
+from shaderlink.job import Artifact, Job, Link, Profile
 from shaderlink.linker.requests import Transform, TransformText
 from shaderlink.service.steps import Steps
 from shaderlink.writers.base import Translate
@@ -80,7 +77,7 @@ def _translated(job: Job, artifact: Artifact, steps: Steps) -> Artifact:
     if _is_checked_by_glslang(job):
         try:
             # The call does not name the shader, so that permutations with the same text are checked once.
-            steps.compile(Call("glslang", "", job.profile.partition("_")[0], "main", (), (), (), translated.binary))
+            steps.compile(Call("glslang", "", Profile(job.profile).stage, "main", (), (), (), translated.binary))
         except NoGlslangError as error:
             steps.warn(f"warning: GLSL and ESSL are unchecked: {error}")
     return translated
@@ -104,10 +101,10 @@ def _authored_exports(call: Call, steps: Steps) -> tuple[str, ...]:
 def _from_hlsl(job: Job, steps: Steps) -> Artifact:
     artifact, authored_exports = steps.compile(call := _dxc_call(job, job.args, steps)), None
     if job.pipeline and parse(job.profile, job.args).exports_everything:
-        authored_exports = _authored_exports(structs.replace(call, tool="exports", args=job.args), steps)
+        authored_exports = _authored_exports(structs.replace(call, purpose="exports", args=job.args), steps)
     artifact = _translated(job, run_pipeline(job, artifact, authored_exports, steps), steps)
     if "preprocessed" in job.formats:
-        text = steps.compile(structs.replace(call, tool="preprocess")).binary
+        text = steps.compile(structs.replace(call, purpose="preprocess")).binary
         return structs.replace(artifact, extras=(("preprocessed", text),))
     return artifact
 
@@ -140,22 +137,8 @@ def _from_llvm_text(job: Job, steps: Steps) -> Artifact:
     return steps.derive(request, gives_the_shader=True)
 
 
-class Route(NamedTuple):
-    """How one kind of job is made, and the compilers that decide its bytes."""
-
-    make: Callable[[Job, Steps], Artifact]
-    compilers: tuple[str, ...]
-    optional_compilers: tuple[str, ...] = ()
+_BY_LANGUAGE = {"hlsl": _from_hlsl, "slang": _from_slang, "llvm": _from_llvm_text}
 
 
-_ROUTES = {
-    "dxbc": Route(_through_fxc, ("fxc",)),
-    "hlsl": Route(_from_hlsl, ("dxc",)),
-    "slang": Route(_from_slang, ("dxc", "slang")),
-    "llvm": Route(_from_llvm_text, (), optional_compilers=("dxc",)),  # DXC repairs the flags of DXIL text.
-}
-
-
-def route_of(job: Job) -> Route:
-    route = _ROUTES["dxbc" if job.is_dxbc else job.language]
-    return route._replace(optional_compilers=("glslang",)) if _is_checked_by_glslang(job) else route
+def make_job(job: Job, steps: Steps) -> Artifact:
+    return (_through_fxc if job.target == "dxbc" else _BY_LANGUAGE[job.language])(job, steps)

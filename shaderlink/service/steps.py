@@ -41,6 +41,7 @@ class Steps:
 
     def compile(self, call: Call) -> Artifact:
         context, tally, traits = self._context, self._tally, traits_of(call)
+        tally.compilers.add(call.tool)
         query = Query(
             context.label,
             call,
@@ -64,6 +65,7 @@ class Steps:
 
     def derive(self, request: AnyRequest, *, gives_the_shader: bool = False) -> Artifact:
         """Answer a request that holds all its own input."""
+        self._tally.compilers.update(filter(None, [request.compiler]))
         context, compiler = self._context, self._runner.compiler_for(request)
         inputs = RunInputs(compiler, context.files, context.stop, context.label)
         tools = (*own_code().digests, *(compiler.digests if compiler else ()))

@@ -43,6 +43,7 @@ class Write(Struct, frozen=True, tag=True):
 
     format: str
     artifact: Artifact
+    compiler: str = "dxc"
 
 
 class Translate(Struct, frozen=True, tag=True):
@@ -52,6 +53,7 @@ class Translate(Struct, frozen=True, tag=True):
     translation: Translation
     source_facts: bytes = b""  # What Slang knows of the source and leaves out of its SPIR-V.
     interpolation: dict[str, dict[str, int]] = {}  # What DXC leaves out, as `interpolation_modes` gives it.
+    compiler: ClassVar[str] = "spirv_cross"
 
 
 class RunWriter(Struct, frozen=True, tag=True):
@@ -62,3 +64,4 @@ class RunWriter(Struct, frozen=True, tag=True):
     suffixes: tuple[str, ...]
     # For each: its axes' values, its binary, its reflection, and why it has none.
     permutations: tuple[tuple[Defines, bytes, bytes, str], ...]
+    compiler: ClassVar[str] = ""

@@ -57,6 +57,7 @@ class Record(Struct, array_like=True, gc=False):
     has_failed: bool = False  # Then it has no files, and is there only to say so.
     rests_on_slice: bool = False
     shared: tuple[str, ...] = ()  # The paths of its files that other units may write too. See `Ledger.shared`.
+    compilers: tuple[str, ...] = ()  # The names of the compilers that `tools` has the digests of.
 
 
 class _Stored(Struct):

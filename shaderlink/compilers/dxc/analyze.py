@@ -71,7 +71,7 @@ def _limit_of(call: Call, text: str, macro_values: str, defined: str, includes: 
         return Limit(2, "it defines or undefines a built-in macro", "leave that out")
     if any(each.may_be_system_header for each in includes.texts.values()):
         return Limit(2, "the pragma 'system_header' hides warnings, and the preprocessor drops it", "leave it out")
-    if arguments.is_root_signature:
+    if arguments.profile.is_root_signature:
         return Limit(2, "a root signature is a macro, which the preprocessed text lacks")
     for pragma in (each for each in pragmas if not _SAFE_PRAGMA.fullmatch(each)):
         if pragma.startswith("pack_matrix"):

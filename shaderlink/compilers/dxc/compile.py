@@ -36,9 +36,9 @@ def stripped_reflection(result: Result) -> bytes:
 
 
 def artifact_of(dxc: Dxc, call: Call, result: Result) -> Artifact:
-    if call.tool == "preprocess":
+    if call.purpose == "preprocess":
         return Artifact(text_of(result))
-    if call.tool == "exports":
+    if call.purpose == "exports":
         from shaderlink.ir import Module
 
         functions = Module(dxc.disassemble(result.output)).functions
@@ -51,7 +51,7 @@ def artifact_of(dxc: Dxc, call: Call, result: Result) -> Artifact:
     binary = result.output
     if arguments.is_validated:  # DXC did that as part of the compile.
         # An unknown argument may have turned that off.
-        is_certain = not arguments.has_unknown or arguments.is_root_signature or is_signed(binary)
+        is_certain = not arguments.has_unknown or arguments.profile.is_root_signature or is_signed(binary)
         binary = sign(binary) if is_certain else validate_and_sign(dxc, binary)
     extras = tuple(
         (name, sign(data) if name == "Frs" and arguments.is_validated else data)
@@ -63,6 +63,6 @@ def artifact_of(dxc: Dxc, call: Call, result: Result) -> Artifact:
 
 def compile_source(dxc: Dxc, call: Call, read: Read) -> Compiled:
     started = time.perf_counter()
-    result, includes = run_dxc(dxc, call, read, *(dxc.preprocess_only if call.tool == "preprocess" else ()))
+    result, includes = run_dxc(dxc, call, read, *(dxc.preprocess_only if call.purpose == "preprocess" else ()))
     artifact = artifact_of(dxc, call, result) if result.ok else None
     return Compiled(list(includes.paths), artifact, result.messages, time.perf_counter() - started, result.status)

@@ -13,6 +13,7 @@ from shaderlink.compilers.call import Call
 from shaderlink.compilers.dxc.library import MAX_FILES, Binary, Dxc
 from shaderlink.compilers.includes import Includes, run_over_files
 from shaderlink.compilers.result import Result
+from shaderlink.job import Profile
 
 
 def _in_ascii(folder: str) -> str:
@@ -28,7 +29,7 @@ def _command_line(call: Call) -> list[str]:
     source = f"./{call.source}" if call.source.startswith("-") else call.source
     if parse(call.profile, call.args).has("T"):  # The arguments are a whole command line, to be kept word for word.
         return [source, *call.args]
-    entry = [] if call.profile.startswith("lib_") else ["-E", call.entry]
+    entry = [] if Profile(call.profile).is_library else ["-E", call.entry]
     folders = [word for folder in call.include_dirs for word in ("-I", _in_ascii(folder))]
     defines = [word for name, value in call.defines for word in ("-D", f"{name}={value}")]
     return [source, "-T", call.profile, *entry, *folders, *defines, *call.args]

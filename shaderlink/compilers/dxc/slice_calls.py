@@ -10,6 +10,7 @@ from shaderlink.compilers.arguments import parse
 from shaderlink.compilers.call import Call
 from shaderlink.hlsl.slicer.slicing import Slicer
 from shaderlink.hlsl.slicer.tokens import tokenize
+from shaderlink.job import Profile
 
 APPENDIX = "@shaderlink_appendix@"  # It opens the lines that we add to a source to see the value of a macro.
 
@@ -45,8 +46,8 @@ def check_call(call: Call, slicer: Slicer) -> Call | None:
     if (text := slicer.text_to_check()) is None:
         return None
     arguments, profile = parse(call.profile, call.args), call.profile
-    if not arguments.is_library:
+    if not arguments.profile.is_library:
         text += f"[numthreads(1, 1, 1)] void {_CHECK_ENTRY}() {{}}\n"
-        profile = f"cs_{profile.partition('_')[2]}"
+        profile = f"cs_{Profile(profile).model}"
     words = tuple(word for each in arguments.items if each.name not in _NOT_FOR_A_CHECK for word in each.words)
-    return Call(call.tool, call.source, profile, _CHECK_ENTRY, (), (), words, text.encode("latin-1"))
+    return Call(call.tool, call.source, profile, _CHECK_ENTRY, (), (), words, text.encode("latin-1"), call.purpose)

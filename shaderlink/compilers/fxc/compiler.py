@@ -61,7 +61,7 @@ class FxcCompiler:
 
         def run(source: Source) -> Result:
             return self.library.compile(
-                source, "" if arguments.is_library else call.entry, call.profile, compile_flags(arguments)
+                source, "" if arguments.profile.is_library else call.entry, call.profile, compile_flags(arguments)
             )
 
         result = run_fxc(call, includes := Includes(read, call), run)

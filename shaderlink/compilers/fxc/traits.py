@@ -12,6 +12,6 @@ def traits(call: Call) -> Traits:
     arguments = parse(call.profile, call.args)
     if arguments.has("Zi", "Zss"):
         return Traits(Limit(1, DEBUG_INFORMATION, "keep it for a debug variant"))
-    if arguments.is_root_signature:
+    if arguments.profile.is_root_signature:
         return Traits(Limit(1, "a root signature is a macro, which the preprocessed text lacks"))
     return Traits(NO_LIMIT, scope=(arguments.code_words,), has_analysis=True)

@@ -11,6 +11,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 
 from shaderlink.compilers.arguments import Argument, Arguments, parse
+from shaderlink.job import Profile
 
 _ROW_MAJOR, _COLUMN_MAJOR = "-matrix-layout-row-major", "-matrix-layout-column-major"
 _LEVELS = {"0": "-Od", "none": "-Od", "2": "-O2", "high": "-O2", "3": "-O3", "maximal": "-O3"}
@@ -138,7 +139,7 @@ def _chosen_by_slang(
 ) -> Iterator[tuple[tuple[str, ...], tuple[str, ...]]]:
     """Yield each argument that Slang would give DXC, after the names of the options that overrule it."""
     after = dict(itertools.pairwise(own))
-    major, _, minor = profile.partition("_")[2].partition("_")
+    major, _, minor = Profile(profile).model.partition("_")
     model = (int(major), 99 if minor == "x" else int(minor))
     yield ("enable-payload-qualifiers", "disable-payload-qualifiers"), (
         "-enable-payload-qualifiers" if model >= (6, 7) and has_payload_qualifiers else "-disable-payload-qualifiers",

@@ -14,13 +14,13 @@ from shaderlink.compilers.slang.library import Export, Slang
 from shaderlink.diagnostics import BuildError
 from shaderlink.dxil.container import SPIRV_MAGIC
 from shaderlink.hlsl.source.slang_names import restore_names
-from shaderlink.job import Artifact
+from shaderlink.job import Artifact, Profile
 
 
 def _command_line(call: Call, library: Slang) -> list[str]:
     # Slang has no `lib_6_x`; the profile only tells it which features it may use.
     words = [call.source, "-profile", call.profile.replace("lib_6_x", library.newest_library_profile)]
-    words += [] if call.profile.startswith("lib_") else ["-entry", call.entry]
+    words += [] if Profile(call.profile).is_library else ["-entry", call.entry]
     words += [f"-I{folder}" for folder in call.include_dirs] + [f"-D{name}={value}" for name, value in call.defines]
     return [*words, *split_entry_name(call.args)[1]]
 
