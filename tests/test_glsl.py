@@ -118,7 +118,7 @@ def test_the_reflection_has_each_slot_that_glslang_finds(tree, language, binding
         cbuffer Frame : register(b0) { float4 tint; };
         uniform float gain;
         AppendStructuredBuffer<float4> appended : register(u0);
-        StructuredBuffer<float4> colours : register(t0);
+        StructuredBuffer<float2> colours : register(t0);  // With the same element as above, slangc itself crashes.
         RWTexture2D<uint> counts : register(u1);
         Texture2D albedo : register(t1);
         Texture2D<float> shadow : register(t2);
@@ -129,7 +129,7 @@ def test_the_reflection_has_each_slot_that_glslang_finds(tree, language, binding
             float2 size, other;
             albedo.GetDimensions(size.x, size.y);
             InterlockedAdd(counts[uint2(0, 0)], 1);
-            appended.Append(colours[0] * tint * gain + shadow.Load(int3(0, 0, 0)));
+            appended.Append(colours[0].x * tint * gain + shadow.Load(int3(0, 0, 0)));
             return albedo.Sample(state, size) + shadow.SampleCmp(comparison, size, 0) + typed[0];
         }"""
     config = f"target: glsl\nglsl: {{bindings: {bindings}, slots: {{albedo: 5}}}}\noutputs: [binary, reflection]\n"
