@@ -32,7 +32,8 @@ def cache_of_compiler_digests(tmp_path_factory):
 def own_environment(tmp_path, monkeypatch, cache_of_compiler_digests):
     """No test sees the user's cache, remote or cloud credentials."""
     for name in list(os.environ):
-        if name.startswith(("SHADERLINK_", "AWS_", "GITHUB_")) and name not in ("SHADERLINK_DXC", "SHADERLINK_SLANG"):
+        is_a_compiler = name in ("SHADERLINK_DXC", "SHADERLINK_SLANG", "SHADERLINK_SPIRV_CROSS")
+        if name.startswith(("SHADERLINK_", "AWS_", "GITHUB_")) and not is_a_compiler:
             monkeypatch.delenv(name)
     monkeypatch.setenv("SHADERLINK_CACHE_DIR", str(shutil.copytree(cache_of_compiler_digests, tmp_path / "cache")))
 

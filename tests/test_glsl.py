@@ -17,6 +17,7 @@ CHAINS = [
     ["Vertex", *middle, "Pixel"] for middle in ([], ["Geometry"], ["Hull", "Domain"], ["Hull", "Domain", "Geometry"])
 ]
 LANGUAGES = ("hlsl", "slang")
+CORNER = "float4(id == 1 ? -0.25 : -1, id == 2 ? 0.25 : 1, 0.25, 1)"  # The three cover one pixel.
 READS_AND_WRITES_AN_IMAGE = "RWTexture2D<float4> image; [numthreads(1, 1, 1)] void main() { image[uint2(0, 0)] *= 2; }"
 
 
@@ -61,7 +62,7 @@ def test_any_stages_link_from_either_language(tree, target, version, chains):
     assert_linked(tree, programs_of(tree, GRAPHICS, target, {"version": version}, CHAINS[:chains]))
 
 
-@pytest.mark.parametrize(("target", "version"), [("glsl", 140), ("glsl", 450), ("essl", 300), ("essl", 310)])
+@pytest.mark.parametrize(("target", "version"), [("glsl", 140), ("glsl", 450), ("essl", 100), ("essl", 300)])
 def test_the_blocks_of_two_stages_are_one_only_if_they_are_one_buffer(tree, target, version):
     source = """
         struct Vector { float4 value; };
@@ -109,6 +110,91 @@ def test_any_chain_of_stages_converts_a_position_once(tree, target, version, fli
     for rows in with_mesa(programs_of(tree, ONE_PIXEL, target, options, CHAINS), "--draw"):
         drawn = {(x, y): pixel for y, row in enumerate(rows) for x, pixel in enumerate(row) if pixel[3]}
         assert drawn == {(0, 0 if flip_y else 3): [1, 0.25, 0.25 if fix_depth else 0.625, 1]}
+
+
+def colours_drawn(programs):
+    return [[pixel for row in rows for pixel in row if pixel[3]] for rows in with_mesa(programs, "--draw")]
+
+
+def test_slangs_values_need_no_semantics(tree):
+    """Slang numbers a domain shader's control points after its patch constants, and a hull shader's from 0."""
+    source = f"""
+        struct Corner {{ float4 at : SV_Position; float red; float green; }};
+        struct Patch {{ float edges[3] : SV_TessFactor; float inside : SV_InsideTessFactor; float more; }};
+        Corner Vertex(uint id : SV_VertexID) {{ return {{{CORNER}, 2, 3}}; }}
+        Patch Constants() {{ return {{{{1, 1, 1}}, 1, 5}}; }}
+        [domain("tri")] [partitioning("integer")] [outputtopology("triangle_cw")] [outputcontrolpoints(3)] [patchconstantfunc("Constants")]
+        Corner Hull(InputPatch<Corner, 3> corners, uint index : SV_OutputControlPointID) {{ return corners[index]; }}
+        [domain("tri")] Corner Domain(Patch patch, float3 place : SV_DomainLocation, const OutputPatch<Corner, 3> all) {{
+            return {{all[0].at * place.x + all[1].at * place.y + all[2].at * place.z, all[0].red, all[0].green + patch.more}};
+        }}
+        float4 Pixel(Corner corner) : SV_Target {{ return float4(corner.red, corner.green, 0, 1); }}"""
+    assert colours_drawn(programs_of(tree, source, "glsl", {}, CHAINS[2:3], ["slang"])) == [[[2, 8, 0, 1]]]
+
+
+@pytest.mark.parametrize(("target", "version"), [("glsl", 330), ("glsl", 450), ("essl", 300), ("essl", 310)])
+def test_a_matrix_arrives_as_it_was_written(tree, target, version):
+    source = f"""
+        struct Corner {{ float4 at : SV_Position; float3x3 turn : TURN; row_major float2x2 rows : ROWS; }};
+        Corner Vertex(uint id : SV_VertexID, float4x4 world : WORLD) {{
+            Corner corner = {{{CORNER}, float3x3(1, 2, 3, 4, 5, 6, 7, 8, 9), float2x2(1, 2, 3 + world[1][1], 4)}};
+            return corner;
+        }}
+        float4 Pixel(Corner corner) : SV_Target {{ return float4(corner.turn[0][1], corner.turn[2][0], corner.rows[1][0], 1); }}"""
+    assert colours_drawn(programs_of(tree, source, target, {"version": version}, CHAINS[:1])) == [[[2, 7, 3, 1]]] * 4
+    for language in LANGUAGES:
+        (world,) = (
+            e for e in json.loads(tree.output(f"Vertex_{language}.json"))["entries"][0]["inputs"] if "symbol" in e
+        )
+        declared = rf"layout\(location = {world['register']}\) in (highp )?mat4 {world['symbol']};"
+        assert re.search(declared, tree.output(f"Vertex_{language}.{target}").decode())
+
+
+@pytest.mark.parametrize(
+    ("written", "drawn"),
+    [
+        ("out float4 second : SV_Target1, out float4 first : SV_Target0", 1),
+        ("out float4 first : SV_Target, out float4 second : SV_Target2", 1),
+        ("[[vk::location(1)]] out float4 first : SV_Target0, [[vk::location(0)]] out float4 second : SV_Target1", 2),
+    ],
+)
+def test_an_output_goes_to_the_target_that_it_names(tree, written, drawn):
+    source = f"float4 Vertex(uint id : SV_VertexID) : SV_Position {{ return {CORNER}; }}\n"
+    source += f"void Pixel({written}) {{ first = 1; second = 2; }}"
+    assert colours_drawn(programs_of(tree, source, "glsl", {}, CHAINS[:1])) == [[[drawn] * 4]] * 4
+    outputs = [json.loads(tree.output(f"Pixel_{each}.json"))["entries"][0]["outputs"] for each in LANGUAGES]
+    by_dxc, by_slang = ([(each["index"], each["register"]) for each in listed] for listed in outputs)
+    assert by_slang == by_dxc
+
+
+@pytest.mark.parametrize(
+    ("target", "version", "written", "read"),
+    [
+        ("glsl", 450, "uint layer : SV_RenderTargetArrayIndex", "1"),
+        ("glsl", 330, "float other : OTHER", "cubes.Sample(state, 0)"),
+        ("essl", 310, "float other : OTHER", "cubes.Sample(state, 0)"),
+        ("essl", 300, "float distance : SV_ClipDistance", "1"),
+    ],
+)
+def test_a_text_asks_for_the_extensions_that_it_needs(tree, target, version, written, read):
+    source = f"""TextureCubeArray cubes; SamplerState state;
+        float4 Vertex(out {written}) : SV_Position {{ {written.split()[1]} = 1; return 1; }}
+        float4 Pixel() : SV_Target {{ return {read}; }}"""
+    assert with_mesa(programs_of(tree, source, target, {"version": version}, CHAINS[:1], ["hlsl"])) == ["linked"]
+
+
+def test_what_would_fail_only_in_a_driver_is_refused(tree):
+    source = "RWTexture2D<float4> image; [numthreads(1, 1, 1)] void main() { image[uint2(0, 0)] = 2; }"
+    tree.configure("target: essl\nshaders: {a: {source: a.slang, profile: cs_6_0}}").write({"a.slang": source})
+    assert "ESSL needs the format of the image 'image'" in tree.failure()
+    tree.write({"a.slang": f'[[vk::image_format("rgba8")]] {source}'}).build()
+    assert with_mesa([{"comp": tree.output("a.essl").decode()}]) == ["linked"]
+
+
+def test_a_texture_that_is_an_argument_is_refused(tree):
+    source = "Texture2D image; [noinline] float4 first(Texture2D of) { return of.Load(0); }" + PIXEL % "first(image)"
+    config = "target: glsl\nshaders: {a: {source: a.hlsl, profile: ps_6_0}}"
+    assert "a function that is marked [noinline]" in tree.configure(config, a=source).failure()
 
 
 @pytest.mark.parametrize("language", LANGUAGES)

@@ -97,6 +97,30 @@ def test_unbounded_arrays_need_the_second_tier(tree, language):
     assert "array<texture2d<float>, 500000> images" in text
 
 
+def test_an_array_in_an_argument_buffer_keeps_its_length(tree):
+    """Newer releases of SPIRV-Cross cut it to one element unless told. SHADERLINK_SPIRV_CROSS tests such a release."""
+    source = "Texture2D layers[3]; Texture2D after;" + PIXEL % "layers[2].Load(0) + after.Load(0)"
+    assert "array<texture2d<float>, 3> layers [[id(0)]];" in built(tree, source, {"argument_buffers": True})[0]
+
+
+@pytest.mark.parametrize(
+    ("parameter", "semantic"), [("uint value", "SV_ViewID"), ("out float value", "SV_CullDistance")]
+)
+def test_a_system_value_that_would_have_no_effect_is_refused(tree, parameter, semantic):
+    source = (
+        f"float4 main({parameter} : {semantic}) : SV_Position {{ {'value = 1;' * ('out' in parameter)} return value; }}"
+    )
+    configured(tree, source, {}, "vs").edit("shaderlink.yaml", "vs_6_0", "vs_6_1")
+    assert f"{semantic} would have no effect in MSL" in tree.failure()
+
+
+@pytest.mark.parametrize("language", ["hlsl", "slang"])
+def test_an_output_goes_to_the_target_that_it_names(tree, language):
+    text, facts = built(tree, "float4 main() : SV_Target2 { return 1; }", {}, language=language)
+    assert re.findall(r"color\((\d)\)", text) == ["2"]
+    assert [(each["index"], each["register"]) for each in facts["entries"][0]["outputs"]] == [(2, 2)]
+
+
 SDL = """
 RWStructuredBuffer<float4> written : register(u1, space1);
 RWTexture2D<float4> target : register(u0, space1);
@@ -140,10 +164,11 @@ def test_sdls_order_of_slots(tree, source, unused):
         (WITH_HIDDEN_BUFFERS, {"bindings": "sdl"}, ("cs",), "which SDL does not bind"),
         (SDL.replace(" + loaded.Load(0)", ""), {"bindings": "sdl"}, ("cs",), "the register before 'stored' is not in use"),
         (GRAPHICS, {"bindings": "sdl"}, ("hs", "Hull"), "SDL has no such stage"),
+        (UNBOUNDED.replace("space9", "space31"), {"argument_buffers": True, "tier": 2}, (), "Metal has no buffer slot 31"),
         (WITH_HIDDEN_BUFFERS, {"slots": {"Frame": 25}}, ("cs",), "share a slot"),
         ("SamplerState all[17]; Texture2D image;" + PIXEL % "image.Sample(all[1], 0)", {}, (), "there are only 16 for a sampler"),
     ],
-    ids=["hidden buffer", "gap", "stage", "clash", "limit"],
+    ids=["hidden buffer", "gap", "stage", "space", "clash", "limit"],
 )  # fmt: skip
 def test_what_has_no_slot_is_refused(tree, source, options, stage, expected):
     assert expected in configured(tree, source, options, *stage).failure()

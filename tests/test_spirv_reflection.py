@@ -13,7 +13,7 @@ ENTRIES += [(OTHERS, each) for each in ("Compute", "Amplification", "Mesh")]
 SPIRV_ARGS = ["-fvk-use-dx-layout", "-fspv-target-env=vulkan1.3"]
 
 
-def reflections(tree, cases, language="hlsl"):
+def reflections(tree, cases, language="hlsl", more_args=()):
     """Each case is a source with an entry point, or with None for a library. Yields its DXIL's facts and its SPIR-V's."""
     shaders = {}
     for index, (source, entry) in enumerate(cases):
@@ -21,7 +21,7 @@ def reflections(tree, cases, language="hlsl"):
         tree.write({f"s{index}.hlsl": source, f"s{index}.slang": source})
         shaders[f"dxil{index}"] = {"source": f"s{index}.hlsl", **keys}
         shaders[f"spirv{index}"] = {"source": f"s{index}.{language}", "target": "spirv", **keys}
-    config = {"outputs": ["reflection"], "spirv_args": SPIRV_ARGS, "shaders": shaders}
+    config = {"outputs": ["reflection"], "spirv_args": [*SPIRV_ARGS, *more_args], "shaders": shaders}
     tree.configure(json.dumps(config)).build()
     for index in range(len(cases)):
         yield [comparable(json.loads(tree.output(f"{each}{index}.json")), language) for each in ("dxil", "spirv")]
@@ -78,16 +78,46 @@ def test_system_values_and_the_rarer_resources(tree):
     assert spirv == dxil
 
 
-def test_an_array_of_arrays_of_matrices(tree):
-    source = "cbuffer Frame { row_major float4x4 table[2][3]; }; float4 Pixel() : SV_Target { return table[1][2][0]; }"
-    ((dxil, spirv),) = reflections(tree, [(source, "Pixel")])
+@pytest.mark.parametrize(
+    ("language", "cases"),
+    [
+        ("hlsl", [
+            ("cbuffer Frame { row_major float4x4 table[2][3]; }; float4 Pixel() : SV_Target { return table[1][2][0]; }", "Pixel"),
+            ("float4 loose; float3x3 turn; float4 Pixel() : SV_Target { return loose + turn[0][0]; }", "Pixel"),
+            ("struct Nothing {}; cbuffer Frame { float a; Nothing b; float c; }; float4 Pixel() : SV_Target { return c; }", "Pixel"),
+            ("struct A { float a; }; struct B : A { float b; }; StructuredBuffer<B> all; float4 Pixel() : SV_Target { return all[0].a; }", "Pixel"),
+            ("float4 Vertex(float4 at : SV_Position) : SV_Position { return at; }", "Vertex"),
+        ]),
+        ("slang", [
+            ("struct Written { float4 second : SV_Target1; uint2 first : SV_Target0; }; Written Pixel() { return (Written)0; }", "Pixel"),
+            ("struct A { float4 c : SV_Target2; }; struct B { float4 c : SV_Target0; }; struct Both { A a; B b; }; Both Pixel() { return (Both)0; }", "Pixel"),
+            ("struct FogParams { float a[2]; }; ConstantBuffer<FogParams> fog[2]; float4 Pixel() : SV_Target3 { return fog[1].a[1]; }", "Pixel"),
+        ]),
+    ],
+    ids=["hlsl", "slang"],
+)  # fmt: skip
+def test_rarer_declarations(tree, language, cases):
+    for dxil, spirv in reflections(tree, cases, language):
+        assert spirv == dxil
+
+
+def test_an_unused_input_is_listed_if_the_module_keeps_it(tree):
+    source = "float4 Pixel(float4 at : SV_Position, float2 unused : UNUSED) : SV_Target { return 1; }"
+    ((dxil, spirv),) = reflections(tree, [(source, "Pixel")], more_args=["-fspv-preserve-interface"])
     assert spirv == dxil
 
 
-def test_slangs_targets_keep_their_indices(tree):
-    source = "struct Written { float4 second : SV_Target1; uint2 first : SV_Target0; }; Written Pixel() { return (Written)0; }"
-    ((dxil, spirv),) = reflections(tree, [(source, "Pixel")], "slang")
-    assert spirv == dxil
+def test_slangs_buffers_of_bytes_are_known_wherever_they_are_declared(tree):
+    source = """
+        struct Material { ByteAddressBuffer bytes; StructuredBuffer<uint> words; };
+        ParameterBlock<Material> material;
+        float4 main(uniform ByteAddressBuffer given) : SV_Target { return material.bytes.Load(0) + material.words[0] + given.Load(0); }"""
+    config = "outputs: [reflection]\nshaders: {a: {source: a.slang, profile: ps_6_0}, b: {source: a.slang, profile: ps_6_0, target: spirv}}"
+    tree.write({"a.slang": source}).configure(config).build()
+    dxil, spirv = (json.loads(tree.output(f"{each}.json"))["resources"] for each in "ab")
+    assert {each["name"].replace(".", "_") + "_0": each["kind"] for each in spirv} == {
+        e["name"]: e["kind"] for e in dxil
+    }
 
 
 def test_random_buffers(tree):

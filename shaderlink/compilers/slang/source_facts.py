@@ -15,6 +15,7 @@ from shaderlink.dxil.container import SPIRV_MAGIC
 # From SlangParameterCategory and SlangResourceShape in slang.h.
 _VARYINGS = {"inputs": 5, "outputs": 6}
 _BYTE_ADDRESS_BUFFER = 7
+RESULT_PREFIX = "entryPointParam_"  # In SPIR-V, the name of a function's result is this and the function's name.
 
 
 class EntryFacts(Struct, frozen=True):
@@ -23,14 +24,17 @@ class EntryFacts(Struct, frozen=True):
     name: str = ""
     semantics: dict[str, dict[int, str]] = {}  # By `inputs` or `outputs`, then by location. Each ends with its index.
     plain_parameters: tuple[str, ...] = ()  # The names of those that are not a patch of control points.
-    declared: tuple[tuple[str, str], ...] = ()  # The name and the semantic of each input and output, in source order.
+    declared: tuple[
+        tuple[str, str], ...
+    ] = ()  # Each input and output in source order: its name in SPIR-V, its semantic.
+    start_of_patch: int = 0  # The location of the first value in the patch of control points that it reads.
 
 
 class SourceFacts(Struct, frozen=True):
     """It travels as JSON, in the `reflection` of an artifact."""
 
     entries: tuple[EntryFacts, ...] = ()
-    byte_address_buffers: tuple[str, ...] = ()
+    byte_address_buffers: tuple[str, ...] = ()  # By their names in SPIR-V, such as `material.bytes`.
     parameters: tuple[str, ...] = ()  # The names of the global ones, in source order.
 
 
@@ -76,12 +80,13 @@ class _Reflection:
         name = self.text("VariableLayout_GetSemanticName", variable)
         return name and f"{name}{self.get('VariableLayout_GetSemanticIndex', variable, result=c_size_t)}"
 
-    def declared(self, variable: int) -> Iterator[tuple[str, str]]:
+    def leaves(self, variable: int, name: str) -> Iterator[tuple[str, int]]:
+        """SPIR-V has a variable for each member of a struct or a parameter block. Yield each with its dotted name."""
         if fields := self.items(self.element_of(variable), "TypeLayout_Get", "Field"):
             for field in fields:
-                yield from self.declared(field)
-        elif semantic := self.semantic_of(variable):
-            yield self.name_of(variable), semantic
+                yield from self.leaves(field, f"{name}.{self.name_of(field)}")
+        else:
+            yield name, variable
 
     def name_of(self, variable: int) -> str:
         return self.text("Variable_GetName", self.get("VariableLayout_GetVariable", variable))
@@ -92,15 +97,19 @@ class _Reflection:
         return self.text("Type_GetName", its_type) in ("InputPatch", "OutputPatch")
 
     def facts_of_entry(self, entry: int) -> EntryFacts:
-        parameters = self.items(entry, "EntryPoint_get", "Parameter")
-        variables = [*parameters, self.get("EntryPoint_getResultVarLayout", entry)]
+        name, parameters = self.text("EntryPoint_getName", entry), self.items(entry, "EntryPoint_get", "Parameter")
+        names = {each: self.name_of(each) for each in parameters}
+        if result := self.get("EntryPoint_getResultVarLayout", entry):
+            names[result] = RESULT_PREFIX + name
         semantics = {
-            section: dict(pair for each in variables if each for pair in self.semantics(each, category))
+            section: dict(pair for each in names for pair in self.semantics(each, category))
             for section, category in _VARYINGS.items()
         }
-        plain = tuple(self.name_of(each) for each in parameters if not self.is_patch(each))
-        declared = tuple(pair for each in variables if each for pair in self.declared(each))
-        return EntryFacts(self.text("EntryPoint_getName", entry), semantics, plain, declared)
+        patches = [each for each in parameters if self.is_patch(each)]
+        plain = tuple(names[each] for each in parameters if each not in patches)
+        declared = tuple((path, self.semantic_of(leaf)) for pair in names.items() for path, leaf in self.leaves(*pair))
+        starts = (self.get("VariableLayout_GetOffset", each, _VARYINGS["inputs"], result=c_size_t) for each in patches)
+        return EntryFacts(name, semantics, plain, declared, next(starts, 0))
 
     def is_byte_address_buffer(self, variable: int) -> bool:
         kind = self.get("Type_GetResourceShape", self.get("TypeLayout_GetType", self.element_of(variable)))
@@ -116,6 +125,10 @@ def source_facts_of(api: ctypes.CDLL, request: int, output: bytes) -> bytes:
     if not (program := get_program(c_void_p(request))):
         return b""
     entries, parameters = slang.items(program, "_get", "EntryPoint"), slang.items(program, "_Get", "Parameter")
-    buffers = tuple(slang.name_of(each) for each in parameters if slang.is_byte_address_buffer(each))
     names = tuple(map(slang.name_of, parameters))
+    uniforms = dict(zip(parameters, names, strict=True))
+    for each in (each for entry in entries for each in slang.items(entry, "EntryPoint_get", "Parameter")):
+        uniforms[each] = f"entryPointParams.{slang.name_of(each)}"
+    leaves = (leaf for pair in uniforms.items() for leaf in slang.leaves(*pair))
+    buffers = tuple(name for name, variable in leaves if slang.is_byte_address_buffer(variable))
     return msgspec.json.encode(SourceFacts(tuple(map(slang.facts_of_entry, entries)), buffers, names))

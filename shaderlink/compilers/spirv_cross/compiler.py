@@ -127,6 +127,14 @@ class Module:
         self.get("set_decoration", variable, DESCRIPTOR_SET, descriptor_set)
         self.get("set_decoration", variable, BINDING, binding)
 
+    def map_to_msl(self, descriptor_set: int, binding: int, count: int, *by_table: int) -> None:
+        """Give a binding its slots. A release that takes the count cuts an array in an argument buffer to that."""
+        place = (self.get("get_execution_model"), descriptor_set, binding)
+        if hasattr(self._api, "spvc_compiler_msl_add_resource_binding_2"):
+            self.do("msl_add_resource_binding_2", (c_uint32 * 7)(*place, count, *by_table))
+        else:
+            self.do("msl_add_resource_binding", (c_uint32 * 6)(*place, *by_table))
+
     def constant(self, constant: int) -> c_void_p:
         """The handle is null if the id is an expression."""
         return c_void_p(self.get("get_constant_handle", constant, result=c_void_p))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from ctypes import byref, c_size_t, c_uint32
+from ctypes import byref, c_uint32
 
 from shaderlink.compilers.spirv_cross.compiler import Module, Type
 from shaderlink.ir.layouts import Json
@@ -55,47 +55,44 @@ def _type_of_member(module: Module, struct: Type, index: int) -> Json:
     return described | ({"array": lengths} if lengths else {})
 
 
+def _member(module: Module, struct: Type, index: int) -> Json:
+    described = _type_of_member(module, struct, index)
+    base = (
+        described["type"] if "members" in described else ""
+    )  # DXC leaves a base unnamed, and DXIL has its type's name.
+    return {
+        "name": module.text("get_member_name", struct.id, index) or base or f"_m{index}",
+        "offset": module.get("get_member_decoration", struct.id, index, _OFFSET),
+    } | described
+
+
 def members_of(module: Module, struct: Type) -> list[Json]:
-    return [
-        {
-            "name": module.text("get_member_name", struct.id, index) or f"_m{index}",
-            "offset": module.get("get_member_decoration", struct.id, index, _OFFSET),
-        }
-        | _type_of_member(module, struct, index)
-        for index in range(len(struct.members))
-    ]
+    return [_member(module, struct, index) for index in range(len(struct.members))]
 
 
 def stride_of(module: Module, array_type: int) -> int:
     return module.decoration(array_type, _ARRAY_STRIDE) or 0
 
 
-def padded_size(module: Module, struct: Type) -> int:
-    """The size as Vulkan counts it, in which an array or a matrix at the end has its padding."""
-    if not struct.members:
-        return 0
-    module.do("get_declared_struct_size", struct.handle, byref(size := c_size_t()))
-    return size.value
-
-
-def tight_size(module: Module, struct: Type) -> int:
-    """The size as DXIL counts it, which ends with the last byte of data."""
+def size_of(module: Module, struct: Type, *, is_padded: bool = True) -> int:
+    """Vulkan counts the padding of an array or a matrix at the end. DXIL's size ends with the last byte of data."""
 
     def end_of(index: int) -> int:
         kind = module.type(struct.members[index])
         if not kind.scalar:
-            size = tight_size(module, kind)
+            size = size_of(module, kind, is_padded=is_padded)
         elif kind.columns > 1:
             is_transposed = module.member_has(struct.id, index, _ROW_MAJOR)
             vectors, length = (kind.vector, kind.columns) if is_transposed else (kind.columns, kind.vector)
             stride = c_uint32(16)  # DXC states none for an array of arrays of matrices.
             if module.member_has(struct.id, index, _MATRIX_STRIDE):
                 module.do("type_struct_member_matrix_stride", struct.handle, index, byref(stride))
-            size = (vectors - 1) * stride.value + length * kind.width
+            size = (vectors - 1) * stride.value + (stride.value if is_padded else length * kind.width)
         else:
             size = kind.vector * kind.width
-        if count := math.prod(kind.array) if kind.array else 0:
-            size += (count - 1) * (stride_of(module, struct.members[index]) * kind.array[0] // count)
+        if kind.array:
+            whole, count = stride_of(module, struct.members[index]) * kind.array[0], math.prod(kind.array)
+            size = whole if is_padded or not count else whole - whole // count + size
         return int(module.get("get_member_decoration", struct.id, index, _OFFSET) + size)
 
     return max(map(end_of, range(len(struct.members))), default=0)

@@ -11,7 +11,7 @@ from shaderlink.compilers.slang.source_facts import EntryFacts, read_source_fact
 from shaderlink.compilers.spirv_cross.compiler import NO_TEXT, Module, SpirvCross
 from shaderlink.ir.layouts import Json
 from shaderlink.writers.spirv.instructions import has_entry_point, places_of_variables, with_entry_point
-from shaderlink.writers.spirv.layouts import tight_size
+from shaderlink.writers.spirv.layouts import size_of
 from shaderlink.writers.spirv.resources import Variable, variables_of
 from shaderlink.writers.spirv.signatures import Varying, signatures_of, varyings_of
 
@@ -111,5 +111,5 @@ def reflection_of_spirv(cross: SpirvCross, spirv: bytes, source_facts: bytes) ->
         facts, variables, _ = describe(module, spirv, source_facts)
         for each in variables:
             if each.resource["kind"] in ("ConstantBuffer", "TextureBuffer"):
-                each.resource["size"] = tight_size(module, module.type(each.type_id))
+                each.resource["size"] = size_of(module, module.type(each.type_id), is_padded=False)
     return facts if has_entries else facts | {"entries": []}

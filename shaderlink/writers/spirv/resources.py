@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from shaderlink.compilers.spirv_cross.compiler import BINDING, DESCRIPTOR_SET, Module, Type
 from shaderlink.ir.layouts import Json
-from shaderlink.writers.spirv.layouts import members_of, padded_size, stride_of, struct_name
+from shaderlink.writers.spirv.layouts import members_of, size_of, stride_of, struct_name
 
 _NON_WRITABLE, _USER_TYPE = 24, 5636  # Decorations.
 # By SPIRV-Cross's list: the class, and the kind if that is always the same.
@@ -28,7 +28,9 @@ _SECTIONS = {
 }
 _SHAPES = {0: "Texture1D", 1: "Texture2D", 2: "Texture3D", 3: "TextureCube", 4: "Texture2DRect", 5: "Buffer"}
 # DXC names the type of a `ConstantBuffer<T>` after T. Slang uses T itself, and makes up the types of other blocks.
-_OF_A_STRUCT = re.compile(r"type\.(?:Constant|Texture)Buffer\.(?P<by_dxc>.*)|(?!type\.|SLANG_|\w+Params_)\w+_std\d+")
+_OF_A_STRUCT = re.compile(
+    r"type\.(?:Constant|Texture)Buffer\.(?P<by_dxc>.*)|(?!type\.|SLANG_|(?:Global|EntryPoint)Params(?:_|$)).+"
+)
 _COUNTER = re.compile(r"counter\.var\.(?P<by_dxc>.*)|(?P<by_slang>.*)\.counter")
 
 
@@ -51,13 +53,13 @@ def _shape(module: Module, image: Type) -> str:
 
 def _constants(module: Module, block: Type, name: str) -> Json:
     members = members_of(module, block)
-    if of_a_struct := _OF_A_STRUCT.fullmatch(module.text("get_name", block.id)):
+    if [each["name"] for each in members] == ["__member0"]:  # Slang has wrapped the struct already.
+        members[0]["name"] = name
+    elif of_a_struct := _OF_A_STRUCT.fullmatch(module.text("get_name", block.id)):
         # In DXIL, the one member of a `ConstantBuffer<T>` is the struct.
         struct = of_a_struct["by_dxc"] or struct_name(module, block)
         members = [{"name": name, "offset": 0, "type": struct, "members": members}]
-    elif [each["name"] for each in members] == ["__member0"]:  # Slang has wrapped the struct already.
-        members[0]["name"] = name
-    return {"size": padded_size(module, block), "members": members}
+    return {"size": size_of(module, block), "members": members}
 
 
 def _storage_buffer(module: Module, variable: int, block: Type, name: str, is_of_bytes: bool) -> Json:
@@ -98,7 +100,7 @@ def variables_of(module: Module, byte_address_buffers: Collection[str]) -> Itera
             elif section == "ubos":
                 resource |= _constants(module, its_type, name)
             elif resource_class == "cbuffer":
-                resource |= {"size": padded_size(module, its_type), "members": members_of(module, its_type)}
+                resource |= {"size": size_of(module, its_type), "members": members_of(module, its_type)}
             elif section == "textures" and resource["kind"] != "Buffer":
                 resource["has_sampler"] = True
             yield Variable(variable, section, type_id, resource)

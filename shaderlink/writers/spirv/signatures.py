@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from ctypes import c_uint32
 from typing import NamedTuple
 
-from shaderlink.compilers.slang.source_facts import EntryFacts
+from shaderlink.compilers.slang.source_facts import RESULT_PREFIX, EntryFacts
 from shaderlink.compilers.spirv_cross.compiler import Module, Type
 from shaderlink.ir.layouts import Json
 from shaderlink.writers.spirv.layouts import RELAXED_PRECISION, scalar_name, unwrapped
@@ -44,7 +44,6 @@ _SYSTEM_VALUES = {
     _CULL_PRIMITIVE: ("SV_CullPrimitive", "bool"),
 }
 _NAMED_BY_DXC = re.compile(r"(?:in|out)\.var\.(.*)")
-_SLANG_RESULT = "entryPointParam_"
 # These hold a value for each vertex, so the outermost array is not part of the type that the author wrote.
 _FOR_EACH_VERTEX = {
     ("hull", "inputs"), ("hull", "outputs"), ("domain", "inputs"), ("geometry", "inputs"), ("mesh", "outputs"),
@@ -62,6 +61,8 @@ class Varying(NamedTuple):
     type: Type  # That of one vertex.
     vertices: int | None  # How many it has values for, if it is an array over them.
     is_patch: bool
+    wrapper: str  # The name of the struct in which Slang holds it, if any.
+    start: int  # The location of the first value of its patch, if it is in a domain shader's control points.
 
 
 def split_semantic(semantic: str) -> tuple[str, int]:
@@ -75,7 +76,7 @@ def _is_unmarked_patch_constant(
     """Slang does not mark patch constants. They are known by their shape, or by what they are named after."""
     owner = name.partition(".")[0]  # A parameter, or the result of a function.
     if side == ("hull", "outputs"):
-        is_of_another_function = owner.startswith(_SLANG_RESULT) and owner != _SLANG_RESULT + slang.name
+        is_of_another_function = owner.startswith(RESULT_PREFIX) and owner != RESULT_PREFIX + slang.name
         return is_of_another_function or kind.array[:1] != (
             module.get("get_execution_mode_argument", _OUTPUT_VERTICES),
         )
@@ -98,13 +99,15 @@ def varyings_of(module: Module, stage: str, slang: EntryFacts) -> Iterator[Varyi
             elif is_patch and stage == "hull":  # Slang's reflection leaves out the patch-constant function.
                 semantic = ""
             elif (stage, section) == ("pixel", "outputs"):
-                # Slang may give a target another location than its index, so the member's name tells which it is.
-                targets = {member: each for member, each in slang.declared if each.upper().startswith("SV_TARGET")}
-                semantic = targets.get(name.rpartition(".")[2], f"SV_Target{location}")
+                # Two targets share a location when they are blended, so the name tells which this is.
+                declared = dict(slang.declared).get(name, "")
+                semantic = declared if declared.upper().startswith("SV_TARGET") else f"SV_Target{location}"
             else:
                 semantic = slang.semantics.get(section, {}).get(-1 if location is None else location, "")
             semantic = semantic or module.text("get_decoration_string", variable, _USER_SEMANTIC)
-            yield Varying(variable, section, name, semantic, location, kind, vertices, is_patch)
+            wrapper = module.text("get_name", module.type(type_id).id)
+            start = slang.start_of_patch if (stage, section) == ("domain", "inputs") else 0
+            yield Varying(variable, section, name, semantic, location, kind, vertices, is_patch, wrapper, start)
 
 
 def _element(semantic: str, index: int, type_name: str, rows: int = 1) -> Json:
@@ -123,7 +126,7 @@ def _vector(scalar: str, length: int) -> str:
     return f"{scalar}{length}" if length > 1 else scalar
 
 
-def _located_elements(module: Module, varying: Varying) -> list[Json]:
+def _located_elements(module: Module, stage: str, varying: Varying) -> list[Json]:
     kind = varying.type
     scalar = scalar_name(kind, is_relaxed=module.has(varying.id, RELAXED_PRECISION))
     element = _element(
@@ -132,6 +135,8 @@ def _located_elements(module: Module, varying: Varying) -> list[Json]:
         math.prod(kind.array) * kind.columns,
     )
     element |= {"register": varying.location, "column": module.decoration(varying.id, _COMPONENT) or 0}
+    if varying.is_patch or (stage, varying.section) == ("vertex", "inputs"):
+        element["system_value"] = False  # Here a semantic such as SV_Position is a name like any other.
     if element["semantic"] != "SV_Target":
         return [element]
     return [  # DXIL lists each target of an array.
@@ -169,7 +174,7 @@ def signatures_of(
     found: dict[str, list[tuple[int, Json]]] = {"inputs": [], "outputs": [], "patch_constants": []}
     for varying in varyings:
         is_apart = varying.is_patch or (stage == "mesh" and module.has(varying.id, _PER_PRIMITIVE))
-        elements = _located_elements(module, varying)
+        elements = _located_elements(module, stage, varying)
         found["patch_constants" if is_apart else varying.section] += [(places[varying.id], each) for each in elements]
     for section in ("inputs", "outputs"):
         for variable, built_in, type_id in module.built_ins(section):

@@ -6,12 +6,16 @@ import re
 from collections.abc import Iterator, Sequence
 
 from shaderlink.compilers.spirv_cross.compiler import GLSL, Module, SpirvCross
+from shaderlink.diagnostics import BuildError
+from shaderlink.ir.layouts import Json
 from shaderlink.job import Translation
 from shaderlink.writers.base import Translate
 from shaderlink.writers.spirv.reflection import Description
 from shaderlink.writers.spirv.resources import Variable
-from shaderlink.writers.spirv.signatures import POSITION
+from shaderlink.writers.spirv.signatures import POSITION, Varying
 from shaderlink.writers.translation.glsl_built_ins import hide_bases_from_essl, with_mended_built_ins
+from shaderlink.writers.translation.glsl_extensions import with_extensions
+from shaderlink.writers.translation.glsl_matrices import with_plain_matrices
 from shaderlink.writers.translation.glsl_positions import position_options, with_converted_positions
 from shaderlink.writers.translation.glsl_varyings import name_varyings, qualify_varyings, with_blocks
 from shaderlink.writers.translation.pairs import Pair, combine_samplers
@@ -36,13 +40,16 @@ def _prepare(module: Module, request: Translate, description: Description) -> li
     module.set_options({
         _VERSION: translation.version,
         _ES: translation.language == "essl",
-        _PUSH_CONSTANTS_AS_BUFFER: True,
+        _PUSH_CONSTANTS_AS_BUFFER: translation.version != 100,  # ESSL 100 has no blocks.
         **position_options(translation, stage, writes_position=_writes_position(module)),
     })  # fmt: skip
     name_varyings(module, translation, stage, description.varyings)
     qualify_varyings(module, stage, description.varyings, request.interpolation)
     hide_bases_from_essl(module, translation)
     for each in description.variables:
+        # ESSL 100 declares a buffer as a struct, whose name must be the same in each stage. Slang leaves some unnamed.
+        if each.section in _BLOCKS and not module.text("get_name", block := module.type(each.type_id).id):
+            module.get("set_name", block, _identifier("block", each.resource["name"]).encode())
         if each.resource["name"] in _MADE_UP_BLOCKS:
             module.get("set_name", each.id, _identifier(each.resource["name"], stage).encode())
     return combine_samplers(module)
@@ -79,6 +86,8 @@ def _stand_ins(cross: SpirvCross, request: Translate, description: Description) 
 def _pairs_as_variables(module: Module, variables: Sequence[Variable], pairs: Sequence[Pair]) -> Iterator[Variable]:
     by_id = {each.id: each for each in variables}
     for pair in pairs:
+        if pair.texture not in by_id or (pair.sampler and pair.sampler not in by_id):
+            raise BuildError("error: GLSL cannot pass a texture or a sampler to a function that is marked [noinline]")
         texture, sampler = by_id[pair.texture], by_id[pair.sampler].resource["name"] if pair.sampler else None
         module.get("set_name", pair.id, _identifier(texture.resource["name"], sampler).encode())
         yield Variable(pair.id, "textures", texture.type_id, texture.resource | {"sampler": sampler})
@@ -129,6 +138,24 @@ def _without_instance_names(text: str) -> str:
     return text
 
 
+def _refuse_images_without_format(module: Module, variables: Sequence[Variable]) -> None:
+    """Slang leaves the format open. glslang lets that pass in ESSL, and a driver does not."""
+    for each in (each for each in variables if each.section == "images"):
+        if not module.ask("type_get_image_storage_format", module.type(each.type_id).handle):
+            raise BuildError(
+                f"error: ESSL needs the format of the image '{each.resource['name']}'; declare it with an attribute "
+                'such as [[vk::image_format("rgba8")]]'
+            )
+
+
+def _add_symbols_at_the_ends(module: Module, entry: Json, varyings: Sequence[Varying]) -> None:
+    """Before GLSL 330 and ESSL 300 the text has no locations, so a program binds attributes and targets by name."""
+    if section := {"vertex": "inputs", "pixel": "outputs"}.get(entry["stage"]):
+        for varying in (each for each in varyings if each.section == section):
+            unnamed = (e for e in entry[section] if e["register"] == varying.location and "symbol" not in e)
+            next(unnamed)["symbol"] = module.text("get_name", varying.id)
+
+
 def to_glsl(cross: SpirvCross, request: Translate, description: Description) -> str:
     """Gives the text, and puts its names and slots into the description."""
     translation, entry = request.translation, description.facts["entries"][0]
@@ -138,6 +165,8 @@ def to_glsl(cross: SpirvCross, request: Translate, description: Description) -> 
             module.text("get_name", module.type(each.type_id).id).startswith("type.") for each in description.variables
         )
         pairs, stage = _prepare(module, request, description), entry["stage"]
+        if translation.language == "essl":
+            _refuse_images_without_format(module, description.variables)
         # A typed buffer is read without a sampler, and stays as it is.
         variables = [
             each for each in description.variables
@@ -159,7 +188,9 @@ def to_glsl(cross: SpirvCross, request: Translate, description: Description) -> 
         if (translation.language, translation.version) == ("glsl", 140):
             text = _without_instance_names(text)
         text = with_mended_built_ins(text, module, translation, stage)
+        text = with_plain_matrices(text, module, translation, stage, description.varyings)
         text = with_blocks(text, module, translation, stage, description.varyings)
         text = with_converted_positions(text, translation, stage, writes_position=_writes_position(module))
+        _add_symbols_at_the_ends(module, entry, description.varyings)
     entry["name"], description.facts["resources"] = "main", [each.resource for each in variables]
-    return text
+    return with_extensions(text, translation, stage)

@@ -35,7 +35,7 @@ def _label(varying: Varying) -> str:
     if varying.is_patch and ".var." not in varying.name:  # Slang tells only the member's name on both sides.
         semantic = varying.name.rpartition(".")[2]
     elif not (semantic := varying.semantic):
-        return str(varying.location)
+        return str((varying.location or 0) - varying.start)
     name, index = split_semantic(semantic)
     return re.sub(r"[\W_]+", "_", f"{name.upper()}{index}", flags=re.ASCII).lstrip("_")
 

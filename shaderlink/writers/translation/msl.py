@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Iterator, Mapping
-from ctypes import byref, c_uint32, c_void_p
+from ctypes import byref, c_void_p
 from typing import NamedTuple
 
 from shaderlink.compilers.spirv_cross.compiler import MSL, NO_TEXT, Module, SpirvCross
@@ -42,6 +42,8 @@ _ADDED = {
     "gl_in": ("uav", "ThreadgroupMemory", 0x8000018),
     "spvDrawIndex": ("srv", "DrawIndex", None),
 }
+# SPIRV-Cross would make the first the constant 0, and pass the second on without culling. By SpvBuiltIn.
+_LACKING = {("inputs", 4440): "SV_ViewID", ("outputs", 4): "SV_CullDistance"}
 _SLOT = re.compile(r"(?P<symbol>\w+) \[\[(?P<table>buffer|texture|sampler|threadgroup|id)\((?P<slot>\d+)\)")
 _FIRST_TRIAL_SLOT = 1000  # SPIRV-Cross's own choices are all below it.
 _TABLES = ("buffer", "texture", "sampler")
@@ -64,6 +66,12 @@ class _Found(NamedTuple):
     slot: int
 
 
+def _refuse_what_metal_lacks(module: Module) -> None:
+    for (section, built_in), semantic in _LACKING.items():
+        if any(each == built_in for _, each, _ in module.built_ins(section)):
+            raise BuildError(f"error: {semantic} would have no effect in MSL; leave it out of this variant")
+
+
 class _Translator:
     """Translates one shader."""
 
@@ -78,6 +86,10 @@ class _Translator:
         if len(spaces) > _MOST_ARGUMENT_BUFFERS:
             raise BuildError(
                 f"error: {len(spaces)} spaces are in use, and SPIRV-Cross makes at most 8 argument buffers"
+            )
+        if spaces and max(spaces) >= _LIMITS["buffer"]:
+            raise BuildError(
+                f"error: an argument buffer has the slot of its space, and Metal has no buffer slot {max(spaces)}"
             )
         # SPIRV-Cross makes argument buffers only of the sets 0 to 7, so it is given other numbers for higher ones.
         are_low = all(each < _MOST_ARGUMENT_BUFFERS for each in spaces)
@@ -113,10 +125,7 @@ class _Translator:
         """Gives the text, the name of its function, and the name of each variable."""
         with self._cross.open(self._spirv, MSL) as module:
             model = module.get("get_execution_model")
-
-            def map_to(descriptor_set: int, binding: int, *by_table: int) -> None:
-                module.do("msl_add_resource_binding", (c_uint32 * 6)(model, descriptor_set, binding, *by_table))
-
+            _refuse_what_metal_lacks(module)
             self._set_options(module, slots)
             if self._is_for_sdl:  # A resource that is kept though it is unused may be that of another stage.
                 module.do("get_active_interface_variables", byref(active := c_void_p()))
@@ -125,10 +134,11 @@ class _Translator:
                 descriptor_set = self._sets.get(variable.resource["space"], 0)
                 module.bind(variable.id, descriptor_set, index)  # SPIRV-Cross takes two with one binding for aliases.
                 place = (_PUSH_CONSTANT_SET, 0) if variable.section == "push_constants" else (descriptor_set, index)
-                map_to(*place, *(slots.get(_Part(variable.id, table), 0) for table in _TABLES))
+                by_table = (slots.get(_Part(variable.id, table), 0) for table in _TABLES)
+                module.map_to_msl(*place, capacity_of(variable), *by_table)
             for space, descriptor_set in self._sets.items():
-                map_to(descriptor_set, _ARGUMENT_BUFFER_BINDING, space)
-                map_to(descriptor_set, _SIZES_BINDING, slots.get(_Part(_SIZES, "buffer", space), 0))
+                module.map_to_msl(descriptor_set, _ARGUMENT_BUFFER_BINDING, 1, space)
+                module.map_to_msl(descriptor_set, _SIZES_BINDING, 1, slots.get(_Part(_SIZES, "buffer", space), 0))
             for each in self._unbounded:  # Such a buffer is too large for the `constant` address space.
                 module.do("msl_set_argument_buffer_device_address_space", self._sets[each.resource["space"]], 1)
             for variable_id in self._patch_constants:  # Slang does not mark them, so each vertex would get a copy.
