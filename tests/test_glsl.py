@@ -183,6 +183,15 @@ def test_a_text_asks_for_the_extensions_that_it_needs(tree, target, version, wri
     assert with_mesa(programs_of(tree, source, target, {"version": version}, CHAINS[:1], ["hlsl"])) == ["linked"]
 
 
+@pytest.mark.parametrize(("target", "version"), [("glsl", 330), ("essl", 320)])
+def test_a_geometry_shader_asks_for_the_extension_for_viewports(tree, target, version):
+    source = """struct Corner { float4 at : SV_Position; uint viewport : SV_ViewportArrayIndex; };
+        float4 Vertex() : SV_Position { return 1; }
+        [maxvertexcount(1)] void Geometry(point float4 at[1] : SV_Position, inout PointStream<Corner> points) { points.Append((Corner)1); }
+        float4 Pixel() : SV_Target { return 1; }"""
+    assert with_mesa(programs_of(tree, source, target, {"version": version}, CHAINS[1:2], ["hlsl"])) == ["linked"]
+
+
 def test_what_would_fail_only_in_a_driver_is_refused(tree):
     source = "RWTexture2D<float4> image; [numthreads(1, 1, 1)] void main() { image[uint2(0, 0)] = 2; }"
     tree.configure("target: essl\nshaders: {a: {source: a.slang, profile: cs_6_0}}").write({"a.slang": source})

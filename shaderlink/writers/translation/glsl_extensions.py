@@ -10,7 +10,7 @@ _ANY_STAGE = ("vertex", "hull", "domain", "geometry", "pixel", "compute")
 # The language, the first version that needs no extension, the stages, what needs one, and the extension.
 _NEEDED = (
     ("glsl", None, ("vertex", "domain"), r"gl_Layer|gl_ViewportIndex", "GL_ARB_shader_viewport_layer_array"),
-    ("glsl", 400, ("geometry",), r"layout\(invocations", "GL_ARB_gpu_shader5"),
+    ("glsl", 410, ("geometry",), r"gl_ViewportIndex", "GL_ARB_viewport_array"),
     ("glsl", 400, _ANY_STAGE, r"[iu]?samplerCubeArray(?:Shadow)?", "GL_ARB_texture_cube_map_array"),
     ("essl", 320, _ANY_STAGE, r"[iu]?samplerCubeArray(?:Shadow)?", "GL_EXT_texture_cube_map_array"),
     ("essl", None, ("vertex", "pixel"), r"gl_ClipDistance|gl_CullDistance", "GL_EXT_clip_cull_distance"),
