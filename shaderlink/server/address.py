@@ -1,0 +1,72 @@
+"""Which server a client belongs to.
+
+A server gets only those of its first client's variables that shaderlink reads, and serves only clients that have the same
+ones. So a request is served with its client's compiler, settings and credentials, though it carries none of them.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from _blake2 import blake2b  # It loads much faster than hashlib.
+
+from shaderlink.cache.address import lacks_scheme
+from shaderlink.cache.location import default_folder
+from shaderlink.files import PACKAGE_FOLDER, absolute_path
+from shaderlink.server.channel import system
+
+_PREFIXES = ("SHADERLINK_", "AWS_", "PYTHON", "LD_", "DYLD_", "LC_", "SSL_CERT_", "WINE")
+_NAMES = {"PATH", "HOME", "LANG", "VULKAN_SDK", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "ALL_PROXY"}
+if sys.platform == "win32":
+    _NAMES |= {"SYSTEMROOT", "USERPROFILE", "LOCALAPPDATA", "APPDATA", "PROGRAMFILES(X86)", "WINDOWSSDKVERBINPATH"}
+_SEARCHED_FOR_DXC = ("PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
+_OTHER_LISTS_OF_PATHS = ("PYTHONPATH", "VULKAN_SDK", "SSL_CERT_FILE", "SSL_CERT_DIR")
+
+
+def cache_folder() -> str:
+    return absolute_path(os.path.expanduser(os.environ.get("SHADERLINK_CACHE_DIR", "")) or default_folder())
+
+
+def _may_hold_dxc(folder: str) -> bool:
+    try:
+        return any("dxc" in name.lower() for name in os.listdir(folder))
+    except OSError:
+        return False
+
+
+def _without_current_folder(name: str, value: str) -> str:
+    """The same value for a process in another folder."""
+    if name in _SEARCHED_FOR_DXC or name in _OTHER_LISTS_OF_PATHS:
+        paths = [each.strip('"') for each in value.split(os.pathsep) if each]
+        if name in _SEARCHED_FOR_DXC:  # Otherwise a `.` on PATH would give each folder of a build its own server.
+            paths = [each for each in paths if os.path.isabs(each) or _may_hold_dxc(each)]
+        return os.pathsep.join(each if os.path.isabs(each) else absolute_path(each) for each in paths)
+    if name == "SHADERLINK_REMOTE" and ("://" in value or lacks_scheme(value)):
+        return value
+    is_path = name == "SHADERLINK_REMOTE" or (name.startswith("AWS_") and name.endswith("_FILE"))
+    # A bare name may mean a program on PATH.
+    is_compiler_here = name == "SHADERLINK_DXC" and (os.path.dirname(value) or os.path.exists(value))
+    return absolute_path(os.path.expanduser(value)) if value and (is_path or is_compiler_here) else value
+
+
+def server_environment() -> dict[str, str]:
+    ours = (each for each in os.environ.items() if each[0].startswith(_PREFIXES) or each[0].upper() in _NAMES)
+    found = {name: _without_current_folder(name, value) for name, value in sorted(ours)}
+    return found | {"SHADERLINK_CACHE_DIR": cache_folder()}
+
+
+def _digest(described: object) -> str:
+    return blake2b(ascii(described).encode(), digest_size=10).hexdigest()
+
+
+def place_of(environment: dict[str, str]) -> str:
+    """The file through which the server for this environment and this installation is reached."""
+    os.umask(mask := os.umask(0o077))  # The server creates the files of the cache.
+    installation = (PACKAGE_FOLDER, sys.prefix, sys.version)
+    name = f"{_digest(environment['SHADERLINK_CACHE_DIR'])}-{_digest((sorted(environment.items()), installation, mask))}"
+    return os.path.join(system.private_folder(), name)
+
+
+def places_of_this_cache() -> list[str]:
+    folder, prefix = system.private_folder(), f"{_digest(cache_folder())}-"
+    return [os.path.join(folder, name) for name in sorted(os.listdir(folder)) if name.startswith(prefix) and "." not in name]

@@ -1,0 +1,16 @@
+"""Runs a server, or tells the stand-in where one is. It is a script, so that it uses the shaderlink that it is part of."""
+
+import os
+import sys
+
+if __name__ == "__main__":
+    if (home := os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))) not in sys.path:
+        sys.path.insert(0, home)
+    if sys.argv[1] == "serve":
+        from shaderlink.server.lifetime import serve
+
+        serve(sys.argv[2])
+    else:
+        from shaderlink.server.client import print_address
+
+        print_address()
