@@ -11,8 +11,7 @@ from support import COMMAND, ONE_SHADER, PIXEL, run, statuses
 
 import shaderlink
 from shaderlink import ConfigError, UsageError
-from shaderlink.builder import driver
-from shaderlink.builder.build import Build
+from shaderlink.builder.driver import Driver
 from shaderlink.config.planner import load_plan
 from shaderlink.dxil.container import read_parts
 from shaderlink.job import Settings
@@ -215,7 +214,7 @@ def test_a_pack_follows_a_member_that_is_renamed_but_keeps_its_file_and_bytes(tr
 
 
 def test_a_ledger_cannot_have_a_file_outside_the_folder_deleted(tree):
-    from shaderlink.builder.ledger import Ledger
+    from shaderlink.builder.folder.ledger import Ledger
     from shaderlink.builder.stamp import state_path
 
     tree.configure(ONE_SHADER, a=PIXEL % 1).build()
@@ -253,7 +252,6 @@ def test_a_name_is_cut_only_if_a_file_system_would_refuse_it(tree):
 def test_a_long_lived_build_takes_up_what_another_recorded_meanwhile(tree):
     path = str(tree.configure(config("a"), a=PIXEL % 1).root / "shaderlink.yaml")
     with Service(Settings(jobs=1)) as service:
-        project = driver.open_project(service, plan := load_plan(path), path, str(tree.out))
+        driver = Driver(service, plan := load_plan(path), path, str(tree.out))
         tree.configure(config("a", "b"), b=PIXEL % 2).build()
-        keeper = driver.keeper_of(project, plan, path)
-        assert driver.run(project, keeper, Build(project, keeper), plan.units).removed == ["b.dxil"]
+        assert driver.build(plan.units).removed == ["b.dxil"]

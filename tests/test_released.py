@@ -11,11 +11,11 @@ import pytest
 from support import REPOSITORY, Tree, missing
 
 import shaderlink
-from shaderlink.builder.ledger import Output, Record
+from shaderlink.builder.folder.ledger import Output, Record
 from shaderlink.builder.stamp import state_path
 from shaderlink.compilers.dxc.discovery import find as find_dxc
 from shaderlink.compilers.limit import Limit
-from shaderlink.run.toolchain import own_code
+from shaderlink.run.tool import own_code
 from shaderlink.sources.view import Lookup
 
 PUBLIC = {

@@ -6,7 +6,8 @@ import os
 import sys
 from collections.abc import Iterator
 
-from shaderlink.compilers.discovery import (
+from shaderlink.compilers.executable import ORIGIN, OWN_ARCHITECTURE, expanded, read_executable, why_foreign
+from shaderlink.compilers.libraries import (
     IS_WINDOWS,
     LIBRARY_PATH_VARIABLE,
     LIBRARY_PREFIX,
@@ -16,7 +17,6 @@ from shaderlink.compilers.discovery import (
     libraries_in,
     path_list,
 )
-from shaderlink.compilers.executable import OWN_ARCHITECTURE, read_executable, why_foreign
 from shaderlink.files import read_bytes
 
 LOADER_CACHE = "/etc/ld.so.cache"
@@ -57,15 +57,32 @@ def _system_folders(name: str) -> list[str]:
     return [*_folders_known_to_ldconfig(name), "/usr/local/lib", f"/usr/{_MULTIARCH}", "/usr/lib64", "/usr/lib"]
 
 
+def _folders_from_environment(program: str) -> list[str]:
+    """To the loader of Linux, a semicolon parts two folders as a colon does, and an empty one is the current folder."""
+    if sys.platform != "linux":
+        return [] if IS_WINDOWS else path_list(LIBRARY_PATH_VARIABLE)
+    value = os.environ.get(LIBRARY_PATH_VARIABLE, "")
+    folders = [each or "." for each in value.replace(";", ":").split(":")] if value else []
+    return expanded(folders, os.path.dirname(os.path.realpath(program)), *ORIGIN)
+
+
+def _sets_library_path(script: str) -> bool:
+    try:
+        return f"{LIBRARY_PATH_VARIABLE}=".encode() in read_bytes(script)
+    except OSError:
+        return False
+
+
 def _libraries_of_program(program: str, stems: tuple[str, ...]) -> Iterator[str]:
     header = read_executable(program)
     near = list(_near_program(program))
     if header and not header.is_native:  # What this system's loader would find has nothing to do with that program.
         yield from libraries_in(near, *stems)
         return
-    from_environment = [] if IS_WINDOWS else path_list(LIBRARY_PATH_VARIABLE)
+    from_environment = _folders_from_environment(program)
     if header is None:  # It is a script, which is no more likely to use the system's library than any other.
-        yield from libraries_in([*from_environment, *near], *stems)
+        # One that sets the variable does so for a library of its own, and not for one that the variable names now.
+        yield from libraries_in(near if _sets_library_path(program) else [*from_environment, *near], *stems)
         return
     needed = [each for each in header.needed if any(is_library_name(os.path.basename(each), stem) for stem in stems)]
     # It may be linked to a whole path, such as @executable_path/../lib/libdxcompiler.dylib.

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import posixpath
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from shaderlink.compilers.dxc.arguments import read_arguments
-from shaderlink.compilers.dxc.options import INHERITED_BY_LINKS
+from shaderlink.compilers.arguments import read_arguments
+from shaderlink.compilers.options import INHERITED_BY_LINKS
 from shaderlink.config.family import Axes, Family, named_for, names_known_values
 from shaderlink.config.limits import product_of
 from shaderlink.config.model import LinkEntry, PinnedInput
 from shaderlink.config.nodes import Problems
-from shaderlink.config.options import OptionReader, Options
+from shaderlink.config.option_reader import OptionReader
+from shaderlink.config.options import Options
 from shaderlink.config.templates import DEFAULT_VARIANT, Templates, written_at
 from shaderlink.diagnostics import did_you_mean
-from shaderlink.job import Link
+from shaderlink.job import Link, Profile
 
 
 @dataclass
@@ -26,6 +28,7 @@ class Catalogue:
     families: dict[str, Family]  # The shaders and the earlier links, by name.
     entries: dict[str, list[str]]  # The names that each entry gives. A glob or a list of entry points gives several.
     left_out: set[str]  # The entries that are for other variants, or whose errors have been reported.
+    names_elsewhere: Callable[[], set[str]]  # The shaders of the entries that are for other variants.
 
     def add_link(self, key: str, family: Family | None) -> None:
         if family:
@@ -69,7 +72,7 @@ class LinkReader:
 
     def _library(self, written: str, family: Family, pinned: dict[str, str | None]) -> Library | None:
         base = family.base
-        if not base.profile.startswith("lib_") or base.target != "dxil" or base.extension == ".ll":
+        if not Profile(base.profile).is_library or base.target != "dxil" or base.extension == ".ll":
             self._problems.add(written, f"'{base.name}' cannot be linked: only a DXIL library (a lib_ profile) can")
         if not names_known_values(pinned, family.axes, self._problems):
             return None
@@ -82,7 +85,7 @@ class LinkReader:
             return [self._library(name, catalogue.families[each], pinned) for each in names]
         if name in catalogue.entries:
             self._problems.add(name, f"'{name}' has no shader to link")
-        elif name in catalogue.left_out:
+        elif name in catalogue.left_out or name in catalogue.names_elsewhere():
             pass
         elif isinstance(written, str) and "." in name:
             file = self._reader.require_file(name, "library")
@@ -139,7 +142,7 @@ class LinkReader:
         extension = options.extension or ".dxil"
         profile = options.profile_for(self._reader.profile(entry.profile))
         values = {"name": key, "dir": ".", "stem": posixpath.basename(key), "entry": entry.entry}
-        values |= {"stage": profile.partition("_")[0], "variant": variant or DEFAULT_VARIANT}
+        values |= {"stage": Profile(profile).stage, "variant": variant or DEFAULT_VARIANT}
         templates = Templates(
             options.output or written_at(key, "{name}"), options.header_variable, values, axes, self._problems
         )

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import gc
 import os
-from argparse import Namespace
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple, cast
 
-from msgspec import structs
-
-from shaderlink.config import naming, nodes
+from shaderlink.config import globs, naming, nodes
+from shaderlink.config.bundles import shared_files
 from shaderlink.config.documents import Documents
 from shaderlink.config.family import Family, permutations
 from shaderlink.config.joining import Joiner
@@ -19,14 +18,13 @@ from shaderlink.config.limits import Total
 from shaderlink.config.links import Catalogue, LinkFamily, LinkReader
 from shaderlink.config.model import Layer, LinkEntry, ShaderEntry
 from shaderlink.config.nodes import Node, Problems, place_of
-from shaderlink.config.options import OptionReader, Options
-from shaderlink.config.outputs import shared_files
+from shaderlink.config.option_reader import OptionReader
+from shaderlink.config.options import Options
 from shaderlink.config.pipelines import Pipelines
-from shaderlink.config.shadermake_options import PLATFORMS
 from shaderlink.config.shaders import ShaderReader
 from shaderlink.config.templates import DEFAULT_VARIANT
 from shaderlink.diagnostics import did_you_mean
-from shaderlink.files import absolute_path, signature
+from shaderlink.files import absolute_path
 from shaderlink.job import Bundle, Job, Link, Plan, Unit
 
 
@@ -100,7 +98,23 @@ class _Planner:
                     f"two shaders named '{name}' have the same output; the other is from {place_of(first.key)}",
                 )
         names = {key: [each.base.name for each in of_entry] for key, of_entry in found.items()}
-        return Catalogue(by_name, names, self.documents.shader_names - found.keys())
+        others = {key: entry for key, entry in entries.items() if key not in found}
+        names_elsewhere = functools.cache(lambda: _Planner(self._root, bool)._names_of(others))
+        return Catalogue(by_name, names, self.documents.shader_names - found.keys(), names_elsewhere)
+
+    def _names_of(self, entries: Mapping[str, ShaderEntry]) -> set[str]:
+        """Call it on a planner of its own, since the errors of an entry that is not built are not to be reported."""
+        several = {
+            key: each for key, each in entries.items() if globs.is_glob(each.source) or not isinstance(each.entry, str)
+        }
+        total = Total("shaders", self._problems)
+        for key, entry in several.items():
+            total.add(key, self._shaders.family_count(entry))
+        return {
+            each.base.name
+            for key, entry in several.items()
+            for each in self._shaders.families(key, entry, Options(), "")
+        }
 
     def _outline(
         self,
@@ -213,22 +227,8 @@ def plan_from_python(config: Mapping[str, object], root: str, file: str, line: i
     return planner.plan([], file)
 
 
-def plan_from_shadermake(file: str, given: Namespace) -> Plan:
-    """Plan a ShaderMake config under ShaderMake's options. Each platform is a variant, so they can share a folder."""
-    from shaderlink.config.shadermake import import_config
-
-    seen, (top, shaders, warnings, _) = signature(file), import_config(file, given)
-    config = nodes.from_python(top | {"variants": {each: {} for each in PLATFORMS}}, file, 0)
-    entries = nodes.Pairs(
-        (nodes.Text(name, file, line.line), nodes.from_python(entry, file, line.line))
-        for name, (line, entry) in shaders.items()
-    )
-    assert isinstance(config, nodes.Pairs)
-    entries.start = config.start
-    config.append((nodes.Text("shaders", file), entries))
-    planner = _Planner(os.path.dirname(absolute_path(file)), os.path.isfile)
+def plan_from_node(config: Node, root: str, variant: str, file: str) -> Plan:
+    """A config that an importer has made of `file`."""
+    planner = _Planner(root, os.path.isfile)
     planner.documents.add_node(config)
-    plan = planner.plan([given.platform], file)
-    return structs.replace(
-        plan, evidence=plan.evidence | {absolute_path(file): seen}, warnings=(*warnings, *plan.warnings)
-    )
+    return planner.plan([variant], file)

@@ -13,11 +13,12 @@ from shaderlink.config.family import Axes, Family, defined, named_for, names_kno
 from shaderlink.config.limits import product_of
 from shaderlink.config.model import Choice, ShaderEntry, Variant
 from shaderlink.config.nodes import Problems, folder_of
-from shaderlink.config.options import PROFILE, SHADER_MODEL, OptionReader, Options
+from shaderlink.config.option_reader import PROFILE, SHADER_MODEL, OptionReader
+from shaderlink.config.options import Options
 from shaderlink.config.targets import problems_of, translation_for
 from shaderlink.config.templates import DEFAULT_VARIANT, Templates, written_at
 from shaderlink.files import relative_path
-from shaderlink.job import EXTENSIONS, Job, language_of
+from shaderlink.job import EXTENSIONS, Job, Profile, language_of
 
 _ENTRY_POINT = re.compile(r"[A-Za-z_]\w*")
 
@@ -29,10 +30,12 @@ class ShaderReader:
         self._root, self._reader, self._problems, self._evidence = root, reader, problems, evidence
         self._found: dict[int, list[tuple[str, str]]] = {}  # By the id of an entry.
 
+    def family_count(self, entry: ShaderEntry) -> int:
+        return product_of([len(self._files(entry)), 1 if isinstance(entry.entry, str) else len(entry.entry)])
+
     def job_count(self, entry: ShaderEntry) -> int:
         """The jobs of an entry in one variant, before `exclude`. None of them is made for this."""
-        entry_points = 1 if isinstance(entry.entry, str) else len(entry.entry)
-        return product_of([len(self._files(entry)), entry_points, *map(len, entry.permutations.values())])
+        return product_of([self.family_count(entry), *map(len, entry.permutations.values())])
 
     def _files(self, entry: ShaderEntry) -> list[tuple[str, str]]:
         if id(entry) not in self._found:
@@ -140,7 +143,7 @@ class ShaderReader:
                 "dir": posixpath.dirname(stem) or ".",
                 "stem": posixpath.basename(stem),
                 "entry": entry_point,
-                "stage": profile.partition("_")[0],
+                "stage": Profile(profile).stage,
                 "variant": variant or DEFAULT_VARIANT,
             }
             output = entry.output or options.output or written_at(key, "{name}")
@@ -159,7 +162,7 @@ class ShaderReader:
                 extension=extension,
                 variant=variant,
                 keeps_reflection=options.has_user_writer,
-                is_dxbc=options.target == "dxbc",
+                target=options.target or "dxil",
                 translation=translation_for(options.target, options.translations),
                 source=source,
                 defines=defines,
@@ -168,7 +171,7 @@ class ShaderReader:
                 convention=options.convention,
                 stated_language=entry.language,
             )
-            for each in [with_settings(job, [choice]) for choice in choices.values() if job.is_dxbc] or [job]:
+            for each in [with_settings(job, [choice]) for choice in choices.values() if job.target == "dxbc"] or [job]:
                 for problem in problems_of(each, options):
                     self._problems.add(key, f"'{key}' {problem}")
             yield Family(key, named_for(job, templates, {}), axes, exclusions, options, templates, is_glob, choices)

@@ -82,41 +82,47 @@ class _Search:
     def __init__(self, call: Call, snapshot: Snapshot, known_paths: Collection[str]) -> None:
         self._snapshot, self._known = snapshot, known_paths
         self._folders = (posixpath.dirname(clean_path(call.source)), *call.include_dirs)
-        self._read: list[str] = []
+        self._unscanned: list[str] = []  # Few includes need the scan, so it waits until one does.
+        self._folders_of_files = {"", *map(clean_path, self._folders)}
+        self._mentioned: dict[str, set[str]] = {}  # By a file's own name, the paths to it in includes.
 
     def allows(self, path: str) -> bool:
         allowed = path in self._known or _is_below(self._folders, path) or self._is_spelled_out(path)
         if allowed:
-            self._read.append(path)
+            self._unscanned.append(path)
         return allowed
 
     def _is_spelled_out(self, path: str) -> bool:
         """Whether a file that was read names it, as `#include "../x.h"` does."""
-        texts = self._snapshot.texts(self._read)
-        folders = {"", *map(clean_path, self._folders), *map(posixpath.dirname, texts)}
-        file_name = posixpath.basename(path)
-        names = {name for text in texts.values() for name in text.mentioned_files if name.endswith(file_name)}
-        return any(clean_path(posixpath.join(folder, name)) == path for name in names for folder in folders)
+        for file, text in self._snapshot.texts(self._unscanned).items():
+            self._folders_of_files.add(posixpath.dirname(file))
+            for name in map(clean_path, text.mentioned_files):
+                self._mentioned.setdefault(posixpath.basename(name), set()).add(name)
+        self._unscanned = []
+        return any(
+            path == name or (path.endswith(f"/{name}") and path[: -len(name) - 1] in self._folders_of_files)
+            for name in self._mentioned.get(posixpath.basename(path), ())
+        )
 
 
 def _match(candidate: Candidate, call: Call, snapshot: Snapshot, known_paths: Collection[str]) -> str | None:
     """The candidate's messages as they read today, or None if it does not hold. `known_paths` came from DXC itself."""
     if len(candidate.shapes) != len(candidate.lookups):
         return None
-    search, is_exact = _Search(call, snapshot, known_paths), True
+    search = _Search(call, snapshot, known_paths)
+    # This stops at the first file whose code differs, since the compiler may not ask for the files after that one.
     for then, shape in zip(candidate.lookups, candidate.shapes, strict=True):
         if not search.allows(then.path):
             return None
         now = snapshot.look(then.path)
-        if now.lookup.digest != then.digest:
-            if not (shape and now.text and now.text.shape == shape):
-                return None
-            is_exact = False
-    paths = [each.path for each in candidate.lookups]
-    pairs = zip(snapshot.record(paths), candidate.lookups, strict=True)
-    if any((now.found, now.same_as, now.problem) != (then.found, then.same_as, then.problem) for now, then in pairs):
+        if now.lookup.digest != then.digest and not (shape and now.text and now.text.shape == shape):
+            return None
+    changes = snapshot.changes_since(candidate.lookups)
+    if not all(each.is_only_of_content for each in changes):
         return None
-    return candidate.result.messages if is_exact else candidate.result.messages_for(snapshot.texts(paths))
+    if not changes:
+        return candidate.result.messages
+    return candidate.result.messages_for(snapshot.texts(each.path for each in candidate.lookups))
 
 
 class Manifest:
@@ -159,8 +165,9 @@ class Manifest:
         return Hit(artifact, paths, messages, candidate.result.seconds, candidate.limit, candidate.rests_on_slice)
 
     def miss(self, paths: list[str], detail: str = "") -> Miss:
-        files = changed_files(self.newest.lookups, self._query.files.record(paths)) if self.newest else ""
-        return Miss(files, detail)
+        still_read = set(paths)
+        earlier = [each for each in self.newest.lookups if each.path in still_read] if self.newest else []
+        return Miss(changed_files(self._query.files.changes_since(earlier)), detail)
 
     def _store(self, candidates: list[Candidate]) -> None:
         by_lookups: dict[tuple[Lookup, ...], Candidate] = {}

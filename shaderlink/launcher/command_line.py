@@ -6,11 +6,13 @@ import itertools
 import os
 from collections.abc import Iterator
 
+from shaderlink.compilers.arguments import Argument, dashed_spelling, read_arguments, split_item
 from shaderlink.compilers.call import Call
-from shaderlink.compilers.dxc.arguments import Argument, dashed_spelling, read_arguments, split_item
-from shaderlink.compilers.dxc.options import WITHOUT_EFFECT, Form
 from shaderlink.compilers.dxc.program import as_the_program
+from shaderlink.compilers.options import WITHOUT_EFFECT, Form
+from shaderlink.job import Profile
 from shaderlink.launcher.effects import ProgramError
+from shaderlink.launcher.named_compiler import is_compiler
 
 # The library rejects these. The last four change a listing, but the program ignores them too, except for SPIR-V.
 _FOR_THE_PROGRAM = (
@@ -60,6 +62,8 @@ def _arguments(words: list[str]) -> Iterator[Argument]:
 def _warnings_about(passed_over: list[str], first_word: str) -> Iterator[str]:
     """`dxc` passes over each input but the last in silence. One that is no file may be an option, or the compiler."""
     for word in passed_over:
+        if not os.path.isdir(word) and is_compiler(word):
+            raise ProgramError(f"{word} would be passed over. The path of dxc must stand first, before its arguments.")
         if os.path.exists(word):
             continue
         if dashed := dashed_spelling(word):
@@ -134,6 +138,6 @@ class CommandLine:
             added = words[len(given) :]
             reservation, embedding = ([each for each in added if each.startswith(start)] for start in ("-f", "-Q"))
             defines = [word for each in self._arguments if each.name == "D" for word in ("-D", each.values[0])]
-            entry = "lib.no::entry" if profile.startswith("lib_") else self.entry
+            entry = "lib.no::entry" if Profile(profile).is_library else self.entry
             words = ("-E", entry, "-T", profile, *given, *reservation, *defines, *embedding)
         return Call("dxc", self.source, profile, self.entry, (), folders, words), warning

@@ -25,7 +25,7 @@ from shaderlink.hlsl.slicer.parts import FindUnchecked
 from shaderlink.run import protocol
 from shaderlink.run.lifeline import Lifeline
 from shaderlink.run.protocol import AnyRequest, AreChecked, Done, Failed, Files, Load, Need, Task, task_for
-from shaderlink.run.toolchain import Tool
+from shaderlink.run.tool import Tool
 
 T = TypeVar("T")
 
@@ -137,7 +137,7 @@ class Worker:
             threading.Thread(target=self._enforce_deadlines, args=(self._process, timeout), daemon=True).start()
         if tool and tool.name not in self._loaded:
             try:
-                self._exchange(task_for(Load(), files, tool), files, max(timeout, 60))
+                self._exchange(task_for(Load(tool.name), files, tool), files, max(timeout, 60))
             except _CrashError as error:
                 failure = BuildError if tool.is_optional else UsageError
                 raise failure(

@@ -15,7 +15,7 @@ from shaderlink.keys.slices import NeedsCheck
 from shaderlink.linker.requests import Derived
 from shaderlink.run.protocol import AnyRequest
 from shaderlink.run.runner import RunInputs, Runner
-from shaderlink.run.toolchain import own_code
+from shaderlink.run.tool import own_code
 from shaderlink.service.compiler import CallCompiler
 from shaderlink.service.context import Context, NeedsCheckError, Tally, WouldRunError
 from shaderlink.service.opened_files import derive_with_opened_files
@@ -41,6 +41,7 @@ class Steps:
 
     def compile(self, call: Call) -> Artifact:
         context, tally, traits = self._context, self._tally, traits_of(call)
+        tally.compilers.add(call.tool)
         query = Query(
             context.label,
             call,
@@ -64,6 +65,7 @@ class Steps:
 
     def derive(self, request: AnyRequest, *, gives_the_shader: bool = False) -> Artifact:
         """Answer a request that holds all its own input."""
+        self._tally.compilers.update(filter(None, [request.compiler]))
         context, compiler = self._context, self._runner.compiler_for(request)
         inputs = RunInputs(compiler, context.files, context.stop, context.label)
         tools = (*own_code().digests, *(compiler.digests if compiler else ()))

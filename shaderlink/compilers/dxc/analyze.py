@@ -7,9 +7,9 @@ import time
 
 from msgspec import structs
 
+from shaderlink.compilers.arguments import parse
 from shaderlink.compilers.base import Read
 from shaderlink.compilers.call import Analysis, Call
-from shaderlink.compilers.dxc.arguments import parse
 from shaderlink.compilers.dxc.invocation import run_dxc, text_of
 from shaderlink.compilers.dxc.library import Dxc
 from shaderlink.compilers.dxc.slice_calls import APPENDIX, check_call, shorter_call
@@ -58,6 +58,12 @@ def _limit_of(call: Call, text: str, macro_values: str, defined: str, includes: 
     arguments = parse(call.profile, call.args)
     if not is_utf8(text.encode("latin-1")):
         return Limit(1, "its code is not UTF-8", "save its files as UTF-8")
+    # The compiler takes a no-break space for white space, and warns of it. Its preprocessor alone does neither.
+    for path, source in includes.texts.items():
+        if line := source.first_line_beyond_ascii:
+            return Limit(1, f"{path}:{line} has a character that is not ASCII outside a comment", "replace it")
+    if not all((name + value).isascii() for name, value in (*call.defines, *arguments.defines)):
+        return Limit(1, "a macro on its command line has a character that is not ASCII", "replace it")
     pragmas = _PRAGMA.findall(text)
     if pragmas and (enabling := _ENABLES_A_WARNING.search(text)):
         return Limit(1, f"'{enabling[0]}' turns a warning on, which may be about a comment", "remove the pragma")
@@ -65,7 +71,7 @@ def _limit_of(call: Call, text: str, macro_values: str, defined: str, includes: 
         return Limit(2, "it defines or undefines a built-in macro", "leave that out")
     if any(each.may_be_system_header for each in includes.texts.values()):
         return Limit(2, "the pragma 'system_header' hides warnings, and the preprocessor drops it", "leave it out")
-    if arguments.is_root_signature:
+    if arguments.profile.is_root_signature:
         return Limit(2, "a root signature is a macro, which the preprocessed text lacks")
     for pragma in (each for each in pragmas if not _SAFE_PRAGMA.fullmatch(each)):
         if pragma.startswith("pack_matrix"):

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import time
 
+from shaderlink.compilers.arguments import parse
 from shaderlink.compilers.base import Read, ServedFile
 from shaderlink.compilers.call import Analysis, Call, Compiled
-from shaderlink.compilers.dxc.arguments import parse
 from shaderlink.compilers.fxc.analyze import analyze
 from shaderlink.compilers.fxc.arguments import compile_flags, strip_flags
 from shaderlink.compilers.fxc.invocation import has_pragma_once, run_fxc
@@ -61,7 +61,7 @@ class FxcCompiler:
 
         def run(source: Source) -> Result:
             return self.library.compile(
-                source, "" if arguments.is_library else call.entry, call.profile, compile_flags(arguments)
+                source, "" if arguments.profile.is_library else call.entry, call.profile, compile_flags(arguments)
             )
 
         result = run_fxc(call, includes := Includes(read, call), run)

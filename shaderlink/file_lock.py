@@ -1,6 +1,6 @@
-"""Lets one build at a time change an output folder.
+"""A lock that processes share through a file.
 
-The operating system holds the lock, so it ends with a build that is killed. The `filelock` package does the same, but
+The operating system holds the lock, so it ends with a process that is killed. The `filelock` package does the same, but
 importing it takes longer than a small build.
 """
 
@@ -9,12 +9,6 @@ from __future__ import annotations
 import errno
 import os
 import sys
-import time
-
-from shaderlink.builder.stamp import STATE_FOLDER
-from shaderlink.diagnostics import say
-
-_POLL_SECONDS = 0.02  # A blocking call would not see Ctrl-C on Windows.
 
 if sys.platform == "win32":
     import ctypes
@@ -35,23 +29,19 @@ else:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB if is_locked else fcntl.LOCK_UN)
 
 
-def lock_path(folder: str) -> str:
-    return os.path.join(folder, STATE_FOLDER, "lock")
+class FileLock:
+    """Two of these with one path exclude each other, within a process too."""
 
-
-class FolderLock:
-    """The lock of one output folder. Two of these exclude each other, within a process too."""
-
-    def __init__(self, folder: str) -> None:
-        self._folder = folder
+    def __init__(self, path: str) -> None:
+        self._path = path
         self._descriptor: int | None = None
 
     def try_acquire(self) -> bool:
-        """False if another build has it. A folder that cannot be locked, such as a read-only one, counts as free."""
+        """False if someone else has it. A file that cannot be locked, as in a read-only folder, counts as free."""
         descriptor = None
         try:
-            os.makedirs(os.path.dirname(lock_path(self._folder)), exist_ok=True)
-            descriptor = os.open(lock_path(self._folder), os.O_RDWR | os.O_CREAT, 0o666)
+            os.makedirs(os.path.dirname(self._path), exist_ok=True)
+            descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o666)
             _set_locked(descriptor, True)
         except OSError as error:
             if descriptor is None:
@@ -60,12 +50,6 @@ class FolderLock:
             return error.errno not in (errno.EAGAIN, errno.EACCES)
         self._descriptor = descriptor
         return True
-
-    def acquire(self) -> None:
-        if not self.try_acquire():
-            say(f"shaderlink: waiting for another build to finish with {self._folder}\n", sys.stderr)
-            while not self.try_acquire():
-                time.sleep(_POLL_SECONDS)
 
     def release(self) -> None:
         descriptor, self._descriptor = self._descriptor, None
