@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Sequence
 
@@ -34,6 +35,6 @@ def build(
     settings = resolve_settings(
         plan.settings, {"cache_dir": cache_dir and os.fspath(cache_dir), "remote": remote, "jobs": jobs}
     )
-    with Service(settings, warn=lambda _: None) as service:
+    with Service(settings, lambda _: None, note=logging.getLogger("shaderlink").warning) as service:
         driver = Driver(service, plan, os.fspath(config), os.fspath(out))
         return driver.build(shard_of(plan.units, shard), keep_going=keep_going)

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import errno
 import os
-import re
-from collections.abc import Iterable
 
 TYPE_CHECKING = False  # Importing `typing` would slow down a no-op build.
 if TYPE_CHECKING:
+    from collections.abc import Iterable
     from typing import TextIO
 
 
@@ -70,6 +69,8 @@ def listed(noun: str, names: Iterable[str]) -> str:
 
 def for_log(text: str) -> str:
     """Make text safe to print. Names and source lines must not steer a terminal, or command a CI runner."""
+    import re  # The launcher does not need it, and it is slow to import.
+
     text = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
     return re.sub(r"(?m)^(?=[^\S\n]*::)", "| ", re.sub(r"##(?=(?:vso|teamcity)?\[)", "## ", text))
 

@@ -7,7 +7,10 @@ import itertools
 import os
 import sys
 import time
-from collections.abc import Iterable
+
+TYPE_CHECKING = False  # Importing `typing` or `collections` would slow down the launcher.
+if TYPE_CHECKING:
+    from collections.abc import Iterable
 
 PACKAGE_FOLDER = os.path.dirname(os.path.abspath(__file__))
 MAX_SOURCE_BYTES = 64 * 2**20

@@ -117,7 +117,7 @@ class Session:
         _sessions.add(self)
 
     def _start_service(self) -> None:
-        self._service = Service(self._settings, logging.getLogger("shaderlink").warning)
+        self._service = Service(self._settings, log := logging.getLogger("shaderlink").warning, note=log)
         self._end_workers = weakref.finalize(self, _close_in, os.getpid(), self._service)
         self._last_flush = self._last_search = time.monotonic()
         self._environment = os.environ.copy()

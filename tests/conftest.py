@@ -1,5 +1,7 @@
+import contextlib
 import os
 import shutil
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -10,7 +12,7 @@ from shaderlink.compilers.table import COMPILERS
 from shaderlink.run.toolchain import Toolchain
 
 pytest.register_assert_rewrite("support")
-from support import Tree  # noqa: E402
+from support import Tree, servers_under  # noqa: E402
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -30,11 +32,15 @@ def cache_of_compiler_digests(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def own_environment(tmp_path, monkeypatch, cache_of_compiler_digests):
-    """No test sees the user's cache, remote or cloud credentials."""
+    """No test sees the user's cache, remote or cloud credentials, and none leaves a server running."""
     for name in list(os.environ):
         if name.startswith(("SHADERLINK_", "AWS_", "GITHUB_")) and name not in ("SHADERLINK_DXC", "SHADERLINK_SLANG"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("SHADERLINK_CACHE_DIR", str(shutil.copytree(cache_of_compiler_digests, tmp_path / "cache")))
+    yield
+    for process in servers_under(tmp_path):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(process, signal.SIGKILL)
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 """What the tests share: a scratch shader tree, and DXC called directly as the reference."""
 
+import collections
+import contextlib
 import functools
 import json
 import os
@@ -15,6 +17,7 @@ import pytest
 from oracle import compile_directly
 
 import shaderlink
+from shaderlink.cache.statistics import read_statistics
 from shaderlink.compilers.dxc.discovery import find as find_dxc
 from shaderlink.compilers.dxc.library import Dxc
 from shaderlink.config.planner import load_plan
@@ -61,6 +64,23 @@ def wait_until(condition, seconds=60):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.02)
     return result
+
+
+def servers_under(folder):
+    """The process ids of the servers whose cache is in this folder."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            is_server = b"server/start.py\0serve\0" in (process / "cmdline").read_bytes()
+            if is_server and os.fsencode(f"SHADERLINK_CACHE_DIR={folder}/") in (process / "environ").read_bytes():
+                found.append(int(process.name))
+    return found
+
+
+def counted(cache=None):
+    """What has come of the look-ups in a cache so far: the compiles, and the hits at each level."""
+    counts = read_statistics(str(cache or os.environ["SHADERLINK_CACHE_DIR"]))
+    return collections.Counter({name: round(count) for name, count in counts.items() if "seconds" not in name})
 
 
 def free_port():

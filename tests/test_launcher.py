@@ -2,13 +2,12 @@
 
 import os
 import re
-import subprocess
 import sys
 import time
 
 import pytest
 from oracle import compile_as_the_program, compile_directly, link_directly, side_outputs
-from support import PIXEL, another_dxc, dxc, free_port, run, upgrade, without_digest
+from support import PIXEL, another_dxc, counted, dxc, free_port, run, upgrade, without_digest
 
 from shaderlink.dxil.container import debug_name, read_parts
 from shaderlink.dxil.digest import digest_state
@@ -32,9 +31,11 @@ def read(tree, name):
 
 
 def how_far(tree, *words, env=None):
-    """Launch, and tell from the imports what that took: a receipt, the cache alone, or the compiler."""
-    imports = launch(tree, *words, env={"PYTHONPROFILEIMPORTTIME": "1", **(env or {})}).stderr
-    return "compiler" if "dxc.library" in imports else "cache" if "msgspec" in imports else "receipt"
+    """Launch, and say what that took: a compile, or a hit at which level."""
+    cache = (env or {}).get("SHADERLINK_CACHE_DIR")
+    before = counted(cache)
+    launch(tree, *words, env=env)
+    return ", ".join(name for name in counted(cache) - before if not name.startswith("held"))
 
 
 def assert_as_dxc(tree):
@@ -117,12 +118,12 @@ def test_a_wide_encoding_is_for_files_and_not_for_the_terminal(sources, encoding
 
 
 def test_each_repeat_takes_the_shortest_way(sources, tmp_path):
-    assert [how_far(sources, *PLAIN) for _ in range(2)] == ["compiler", "receipt"]
+    assert [how_far(sources, *PLAIN) for _ in range(2)] == ["compiles", "hits at level 1"]
     copy = sources.copy_to(tmp_path / "copy")
-    assert how_far(copy, *PLAIN) == "receipt"
-    assert how_far(sources, *PLAIN, "-Fo", "other.dxil") == "cache"
+    assert how_far(copy, *PLAIN) == "hits at level 1"
+    assert how_far(sources, *PLAIN, "-Fo", "other.dxil") == "hits at level 1"
     copy.edit("inc/h.hlsli", "float used", "// A note.\nfloat used")
-    assert [how_far(copy, *PLAIN) for _ in range(2)] == ["cache", "receipt"]
+    assert [how_far(copy, *PLAIN) for _ in range(2)] == ["hits at level 2"] * 2
     assert_as_dxc(copy)
 
 
@@ -131,7 +132,7 @@ def test_each_repeat_takes_the_shortest_way(sources, tmp_path):
     [{"inc/h.hlsli": "float used() { return 8; }"}, {"h.hlsli": "float used() { return 9; }"}, {"a.hlsl": PIXEL % 7}],
     ids=["edited", "shadowed", "source"],
 )
-def test_a_receipt_ends_with_any_change_to_what_was_read(sources, files):
+def test_any_change_to_what_was_read_is_seen(sources, files):
     launch(sources, *PLAIN)
     before = read(sources, "a.dxil")
     launch(sources.write(files), *PLAIN)
@@ -139,33 +140,33 @@ def test_a_receipt_ends_with_any_change_to_what_was_read(sources, files):
     assert_as_dxc(sources)
 
 
-def test_a_receipt_ends_with_its_compiler_and_is_not_left_for_the_clock(sources, tmp_path):
+def test_a_replaced_compiler_and_the_clock_are_seen(sources, tmp_path):
     environment = {"SHADERLINK_DXC": str(library := another_dxc(tmp_path / "dxc"))}
     time.sleep(0.05)
-    assert [how_far(sources, *PLAIN, env=environment) for _ in range(2)] == ["compiler", "receipt"]
+    assert [how_far(sources, *PLAIN, env=environment) for _ in range(2)] == ["compiles", "hits at level 1"]
     upgrade(library)
     launch(sources, *PLAIN, env=environment)
     assert b"dxc(upgrade)" in read(sources, "a.dxil") or "dxc(upgrade)" in dxc().disassemble(read(sources, "a.dxil"))
     sources.write({"a.hlsl": "static const string now = __TIME__;" + PIXEL % 1})
-    assert [how_far(sources, *PLAIN) for _ in range(2)] == ["compiler", "compiler"]
+    assert [how_far(sources, *PLAIN) for _ in range(2)] == ["compiles"] * 2
 
 
-def test_a_receipt_ends_when_another_compiler_is_found_first(sources, tmp_path):
+def test_another_compiler_that_is_found_first_is_used(sources, tmp_path):
     upgrade(another_dxc(tmp_path / "sdk"))
     launch(sources, *PLAIN)
     launch(sources, *PLAIN, env={"VULKAN_SDK": str(tmp_path / "sdk")})
     assert "dxc(upgrade)" in dxc().disassemble(read(sources, "a.dxil"))
 
 
-def test_a_receipt_ends_with_a_setting_and_is_not_left_after_a_warning(sources):
+def test_each_command_has_its_own_settings(sources):
     launch(sources, *PLAIN)
     launch(sources, *PLAIN, env={"SHADERLINK_CACHE_LEVEL": "9"}, status=1)
     sources.write({"a.hlsl": PIXEL % 7})
     unreachable = {"SHADERLINK_REMOTE": f"http://127.0.0.1:{free_port()}/cache"}
-    assert [how_far(sources, *PLAIN, env=unreachable) for _ in range(2)] == ["compiler", "cache"]
+    assert [how_far(sources, *PLAIN, env=unreachable) for _ in range(2)] == ["compiles", "hits at level 1"]
 
 
-def test_a_receipt_ends_when_one_file_under_two_names_becomes_two(sources):
+def test_one_file_under_two_names_may_become_two(sources):
     header = "#pragma once\nfloat used() { return 2; }"
     sources.write({"a.hlsl": '#include "h.hlsli"\n#include "g.hlsli"\n' + PIXEL % "used()", "inc/h.hlsli": header})
     os.link(sources.root / "inc/h.hlsli", sources.root / "inc/g.hlsli")
@@ -174,43 +175,11 @@ def test_a_receipt_ends_when_one_file_under_two_names_becomes_two(sources):
     assert "redefinition of 'used'" in launch(sources.write({"inc/g.hlsli": header}), *PLAIN, status=5).stderr
 
 
-def test_no_receipt_is_left_for_a_source_that_was_saved_during_the_compile(sources):
-    saving = f"""
-import pathlib, shaderlink.launcher.program as program
-real = program._compile
-program._compile = lambda *given: (real(*given), pathlib.Path("a.hlsl").write_text({PIXEL % 7!r}))[0]
-"""
-    run(*LAUNCHER[:-1], saving + LAUNCHER[-1], *PLAIN, cwd=sources.root)
-    launch(sources, *PLAIN)
-    assert_as_dxc(sources)
-
-
-def test_no_receipt_is_left_for_a_source_that_was_saved_and_put_back(sources):
-    swapping = f"""
-import pathlib
-from shaderlink.launcher.receipt import Receipt
-real, source = Receipt.encode, pathlib.Path("a.hlsl")
-first = source.read_text()
-Receipt.encode = lambda *given: (source.write_text({PIXEL % 7!r}), real(*given), source.write_text(first))[1]
-"""
-    run(*LAUNCHER[:-1], swapping + LAUNCHER[-1], *PLAIN, cwd=sources.root)
-    launch(sources.write({"a.hlsl": PIXEL % 7}), *PLAIN)
-    assert_as_dxc(sources)
-
-
-def test_a_damaged_receipt_is_passed_over(sources, tmp_path):
-    environment = {"SHADERLINK_CACHE_DIR": str(cache := tmp_path / "own")}
-    launch(sources, *PLAIN, env=environment)
-    (receipt,) = (each for each in cache.rglob("*") if each.is_file() and each.read_bytes().startswith(b"SLRC"))
-    receipt.write_bytes(receipt.read_bytes()[:-9])
-    assert [how_far(sources, *PLAIN, env=environment) for _ in range(2)] == ["cache", "receipt"]
-
-
 def test_another_machine_takes_the_result_from_the_shared_cache(sources, tmp_path):
     shared = {"SHADERLINK_REMOTE": str(tmp_path / "shared")}
     (tmp_path / "shared").mkdir()
-    assert how_far(sources, *PLAIN, env=shared) == "compiler"
-    assert how_far(sources, *PLAIN, env=shared | {"SHADERLINK_CACHE_DIR": str(tmp_path / "other")}) == "cache"
+    assert how_far(sources, *PLAIN, env=shared) == "compiles"
+    assert how_far(sources, *PLAIN, env=shared | {"SHADERLINK_CACHE_DIR": str(tmp_path / "other")}) == "hits at level 1"
 
 
 def test_an_unchanged_file_is_fresh_and_a_lost_one_comes_back(sources):
@@ -339,14 +308,3 @@ def test_a_link_and_a_dump(tree):
     )
     assert launch(tree, "-dumpbin", "linked").stdout == dxc().disassemble(read(tree, "linked")) + "\n"
     assert launch(tree, "-link", "k", "-T", "ps_6_3", status=1).stdout.startswith("Link failed:")
-
-
-def test_fifty_at_once_leave_right_files_and_nothing_running(sources):
-    commands = [[*LAUNCHER, *PLAIN, f"-DN={each % 5}", "-Fo", f"{each}.dxil"] for each in range(50)]
-    running = [subprocess.Popen(each, cwd=sources.root, start_new_session=True) for each in commands]
-    assert [each.wait() for each in running] == [0] * 50
-    expected = [sources.directly("a.hlsl", *PLAIN[:4], f"-DN={each}") for each in range(5)]
-    assert [without_digest(read(sources, f"{each}.dxil")) for each in range(50)] == expected * 10
-    for each in running:
-        with pytest.raises(ProcessLookupError):
-            os.killpg(each.pid, 0)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import random
 import sys
 import threading
@@ -22,6 +23,7 @@ from shaderlink.diagnostics import UsageError
 from shaderlink.files import absolute_path
 
 _UPLOADERS = 16
+_NO_SUCH_KEY = "0" * 64
 _SLOW_ANSWERS_ALLOWED = 3
 _RETRY_DELAYS = (0.1, 0.3, 0.9)  # Seconds, each shortened at random so that threads do not return together.
 _FIRST_REST, _LONGEST_REST = 4.0, 300.0  # Seconds for which a long-lived process leaves a failed store alone.
@@ -121,7 +123,8 @@ class Remote:
     def _call_once(self, function: Callable[[], T]) -> T:
         started = time.monotonic()
         result = self._calls.call(function)
-        self._slow_answers += time.monotonic() - started > self._timeout / 2
+        # Only slow answers in a row count, since a server may use one store for hours.
+        self._slow_answers = self._slow_answers + 1 if time.monotonic() - started > self._timeout / 2 else 0
         return result
 
     def _call(self, function: Callable[[], T], *, is_write: bool) -> T | None:
@@ -148,15 +151,37 @@ class Remote:
             self._due, self._rest = time.monotonic() + self._rest, min(2 * self._rest, _LONGEST_REST)
             self._warn(f"remote cache {self.name}: {cause}; going on without {'uploads' if writes_only else 'it'}")
 
-    def try_again_if_due(self) -> None:
-        """Use a store that had failed again, if it has rested long enough."""
+    def _take_into_use(self) -> None:
+        self._can_read, self._can_write = True, not self._is_read_only
+        self._has_failed = self._has_answered = False
+        self._slow_answers = 0
+
+    def _take_into_use_if_it_answers(self) -> None:
+        started = time.monotonic()
+        with contextlib.suppress(Exception):
+            self._calls.call(lambda: self._store.get(_NO_SUCH_KEY))
+            if time.monotonic() - started < self._timeout / 2:
+                self._take_into_use()
+
+    def try_again_if_due(self, *, asks_first: bool = False) -> None:
+        """Use a store that had failed again, if it has rested long enough.
+
+        With `asks_first` it must first answer a request in the background, so a store that stays dead costs no more
+        waits.
+        """
         with self._lock:
             if not self._has_failed and self._has_answered:
                 self._rest = _FIRST_REST
-            if time.monotonic() >= self._due:
-                self._can_read, self._can_write = True, not self._is_read_only
-                self._has_failed = self._has_answered = False
-                self._slow_answers = 0
+            if time.monotonic() < self._due:
+                return
+            if asks_first and self._has_failed:
+                self._due, self._rest = (
+                    time.monotonic() + self._timeout + self._rest,
+                    min(2 * self._rest, _LONGEST_REST),
+                )
+                self._uploader.submit(self._take_into_use_if_it_answers)
+            elif not asks_first:
+                self._take_into_use()
 
     def get(self, key: str) -> bytes | None:
         with lookup_lock.paused():

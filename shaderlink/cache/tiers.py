@@ -10,6 +10,7 @@ from shaderlink.cache.backlog import Backlog
 from shaderlink.cache.containers import has_damaged_container
 from shaderlink.cache.entry import seal, unseal
 from shaderlink.cache.folder import FolderStore
+from shaderlink.cache.statistics import Statistics
 
 if TYPE_CHECKING:
     from shaderlink.cache.remote import Remote
@@ -32,6 +33,7 @@ class Cache:
         # What a full or read-only disk refused is still good for the rest of this build.
         self._unsaved: dict[str, bytes] = {}
         self._unsaved_size = 0
+        self.statistics = Statistics(local.folder if local else None)
         self._backlog = Backlog(remote, self._read, self._write) if remote else None
 
     def get_local(self, key: str, kind: type[T]) -> T | None:
@@ -39,10 +41,6 @@ class Cache:
 
     def put_local(self, key: str, value: object) -> None:
         self._write(key, seal(key, value))
-
-    def put_unsealed(self, key: str, data: bytes) -> None:
-        """Store a local file that has a format and a checksum of its own."""
-        self._write(key, data)
 
     def _read(self, key: str) -> bytes | None:
         return self._unsaved.get(key) or (self.local.get(key) if self.local else None)
@@ -98,6 +96,7 @@ class Cache:
 
     def flush(self) -> None:
         """Wait for uploads and keep to the size limit."""
+        self.statistics.save()
         if self._backlog:
             self._backlog.settle()
         with self._lock:

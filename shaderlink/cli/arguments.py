@@ -126,6 +126,14 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     cache.add_argument("action", choices=("stats", "prune", "clear"))
     _add_cache_options(cache)
 
+    wrap = command("wrap", "wrap:wrap", "build a library that stands in for DXC's, and compiles through the cache")
+    wrap.add_argument("library", metavar="LIBRARY", help="such as dxcompiler.dll or libdxcompiler.so")
+    wrap.add_argument("--out", "-o", required=True, metavar="DIR", help="gets the stand-in, and the real library")
+
+    server = command("server", "server:server", "show or stop the servers behind shaderlink-dxc and the stand-in")
+    # Only the stand-in asks for the address.
+    server.add_argument("action", choices=("status", "stop", "address"), metavar="status|stop")
+
     importer = command(
         "import", "importer:import_file", "print the YAML for a ShaderMake config or a Visual Studio project"
     )

@@ -12,8 +12,9 @@ from shaderlink.diagnostics import BuildError
 from shaderlink.hlsl.slicer.parts import Slice
 from shaderlink.job import Artifact, Defines
 
-# What a call is to give: a shader, the names that a library exports, or the preprocessed text.
-Purpose = Literal["shader", "exports", "preprocess"]
+# What a call is to give: a shader, the names that a library exports, the preprocessed text, or all of the result that
+# DXC would hand an engine. The last takes its files from that engine's include handler.
+Purpose = Literal["shader", "exports", "preprocess", "engine"]
 
 
 class Call(Struct, frozen=True):

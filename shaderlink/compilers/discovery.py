@@ -72,17 +72,17 @@ def library_for(path: str, *stems: str) -> str | None:
         return None
 
 
-def named_library(name: str, *stems: str) -> str:
-    """Like `library_of`, but a program may be named as a shell would take it, such as `dxc` for the one on PATH."""
-    is_bare = not os.path.dirname(name)
+def named_library(name: str, *stems: str, folder: str = "") -> str:
+    """Like `library_of`, but a program may be named as a shell in `folder` would take it, such as `dxc` on PATH."""
+    is_bare, path = not os.path.dirname(name), os.path.join(folder, name)
     if is_bare and (program := next(programs_on_path(name), None)):
         # A folder `dxc` in the current folder may be what is meant, but only if it holds the compiler.
-        return library_for(name, *stems) or library_of(program, *stems)
-    if os.path.isfile(_as_program(name)):
-        return library_of(_as_program(name), *stems)
-    if is_bare and not os.path.exists(name):
+        return library_for(path, *stems) or library_of(program, *stems)
+    if os.path.isfile(_as_program(path)):
+        return library_of(_as_program(path), *stems)
+    if is_bare and not os.path.exists(path):
         raise NoLibraryError(f"{name} does not exist, and is not on PATH")
-    return library_of(name, *stems)
+    return library_of(path, *stems)
 
 
 def first_usable(

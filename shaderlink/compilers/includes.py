@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import posixpath
 from collections.abc import Callable, Iterator
 
@@ -11,6 +12,7 @@ from shaderlink.compilers.result import Result
 from shaderlink.diagnostics import BuildError
 from shaderlink.hlsl.source.messages import clean_path
 from shaderlink.hlsl.source.text import SourceText
+from shaderlink.sources.handler import question
 
 
 class Includes:
@@ -21,6 +23,7 @@ class Includes:
         self.paths: dict[str, None] = {}
         self.texts: dict[str, SourceText] = {}
         self.problems: list[str] = []
+        self.has_two_texts_for_a_path = False  # Then `texts` does not show all that the compiler has read.
         self._warnings: dict[tuple[str, str], str] = {}
         self._first_paths: dict[str, str] = {}  # By the identity of a file.
         self._loaded: set[str] = set()  # Identities.
@@ -96,6 +99,23 @@ class Includes:
         return "\n".join(filter(None, [*self._warnings.values(), from_compiler, *errors]))
 
 
+class HandlerIncludes(Includes):
+    """Puts each of DXC's questions to an engine's handler just as DXC asks it, and mends nothing."""
+
+    def __init__(self, read: Read, call: Call) -> None:
+        self._counts: collections.Counter[str] = collections.Counter()
+        super().__init__(read, call)
+
+    def load(self, name: str, *, mends_pragma_once: bool = False) -> bytes | None:
+        if self.paths or self._call.text is not None:  # Otherwise this is the look-up of the source.
+            self._counts[name] += 1
+        if (text := self._look(question(name, self._counts[name])).text) is None:
+            return None
+        first = self.texts.setdefault(clean_path(name), text)
+        self.has_two_texts_for_a_path |= first.digest != text.digest and bool(text.data.strip())
+        return text.utf8
+
+
 def _advice_on_encodings(includes: Includes) -> Iterator[str]:
     for path, text in includes.texts.items():
         for line in text.lines_that_are_not_utf8[:1]:
@@ -104,7 +124,7 @@ def _advice_on_encodings(includes: Includes) -> Iterator[str]:
 
 def run_over_files(read: Read, call: Call, run: Callable[[Includes], Result]) -> tuple[Result, Includes]:
     """Run a compiler, and add to its messages what there is to say about the files."""
-    result = run(includes := Includes(read, call))
+    result = run(includes := (HandlerIncludes if call.purpose == "engine" else Includes)(read, call))
     advice = () if result.ok else _advice_on_encodings(includes)
     messages = "\n".join(filter(None, [includes.messages(result.messages), *advice]))
     return result._replace(ok=result.ok and not includes.problems, messages=messages), includes

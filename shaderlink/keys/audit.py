@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import random
 import threading
+import time
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ SHARE_OF_SAVINGS = 0.02
 REPEATS = 11
 HELD = Limit(2, "an audit found a difference", "report it, and upgrade shaderlink once it is mended")
 
+_SECONDS_BETWEEN_QUESTIONS = 60  # A long-lived process asks the shared cache this often whether it has a hold.
 _MARGIN = 1.5  # An original often takes longer than its slice lets us expect.
 # This spends a little less than is earned, so the allowance grows until it covers even the costliest shader.
 _CHANCE_WHILE_SAVING_UP = 1 / 64
@@ -92,23 +94,24 @@ class Hold:
         self._cache, self._warn, self._asking = cache, warn, InFlight()
         self._path = cache.local.mark_path(scheme.hold_key()) if cache.local else None
         self._is_unsaved = False
+        self._next_question = 0.0
         self.refresh()
 
     def refresh(self) -> None:
         self.is_on = self._is_unsaved or (self._path is not None and signature(self._path) != MISSING)
-        self._has_asked = False
 
     def evidence(self) -> dict[str, int]:
         return {self._path: MISSING} if self._path and not self.is_on else {}
 
     def ask_the_team(self) -> None:
         """Take up a hold that a build on another machine has put on the shared cache."""
-        if self._has_asked or not self._cache.remote:
+        if time.monotonic() < self._next_question or not self._cache.remote:
             return
         with self._asking.hold(key := scheme.hold_key()):
-            if not self._has_asked and (finding := self._cache.get(key, str)):
-                self._turn_on(finding)
-            self._has_asked = True
+            if time.monotonic() >= self._next_question:
+                if finding := self._cache.get(key, str):
+                    self._turn_on(finding)
+                self._next_question = time.monotonic() + _SECONDS_BETWEEN_QUESTIONS
 
     def put(self, finding: str) -> None:
         self._turn_on(finding)
@@ -124,7 +127,8 @@ class Hold:
                 self._is_unsaved = False
         self._warn(
             f"an audit found that {finding}. The compiler's own result is used, every other result that rests on a "
-            "slice is made again, and this cache is held to level 2. This is a fault in shaderlink: please report it, "
+            "slice is made again when it is next asked for, and this cache is held to level 2. If another build system "
+            "decides what to compile, have it rebuild all shaders. This is a fault in shaderlink: please report it, "
             "with that shader's sources and the output of 'shaderlink doctor'"
         )
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 
+from shaderlink.cache import statistics
 from shaderlink.cache.tiers import Cache
 from shaderlink.compilers.call import Analysis, Compiled
-from shaderlink.compilers.limit import HIGHEST_LEVEL
+from shaderlink.compilers.limit import HIGHEST_LEVEL, Limit
 from shaderlink.keys import scheme, slices
 from shaderlink.keys.audit import HELD, Allowance, Hold, audit
 from shaderlink.keys.checked import Checked
@@ -27,6 +28,7 @@ class Keys:
         self._in_flight, self._checked = InFlight(), Checked(cache)
         self._shared = slices.Shared(cache, self._checked, Backoff())
         self._allowance, self.hold = Allowance(cache), Hold(cache, warn)
+        self.statistics = cache.statistics
         self._verdicts: dict[scheme.Digests, bool] = {}
 
     def get(self, query: Query, waiting: NeedsCheck | None = None) -> Hit | NeedsCheck:
@@ -41,7 +43,20 @@ class Keys:
             if isinstance(outcome, NeedsCheck):
                 return outcome
             hit = outcome if query.is_dry_run else self._audited(query, manifest, outcome)
-        return hit._replace(limit=min(hit.limit, HELD)) if self.hold.is_on and level == HIGHEST_LEVEL else hit
+        if self.hold.is_on and level == HIGHEST_LEVEL:
+            hit = hit._replace(limit=min(hit.limit, HELD))
+        if query.traits.gives_the_shader and not query.is_dry_run:
+            self._count(hit, min(hit.limit, query.traits.limit))
+        return hit
+
+    def _count(self, hit: Hit, limit: Limit) -> None:
+        if hit.level:
+            self.statistics.count(f"{statistics.HITS}{hit.level}")
+            self.statistics.count(statistics.SECONDS_SAVED, hit.seconds)
+        if limit.level < self._highest_level:
+            self.statistics.count(
+                f"{statistics.HELD}{limit.level}: {limit.why}" + (f"; {limit.remedy}" if limit.remedy else "")
+            )
 
     def _look_up(self, query: Query, manifest: Manifest, waiting: NeedsCheck | None) -> Hit | NeedsCheck:
         """Try the manifest, then the slice, then a compile."""
@@ -78,6 +93,8 @@ class Keys:
         if set_aside is None and not (query.is_suspect and hit.limit.level > 0):
             return hit
         difference, seconds = audit(query, hit)
+        self.statistics.count(statistics.AUDITS)
+        self.statistics.count(statistics.AUDIT_SECONDS, seconds)
         if set_aside is not None:
             self._allowance.settle(set_aside, seconds)
         if difference is None:

@@ -21,6 +21,7 @@ from shaderlink.job import Artifact
 from shaderlink.keys import scheme
 from shaderlink.keys.query import Hit, Query
 from shaderlink.keys.reasons import Miss, changed_files
+from shaderlink.sources.handler import path_of
 from shaderlink.sources.snapshot import Snapshot
 from shaderlink.sources.view import Lookup
 
@@ -60,11 +61,11 @@ def new_candidate(
     snapshot: Snapshot, analysis: Analysis, result: Result, slice_key: str, *, rests_on_slice: bool
 ) -> Candidate:
     paths, sliced = analysis.paths, analysis.slice
-    shapes: dict[str, bytes] = {}
+    shapes = [b""] * len(paths)
     if analysis.limit.level >= 2 and sliced and not analysis.uses_line_numbers:
-        shapes = {path: text.shape for path, text in snapshot.texts(paths).items() if path not in sliced.layout_files}
-    in_order = tuple(shapes.get(path, b"") for path in paths)
-    return Candidate(snapshot.record(paths), in_order, result, analysis.limit, slice_key, rests_on_slice)
+        texts = (None if path_of(each) in sliced.layout_files else snapshot.look(each).text for each in paths)
+        shapes = [text.shape if text else b"" for text in texts]
+    return Candidate(snapshot.record(paths), tuple(shapes), result, analysis.limit, slice_key, rests_on_slice)
 
 
 @functools.lru_cache(maxsize=1 << 14)
@@ -80,16 +81,22 @@ class _Search:
     """Where a call's includes can lead. A manifest may come from a shared cache, and is believed no further."""
 
     def __init__(self, call: Call, snapshot: Snapshot, known_paths: Collection[str]) -> None:
-        self._snapshot, self._known = snapshot, known_paths
+        self._snapshot, self._known, self._source = snapshot, known_paths, clean_path(call.source)
         self._folders = (posixpath.dirname(clean_path(call.source)), *call.include_dirs)
         self._unscanned: list[str] = []  # Few includes need the scan, so it waits until one does.
         self._folders_of_files = {"", *map(clean_path, self._folders)}
         self._mentioned: dict[str, set[str]] = {}  # By a file's own name, the paths to it in includes.
 
-    def allows(self, path: str) -> bool:
-        allowed = path in self._known or _is_below(self._folders, path) or self._is_spelled_out(path)
+    def allows(self, looked_up: str) -> bool:
+        path = path_of(looked_up)
+        allowed = (
+            looked_up in self._known
+            or path == self._source
+            or _is_below(self._folders, path)
+            or self._is_spelled_out(path)
+        )
         if allowed:
-            self._unscanned.append(path)
+            self._unscanned.append(looked_up)
         return allowed
 
     def _is_spelled_out(self, path: str) -> bool:
@@ -154,7 +161,10 @@ class Manifest:
             messages = _match(candidate, self._query.call, self._query.files, known_paths)
             self._is_refuted |= messages is not None and candidate.is_refuted
             if messages is not None and not self._is_refuted and (hit := self.hit(candidate, messages)):
-                return hit
+                is_exact = all(
+                    self._query.files.look(each.path).lookup.digest == each.digest for each in candidate.lookups
+                )
+                return hit._replace(level=1 if is_exact else 2)
         return None
 
     def hit(self, candidate: Candidate, messages: str) -> Hit | None:

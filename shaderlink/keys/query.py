@@ -61,3 +61,4 @@ class Hit(NamedTuple):
     limit: Limit
     rests_on_slice: bool = False  # The compiler has not been seen to give this for the original source.
     saving: Saving | None = None
+    level: int = 0  # The level at which it was found. It is 0 if it has just been compiled.

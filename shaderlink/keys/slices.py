@@ -104,7 +104,7 @@ def reuse(checked: Checked, scope: str, manifest: Manifest, waiting: NeedsCheck)
     if not (is_checked and (hit := manifest.hit(candidate, candidate.result.messages))):
         return None
     manifest.remember(candidate)
-    return hit._replace(saving=waiting.saving)
+    return hit._replace(saving=waiting.saving, level=3)
 
 
 class BySlice:

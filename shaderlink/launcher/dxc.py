@@ -1,42 +1,37 @@
-"""`shaderlink-dxc`: the `dxc` program's command line, through the cache."""
+"""`shaderlink-dxc`: the `dxc` program's command line, through the cache.
+
+It hands its command to the server, and writes the files that it gets back. Starting up is most of what it costs, so it
+imports little.
+"""
 
 from __future__ import annotations
 
-import gc
-import io
+import _signal  # type: ignore[import-not-found]  # `signal` would import `enum`.
 import os
-import signal
 import sys
 
-from shaderlink.diagnostics import ShaderlinkError
-from shaderlink.launcher.effects import Effects
-from shaderlink.launcher.named_compiler import take_compiler
-from shaderlink.launcher.receipt import Receipt
+from shaderlink.program.effects import Effects
+from shaderlink.server.client import ask
 
 
-def effects_of(words: list[str]) -> Effects:
+def _from_server() -> Effects | None:
     try:
-        words = take_compiler(sys.argv[0], words)
-        if effects := (receipt := Receipt(words)).effects_if_current():
-            return effects
-        from shaderlink.launcher.program import run_program
-
-        return run_program(words, receipt)
-    except ShaderlinkError as error:
-        message = str(error)
-    except OSError as error:
-        message = f"cannot read {error.filename}: {error.strerror}"
-    (effects := Effects([])).fail(message)
-    return effects
+        request = map(os.fsencode, ["dxc", os.getcwd(), *sys.argv])
+    except OSError:
+        return None
+    answer = ask(*request)
+    return Effects.from_fields(answer[1:]) if answer and answer[0] == b"done" else None
 
 
 def run() -> None:
-    gc.disable()
-    if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)  # DXC runs in this process, where Python would not see Ctrl-C.
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace", encoding=None if stream.isatty() else "utf-8")
-    status = effects_of(sys.argv[1:]).apply()
-    # All is saved by now. An HRESULT is the status on Windows, and its low byte elsewhere.
-    os._exit(status - (status >> 31 << 32) if sys.platform == "win32" else status & 0xFF or int(bool(status)))
+    if _signal.getsignal(_signal.SIGINT) != _signal.SIG_IGN:
+        _signal.signal(
+            _signal.SIGINT, _signal.SIG_DFL
+        )  # DXC may run in this process, where Python would not see Ctrl-C.
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        stream.reconfigure(errors="backslashreplace", encoding=None if stream.isatty() else "utf-8")  # type: ignore[union-attr]
+    if (effects := _from_server()) is None:
+        from shaderlink.launcher.alone import run_alone
+
+        effects = run_alone(sys.argv)
+    effects.apply_and_exit()

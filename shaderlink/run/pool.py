@@ -70,6 +70,7 @@ class Worker:
         self._lifeline: Lifeline | None = None
         self._deadline = math.inf
         self.is_retired = False
+        self.is_cancelled: Callable[[], bool] = bool  # Once it says yes, the request that is under way is killed.
 
     @property
     def is_running(self) -> bool:
@@ -88,7 +89,7 @@ class Worker:
     def _enforce_deadlines(self, process: subprocess.Popen[bytes], timeout: float) -> None:
         """Kill the process when a request overruns. A timer would cost a new thread for each request."""
         while self._process is process:
-            if time.monotonic() >= self._deadline:
+            if time.monotonic() >= self._deadline or (self._deadline < math.inf and self.is_cancelled()):
                 process.kill()
             time.sleep(min(timeout, _DEADLINE_CHECK_SECONDS))
 
@@ -104,7 +105,7 @@ class Worker:
                 protocol.send(process.stdin, message.answer(files, find_unchecked))
         except (EOFError, OSError, ValueError):
             status = self.stop(patience=1)
-            if status in _ENDED_BY_CTRL_C:
+            if status in _ENDED_BY_CTRL_C or self.is_cancelled():
                 raise CancelledError from None
             if time.monotonic() >= deadline:
                 raise _CrashError(f"the compiler timed out after {timeout:g} s and was stopped") from None

@@ -52,10 +52,16 @@ class Runner:
     """The worker processes, and the cluster if the settings name one. Any number of threads may call it."""
 
     def __init__(
-        self, settings: Settings, toolchain: Toolchain, warn: Callable[[str], None], *, in_process: bool = False
+        self,
+        settings: Settings,
+        toolchain: Toolchain,
+        warn: Callable[[str], None],
+        *,
+        in_process: bool = False,
+        kills_on_stop: bool = False,
     ) -> None:
         self._timeout, self._toolchain = settings.timeout, toolchain
-        self._is_in_process = in_process
+        self._is_in_process, self._kills_on_stop = in_process, kills_on_stop
         self.pool = Pool(settings.jobs or cpu_count())
         self.spans: list[Span] | None = None  # Set it to a list to record a trace.
         self._cluster: Cluster | None = None
@@ -101,6 +107,7 @@ class Runner:
         lookup_lock.release()
         with self.pool.worker(stop.is_set) as worker:
             worker.is_retired |= in_new_process
+            worker.is_cancelled = stop.is_set if self._kills_on_stop else bool
             started = time.perf_counter()
             try:
                 return worker.call(request, kind, files, compiler, self._timeout, find_unchecked)

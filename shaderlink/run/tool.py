@@ -21,6 +21,7 @@ class Tool(NamedTuple):
     evidence: dict[str, int]
     is_optional: bool = False
     is_tested: bool = False  # These are the very bytes that shaderlink's own tests run.
+    warnings: tuple[str, ...] = ()  # One for each compiler that the search for it passed over.
 
 
 def file_digest(path: str) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 import threading
 from collections.abc import Callable
 
@@ -10,7 +9,7 @@ from shaderlink.cache.entry import key_of
 from shaderlink.cache.tiers import Cache
 from shaderlink.compilers import table
 from shaderlink.compilers.discovery import Installation
-from shaderlink.diagnostics import ShaderlinkError, UsageError, say
+from shaderlink.diagnostics import ShaderlinkError, UsageError
 from shaderlink.files import UNTRUSTED, all_unchanged, signature
 from shaderlink.run.tool import Tool, file_digest, own_evidence
 
@@ -18,9 +17,15 @@ from shaderlink.run.tool import Tool, file_digest, own_evidence
 class Toolchain:
     """Finds each compiler once, and remembers it."""
 
-    def __init__(self, cache: Cache, warn: Callable[[str], None] = lambda _: None, *, may_print: bool = True) -> None:
-        """`warn` hears of each compiler that is passed over. Without `may_print`, a notice is logged."""
-        self._cache, self._warn, self._may_print = cache, warn, may_print
+    def __init__(
+        self,
+        cache: Cache,
+        warn: Callable[[str], None] = lambda _: None,
+        note: Callable[[str], None] = lambda _: None,
+        dxc: Installation | None = None,
+    ) -> None:
+        """`warn` hears of each compiler that is passed over, and `note` of one's first use. `dxc` ends the search."""
+        self._cache, self._warn, self._note, self._dxc = cache, warn, note, dxc
         self._lock = threading.Lock()
         self._found: dict[str, Tool] = {}
         # What the search came upon first, which differs from the compiler in use if it did not load.
@@ -64,15 +69,13 @@ class Toolchain:
         if not notice or not self._cache.local or self._cache.get_local(key, bool):
             return
         self._cache.put_local(key, True)
-        if self._may_print:
-            say(f"shaderlink: note: {notice}\n", sys.stderr)
-        else:
-            import logging  # It is slow to import, and the launcher never needs it.
+        self._note(notice)
 
-            logging.getLogger("shaderlink").warning(notice)
+    def _find(self, name: str) -> Installation:
+        return self._dxc if self._dxc and name == "dxc" else table.find(name)
 
     def _choose(self, name: str) -> Tool:
-        installation = table.find(name)
+        installation = self._find(name)
         self._first_files[name] = installation.files
         tool = self._measure(name, installation)
         while installation.search_on and (why := self._why_unusable(tool)):
@@ -81,7 +84,7 @@ class Toolchain:
         for warning in installation.warnings:
             self._warn(warning)
         self._give_notice_once(installation.notice, tool)
-        return tool
+        return tool._replace(warnings=installation.warnings)
 
     def get(self, name: str) -> Tool:
         if tool := self._found.get(name):
@@ -102,7 +105,7 @@ class Toolchain:
 
     def _is_current(self, tool: Tool) -> bool:
         try:
-            is_found_again = table.find(tool.name).files == self._first_files[tool.name]
+            is_found_again = self._find(tool.name).files == self._first_files[tool.name]
             return is_found_again and all_unchanged(tool.evidence, tool.evidence.values())
         except ShaderlinkError:
             return False

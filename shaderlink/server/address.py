@@ -1,7 +1,7 @@
 """Which server a client belongs to.
 
-A server gets only those of its first client's variables that shaderlink reads, and serves only clients that have the same
-ones. So a request is served with its client's compiler, settings and credentials, though it carries none of them.
+A server gets only those of its first client's variables that shaderlink reads, and serves only clients that have the
+same ones. So a request is served with its client's compiler, settings and credentials, though it carries none of them.
 """
 
 from __future__ import annotations
@@ -10,7 +10,6 @@ import os
 import sys
 from _blake2 import blake2b  # It loads much faster than hashlib.
 
-from shaderlink.cache.address import lacks_scheme
 from shaderlink.cache.location import default_folder
 from shaderlink.files import PACKAGE_FOLDER, absolute_path
 from shaderlink.server.channel import system
@@ -34,19 +33,36 @@ def _may_hold_dxc(folder: str) -> bool:
         return False
 
 
+def _folders_to_search(value: str) -> list[str]:
+    """A relative folder is dropped unless it may matter, or a `.` on PATH would give each folder its own server."""
+    folders = [each.strip('"') for each in value.replace(";", os.pathsep).split(os.pathsep)] if value else []
+    relative = [each for each in folders if not (os.path.isabs(each) or each.startswith("$"))]
+    if "" in relative and _may_hold_dxc("."):
+        raise OSError("an empty entry means the current folder to the loader alone, so no absolute path can replace it")
+    return [
+        absolute_path(each) if each in relative else each
+        for each in folders
+        if each not in relative or _may_hold_dxc(each)
+    ]
+
+
+def _is_a_path(name: str, value: str) -> bool:
+    if name == "SHADERLINK_REMOTE":
+        from shaderlink.cache.address import is_url, lacks_scheme
+
+        return not (is_url(value) or lacks_scheme(value))
+    if name == "SHADERLINK_DXC":  # A bare name may mean a program on PATH.
+        return bool(os.path.dirname(value)) or os.path.exists(value)
+    return name.startswith("AWS_") and name.endswith("_FILE")
+
+
 def _without_current_folder(name: str, value: str) -> str:
     """The same value for a process in another folder."""
-    if name in _SEARCHED_FOR_DXC or name in _OTHER_LISTS_OF_PATHS:
-        paths = [each.strip('"') for each in value.split(os.pathsep) if each]
-        if name in _SEARCHED_FOR_DXC:  # Otherwise a `.` on PATH would give each folder of a build its own server.
-            paths = [each for each in paths if os.path.isabs(each) or _may_hold_dxc(each)]
-        return os.pathsep.join(each if os.path.isabs(each) else absolute_path(each) for each in paths)
-    if name == "SHADERLINK_REMOTE" and ("://" in value or lacks_scheme(value)):
-        return value
-    is_path = name == "SHADERLINK_REMOTE" or (name.startswith("AWS_") and name.endswith("_FILE"))
-    # A bare name may mean a program on PATH.
-    is_compiler_here = name == "SHADERLINK_DXC" and (os.path.dirname(value) or os.path.exists(value))
-    return absolute_path(os.path.expanduser(value)) if value and (is_path or is_compiler_here) else value
+    if name in _SEARCHED_FOR_DXC:
+        return os.pathsep.join(_folders_to_search(value))
+    if name in _OTHER_LISTS_OF_PATHS:
+        return os.pathsep.join(absolute_path(each.strip('"')) for each in value.split(os.pathsep) if each)
+    return absolute_path(os.path.expanduser(value)) if value and _is_a_path(name, value) else value
 
 
 def server_environment() -> dict[str, str]:
@@ -63,10 +79,14 @@ def place_of(environment: dict[str, str]) -> str:
     """The file through which the server for this environment and this installation is reached."""
     os.umask(mask := os.umask(0o077))  # The server creates the files of the cache.
     installation = (PACKAGE_FOLDER, sys.prefix, sys.version)
-    name = f"{_digest(environment['SHADERLINK_CACHE_DIR'])}-{_digest((sorted(environment.items()), installation, mask))}"
+    name = (
+        f"{_digest(environment['SHADERLINK_CACHE_DIR'])}-{_digest((sorted(environment.items()), installation, mask))}"
+    )
     return os.path.join(system.private_folder(), name)
 
 
 def places_of_this_cache() -> list[str]:
     folder, prefix = system.private_folder(), f"{_digest(cache_folder())}-"
-    return [os.path.join(folder, name) for name in sorted(os.listdir(folder)) if name.startswith(prefix) and "." not in name]
+    return [
+        os.path.join(folder, name) for name in sorted(os.listdir(folder)) if name.startswith(prefix) and "." not in name
+    ]

@@ -3,7 +3,8 @@
     message = u32:size field*
     field   = u32:size byte*
 
-Numbers are little-endian. The first field of a message says what it is. Every client imports this, so it imports little.
+Numbers are little-endian. The first field of a message says what it is. Every client imports this, so it imports
+little.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ if sys.platform == "win32":
 else:
     from shaderlink.server import sockets as system
 
-__all__ = ["SILENCE_SECONDS", "Channel", "GoneError", "as_field", "system"]
+__all__ = ["SIGN_OF_LIFE", "SILENCE_SECONDS", "Channel", "GoneError", "SilentError", "as_field", "system"]
 
 # While the server works, it sends this twice a second. So one that is silent for much longer is stuck.
 SIGN_OF_LIFE = b"wait"

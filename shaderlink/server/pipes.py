@@ -1,8 +1,8 @@
 """How a server is reached on Windows: by a named pipe that only its user can open, and no other machine.
 
-Anyone may create a pipe of any name that is free. So the name is random, and is in a file in the user's own folder. Beside
-it is a secret word that the server greets with, since another user could take the name once the server has ended.
-`sockets.py` has the same names for other systems.
+Anyone may create a pipe of any name that is free. So the name is random, and is in a file in the user's own folder.
+Beside it is a secret word that the server greets with, since another user could take the name once the server has
+ended. `sockets.py` has the same names for other systems.
 """
 
 from __future__ import annotations

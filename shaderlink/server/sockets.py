@@ -1,7 +1,7 @@
 """How a server is reached on Linux and macOS: by a socket in a folder that only its user can enter.
 
-`pipes.py` has the same names for Windows. Every client imports this, so it uses `_socket`, which loads ten times as fast as
-`socket`.
+`pipes.py` has the same names for Windows. Every client imports this, so it uses `_socket`, which loads ten times as
+fast as `socket`.
 """
 
 from __future__ import annotations

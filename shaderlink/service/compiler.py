@@ -7,6 +7,7 @@ import functools
 from msgspec import structs
 
 from shaderlink import lookup_lock
+from shaderlink.cache import statistics
 from shaderlink.compilers.call import Analysis, Call, Compiled, Traits
 from shaderlink.compilers.limit import HIGHEST_LEVEL, NO_LIMIT, Limit
 from shaderlink.hlsl.slicer.parts import FindUnchecked
@@ -58,7 +59,11 @@ class CallCompiler:
             raise WouldRunError
         tally.compiles += traits.is_full_compile
         try:
-            return self._runner.compile(call, analysis.paths if call.text is None else [], self._inputs)
+            compiled = self._runner.compile(call, analysis.paths if call.text is None else [], self._inputs)
         except CancelledError:
             tally.compiles -= traits.is_full_compile
             raise
+        if traits.is_full_compile:
+            self._keys.statistics.count(statistics.COMPILES)
+            self._keys.statistics.count(statistics.COMPILE_SECONDS, compiled.seconds)
+        return compiled

@@ -11,6 +11,7 @@ from shaderlink.cache.folder import FolderStore
 from shaderlink.cache.location import default_folder
 from shaderlink.cache.tiers import Cache
 from shaderlink.compilers.call import Identity
+from shaderlink.compilers.discovery import Installation
 from shaderlink.diagnostics import UsageError, say
 from shaderlink.files import absolute_path
 from shaderlink.job import Settings, Unit
@@ -28,6 +29,10 @@ def _print_warning(message: str) -> None:
     say(f"shaderlink: warning: {message}\n", sys.stderr)
 
 
+def _print_note(message: str) -> None:
+    say(f"shaderlink: note: {message}\n", sys.stderr)
+
+
 class Service:
     """Turns units into bytes. It may serve many builds, and any number of threads at once."""
 
@@ -36,11 +41,19 @@ class Service:
         settings: Settings,
         warn: Callable[[str], None] = _print_warning,
         *,
+        note: Callable[[str], None] = _print_note,
+        dxc: Installation | None = None,
         use_cache: bool = True,
         may_upload: bool = True,
         in_process: bool = False,
+        serves_clients: bool = False,
     ) -> None:
-        """With `in_process` no worker is started, and only one thread may call it."""
+        """`dxc` is the compiler to use, without a search.
+
+        With `in_process` no worker is started, and only one thread may call it. With `serves_clients`, stopping a
+        context ends its compile at once, and no caller waits to see whether a shared cache is back.
+        """
+        self._serves_clients, self._flushing = serves_clients, threading.Lock()
         self.settings = settings
         self.warnings: list[str] = []
         self._on_warning = warn
@@ -58,10 +71,10 @@ class Service:
                 warn=self.warn,
             )
         self.cache = Cache(local, remote, settings.cache_size, self.warn)
-        self.toolchain = Toolchain(self.cache, self.warn, may_print=warn is _print_warning)
+        self.toolchain = Toolchain(self.cache, self.warn, note, dxc)
         # Without a cache, as for `verify`, every compile is of the original source.
         self._keys = Keys(self.cache, settings.cache_level if use_cache else 1, self.warn)
-        self.runner = Runner(settings, self.toolchain, self.warn, in_process=in_process)
+        self.runner = Runner(settings, self.toolchain, self.warn, in_process=in_process, kills_on_stop=serves_clients)
 
     def produce(self, unit: Unit, members: Members, context: Context, tally: Tally) -> Product:
         """The bytes of a unit's files. Raises BuildError if it does not build."""
@@ -81,7 +94,7 @@ class Service:
         """Take up a compiler that was replaced, and what has become of the caches. True if a compiler changed."""
         self._keys.hold.refresh()
         if self.cache.remote:
-            self.cache.remote.try_again_if_due()
+            self.cache.remote.try_again_if_due(asks_first=self._serves_clients)
         return self.toolchain.forget_if_changed()
 
     def begin_build(self) -> bool:
@@ -120,8 +133,11 @@ class Service:
 
     def flush(self) -> None:
         """Store what is only in memory, wait for the uploads, and keep the cache to its size."""
-        self._keys.save()
-        self.cache.flush()
+        with (
+            self._flushing
+        ):  # Another thread's flush may have taken this thread's uploads, and still be waiting for them.
+            self._keys.save()
+            self.cache.flush()
 
     def close(self) -> None:
         self.runner.close()

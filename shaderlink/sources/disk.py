@@ -40,6 +40,7 @@ class DiskFiles:
     def __init__(self, root: str, elsewhere: Elsewhere | None = None) -> None:
         self.root = root
         self._elsewhere = elsewhere
+        self.bytes_read = 0  # A failed look-up counts as a short file.
         self._files: dict[str, File] = {}
         self._listings: dict[str, tuple[int, dict[str, list[str]]]] = {}
 
@@ -50,6 +51,7 @@ class DiskFiles:
             if previous and previous.text and previous.lookup == known.lookup:
                 known = known._replace(text=previous.text)
             self._files[path] = known
+            self.bytes_read += len(path) + (len(known.text.data) if known.text else 0)
         return known
 
     def _spellings(self, folder: str, name: str, evidence: Evidence) -> list[str]:

@@ -10,6 +10,7 @@ from msgspec import structs
 
 from shaderlink.files import UNTRUSTED
 from shaderlink.hlsl.source.text import SourceText
+from shaderlink.sources.handler import path_of
 from shaderlink.sources.view import Evidence, File, FileView, Lookup, Served
 
 _snapshot_ids = itertools.count(1)
@@ -63,7 +64,12 @@ class Snapshot:
         return [Change(then, each) for then, each in zip(lookups, now, strict=True) if then != each]
 
     def texts(self, paths: Iterable[str]) -> dict[str, SourceText]:
-        return {path: text for path in paths if (text := self.look(path).text)}
+        """By path, the files that were found. Of several answers of a handler for one path, the first counts."""
+        found: dict[str, SourceText] = {}
+        for looked_up in paths:
+            if text := self.look(looked_up).text:
+                found.setdefault(path_of(looked_up), text)
+        return found
 
     def evidence(self) -> Evidence:
         merged: Evidence = {}

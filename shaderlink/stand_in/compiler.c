@@ -73,7 +73,7 @@ static void answer_question(Message *message, Utils *utils, Includes *includes) 
     memcpy(name, spelled.data, spelled.size);
     Blob *blob = NULL;
     Status status = includes->methods->load(includes, name, &blob);
-    put_text(message, status < 0 ? "failed" : blob ? "file" : "absent");
+    put_text(message, status >= 0 && blob ? "file" : "absent");
     if (status >= 0 && blob) put_as_utf8(message, utils, buffer_of(blob));
     release(blob);
     free(name);

@@ -107,6 +107,17 @@ uint64_t process_state(void) {
     return state;
 }
 
+/* The private folder may have been cleaned away since we were told of it, and made again by someone else. */
+static bool is_our_users(int descriptor) {
+#ifdef SO_PEERCRED
+    struct ucred peer;
+    return !getsockopt(descriptor, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) && peer.uid == geteuid();
+#else
+    uid_t user;
+    return !getpeereid(descriptor, &user, &(gid_t){0}) && user == geteuid();
+#endif
+}
+
 Connection connect_to(const char *path) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     if (strlen(path) >= sizeof address.sun_path) return NO_CONNECTION;
@@ -114,7 +125,7 @@ Connection connect_to(const char *path) {
     int descriptor = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (descriptor < 0) return NO_CONNECTION;
     fcntl(descriptor, F_SETFL, O_NONBLOCK);
-    if (connect(descriptor, (struct sockaddr *)&address, sizeof address) == 0) return descriptor;
+    if (connect(descriptor, (struct sockaddr *)&address, sizeof address) == 0 && is_our_users(descriptor)) return descriptor;
     close(descriptor);
     return NO_CONNECTION;
 }

@@ -58,6 +58,8 @@ def _limit_of(call: Call, text: str, macro_values: str, defined: str, includes: 
     arguments = parse(call.profile, call.args)
     if not is_utf8(text.encode("latin-1")):
         return Limit(1, "its code is not UTF-8", "save its files as UTF-8")
+    if includes.has_two_texts_for_a_path:
+        return Limit(1, "the include handler gives two texts for one path")
     # The compiler takes a no-break space for white space, and warns of it. Its preprocessor alone does neither.
     for path, source in includes.texts.items():
         if line := source.first_line_beyond_ascii:

@@ -36,6 +36,8 @@ def stripped_reflection(result: Result) -> bytes:
 
 
 def artifact_of(dxc: Dxc, call: Call, result: Result) -> Artifact:
+    if call.purpose == "engine":
+        return Artifact(result.output)
     if call.purpose == "preprocess":
         return Artifact(text_of(result))
     if call.purpose == "exports":

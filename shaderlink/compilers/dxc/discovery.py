@@ -15,6 +15,7 @@ from shaderlink.compilers.discovery import (
     package_folder,
     programs_on_path,
 )
+from shaderlink.compilers.dxc.stand_in import behind_stand_in
 from shaderlink.compilers.libraries import (
     IS_WINDOWS,
     LIBRARY_PATH_VARIABLE,
@@ -43,8 +44,9 @@ _EMBEDDED_VERSION = "1.9" if IS_WINDOWS else "1.8"
 _SYSTEM_FOLDERS = ("/usr/local/lib", "/usr/lib", "/usr/lib64", "/usr/lib/x86_64-linux-gnu")
 
 
-def _with_validator(origin: str, library: str) -> Installation:
+def with_validator(origin: str, library: str) -> Installation:
     """DXC also takes a validator from the loader's search path, so one that is there belongs in the key too."""
+    library = behind_stand_in(library)
     searched = path_list("PATH") if IS_WINDOWS else [*path_list(LIBRARY_PATH_VARIABLE), *_SYSTEM_FOLDERS]
     candidates = (
         os.path.join(folder, f"{LIBRARY_PREFIX}dxil{LIBRARY_SUFFIX}")
@@ -79,7 +81,7 @@ def _from_the_extra() -> Installation:
             f"no DXC was found. {how_to_get_extra('dxc', 'Windows or Linux on x86-64')}, or set SHADERLINK_DXC to a "
             "DXC library, program or folder from https://github.com/microsoft/DirectXShaderCompiler/releases"
         )
-    found = Installation("the extra 'dxc'", _with_validator("", library).files, pinned.values())
+    found = Installation("the extra 'dxc'", with_validator("", library).files, pinned.values())
     found.notice = (
         f"shaders are compiled by DXC {_EMBEDDED_VERSION} from the extra 'dxc', a third party's copy at "
         f"{found.files[0]}. To use your own DXC, name it in SHADERLINK_DXC or as shaderlink-dxc's first argument"
@@ -90,8 +92,8 @@ def _from_the_extra() -> Installation:
 def find() -> Installation:
     named = os.environ.get("SHADERLINK_DXC")
     if not named or is_our_launcher(named):
-        return first_usable(_places(), STEMS[:1], _with_validator, _from_the_extra)
+        return first_usable(_places(), STEMS[:1], with_validator, _from_the_extra)
     try:
-        return _with_validator("SHADERLINK_DXC", named_library(named, *STEMS))
+        return with_validator("SHADERLINK_DXC", named_library(named, *STEMS))
     except NoLibraryError as error:
         raise UsageError(f"SHADERLINK_DXC names {named}, but {error}") from None

@@ -57,7 +57,8 @@ def _compile(dxc: Dxc, call: Call, includes: Includes, extra: Sequence[str], app
                     copies.add(name, text)
             return text
 
-        result = dxc.compile(includes.source + appendix.encode(), words, load)
+        keeps_all = call.purpose == "engine" and not extra  # The further arguments are those of an analysis.
+        result = dxc.compile(includes.source + appendix.encode(), words, load, keeps_all=keeps_all)
     messages = as_on_disk(result.messages)
     if not result.ok and len(opened) >= MAX_FILES:
         messages += (

@@ -10,7 +10,11 @@ from collections.abc import Callable, Mapping, Sequence
 from ctypes import byref, c_char_p, c_int32, c_size_t, c_uint32, c_void_p, c_wchar_p
 from typing import Any
 
+import msgspec
+
 from shaderlink.compilers.com import E_FAIL, S_OK, Implementation, Interface, guid, store_pointer, take_bytes
+from shaderlink.compilers.dxc import whole_result
+from shaderlink.compilers.dxc.whole_result import BLOB, GET_OUTPUT, HASH, PDB, REFLECTION, REMARKS, ROOT_SIGNATURE
 from shaderlink.compilers.result import Result
 from shaderlink.diagnostics import BuildError, UsageError
 
@@ -22,16 +26,14 @@ _ASSEMBLER = guid("d728db68-f903-4f80-94cd-dccf76ec7151"), guid("091f7a26-1c1f-4
 _LINKER = guid("ef6a8087-b0ea-4d56-9e45-d07e1a8b7806"), guid("f1b5be2a-62dd-4327-a1c2-42ac1e1e78e6")
 _WIDE_TEXT = guid("a3f84eab-0faa-497e-a39c-ee6ed60b2d84")
 _RESULT = guid("58346cda-dde7-4497-9461-6f87af5e0659")
-_BLOB = guid("8ba5fb08-5195-40e2-ac58-0d989c3a0102")
 
 # Method slots, by interface.
 _COMPILE, _DISASSEMBLE = 3, 4
 _CREATE_BLOB = 6
-_GET_STATUS, _GET_RESULT, _GET_ERRORS, _GET_OUTPUT = 3, 4, 5, 7
+_GET_STATUS, _GET_RESULT, _GET_ERRORS = 3, 4, 5
 _VALIDATE = _ASSEMBLE = 3
 _REGISTER_LIBRARY, _LINK = 3, 4
 
-_OUT_PDB, _OUT_HASH, _OUT_REFLECTION, _OUT_ROOT_SIGNATURE, _OUT_REMARKS = 3, 4, 8, 9, 11
 _UTF8, _BINARY = 65001, 0
 _WIDE_CODEC = "utf-16-le" if sys.platform == "win32" else "utf-32-le"
 _IN_PLACE_EDIT = 1
@@ -148,7 +150,10 @@ class Dxc:
         with linker or contextlib.nullcontext():
             return linker is not None
 
-    def compile(self, source: bytes, arguments: Sequence[str], includes: Includes) -> Result:
+    def compile(
+        self, source: bytes, arguments: Sequence[str], includes: Includes, *, keeps_all: bool = False
+    ) -> Result:
+        """With `keeps_all`, the output of a success is its `WholeResult`, as MessagePack."""
         failures: list[BaseException] = []
 
         def load_source(name: int, out: int) -> int:
@@ -169,7 +174,7 @@ class Dxc:
             operation = self._compiler.get(
                 _COMPILE, byref(buffer), _wide_strings(arguments), len(arguments), handler.address, _RESULT
             )
-        result = self._finish(operation)
+        result = self._finish(operation, keeps_all=keeps_all)
         if failures:
             raise failures[0]
         return result
@@ -205,7 +210,7 @@ class Dxc:
             return self._finish(linker.get(_LINK, *call))
 
     @staticmethod
-    def _finish(operation: Interface | None) -> Result:
+    def _finish(operation: Interface | None, *, keeps_all: bool = False) -> Result:
         if operation is None:
             return Result(False, b"", "error: DXC failed and gave no reason")
         with operation:
@@ -217,11 +222,15 @@ class Dxc:
             if status.value != S_OK:
                 code = status.value & 0xFFFFFFFF
                 return Result(False, b"", messages or f"error: DXC failed with status {code:#x}", status=code)
+            if keeps_all and (detailed := operation.get(0, _RESULT)):
+                with detailed:
+                    (whole := whole_result.read_whole_result(detailed)).cut_out(messages)
+                return Result(True, msgspec.msgpack.encode(whole), messages)
             extras = [b""] * 5
             if detailed := operation.get(0, _RESULT):
                 with detailed:
-                    kinds = (_OUT_PDB, _OUT_REFLECTION, _OUT_ROOT_SIGNATURE, _OUT_HASH, _OUT_REMARKS)
-                    extras = [_take_as_utf8(detailed.get(_GET_OUTPUT, kind, _BLOB, trailing=[None])) for kind in kinds]
+                    kinds = (PDB, REFLECTION, ROOT_SIGNATURE, HASH, REMARKS)
+                    extras = [_take_as_utf8(detailed.get(GET_OUTPUT, kind, BLOB, trailing=[None])) for kind in kinds]
             pdb, reflection, root_signature, shader_hash, remarks = extras
             messages = f"{messages}\n{remarks.decode(errors='replace')}".strip("\n\0")
             named = (("Fre", reflection), ("Frs", root_signature), ("Fsh", shader_hash))

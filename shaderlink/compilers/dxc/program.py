@@ -7,6 +7,10 @@ from typing import NamedTuple
 
 from shaderlink.compilers.arguments import parse
 
+EMBEDS_DEBUG_INFORMATION = (
+    "warning: no output provided for debug - embedding PDB in shader container.  Use -Qembed_debug to silence this "
+    "warning."
+)
 _OLD_PROFILE = re.compile(r"(?:[vpgc]s_4_[01]|[vpgchd]s_5_[01])")
 
 

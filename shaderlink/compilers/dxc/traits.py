@@ -11,7 +11,7 @@ _ONLY_THE_SAME_BYTES = Limit(1, "preprocessed text has line numbers")
 
 
 def traits(call: Call) -> Traits:
-    arguments, is_compile = parse(call.profile, call.args), call.purpose == "shader"
+    arguments, is_compile = parse(call.profile, call.args), call.purpose in ("shader", "engine")
     # DXC holds only the code that an entry point calls to the rules of its stage, so stages share their checks.
     model = call.profile if arguments.profile.is_library else Profile(call.profile).model
     return Traits(

@@ -8,8 +8,8 @@ from collections.abc import Callable
 
 from shaderlink.dxil.container import SPIRV_MAGIC, debug_name, read_parts
 from shaderlink.job import Artifact, Profile
-from shaderlink.launcher.command_line import EXTRA_OUTPUTS, CommandLine
-from shaderlink.launcher.effects import Effects
+from shaderlink.program.command_line import EXTRA_OUTPUTS, CommandLine
+from shaderlink.program.effects import Effects
 
 _BYTES_PER_ROW = 12
 _WIDE_CODEC = "utf-16-le" if sys.platform == "win32" else "utf-32-le"

@@ -17,9 +17,9 @@ from shaderlink.compilers.result import Result
 from shaderlink.dxil.container import MAGIC, SPIRV_MAGIC
 from shaderlink.files import read_bytes
 from shaderlink.job import Artifact, Profile
-from shaderlink.launcher.command_line import CommandLine
-from shaderlink.launcher.effects import Effects, ProgramError
-from shaderlink.launcher.outputs import add_messages, add_outputs, add_text
+from shaderlink.program.command_line import CommandLine
+from shaderlink.program.effects import Effects, ProgramError
+from shaderlink.program.outputs import add_messages, add_outputs, add_text
 from shaderlink.run.toolchain import Toolchain
 from shaderlink.sources.disk import DiskFiles
 from shaderlink.sources.snapshot import Snapshot

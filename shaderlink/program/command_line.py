@@ -11,8 +11,8 @@ from shaderlink.compilers.call import Call
 from shaderlink.compilers.dxc.program import as_the_program
 from shaderlink.compilers.options import WITHOUT_EFFECT, Form
 from shaderlink.job import Profile
-from shaderlink.launcher.effects import ProgramError
-from shaderlink.launcher.named_compiler import is_compiler
+from shaderlink.program.effects import ProgramError
+from shaderlink.program.named_compiler import is_compiler
 
 # The library rejects these. The last four change a listing, but the program ignores them too, except for SPIR-V.
 _FOR_THE_PROGRAM = (
@@ -46,6 +46,8 @@ _REFUSED = [
     "ftime-trace-granularity=",
     "fspv-print-all",
 ]
+_NEED_NO_PROFILE = ("help", "version", "dumpbin", "P", "Po")
+_NOT_COMPILES = (*_NEED_NO_PROFILE, "link", "M", "MD", "MF", "ast-dump", "ast-dump-implicit", "Odump")
 EXTRA_OUTPUTS = ("Fre", "Frs", "Fsh")
 
 
@@ -59,12 +61,12 @@ def _arguments(words: list[str]) -> Iterator[Argument]:
             yield from (Argument(None, (), (word,)) for word in argument.words)
 
 
-def _warnings_about(passed_over: list[str], first_word: str) -> Iterator[str]:
+def _warnings_about(passed_over: list[str], first_word: str, folder: str) -> Iterator[str]:
     """`dxc` passes over each input but the last in silence. One that is no file may be an option, or the compiler."""
     for word in passed_over:
-        if not os.path.isdir(word) and is_compiler(word):
+        if not os.path.isdir(os.path.join(folder, word)) and is_compiler(word, folder):
             raise ProgramError(f"{word} would be passed over. The path of dxc must stand first, before its arguments.")
-        if os.path.exists(word):
+        if os.path.exists(os.path.join(folder, word)):
             continue
         if dashed := dashed_spelling(word):
             yield f"dxc takes {word} for a file name and passes over it; write {dashed}"
@@ -80,10 +82,10 @@ def _as_passed_on(argument: Argument) -> tuple[str, ...]:
 
 
 class CommandLine:
-    """The source and the options of one command."""
+    """The source and the options of one command, which runs in `folder`. Raises ProgramError if they are wrong."""
 
-    def __init__(self, words: list[str]) -> None:
-        arguments = list(_arguments(words))
+    def __init__(self, words: list[str], folder: str) -> None:
+        arguments, self._folder = list(_arguments(words)), folder
         for each in arguments:
             if each.lacks_values:
                 raise ProgramError(f"Argument to '{each.words[0]}' is missing.")
@@ -93,18 +95,25 @@ class CommandLine:
         inputs = [
             (before.name, each)
             for before, each in itertools.pairwise([Argument(None, (), ("",)), *arguments])
-            if each.is_input and (before.option or before.is_input or os.path.isfile(each.words[0]))
+            if each.is_input
+            and (before.option or before.is_input or os.path.isfile(os.path.join(folder, each.words[0])))
         ]
         self._arguments = [each for each in arguments if all(each is not one for _, one in inputs)]
         # In an older form, the name of the preprocessor's output follows its option.
         after_option = [each.words[0] for option, each in inputs if option in ("P", "Po") and inputs[1:]]
         self.preprocessed = self.value("Fi") or "".join(after_option[-1:])
         self._inputs = [each.words[0] for _, each in inputs if [each.words[0]] != after_option[-1:]]
-        self.warnings = list(_warnings_about(self._inputs[:-1], "".join(words[:1])))
+        self.warnings = list(_warnings_about(self._inputs[:-1], "".join(words[:1]), folder))
         # To the program, an option whose last value is empty, such as `-Fd ""`, is not given.
         last_values = {each.name: each.values for each in self._arguments}
         self._names = {name for name, values in last_values.items() if values != ("",)}
         self.profile, self.entry = self.value("T"), self.value("E") or "main"
+        self.is_a_compile = not self.has(*_NOT_COMPILES)
+        self.source = "" if self.has("help", "version") else self._source()
+        if not (self.profile or self.has(*_NEED_NO_PROFILE)):
+            raise ProgramError("Target profile argument is missing")
+        if self.has("Vn") and not self.has("Fh"):
+            raise ProgramError("Cannot specify a header variable name when not writing a header.")
 
     def has(self, *names: str) -> bool:
         return not self._names.isdisjoint(names)
@@ -112,11 +121,12 @@ class CommandLine:
     def value(self, name: str) -> str:
         return next((each.values[0] for each in reversed(self._arguments) if each.name == name), "")
 
-    @property
-    def source(self) -> str:
+    def _source(self) -> str:
         if not self._inputs:
             raise ProgramError("Required input file argument is missing. use -help to get more information.")
-        if not os.path.exists(self._inputs[-1]) and (dashed := dashed_spelling(self._inputs[-1])):
+        if (dashed := dashed_spelling(self._inputs[-1])) and not os.path.exists(
+            os.path.join(self._folder, self._inputs[-1])
+        ):
             raise ProgramError(f"dxc takes {self._inputs[-1]} for the name of the source; write {dashed}")
         return self._inputs[-1]
 
