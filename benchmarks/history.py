@@ -1,15 +1,15 @@
-"""Replays a git history over a config, commit by commit, beside ninja with depfiles.
+"""Replays a git history commit by commit, through each way in and beside its peer.
 
 After each commit every output is held against ninja's, which is DXC's own. docs/performance.md explains the columns.
 """
 
 import argparse
 import collections
+import contextlib
 import csv
 import hashlib
 import io
 import json
-import os
 import subprocess
 import sys
 import tarfile
@@ -17,13 +17,14 @@ import tempfile
 from pathlib import Path
 
 import chart
-from tools import Ninja, Shaderlink, jobs_of, prepare
+from tools import Ninja, Shaderlink, Tool, jobs_of, prepare
+from ways_in import Launcher, RealLibrary, StandIn, WayIn
 
 from shaderlink.config.planner import load_plan
 from shaderlink.job import Job
 
-COLUMNS = ["limit", "compiles", "ninja compiles", "CPU s", "ninja CPU s", "wall s", "ninja wall s", "preprocesses"]
-COLUMNS += ["limit s"]
+WAYS = {"launcher": [Launcher], "stand-in": [StandIn, RealLibrary]}
+PEERS = {"config": "ninja", "launcher": "ninja", "stand-in": "library"}
 
 
 def git(repository: Path, *words: str) -> bytes:
@@ -43,7 +44,7 @@ def check_out(repository: Path, tree_name: str, root: Path, before: dict[str, by
     return files
 
 
-def write_config(given: Path, config: Path, one_in: int) -> None:
+def write_config(given: Path, config: Path, one_in: int, more: list[str]) -> None:
     """Write the plain compiles of `given` whose sources exist at this commit, each as an entry of its own."""
     (copy := config.with_name("given.yaml")).write_bytes(given.read_bytes())
     shaders = {}
@@ -52,7 +53,7 @@ def write_config(given: Path, config: Path, one_in: int) -> None:
         if is_plain and int(hashlib.sha256(job.id.encode()).hexdigest(), 16) % one_in == 0:
             shaders[job.id.rpartition(".")[0]] = {
                 **{"source": job.source, "profile": job.profile, "defines": dict(job.defines)},
-                **{"include_dirs": job.include_dirs, "args": [each for each in job.args if each != "-spirv"]},
+                **{"include_dirs": job.include_dirs, "args": [*(each for each in job.args if each != "-spirv"), *more]},
                 **({} if job.profile.startswith("lib") else {"entry": job.entry}),
                 **({"target": "spirv"} if "-spirv" in job.args else {}),
             }
@@ -66,42 +67,74 @@ def outputs_of(folder: Path, names: set[str]) -> dict[str, bytes]:
     return {name: data[20:] if data.startswith(b"DXBC") else data for name, data in read}
 
 
-def print_row(title: str, row: dict[str, float]) -> None:
-    print(f"{title:12}" + "".join(f"{round(row[each], 1):>{len(each) + 3}}" for each in COLUMNS), flush=True)
+class Replay:
+    """Every tool builds each commit. ninja goes first, and decides which jobs the ways without a config are given."""
 
+    def __init__(self, options: argparse.Namespace, scratch: Path) -> None:
+        self._options, self._scratch, self._root = options, scratch, scratch / "tree"
+        self._config, self._report = self._root / "replayed.yaml", scratch / "report.json"
+        self._files, self._earlier, self._ninja, self._ours = {}, {}, None, None
+        self.others = [kind(self._root, scratch / kind.name) for way in options.ways for kind in WAYS.get(way, ())]
 
-def replay(options: argparse.Namespace, scratch: Path) -> list[dict]:
-    """The first row is the cold build of the commit before the first."""
-    repository, folder, root = options.repository, options.folder, scratch / "tree"
-    span = f"{options.first}^..{options.last}"
-    commits = git(repository, "log", "--first-parent", "--reverse", "--format=%H", span, "--", folder or ".").split()
-    commits = [each.decode()[:9] for each in (git(repository, "rev-parse", f"{options.first}^").strip(), *commits)]
-    config, report, rows, files, earlier, tools = root / "replayed.yaml", scratch / "report.json", [], {}, {}, []
-    for index, commit in enumerate(commits):
-        files = check_out(repository, f"{commit}:{folder}", root, files)
-        write_config(Path(options.config.format(commit=commit)), config, options.one_in)
-        ours, ninja = tools = tools or [kind(config, scratch / kind.name) for kind in (Shaderlink, Ninja)]
-        ninja.configure()
-        for tool in reversed(tools) if index % 2 else tools:  # so that a drifting machine favours none
-            tool.keeps_going = True
-            os.sync()
-            tool.build(*(["--report", report] if tool is ours else []))
-        names, counts = {job.id for job in jobs_of(config)}, json.loads(report.read_text())
-        expected, actual = outputs_of(ninja.folder, names - ninja.failed), outputs_of(ours.out, names)
-        wrong = sorted(name for name in names if expected.get(name) != actual.get(name))
-        changed = [name for name, data in expected.items() if earlier.get(name) != data]
-        figures = [len(changed), counts["compiles"], ninja.compiles]
-        figures += [ours.last.cpu_seconds, ninja.last.cpu_seconds, ours.last.seconds, ninja.last.seconds]
-        figures += [counts["preprocesses"], sum(map(ninja.compile_seconds().get, changed))]
-        row = dict(zip(COLUMNS, figures, strict=True))
-        rows.append(
-            {"commit": commit, **row, "outputs": len(expected), "rejected": len(ninja.failed), "wrong": len(wrong)}
+    def _build_config(self) -> dict:
+        self._ours = self._ours or Shaderlink(self._config, self._scratch / "config")
+        self._ours.keeps_going = True
+        self._ours.build("--report", self._report)
+        counts = json.loads(self._report.read_text())
+        return figures_of("config", self._ours, counts["compiles"]) | {"config audits": counts["audits"]}
+
+    def build(self, commit: str) -> dict:
+        options = self._options
+        self._files = check_out(options.repository, f"{commit}:{options.folder}", self._root, self._files)
+        write_config(
+            Path(options.config.format(commit=commit)), self._config, options.one_in, options.arguments.split()
         )
-        print_row(commit if index else "cold", row)
-        if wrong:
-            print(f"  not DXC's own result: {', '.join(wrong)}")
-        earlier = expected
-    return rows
+        ninja = self._ninja = self._ninja or Ninja(self._config, self._scratch / "ninja")
+        ninja.keeps_going = True
+        ninja.configure()
+        ninja.build()
+        jobs, attempted = jobs_of(self._config), ninja.attempted()
+        names, row = {job.id for job in jobs}, figures_of("ninja", ninja, ninja.compiles)
+        folders = {tool.name: tool.out for tool in self.others}
+        if "config" in options.ways:
+            row |= self._build_config()
+            folders["config"] = self._ours.out
+        for tool in self.others:
+            tool.build([job for job in jobs if job.id in attempted])
+            row |= figures_of(tool.name, tool, tool.compiles) | {f"{tool.name} audits": tool.audits}
+        expected, wrong = outputs_of(ninja.folder, names - ninja.failed), 0
+        for way, folder in folders.items():
+            actual = outputs_of(folder, names)
+            if differing := sorted(name for name in names if expected.get(name) != actual.get(name)):
+                print(f"  {way} does not give DXC's own result for {', '.join(differing)}")
+            wrong += len(differing)
+        changed = [name for name, data in expected.items() if self._earlier.get(name) != data]
+        self._earlier = expected
+        row |= {"limit": len(changed), "limit s": sum(map(ninja.compile_seconds().get, changed))}
+        return row | {"outputs": len(expected), "rejected": len(ninja.failed), "wrong": wrong}
+
+
+def figures_of(name: str, tool: Tool | WayIn, compiles: int) -> dict:
+    return {f"{name} compiles": compiles, f"{name} CPU s": tool.last.cpu_seconds, f"{name} wall s": tool.last.seconds}
+
+
+def print_row(title: str, row: dict, ways: list[str]) -> None:
+    def cell(name: str) -> str:
+        return f"{name} {row[f'{name} compiles']} in {row[f'{name} CPU s']:.1f} s ({row[f'{name} wall s']:.1f} s wall)"
+
+    def share(way: str) -> str:
+        return f"{row[f'{way} CPU s'] / (row[f'{PEERS[way]} CPU s'] or 1):.2f} of {PEERS[way]}"
+
+    peers = map(cell, dict.fromkeys(PEERS[way] for way in ways))
+    ours = (f"{cell(way)}, {row[f'{way} audits']} audits, {share(way)}" for way in ways)
+    print(f"{title:11}" + "; ".join([f"limit {row['limit']} in {row['limit s']:.1f} s", *peers, *ours]), flush=True)
+
+
+def commits_of(options: argparse.Namespace) -> list[str]:
+    """The one before the first comes first, and is the cold build."""
+    span, folder = f"{options.first}^..{options.last}", options.folder or "."
+    listed = git(options.repository, "log", "--first-parent", "--reverse", "--format=%H", span, "--", folder).split()
+    return [each.decode()[:9] for each in (git(options.repository, "rev-parse", f"{options.first}^"), *listed)]
 
 
 def main() -> None:
@@ -115,22 +148,22 @@ def main() -> None:
         required=True,
         help="a config whose paths start at that folder; {commit} in its name stands for 9 digits of each commit",
     )
+    parser.add_argument("--ways", nargs="+", choices=PEERS, default=["config"], help="the ways in to measure")
+    parser.add_argument("--arguments", default="", metavar="WORDS", help="more arguments for DXC")
     parser.add_argument("--one-in", type=int, default=1, metavar="N", help="take about one shader in N, by its name")
     parser.add_argument("--csv", type=Path, help="also write the rows to this file")
-    parser.add_argument("--chart", type=Path, help="also draw them, as SVG or PNG")
-    options = parser.parse_args()
-    print(f"{'commit':12}" + "".join(f"   {each}" for each in COLUMNS))
-    with tempfile.TemporaryDirectory() as scratch:
+    parser.add_argument("--chart", type=Path, help="also draw those of the config, as SVG or PNG")
+    options, rows, total = parser.parse_args(), [], collections.Counter()
+    with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as stack:
         prepare(Path(scratch))
-        rows = replay(options, Path(scratch))
-    total = collections.Counter()
-    for row in rows[1:]:
-        total.update({name: value for name, value in row.items() if name != "commit"})
-    print_row(f"{len(rows) - 1} commits", total)
-    shares = {name: total[name] / (total[f"ninja {name}"] or 1) for name in ("compiles", "CPU s", "wall s")}
-    shares["limit"] = total["limit"] / (total["ninja compiles"] or 1)
-    shares["limit in time"] = total["limit s"] / (total["ninja CPU s"] or 1)
-    print("Of ninja's: " + ", ".join(f"{name.removesuffix(' s')} {share:.2f}" for name, share in shares.items()))
+        replay = Replay(options, Path(scratch))
+        for tool in replay.others:
+            stack.callback(tool.close)
+        for commit in commits_of(options):
+            print_row(commit if rows else "cold", row := replay.build(commit), options.ways)
+            total.update(row if rows else {})
+            rows.append({"commit": commit, **row})
+    print_row(f"{len(rows) - 1} commits", total, options.ways)
     outputs, rejected, wrong = (sum(row[each] for row in rows) for each in ("outputs", "rejected", "wrong"))
     print(f"{outputs} outputs and {rejected} failures were held against DXC's own: {wrong} differ")
     if options.csv:

@@ -18,11 +18,11 @@ class Run(NamedTuple):
     cpu_seconds: float  # Those of all its processes.
 
 
-def timed(*command: object, cwd: Path, may_fail: bool = False) -> Run:
-    words = list(map(str, command))
+def timed(*command: object, cwd: Path, may_fail: bool = False, **variables: object) -> Run:
+    words, environment = list(map(str, command)), os.environ | {name: str(each) for name, each in variables.items()}
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         started = time.perf_counter()
-        process = subprocess.Popen(words, cwd=cwd, stdout=log, stderr=log)
+        process = subprocess.Popen(words, cwd=cwd, stdout=log, stderr=log, env=environment)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
         log.seek(0)

@@ -36,7 +36,7 @@ def prepare(scratch: Path) -> None:
     compileall.compile_dir(Path(shaderlink.__file__).parent, quiet=1)
     os.environ["DXC_LIBRARY"], Ninja.runner = find_dxc().files[0], scratch / "runner"
     source = Path(__file__).with_name("runner.c")
-    subprocess.run(["cc", "-O2", "-std=gnu11", source, "-o", Ninja.runner, "-ldl"], check=True)
+    subprocess.run(["cc", "-O2", "-std=gnu11", source, "-o", Ninja.runner, "-ldl", "-pthread"], check=True)
 
 
 def jobs_of(config: Path) -> list[Job]:
@@ -123,7 +123,7 @@ class BareDxc(Tool):
         return time.perf_counter() - started
 
 
-def _for_ninja(text: object) -> str:
+def for_ninja(text: object) -> str:
     return re.sub(r"[$ :]", r"$\g<0>", str(text))
 
 
@@ -137,15 +137,15 @@ class Ninja(Tool):
 
     def configure(self) -> None:
         lines = [
-            f"builddir = {_for_ninja(self.folder)}",
+            f"builddir = {for_ninja(self.folder)}",
             "rule dxc",
             f"  command = {self.runner} -Fo $out -MF $out.d $arguments",
         ]
         lines += ["  depfile = $out.d", "  deps = gcc"]
         for job in jobs_of(self.config):
             lines += [
-                f"build {_for_ninja(self.folder / job.id)}: dxc {_for_ninja(job.source)}",
-                f"  arguments = {_for_ninja(shlex.join(arguments_of(job)))}",
+                f"build {for_ninja(self.folder / job.id)}: dxc {for_ninja(job.source)}",
+                f"  arguments = {for_ninja(shlex.join(arguments_of(job)))}",
             ]
         (self.folder / "build.ninja").write_text("\n".join(lines) + "\n")
 
@@ -157,6 +157,11 @@ class Ninja(Tool):
     @property
     def compiles(self) -> int:
         return len(re.findall(r"^\[\d+/\d+\] ", self.last.output, re.MULTILINE))
+
+    def attempted(self) -> set[str]:
+        """The outputs that the last build ran a command for."""
+        paths = re.findall(r"^\[\d+/\d+\] \S+ -Fo (.*?) -MF ", self.last.output, re.MULTILINE)
+        return {Path(shlex.split(each)[0]).relative_to(self.folder).as_posix() for each in paths}
 
     @property
     def failed(self) -> set[str]:

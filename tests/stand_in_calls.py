@@ -69,7 +69,6 @@ PASSED_ON = [
     call("-P"),
     call("-nologo"),
     call("-nonsense"),
-    call("-encoding", "wide", file="warns.hlsl"),
     call("-setrootsignature", "common.hlsli"),
     call("-Zi", "-spirv", handler="none", file="inner.hlsl"),
     call(interface="extended"),

@@ -132,7 +132,7 @@ def test_a_finding_elsewhere_ends_the_shortcut_of_an_unchanged_folder(faulty, ca
     faulty.tree.assert_as_dxc()
 
 
-def test_a_finding_ends_the_shortcut_of_the_launcher(faulty, cache):
+def test_a_finding_reaches_the_launchers_user_and_its_server(faulty, cache):
     def launch(value):
         words = ["a.hlsl", "-T", "cs_6_5", "-D", f"N={value}", "-Fo", f"{value}.dxil"]
         program = [sys.executable, "-c", "from shaderlink.launcher.dxc import run; run()"]

@@ -15,6 +15,7 @@ from support import COMMAND, CRASHING, HANGING, ONE_SHADER, PIXEL, another_dxc, 
 from shaderlink import UsageError
 from shaderlink.compilers import discovery
 from shaderlink.compilers.dxc.discovery import find as find_dxc
+from shaderlink.compilers.libraries import is_library_name
 
 TWO = "shaders: {bad: {source: bad.hlsl, profile: ps_6_0}, good: {source: good.hlsl, profile: ps_6_0}}\n"
 
@@ -184,6 +185,6 @@ def test_a_validator_that_does_not_load_is_named(tree, tmp_path, content, expect
     ],
 )
 def test_a_library_is_found_under_each_platforms_names(platform, names):
-    assert all(discovery.is_library_name(name, "slang-compiler", platform) for name in names)
-    assert not any(discovery.is_library_name(name, "slang", platform) for name in names)
-    assert not any(discovery.is_library_name(f"{name}.debug", "slang-compiler", platform) for name in names)
+    assert all(is_library_name(name, "slang-compiler", platform) for name in names)
+    assert not any(is_library_name(name, "slang", platform) for name in names)
+    assert not any(is_library_name(f"{name}.debug", "slang-compiler", platform) for name in names)

@@ -13,7 +13,7 @@ from support import COMMAND, CRASHING, HANGING, PIXEL, REPOSITORY, Tree, counted
 from shaderlink.compilers.dxc.discovery import find as find_dxc
 
 NAME = "libdxcompiler.so"
-# DXC's own objects have no type information, and the real library keeps some memory for good.
+# DXC's own objects have no type information.
 ADDRESSES = "-g -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all"
 THREADS = "-g -fsanitize=thread"
 
@@ -41,7 +41,8 @@ def built(tmp_path_factory):
 
 
 @pytest.fixture
-def packed(tree):
+def packed(tree, monkeypatch):
+    monkeypatch.setenv("ASAN_OPTIONS", "new_delete_type_mismatch=0")  # DXC itself does that.
     return Tree(tree.root / "packed").write(FILES)
 
 
@@ -97,12 +98,17 @@ def test_what_cannot_be_served_goes_to_the_real_library(built, packed):
         ("inc/h.hlsli", "return 3", "return 4", {"compiles": 1, "hits at level 3": 2}),
         ("common.hlsli", "return 2", "return 5", {"compiles": 2}),
         ("inc/h.hlsli", '"optional.hlsli"', '"other.hlsli"', {"hits at level 3": 2}),
-        ("inc/h.hlsli", '#include "../common.hlsli"', "float common() { return 2; }", {"hits at level 3": 2}),
+        (
+            "inc/h.hlsli",
+            '#include "../common.hlsli"',
+            "float common() { return 2; }",
+            {"hits at level 3": 1, "compiles": 1},
+        ),
     ],
 )
 def test_after_an_edit_the_handler_sees_the_calls_of_todays_source(built, packed, file, old, new, expected):
     calls = [call(), call(file="warns.hlsl")]
-    assert_as_real(built, packed, calls)
+    assert_as_real(built, packed, calls[::-1])
     packed.edit(file, old, new)
     assert assert_as_real(built, packed, calls) == expected
 

@@ -12,8 +12,10 @@ from pathlib import Path
 import pytest
 from support import COMMAND, ONE_SHADER, PIXEL, wait_until, without_digest
 
+from shaderlink.builder.watch import Watcher
 from shaderlink.cli.arguments import parse
-from shaderlink.cli.watch import Watcher
+from shaderlink.cli.inputs import load
+from shaderlink.cli.watch import Printer
 from shaderlink.sources.snapshot import Snapshot
 
 
@@ -129,7 +131,8 @@ def test_an_edit_that_a_build_reads_and_that_is_undone_before_it_ends(included, 
             tree.write({path: "#define V 1"})
 
     with contextlib.ExitStack() as stack:
-        watcher = Watcher(parse(["watch", str(tree.root / "shaderlink.yaml"), "--out", str(tree.out)]), stack)
+        given = parse(["watch", str(tree.root / "shaderlink.yaml"), "--out", str(tree.out)])
+        watcher = Watcher(lambda: load(given), given.config, given.out, Printer(given), stack)
         watcher.refresh(None)
         tree.edit("a.hlsl", "V;", "V + 1;")
         with monkeypatch.context() as patched:

@@ -36,7 +36,7 @@ class Audience(Listener, Protocol):
 Load = Callable[[], tuple[Plan, Settings]]
 
 
-class _Watcher:
+class Watcher:
     """Keeps one config built, and knows which units each file concerns."""
 
     def __init__(self, load: Load, config: str, out: str, audience: Audience, stack: contextlib.ExitStack) -> None:
@@ -159,7 +159,7 @@ def watch(load: Load, config: str, out: str, audience: Audience) -> NoReturn:
     if not os.path.isfile(config):
         raise UsageError(f"{config}: error: there is no such config")
     with contextlib.ExitStack() as stack:
-        watcher = _Watcher(load, config, out, audience, stack)
+        watcher = Watcher(load, config, out, audience, stack)
         watcher.refresh(None)
         last_check = time.monotonic()
         while True:

@@ -18,8 +18,8 @@ from shaderlink.ir.reflection import binding_of
 from shaderlink.job import Artifact, Settings
 from shaderlink.linker.requests import Derived, Inspect
 from shaderlink.service.service import Service
-from shaderlink.writers.base import Write
 from shaderlink.writers.bundles import read_bundle
+from shaderlink.writers.table import request_for
 
 _COLOURS = {
     "entry": "gold",
@@ -86,7 +86,7 @@ def _spirv_listing(module: bytes) -> str:
 
 def _facts(service: Service, binary: bytes) -> dict[str, Any]:
     target = target_of(binary)
-    request = Write("reflection", Artifact(binary)) if target in ("spirv", "dxbc") else Inspect(binary)
+    request = request_for("reflection", Artifact(binary)) if target in ("spirv", "dxbc") else Inspect(binary)
     facts: dict[str, Any] = json.loads(service.runner.call(request, Derived).artifact.binary)
     if target == "dxbc":  # Its STAT part opens with the count.
         facts["instructions"] = {"total": int.from_bytes(read_parts(binary).get("STAT", b"")[:4], "little")}
@@ -98,7 +98,9 @@ def _shader(service: Service, binary: bytes, arguments: Namespace) -> str:
         if binary.startswith(SPIRV_MAGIC):
             return _spirv_listing(binary)
         _facts(service, binary)  # It names what is wrong with a damaged container.
-        return service.runner.call(Write("llvm", Artifact(binary)), Derived).artifact.binary.decode(errors="replace")
+        return service.runner.call(request_for("llvm", Artifact(binary)), Derived).artifact.binary.decode(
+            errors="replace"
+        )
     if arguments.dot and target_of(binary) in ("spirv", "dxbc"):
         raise BuildError("only DXIL has a call graph here")
     facts = _facts(service, binary)

@@ -17,7 +17,7 @@ from shaderlink.diagnostics import UsageError, as_error, for_log, say
 from shaderlink.files import absolute_path
 
 
-class _Printer:
+class Printer:
     """It uses `print`, which fails once the reader of the output has gone, so that `watch` then ends."""
 
     def __init__(self, arguments: Namespace) -> None:
@@ -44,4 +44,4 @@ class _Printer:
 
 
 def watch(arguments: Namespace) -> int:
-    loop.watch(functools.partial(load, arguments), arguments.config, arguments.out, _Printer(arguments))
+    loop.watch(functools.partial(load, arguments), arguments.config, arguments.out, Printer(arguments))

@@ -124,7 +124,9 @@ class BySlice:
     def get(self) -> Hit | NeedsCheck:
         """Reuse the slice's result, after a check if need be, or else compile."""
         records = self._cache.get(self.key, list[SliceRecord]) or []
-        recalled = min(filter(None, map(self._recall, records)), key=lambda each: len(each.unchecked), default=None)
+        found = list(map(self._recall, records))
+        # Only the newest record is worth a check, since the code that an older one lacks has drawn a message before.
+        recalled = next((each for each in found if each and not each.unchecked), found[0] if found else None)
         while True:
             if recalled and (hit := reuse(self._checked, self._scope, self._manifest, recalled)):
                 return hit

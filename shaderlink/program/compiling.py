@@ -13,7 +13,7 @@ from shaderlink.program.effects import Effects, ProgramError
 from shaderlink.program.outputs import add_messages, add_outputs
 from shaderlink.service.context import Context, Tally
 from shaderlink.service.service import Service
-from shaderlink.writers.base import Write
+from shaderlink.writers.table import request_for
 
 _SMALLEST_SOURCE = 4
 
@@ -38,5 +38,5 @@ def compile_command(service: Service, command: CommandLine, context: Context) ->
         )
         return effects
     add_messages(effects, command, tally.printed())
-    add_outputs(effects, command, artifact, lambda: steps.derive(Write("llvm", Artifact(artifact.binary))).binary)
+    add_outputs(effects, command, artifact, lambda: steps.derive(request_for("llvm", Artifact(artifact.binary))).binary)
     return effects

@@ -1,4 +1,4 @@
-"""Runs a server, or tells the stand-in where one is. It is a script, so that it uses the shaderlink that it is part of."""
+"""Runs a server, or tells the stand-in where one is. As a script, it can use the very shaderlink that it is part of."""
 
 import os
 import sys

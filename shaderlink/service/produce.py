@@ -15,8 +15,8 @@ from shaderlink.linker.requests import LinkLibraries
 from shaderlink.service.routes import make_job, run_pipeline
 from shaderlink.service.steps import Steps
 from shaderlink.writers import bundles, shadermake
-from shaderlink.writers.base import RunWriter, Write
-from shaderlink.writers.table import WRITERS
+from shaderlink.writers.base import RunWriter
+from shaderlink.writers.table import WRITERS, request_for
 
 Members = Sequence[tuple[Shader, Artifact]]
 
@@ -56,8 +56,8 @@ def _link(link: Link, members: Members, steps: Steps) -> Artifact:
 
 
 def _write(shader: Shader, form: str, artifact: Artifact, steps: Steps) -> bytes:
-    if compiler := (writer := WRITERS[form]).tool(artifact):
-        return steps.derive(Write(form, Artifact(artifact.binary, reflection=artifact.reflection), compiler)).binary
+    if (writer := WRITERS[form]).tool(artifact):
+        return steps.derive(request_for(form, Artifact(artifact.binary, reflection=artifact.reflection))).binary
     data, warning = writer.write(shader, artifact, {})
     steps.warn(warning)
     return data

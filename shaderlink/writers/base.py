@@ -43,7 +43,7 @@ class Write(Struct, frozen=True, tag=True):
 
     format: str
     artifact: Artifact
-    compiler: str = "dxc"
+    compiler: str
 
 
 class Translate(Struct, frozen=True, tag=True):
