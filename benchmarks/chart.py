@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-_COLOURS = {"ninja ": "#b8bec6", "": "#1565c0"}
-_NAMES = {"ninja ": "ninja with depfiles", "": "shaderlink"}
+_COLOURS = {"ninja ": "#b8bec6", "config ": "#1565c0"}
+_NAMES = {"ninja ": "ninja with depfiles", "config ": "shaderlink"}
 
 
 def draw(rows: list[dict], file: Path) -> None:

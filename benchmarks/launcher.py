@@ -43,10 +43,8 @@ def main(words: list[str]) -> None:
             (folder / "list").write_text(("\t".join(words) + "\n") * 1001)
             printed = timed(Ninja.runner, "--list", folder / "list", 1, cwd=root, DXC_LIBRARY=stand_in.library).output
             hits = [float(each) * 1000 for each in printed.split()[1:]]
-            percentiles = statistics.quantiles(hits, n=100)
-            print(
-                f"a hit through the stand-in, 1000 rounds: {percentiles[49]:.2f} ms, and 99% under {percentiles[98]:.2f} ms"
-            )
+            median, *_, slow = statistics.quantiles(hits, n=100)[49:]
+            print(f"a hit through the stand-in, 1000 rounds: {median:.2f} ms, and 99% under {slow:.2f} ms")
         finally:
             stand_in.close()
 

@@ -12,7 +12,7 @@ from shaderlink.compilers.table import COMPILERS
 from shaderlink.run.toolchain import Toolchain
 
 pytest.register_assert_rewrite("support")
-from support import Tree, servers_under  # noqa: E402
+from support import PIXEL, Tree, servers_under  # noqa: E402
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -46,6 +46,13 @@ def own_environment(tmp_path, monkeypatch, cache_of_compiler_digests):
 @pytest.fixture
 def tree(tmp_path):
     return Tree(tmp_path / "tree")
+
+
+@pytest.fixture
+def sources(tree):
+    """A pixel shader, and a header in the folder `inc`."""
+    header = "#ifndef N\n#define N 1\n#endif\nfloat used() { return N; }\nfloat unused() { return 3; }\n"
+    return tree.write({"a.hlsl": '#include "h.hlsli"\n' + PIXEL % "used()", "inc/h.hlsli": header})
 
 
 @pytest.fixture

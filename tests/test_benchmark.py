@@ -1,5 +1,6 @@
 """The benchmark runs. What it measures is not judged here."""
 
+import csv
 import sys
 
 from support import REPOSITORY, Tree, permuted, run, tool
@@ -27,10 +28,13 @@ def test_a_history_is_replayed_beside_ninja(tmp_path):
         run(*git, "add", ".")
         run(*git, "commit", "-m", "An edit")
     options = ("--folder", "shaders", "--config", tree.root / "shaderlink.yaml", "--chart", tmp_path / "chart.svg")
+    options += ("--ways", "config", "launcher", "stand-in", "--csv", tmp_path / "rows.csv")
     printed = run(sys.executable, REPOSITORY / "benchmarks/history.py", tmp_path / "engine", "HEAD~2", "HEAD", *options)
-    rows = [line.split()[1:] for line in printed.stdout.splitlines()[1:4]]
-    assert [row[:3] for row in rows] == [["3", "3", "3"], ["0", "1", "3"], ["2", "3", "3"]]
-    assert rows[1][-1] == "0", "no output changed, so no compile time was needed"
+    rows = list(csv.DictReader((tmp_path / "rows.csv").read_text().splitlines()))
+    for way in ("config", "launcher", "stand-in"):
+        figures = [[row[each] for each in ("limit", f"{way} compiles", "ninja compiles")] for row in rows[:3]]
+        assert figures == [["3", "3", "3"], ["0", "1", "3"], ["2", "3", "3"]]
+    assert rows[1]["limit s"] == "0", "no output changed, so no compile time was needed"
     assert "9 outputs and 3 failures were held against DXC's own: 0 differ" in printed.stdout
     assert "ninja with depfiles" in (tmp_path / "chart.svg").read_text()
 

@@ -16,12 +16,6 @@ LAUNCHER = [sys.executable, "-c", "from shaderlink.launcher.dxc import run; run(
 PLAIN = ("-T", "ps_6_0", "-I", "inc", "a.hlsl", "-Fo", "a.dxil")
 
 
-@pytest.fixture
-def sources(tree):
-    header = "#ifndef N\n#define N 1\n#endif\nfloat used() { return N; }\nfloat unused() { return 3; }\n"
-    return tree.write({"a.hlsl": '#include "h.hlsli"\n' + PIXEL % "used()", "inc/h.hlsli": header})
-
-
 def launch(tree, *words, status=0, env=None):
     return run(*LAUNCHER, *words, status=status, cwd=tree.root, env={**os.environ, **(env or {})})
 

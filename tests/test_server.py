@@ -27,7 +27,7 @@ from support import (
     wait_until,
     without_digest,
 )
-from test_launcher import LAUNCHER, PLAIN, assert_as_dxc, launch, read, sources  # noqa: F401
+from test_launcher import LAUNCHER, PLAIN, assert_as_dxc, launch, read
 
 from shaderlink.server import address, client
 
@@ -211,7 +211,7 @@ def test_each_request_has_its_clients_credentials_and_its_uploads_end_before_it(
         def do_GET(self):
             self.send_error(404)
 
-        do_HEAD = do_GET
+        do_HEAD = do_GET  # noqa: N815
 
         def do_PUT(self):
             self.rfile.read(int(self.headers["Content-Length"]))

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import operator
 import os
 import threading
 import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NoReturn
 
-from shaderlink.files import PACKAGE_FOLDER, all_unchanged, remove_if_present, signature
+from shaderlink.files import PACKAGE_FOLDER, remove_if_present
 from shaderlink.server.channel import Channel, GoneError, system
 from shaderlink.server.client_view import Client
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 IDLE_SECONDS = 600
 _CHECK_SECONDS = 0.5
+_WHAT_AN_EDIT_CHANGES = operator.attrgetter("st_size", "st_mtime_ns", "st_ctime_ns")
 
 
 def _identity_of(path: str) -> tuple[int, int] | None:
@@ -28,12 +30,23 @@ def _identity_of(path: str) -> tuple[int, int] | None:
     return status.st_dev, status.st_ino
 
 
+def _state_of_code(folder: str) -> list[object]:
+    """This runs for every client. On Windows a listing has these figures, where `os.stat` would open each file."""
+    state: list[object] = []
+    with contextlib.suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.name.endswith(".py"):
+                state.append(_WHAT_AN_EDIT_CHANGES(entry.stat()))
+            elif entry.name != "__pycache__" and entry.is_dir():
+                state.append(_state_of_code(entry.path))
+    return state
+
+
 class _Server:
     """It listens before it imports the engine, so that its first clients see at once that it lives."""
 
     def __init__(self, place: str) -> None:
-        paths = (os.path.join(folder, name) for folder, _, names in os.walk(PACKAGE_FOLDER) for name in names)
-        self._own_code = {path: signature(path, just_written=True) for path in paths if path.endswith(".py")}
+        self._own_code = _state_of_code(PACKAGE_FOLDER)
         self._cache = os.environ["SHADERLINK_CACHE_DIR"]
         with contextlib.suppress(OSError):
             os.makedirs(self._cache, exist_ok=True)
@@ -90,7 +103,7 @@ class _Server:
     def _serve(self, client: Client) -> None:
         try:
             # The client runs the code that is installed now. If that is not ours any more, it needs another server.
-            if not all_unchanged(self._own_code, self._own_code.values()):
+            if _state_of_code(PACKAGE_FOLDER) != self._own_code:
                 self._begin_to_end()
                 return
             client.send(self._listener.greeting.encode())
