@@ -1,5 +1,7 @@
+import contextlib
 import os
 import shutil
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -10,7 +12,7 @@ from shaderlink.compilers.table import COMPILERS
 from shaderlink.run.toolchain import Toolchain
 
 pytest.register_assert_rewrite("support")
-from support import Tree  # noqa: E402
+from support import PIXEL, Tree, servers_under  # noqa: E402
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -30,17 +32,28 @@ def cache_of_compiler_digests(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def own_environment(tmp_path, monkeypatch, cache_of_compiler_digests):
-    """No test sees the user's cache, remote or cloud credentials."""
+    """No test sees the user's cache, remote or cloud credentials, and none leaves a server running."""
     for name in list(os.environ):
         is_a_compiler = name in ("SHADERLINK_DXC", "SHADERLINK_SLANG", "SHADERLINK_SPIRV_CROSS")
         if name.startswith(("SHADERLINK_", "AWS_", "GITHUB_")) and not is_a_compiler:
             monkeypatch.delenv(name)
     monkeypatch.setenv("SHADERLINK_CACHE_DIR", str(shutil.copytree(cache_of_compiler_digests, tmp_path / "cache")))
+    yield
+    for process in servers_under(tmp_path):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(process, signal.SIGKILL)
 
 
 @pytest.fixture
 def tree(tmp_path):
     return Tree(tmp_path / "tree")
+
+
+@pytest.fixture
+def sources(tree):
+    """A pixel shader, and a header in the folder `inc`."""
+    header = "#ifndef N\n#define N 1\n#endif\nfloat used() { return N; }\nfloat unused() { return 3; }\n"
+    return tree.write({"a.hlsl": '#include "h.hlsli"\n' + PIXEL % "used()", "inc/h.hlsli": header})
 
 
 @pytest.fixture

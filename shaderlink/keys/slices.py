@@ -104,7 +104,7 @@ def reuse(checked: Checked, scope: str, manifest: Manifest, waiting: NeedsCheck)
     if not (is_checked and (hit := manifest.hit(candidate, candidate.result.messages))):
         return None
     manifest.remember(candidate)
-    return hit._replace(saving=waiting.saving)
+    return hit._replace(saving=waiting.saving, level=3)
 
 
 class BySlice:
@@ -124,7 +124,9 @@ class BySlice:
     def get(self) -> Hit | NeedsCheck:
         """Reuse the slice's result, after a check if need be, or else compile."""
         records = self._cache.get(self.key, list[SliceRecord]) or []
-        recalled = min(filter(None, map(self._recall, records)), key=lambda each: len(each.unchecked), default=None)
+        found = list(map(self._recall, records))
+        # Only the newest record is worth a check, since the code that an older one lacks has drawn a message before.
+        recalled = next((each for each in found if each and not each.unchecked), found[0] if found else None)
         while True:
             if recalled and (hit := reuse(self._checked, self._scope, self._manifest, recalled)):
                 return hit
