@@ -156,11 +156,11 @@ class Ninja(Tool):
 
     @property
     def compiles(self) -> int:
-        return len(re.findall(r"^\[\d+/\d+\] ", self.last.output, re.MULTILINE))
+        return len(re.findall(r"\[\d+/\d+\] ", self.last.output))
 
     def attempted(self) -> set[str]:
         """The outputs that the last build ran a command for."""
-        paths = re.findall(r"^\[\d+/\d+\] \S+ -Fo (.*?) -MF ", self.last.output, re.MULTILINE)
+        paths = re.findall(r"\[\d+/\d+\] \S+ -Fo (.*?) -MF ", self.last.output)
         return {Path(shlex.split(each)[0]).relative_to(self.folder).as_posix() for each in paths}
 
     @property

@@ -31,6 +31,7 @@ class WayIn:
     """`last` counts the server's CPU time too. The server stays warm from one build to the next."""
 
     name: str
+    has_cache = True
     last: Run
 
     def __init__(self, root: Path, folder: Path) -> None:
@@ -56,6 +57,8 @@ class WayIn:
         self.last = run._replace(cpu_seconds=run.cpu_seconds + sum(self._server_seconds.values()) - seconds)
         now = read_statistics(str(self.cache))
         self.compiles, self.audits = (round(now[each] - counts[each]) for each in (COMPILES, AUDITS))
+        if not self.has_cache:
+            self.compiles = len(jobs)
 
     def close(self) -> None:
         self._server("stop")
@@ -80,7 +83,7 @@ class Launcher(WayIn):
 class RealLibrary(WayIn):
     """An engine that loads DXC's library, and compiles on a thread for each core."""
 
-    name = "library"
+    name, has_cache = "library", False
     threads = cpu_count()
 
     def __init__(self, root: Path, folder: Path) -> None:
@@ -95,7 +98,7 @@ class RealLibrary(WayIn):
 
 
 class StandIn(RealLibrary):
-    name = "stand-in"
+    name, has_cache = "stand-in", True
 
     def __init__(self, root: Path, folder: Path) -> None:
         super().__init__(root, folder)
