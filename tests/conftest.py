@@ -12,7 +12,7 @@ from shaderlink.compilers.table import COMPILERS
 from shaderlink.run.toolchain import Toolchain
 
 pytest.register_assert_rewrite("support")
-from support import PIXEL, Tree, servers_under  # noqa: E402
+from support.tree import PIXEL, Tree, servers_under  # noqa: E402
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

@@ -1,0 +1,162 @@
+import concurrent.futures
+import contextlib
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import threading
+from pathlib import Path
+
+import pytest
+
+from shaderlink.builder.watch import Watcher
+from shaderlink.cli.arguments import parse
+from shaderlink.cli.inputs import load
+from shaderlink.cli.watch import Printer
+from shaderlink.sources.snapshot import Snapshot
+
+from support.tree import COMMAND, ONE_SHADER, PIXEL, wait_until, without_digest
+
+
+def test_an_editing_session(tree, tmp_path):
+    tree.configure(f"include_dirs: [inc]\n{ONE_SHADER}", a='#include "h.hlsli"\n' + PIXEL % "V").write(
+        {"inc/h.hlsli": "#define V 1"}
+    )
+    lines, log = tmp_path / "lines", tmp_path / "log"
+    with lines.open("w") as output, log.open("w") as errors:
+        watch = subprocess.Popen(
+            [*COMMAND, "watch", "--out", "out", "--json"], cwd=tree.root, stdout=output, stderr=errors
+        )
+    seen = 0
+
+    def next_output(name="a"):
+        nonlocal seen
+        wait_until(lambda: lines.read_text().count("\n") > seen)
+        line, seen = json.loads(lines.read_text().splitlines()[seen]), seen + 1
+        assert (line["name"], line["path"]) == (name, str(tree.out / f"{name}.dxil"))
+        assert without_digest(tree.output(line["output"])) == tree.directly(f"{name}.hlsl", "-T", "ps_6_0", "-I", "inc")
+
+    def save(name, text):
+        (tmp_path / "saving").write_text(text)
+        os.replace(tmp_path / "saving", tree.root / name)
+
+    try:
+        next_output()
+        tree.write({"inc/h.hlsli": "#define V 2"})
+        next_output()
+        save("inc/h.hlsli", "#define V 3")
+        next_output()
+        save("inc/h.hlsli", '#include "later.hlsli"')
+        wait_until(lambda: "'later.hlsli' file not found" in log.read_text())
+        assert tree.output(), "a running game keeps the last good shader"
+        save("inc/later.hlsli", "#define V 4")
+        next_output()
+        save("shaderlink.yaml", "shaders: [")
+        wait_until(lambda: "not valid YAML" in log.read_text())
+        save("b.hlsl", PIXEL % 5)
+        save("shaderlink.yaml", "shaders: {b: {source: b.hlsl, profile: ps_6_0}}")
+        next_output("b")
+        assert list(tree.outputs()) == ["b.dxil"]
+    finally:
+        watch.send_signal(signal.SIGTERM)
+    assert watch.wait(30) == 130
+    assert lines.read_text().count("\n") == seen
+    assert "Traceback" not in log.read_text()
+
+
+@contextlib.contextmanager
+def watching(tree):
+    with subprocess.Popen(
+        [*COMMAND, "watch", "--out", "out", "-j1"], cwd=tree.root, stdout=subprocess.DEVNULL
+    ) as watch:
+        try:
+            yield watch
+        finally:
+            watch.terminate()
+
+
+def until_right(tree):
+    expected = tree.directly("a.hlsl", "-T", "ps_6_0", "-I", "inc")
+    wait_until(lambda: without_digest(tree.outputs().get("a.dxil", b"")) == expected)
+
+
+def watched_inodes(process):
+    notes = "".join(path.read_text() for path in Path(f"/proc/{process.pid}/fdinfo").iterdir() if path.exists())
+    return {int(each, 16) for each in re.findall(r"inotify wd:\w+ ino:(\w+)", notes)}
+
+
+@pytest.fixture
+def included(tree):
+    return tree.configure(f"include_dirs: [inc]\n{ONE_SHADER}", a='#include "h.hlsli"\n' + PIXEL % "V").write(
+        {"inc/h.hlsli": "#define V 1"}
+    )
+
+
+def test_changes_that_no_event_names_are_built_beside_a_busy_log(included):
+    tree, stop = included, threading.Event()
+
+    def write_log():
+        while not stop.wait(0.05):
+            (tree.root / "game.log").write_text("frame")
+
+    with watching(tree) as watch, concurrent.futures.ThreadPoolExecutor() as threads:
+        threads.submit(write_log)
+        try:
+            until_right(tree)
+            tree.write({"new/h.hlsli": "#define V 2"})
+            (tree.root / "inc").rename(tree.root / "old")
+            (tree.root / "new").rename(tree.root / "inc")
+            until_right(tree)
+            wait_until(lambda: (tree.root / "inc").stat().st_ino in watched_inodes(watch))
+            shutil.rmtree(tree.root / "inc")
+            until_right(tree.write({"inc/h.hlsli": "#define V 3"}))
+            wait_until(lambda: (tree.root / "inc").stat().st_ino in watched_inodes(watch))
+            shutil.rmtree(tree.out)
+            until_right(tree)
+        finally:
+            stop.set()
+
+
+def test_an_edit_that_a_build_reads_and_that_is_undone_before_it_ends(included, monkeypatch):
+    tree, look = included, Snapshot.look
+
+    def look_during_an_edit(snapshot, path):
+        if path != "inc/h.hlsli" or path in snapshot.files:
+            return look(snapshot, path)
+        tree.write({path: "#define V 5"})
+        try:
+            return look(snapshot, path)
+        finally:
+            tree.write({path: "#define V 1"})
+
+    with contextlib.ExitStack() as stack:
+        given = parse(["watch", str(tree.root / "shaderlink.yaml"), "--out", str(tree.out)])
+        watcher = Watcher(lambda: load(given), given.config, given.out, Printer(given), stack)
+        watcher.refresh(None)
+        tree.edit("a.hlsl", "V;", "V + 1;")
+        with monkeypatch.context() as patched:
+            patched.setattr(Snapshot, "look", look_during_an_edit)
+            watcher.refresh({"a.hlsl"})
+        watcher.refresh({"h.hlsli"})
+    tree.assert_as_dxc()
+
+
+def test_a_worker_does_not_keep_every_version_of_a_header(included):
+    tree, code = included, "".join(f"float f{index}() {{ return {'1 + ' * 20}%(n)d; }}\n" for index in range(300))
+
+    def mebibytes_after(saves):
+        for number in saves:
+            before = tree.output()
+            tree.write({"next": f"#define V {number}\n" + f"// {'table ' * 170}\n" * 2000 + code % {"n": number}})
+            (tree.root / "next").replace(tree.root / "inc/h.hlsli")
+            wait_until(lambda before=before: tree.output() != before)
+        (worker,) = (
+            each for task in Path(f"/proc/{watch.pid}/task").glob("*/children") for each in task.read_text().split()
+        )
+        return int(re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{worker}/status").read_text())[1]) / 1024
+
+    with watching(tree) as watch:
+        until_right(tree)
+        assert -mebibytes_after(range(2, 8)) + mebibytes_after(range(8, 20)) < 20
