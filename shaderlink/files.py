@@ -23,7 +23,7 @@ _ENCODINGS = ((codecs.BOM_UTF32_LE, "utf-32"), (codecs.BOM_UTF16_LE, "utf-16"), 
 _temporary_names = itertools.count(int.from_bytes(os.urandom(12)))
 _TEMPORARY_PREFIX, _TEMPORARY_SUFFIX = ".shaderlink-", ".tmp"
 
-# Two values that are not signatures of a file.
+# Two values that are not fingerprints of a file.
 MISSING, UNTRUSTED = 0, 1
 
 if sys.platform == "win32":
@@ -48,7 +48,7 @@ else:
         return status.st_ctime_ns
 
 
-def signature(path: str, *, just_written: bool = False) -> int:
+def fingerprint(path: str, *, just_written: bool = False) -> int:
     """A number that differs once the file or folder changes, even if its size and mtime are put back.
 
     Take it before reading. It is UNTRUSTED while a second change could still get the same time stamp, unless the
@@ -66,11 +66,11 @@ def signature(path: str, *, just_written: bool = False) -> int:
 
 
 def is_unchanged(path: str, earlier: int) -> bool:
-    return earlier != UNTRUSTED and signature(path, just_written=True) == earlier
+    return earlier != UNTRUSTED and fingerprint(path, just_written=True) == earlier
 
 
-def all_unchanged(paths: Iterable[str], signatures: Iterable[int]) -> bool:
-    return all(map(is_unchanged, paths, signatures))
+def all_unchanged(paths: Iterable[str], fingerprints: Iterable[int]) -> bool:
+    return all(map(is_unchanged, paths, fingerprints))
 
 
 def read_bytes(path: str, limit: int | None = None) -> bytes:

@@ -201,7 +201,7 @@ class Plan(Struct, frozen=True):
     root: str  # The absolute path of the config's folder.
     units: tuple[Unit, ...]  # Each stands after its members.
     settings: Settings = Settings()
-    evidence: dict[str, int] = {}  # The signatures of the files and folders that the plan came from.
+    fingerprints: dict[str, int] = {}  # The fingerprints of the files and folders that the plan came from.
     warnings: tuple[str, ...] = ()
     # The config's variants that are not built now, whose files are left alone. "" stands for no variant.
     other_variants: frozenset[str] = frozenset()

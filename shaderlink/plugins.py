@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from shaderlink.diagnostics import UsageError, did_you_mean
-from shaderlink.files import PACKAGE_FOLDER, signature
+from shaderlink.files import PACKAGE_FOLDER, fingerprint
 
 _loaded: dict[tuple[str, str, str], Any] = {}
 _versions: dict[str, int] = {}  # For each of users' modules and packages, which files had that name at the last load.
@@ -30,7 +30,7 @@ class CodeInUse(NamedTuple):
     """A user's code that is being imported or run."""
 
     folder: str  # It is on the import path.
-    files: dict[str, int]  # The files and folders that its digest was made from, with their signatures.
+    files: dict[str, int]  # The files and folders that its digest was made from, with their fingerprints.
 
 
 _code_in_use: CodeInUse | None = None
@@ -58,12 +58,12 @@ class Loaded(NamedTuple):
 
     pass_class: Any
     code_digest: str
-    evidence: dict[str, int]  # The signatures of its files.
+    fingerprints: dict[str, int]  # The fingerprints of its files.
     folder: str = ""  # It was imported from there.
 
     def in_use(self) -> contextlib.AbstractContextManager[None]:
         """The conditions under which it runs, since it may import as it runs."""
-        return using(CodeInUse(self.folder, self.evidence))
+        return using(CodeInUse(self.folder, self.fingerprints))
 
 
 def describe_exception(error: BaseException) -> str:
@@ -95,27 +95,27 @@ def is_installed(path: str) -> bool:
 
 
 def _code_of(
-    top_level: str, search_path: list[str], evidence: dict[str, int]
+    top_level: str, search_path: list[str], fingerprints: dict[str, int]
 ) -> tuple[dict[Path, bytes], dict[str, int]]:
     """The files of a module or package and of all the user's code that it imports, and those modules' versions."""
     files: dict[Path, bytes] = {}
     own: dict[str, int] = {}
     seen, pending = {top_level}, [top_level]
     # A new file in one of these folders may answer an import that failed, or stand in front of one that did not.
-    evidence.update((os.path.abspath(folder), signature(os.path.abspath(folder))) for folder in search_path)
+    fingerprints.update((os.path.abspath(folder), fingerprint(os.path.abspath(folder))) for folder in search_path)
     while pending:
         name = pending.pop(0)
         if name == "shaderlink" or name in sys.stdlib_module_names or not (spec := _locate(name, search_path)):
             continue
         if name != top_level and is_installed(spec.origin or ""):
-            evidence[spec.origin or ""] = signature(spec.origin or "")
+            fingerprints[spec.origin or ""] = fingerprint(spec.origin or "")
             files[Path(spec.origin or "")] = _installed_version(name).encode()
             continue
         folders = spec.submodule_search_locations or []
-        evidence.update((below, signature(below)) for folder in folders for below, _, _ in os.walk(folder))
+        fingerprints.update((below, fingerprint(below)) for folder in folders for below, _, _ in os.walk(folder))
         paths = [path for folder in folders for path in sorted(Path(folder).rglob("*.py"))] or [Path(spec.origin or "")]
         for path in filter(Path.is_file, paths):
-            evidence[str(path)] = signature(str(path))
+            fingerprints[str(path)] = fingerprint(str(path))
             files[path] = path.read_bytes().replace(b"\r\n", b"\n")
             imported = {each.partition(".")[0] for each in _imported_names(files[path])} - seen
             seen |= imported
@@ -185,10 +185,10 @@ def load(reference: str, folder: str, noun: str = "pass", method: str = "run") -
     """Load a class that has `method`."""
     folder, module_name, class_name = split_reference(reference, folder)
     importlib.invalidate_caches()
-    evidence: dict[str, int] = {}
+    fingerprints: dict[str, int] = {}
     try:
         with _loading:
-            files, own = _code_of(module_name.partition(".")[0], [folder, *sys.path], evidence)
+            files, own = _code_of(module_name.partition(".")[0], [folder, *sys.path], fingerprints)
             digest = hashlib.sha256(repr([(path.name, code) for path, code in files.items()]).encode()).hexdigest()
             # Code that imports as it runs takes what is in `sys.modules`, so that must not be another file or version.
             if any(_versions.get(name, version) != version for name, version in own.items()):
@@ -197,7 +197,7 @@ def load(reference: str, folder: str, noun: str = "pass", method: str = "run") -
             if (folder, module_name, digest) not in _loaded:
                 for name in [name for name in list(sys.modules) if name.partition(".")[0] in own]:
                     del sys.modules[name]
-                with using(CodeInUse(folder, evidence)):
+                with using(CodeInUse(folder, fingerprints)):
                     _loaded[folder, module_name, digest] = importlib.import_module(module_name)
             module = _loaded[folder, module_name, digest]
     except (Exception, SystemExit) as error:
@@ -210,4 +210,4 @@ def load(reference: str, folder: str, noun: str = "pass", method: str = "run") -
         class_name = defined_here[0]
     if class_name not in classes:
         raise UsageError(f"'{module_name}' has no {noun} '{class_name}'{did_you_mean(class_name, classes)}")
-    return Loaded(classes[class_name], digest, evidence, folder)
+    return Loaded(classes[class_name], digest, fingerprints, folder)

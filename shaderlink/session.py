@@ -156,7 +156,7 @@ class Session:
         keys = cast(dict[str, Plain], as_plain(given))
         call = repr((source, keys, root))
         plan = self._plans.get(call)
-        if plan is None or not all_unchanged(plan.evidence, plan.evidence.values()):
+        if plan is None or not all_unchanged(plan.fingerprints, plan.fingerprints.values()):
             if len(self._plans) >= _KEPT_PLANS:
                 self._plans.clear()
             plan = self._plans[call] = _plan_for(source, keys, root)

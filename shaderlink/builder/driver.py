@@ -31,7 +31,7 @@ def open_project(service: Service, plan: Plan, config: str, out: str) -> Project
 def named_inputs(plan: Plan) -> list[str]:
     """List the configs, the code of passes and the prebuilt libraries."""
     links = (unit for unit in plan.units if isinstance(unit, Link))
-    return [*plan.evidence, *(each.file for link in links for each in link.inputs if each.file)]
+    return [*plan.fingerprints, *(each.file for link in links for each in link.inputs if each.file)]
 
 
 class Driver:
@@ -84,13 +84,13 @@ class Driver:
 
 
 def inputs_of(plan: Plan, project: Project, snapshot: Snapshot) -> dict[str, int]:
-    """The signature of every file and folder that a finished build depends on."""
-    return snapshot.evidence() | plan.evidence | project.service.toolchain.evidence()
+    """The fingerprint of every file and folder that a finished build depends on."""
+    return snapshot.fingerprints() | plan.fingerprints | project.service.toolchain.fingerprints()
 
 
-def stamp_evidence(plan: Plan, project: Project, snapshot: Snapshot) -> dict[str, int]:
-    """The signature of all that shows that building again would do nothing."""
-    return inputs_of(plan, project, snapshot) | project.folder.evidence() | project.service.hold_evidence()
+def stamp_fingerprints(plan: Plan, project: Project, snapshot: Snapshot) -> dict[str, int]:
+    """The fingerprint of all that shows that building again would do nothing."""
+    return inputs_of(plan, project, snapshot) | project.folder.fingerprints() | project.service.hold_fingerprints()
 
 
 def is_repeatable(project: Project, report: Report) -> bool:

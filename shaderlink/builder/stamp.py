@@ -1,6 +1,6 @@
-"""Proves that a whole build would do nothing, by signatures alone: no config is parsed and little is imported.
+"""Proves that a whole build would do nothing, by fingerprints alone: no config is parsed and little is imported.
 
-    stamp = "shaderlink stamp 1" NUL crc32 NUL invocation NUL notes NUL paths NUL NUL i64:signature{paths}
+    stamp = "shaderlink stamp 1" NUL crc32 NUL invocation NUL notes NUL paths NUL NUL i64:fingerprint{paths}
     notes = text, with a form feed between two
 
 A stamp is written after a complete build. It lists every file and folder that the build read, looked for or wrote.
@@ -72,16 +72,16 @@ class Stamp:
             return None
         if (magic, checksum, invocation) != (_MAGIC, b"%d" % zlib.crc32(body), self._invocation):
             return None
-        paths, _, signatures = rest.partition(b"\0\0")
-        is_current = all_unchanged(os.fsdecode(paths).split("\0"), array("q", signatures))
+        paths, _, fingerprints = rest.partition(b"\0\0")
+        is_current = all_unchanged(os.fsdecode(paths).split("\0"), array("q", fingerprints))
         return notes.decode().split("\f") if is_current else None
 
-    def save(self, evidence: dict[str, int], *notes: str) -> None:
-        if UNTRUSTED in evidence.values() or any("\0" in path for path in evidence):
+    def save(self, fingerprints: dict[str, int], *notes: str) -> None:
+        if UNTRUSTED in fingerprints.values() or any("\0" in path for path in fingerprints):
             remove_if_present(self._path)
             return
-        paths, signatures = os.fsencode("\0".join(evidence)), array("q", evidence.values()).tobytes()
+        paths, fingerprints = os.fsencode("\0".join(fingerprints)), array("q", fingerprints.values()).tobytes()
         text = "\f".join(note.replace("\0", "").replace("\f", "") for note in notes)
-        body = b"\0".join([self._invocation, text.encode(errors="replace"), paths, b"", signatures])
+        body = b"\0".join([self._invocation, text.encode(errors="replace"), paths, b"", fingerprints])
         with contextlib.suppress(OSError):
             write_atomically(self._path, b"\0".join([_MAGIC, b"%d" % zlib.crc32(body), body]))

@@ -55,11 +55,11 @@ class Watcher:
         """Read the config again if it has changed. Returns whether the plan or the compiler is new."""
         if checks_all and self._driver and self._driver.project.service.toolchain.forget_if_changed():
             self._loaded = None
-        if self._loaded and all_unchanged(self._loaded[0].evidence, self._loaded[0].evidence.values()):
+        if self._loaded and all_unchanged(self._loaded[0].fingerprints, self._loaded[0].fingerprints.values()):
             return False
         plan, settings = self._load()
         previous, self._loaded = self._loaded, (plan, settings)
-        self._watch_too(plan.evidence)
+        self._watch_too(plan.fingerprints)
         if previous is None or previous[1] != settings or self._driver is None:
             self._stack.close()
             service = self._stack.enter_context(Service(settings))
@@ -109,7 +109,7 @@ class Watcher:
         self._failed, self._behind = build.failed_units(), set()
         for path, file in build.snapshot.files.items():
             if self._seen.get(path) is not file.lookup:
-                self._watch_too(file.evidence)
+                self._watch_too(file.fingerprints)
             if self._seen.get(path, file.lookup) != file.lookup:  # It was saved again since we looked.
                 self._behind |= self._readers.get(path, set())
             self._seen[path] = file.lookup

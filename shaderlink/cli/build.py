@@ -8,7 +8,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable
 
-from shaderlink.builder.driver import Driver, inputs_of, is_repeatable, stamp_evidence
+from shaderlink.builder.driver import Driver, inputs_of, is_repeatable, stamp_fingerprints
 from shaderlink.builder.folder.overlap import describe_overlap
 from shaderlink.builder.messages import format_messages, gather, messages_of
 from shaderlink.builder.report import Report, outcomes_of
@@ -94,7 +94,7 @@ def build_in_full(arguments: Namespace, stamp: Stamp | None) -> int:
     is_done_for_good = is_repeatable(project, report)
     if stamp and is_done_for_good:
         output = annotations + ("" if arguments.quiet else console.no_op_line(report))
-        stamp.save(stamp_evidence(plan, project, snapshot), errors, output)
+        stamp.save(stamp_fingerprints(plan, project, snapshot), errors, output)
     if arguments.depfile:
         _write_depfile(arguments, report, inputs_of(plan, project, snapshot), is_done_for_good)
     if arguments.stamp and report.ok:

@@ -15,7 +15,7 @@ from shaderlink.job import Plan
 
 def _for_cmake(plan: Plan, paths: list[str]) -> str:
     """The outputs, and the files and folders that decide which there are."""
-    inputs = sorted(map(absolute_path, plan.evidence))
+    inputs = sorted(map(absolute_path, plan.fingerprints))
     # Python's own folders are there for what a pass might import, and decide no output's name.
     searched = {os.path.abspath(each) for each in sys.path}
     return (

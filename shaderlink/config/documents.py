@@ -14,7 +14,7 @@ from shaderlink.config.option_reader import OptionReader
 from shaderlink.config.settings import parse_setting
 from shaderlink.config.typed import Converter, InvalidError
 from shaderlink.diagnostics import UsageError
-from shaderlink.files import absolute_path, signature
+from shaderlink.files import absolute_path, fingerprint
 from shaderlink.job import Settings
 
 MAX_INCLUDE_DEPTH = 32
@@ -26,15 +26,15 @@ T = TypeVar("T")
 class Documents:
     """A config and all that it includes."""
 
-    def __init__(self, reader: OptionReader, problems: Problems, evidence: dict[str, int]) -> None:
-        self._reader, self._problems, self._evidence = reader, problems, evidence
+    def __init__(self, reader: OptionReader, problems: Problems, fingerprints: dict[str, int]) -> None:
+        self._reader, self._problems, self._fingerprints = reader, problems, fingerprints
         self._read: set[str] = set()
         self._aliased = nodes.Extent()
         self.configs: list[Config] = []  # Each stands after those that it includes.
         self.shader_names: set[str] = set()  # These count even if their entries are not valid.
 
     def add_file(self, file: str, including: tuple[str, ...] = ()) -> None:
-        self._evidence[absolute_path(file)] = signature(file)
+        self._fingerprints[absolute_path(file)] = fingerprint(file)
         self._read.add(os.path.realpath(file))
         node = nodes.parse(nodes.read_text(file), file, self._problems, self._aliased)
         self.add_node(node, (*including, os.path.realpath(file)))

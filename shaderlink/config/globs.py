@@ -8,7 +8,7 @@ import posixpath
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 
-from shaderlink.files import signature
+from shaderlink.files import fingerprint
 
 
 def is_glob(pattern: str) -> bool:
@@ -35,8 +35,8 @@ class Patterns:
         return min((*plain, *itertools.islice(wild, 1)), default=None)
 
 
-def _walk(folder: str, parts: list[str], evidence: dict[str, int]) -> Iterator[str]:
-    evidence.setdefault(folder, signature(folder))
+def _walk(folder: str, parts: list[str], fingerprints: dict[str, int]) -> Iterator[str]:
+    fingerprints.setdefault(folder, fingerprint(folder))
     try:
         with os.scandir(folder) as listing:
             entries = [entry for entry in listing if not entry.name.startswith(".")]
@@ -44,12 +44,12 @@ def _walk(folder: str, parts: list[str], evidence: dict[str, int]) -> Iterator[s
         return
     first, rest = parts[0], parts[1:]
     if first == "**":
-        yield from _walk(folder, rest or ["*"], evidence)
+        yield from _walk(folder, rest or ["*"], fingerprints)
     for entry in entries:
         if first == "**":
-            below = _walk(entry.path, parts, evidence) if entry.is_dir(follow_symlinks=False) else ()
+            below = _walk(entry.path, parts, fingerprints) if entry.is_dir(follow_symlinks=False) else ()
         elif fnmatchcase(entry.name, first) and rest:
-            below = _walk(entry.path, rest, evidence) if entry.is_dir() else ()
+            below = _walk(entry.path, rest, fingerprints) if entry.is_dir() else ()
         else:
             if fnmatchcase(entry.name, first) and entry.is_file():
                 yield entry.name
@@ -57,10 +57,10 @@ def _walk(folder: str, parts: list[str], evidence: dict[str, int]) -> Iterator[s
         yield from (f"{entry.name}/{each}" for each in below)
 
 
-def expand(folder: str, pattern: str, evidence: dict[str, int]) -> tuple[str, list[str]]:
+def expand(folder: str, pattern: str, fingerprints: dict[str, int]) -> tuple[str, list[str]]:
     """The pattern's fixed folder, and the files that match, relative to that. Raises OSError."""
     parts = pattern.replace("\\", "/").split("/")
     fixed = next(index for index, part in enumerate(parts) if is_glob(part))
     base = "/".join(parts[:fixed]) or "."
     wild = [part for index, part in enumerate(parts) if index >= fixed and parts[index - 1 : index + 1] != ["**", "**"]]
-    return base, sorted(set(_walk(os.path.join(folder, base), wild, evidence)))
+    return base, sorted(set(_walk(os.path.join(folder, base), wild, fingerprints)))

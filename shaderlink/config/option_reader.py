@@ -18,7 +18,7 @@ from shaderlink.config.outputs import read_outputs
 from shaderlink.config.pipelines import Pipelines
 from shaderlink.config.targets import MAX_SLOT
 from shaderlink.diagnostics import did_you_mean
-from shaderlink.files import absolute_path, relative_path, signature
+from shaderlink.files import absolute_path, fingerprint, relative_path
 from shaderlink.job import TRANSLATED
 
 _MACRO = re.compile(r"[A-Za-z_]\w*(\([\w, .]*\))?", re.ASCII)
@@ -37,10 +37,10 @@ class OptionReader:
         problems: Problems,
         pipelines: Pipelines,
         exists: Callable[[str], bool],
-        evidence: dict[str, int],
+        fingerprints: dict[str, int],
     ) -> None:
         self._root, self._problems, self._pipelines, self._exists = root, problems, pipelines, exists
-        self._evidence = evidence
+        self._fingerprints = fingerprints
         self._prefixes: dict[str, str] = {}
         self._read_outputs: dict[tuple[int, ...], Outputs] = {}
 
@@ -51,7 +51,7 @@ class OptionReader:
         for index in (index for index, part in enumerate(parts) if part == ".." and sys.platform != "win32"):
             left = os.path.join(start, posixpath.normpath("/".join(parts[:index]) or "."))
             if os.path.basename(left) not in (".", ".."):
-                self._evidence.setdefault(absolute_path(left), signature(left))
+                self._fingerprints.setdefault(absolute_path(left), fingerprint(left))
                 if os.path.islink(left):
                     return "/" * whole.startswith("/") + "/".join(part for part in parts if part not in ("", "."))
         return posixpath.normpath(whole)

@@ -13,8 +13,8 @@ Pipeline = tuple[PassSpec, ...]
 class Pipelines:
     """The pipelines of a config, named or written in place."""
 
-    def __init__(self, root: str, problems: Problems, evidence: dict[str, int]) -> None:
-        self._problems, self.plugins = problems, Plugins(root, problems, evidence)
+    def __init__(self, root: str, problems: Problems, fingerprints: dict[str, int]) -> None:
+        self._problems, self.plugins = problems, Plugins(root, problems, fingerprints)
         self._named: dict[str, Pipeline] = {}
         self._inline: dict[int, Pipeline] = {}
 

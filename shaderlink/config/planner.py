@@ -43,12 +43,12 @@ class _Planner:
         self._root = root
         self._problems = Problems()
         self._claims = naming.OutputClaims(self._problems)
-        self._evidence: dict[str, int] = {}
-        self._pipelines = Pipelines(root, self._problems, self._evidence)
-        self._reader = OptionReader(root, self._problems, self._pipelines, exists, self._evidence)
-        self._shaders = ShaderReader(root, self._reader, self._problems, self._evidence)
+        self._fingerprints: dict[str, int] = {}
+        self._pipelines = Pipelines(root, self._problems, self._fingerprints)
+        self._reader = OptionReader(root, self._problems, self._pipelines, exists, self._fingerprints)
+        self._shaders = ShaderReader(root, self._reader, self._problems, self._fingerprints)
         self._links, self._link_total = LinkReader(self._reader, self._problems), Total("links", self._problems)
-        self.documents = Documents(self._reader, self._problems, self._evidence)
+        self.documents = Documents(self._reader, self._problems, self._fingerprints)
 
     def _variants(self, names: Sequence[str], file: str) -> dict[str, Options]:
         """Every variant is checked, whichever is built. "" stands for none."""
@@ -191,7 +191,12 @@ class _Planner:
         self._problems.raise_if_any()
         others = frozenset(variants.keys() - chosen)
         return Plan(
-            self._root, tuple(units), settings, self._evidence, tuple(dict.fromkeys(self._problems.warnings)), others
+            self._root,
+            tuple(units),
+            settings,
+            self._fingerprints,
+            tuple(dict.fromkeys(self._problems.warnings)),
+            others,
         )
 
 

@@ -27,8 +27,8 @@ def name_and_options(item: Node) -> tuple[Text, Node] | None:
 class Plugins:
     """Loads what a config names, and notes the files of that code."""
 
-    def __init__(self, root: str, problems: Problems, evidence: dict[str, int]) -> None:
-        self._root, self._problems, self._evidence = root, problems, evidence
+    def __init__(self, root: str, problems: Problems, fingerprints: dict[str, int]) -> None:
+        self._root, self._problems, self._fingerprints = root, problems, fingerprints
 
     def spec(
         self, noun: str, name: Text, options: Node, find: Callable[[str, str], Loaded]
@@ -37,7 +37,7 @@ class Plugins:
         folder, problems_before = folder_of(name), len(self._problems)
         try:
             loaded = find(name, folder)
-            self._evidence.update(loaded.evidence)
+            self._fingerprints.update(loaded.fingerprints)
             fields = fields_of(loaded.pass_class)
             if fields and not isinstance(options, Pairs | Null):  # `expect-exports: [a, b]` sets the first option
                 options = Pairs([(Text(next(iter(fields)), name.file, name.line, name.column), options)])

@@ -26,8 +26,8 @@ _ENTRY_POINT = re.compile(r"[A-Za-z_]\w*")
 class ShaderReader:
     """Makes the families of a config's shader entries."""
 
-    def __init__(self, root: str, reader: OptionReader, problems: Problems, evidence: dict[str, int]) -> None:
-        self._root, self._reader, self._problems, self._evidence = root, reader, problems, evidence
+    def __init__(self, root: str, reader: OptionReader, problems: Problems, fingerprints: dict[str, int]) -> None:
+        self._root, self._reader, self._problems, self._fingerprints = root, reader, problems, fingerprints
         self._found: dict[int, list[tuple[str, str]]] = {}  # By the id of an entry.
 
     def family_count(self, entry: ShaderEntry) -> int:
@@ -48,7 +48,7 @@ class ShaderReader:
             source = self._reader.require_file(entry.source, "source")
             return [(source, posixpath.basename(source))]
         try:
-            base, found = globs.expand(folder_of(entry.source), entry.source, self._evidence)
+            base, found = globs.expand(folder_of(entry.source), entry.source, self._fingerprints)
         except OSError as error:
             self._problems.add(entry.source, f"the glob cannot read {error.filename}: {error.strerror}")
             return []

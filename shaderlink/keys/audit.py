@@ -13,7 +13,7 @@ from shaderlink.cache.tiers import Cache
 from shaderlink.compilers.call import Analysis, Compiled
 from shaderlink.compilers.limit import Limit
 from shaderlink.diagnostics import BuildError
-from shaderlink.files import MISSING, signature
+from shaderlink.files import MISSING, fingerprint
 from shaderlink.keys import scheme
 from shaderlink.keys.in_flight import InFlight
 from shaderlink.keys.query import Audit, Hit, Query, Saving
@@ -98,9 +98,9 @@ class Hold:
         self.refresh()
 
     def refresh(self) -> None:
-        self.is_on = self._is_unsaved or (self._path is not None and signature(self._path) != MISSING)
+        self.is_on = self._is_unsaved or (self._path is not None and fingerprint(self._path) != MISSING)
 
-    def evidence(self) -> dict[str, int]:
+    def fingerprints(self) -> dict[str, int]:
         return {self._path: MISSING} if self._path and not self.is_on else {}
 
     def ask_the_team(self) -> None:

@@ -80,7 +80,7 @@ class Task(Struct, tag=True):
     tool: str  # The name of the compiler that it needs, if any.
     tool_files: tuple[str, ...]
     tool_digests: tuple[str, ...]
-    tool_signatures: tuple[int, ...]  # While a file has its signature, it need not be hashed again.
+    tool_fingerprints: tuple[int, ...]  # While a file has its fingerprint, it need not be hashed again.
 
 
 class Files(Protocol):
@@ -93,7 +93,7 @@ class Files(Protocol):
 
 
 def task_for(request: AnyRequest, files: Files, tool: Tool | None) -> Task:
-    about_tool = (tool.name, tool.files, tool.digests, (*tool.evidence.values(),)) if tool else ("", (), (), ())
+    about_tool = (tool.name, tool.files, tool.digests, (*tool.fingerprints.values(),)) if tool else ("", (), (), ())
     return Task(request, files.root, files.id, *about_tool)
 
 

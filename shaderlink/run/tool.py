@@ -8,17 +8,17 @@ import os
 from typing import NamedTuple
 
 from shaderlink.diagnostics import UsageError
-from shaderlink.files import PACKAGE_FOLDER, read_bytes, signature
+from shaderlink.files import PACKAGE_FOLDER, fingerprint, read_bytes
 
 
 class Tool(NamedTuple):
-    """A compiler's files with their digests, and the signatures under which those hold."""
+    """A compiler's files with their digests, and the fingerprints under which those hold."""
 
     name: str
     origin: str
     files: tuple[str, ...]
     digests: tuple[str, ...]
-    evidence: dict[str, int]
+    fingerprints: dict[str, int]
     is_optional: bool = False
     is_tested: bool = False  # These are the very bytes that shaderlink's own tests run.
     warnings: tuple[str, ...] = ()  # One for each compiler that the search for it passed over.
@@ -33,14 +33,14 @@ def file_digest(path: str) -> str:
 
 
 @functools.cache
-def own_evidence() -> dict[str, int]:
+def own_fingerprints() -> dict[str, int]:
     paths = [os.path.join(folder, name) for folder, _, names in os.walk(PACKAGE_FOLDER) for name in names]
-    return {path: signature(path) for path in sorted(paths) if path.endswith(".py")}
+    return {path: fingerprint(path) for path in sorted(paths) if path.endswith(".py")}
 
 
 @functools.cache
 def own_code() -> Tool:
     """shaderlink's own source, which stands for the built-in passes and the output writers."""
-    evidence = own_evidence()
-    code = b"".join(map(read_bytes, evidence)).replace(b"\r\n", b"\n")
-    return Tool("shaderlink", "", (), (hashlib.sha256(code).hexdigest(),), evidence)
+    fingerprints = own_fingerprints()
+    code = b"".join(map(read_bytes, fingerprints)).replace(b"\r\n", b"\n")
+    return Tool("shaderlink", "", (), (hashlib.sha256(code).hexdigest(),), fingerprints)

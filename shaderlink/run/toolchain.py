@@ -10,8 +10,8 @@ from shaderlink.cache.tiers import Cache
 from shaderlink.compilers import table
 from shaderlink.compilers.discovery import Installation
 from shaderlink.diagnostics import ShaderlinkError, UsageError
-from shaderlink.files import UNTRUSTED, all_unchanged, signature
-from shaderlink.run.tool import Tool, file_digest, own_evidence
+from shaderlink.files import UNTRUSTED, all_unchanged, fingerprint
+from shaderlink.run.tool import Tool, file_digest, own_fingerprints
 
 
 class Toolchain:
@@ -32,7 +32,7 @@ class Toolchain:
         self._first_files: dict[str, tuple[str, ...]] = {}
 
     def _digest(self, path: str, seen: int) -> str:
-        """Hash a library. That would be most of a small build, so the digest is cached by the file's signature."""
+        """Hash a library. That would be most of a small build, so the digest is cached by the file's fingerprint."""
         key = key_of("file digest", path, seen)
         if seen == UNTRUSTED or (digest := self._cache.get_local(key, str)) is None:
             digest = file_digest(path)
@@ -40,8 +40,8 @@ class Toolchain:
         return digest
 
     def _measure(self, name: str, installation: Installation) -> Tool:
-        evidence = {path: signature(path) for path in installation.files}
-        digests = tuple(self._digest(path, seen) for path, seen in evidence.items())
+        fingerprints = {path: fingerprint(path) for path in installation.files}
+        digests = tuple(self._digest(path, seen) for path, seen in fingerprints.items())
         for path, digest, pinned in zip(installation.files, digests, installation.pinned_digests, strict=False):
             if digest != pinned:
                 raise UsageError(
@@ -50,7 +50,7 @@ class Toolchain:
                 )
         is_tested = bool(installation.pinned_digests)
         return Tool(
-            name, installation.origin, installation.files, digests, evidence, installation.is_optional, is_tested
+            name, installation.origin, installation.files, digests, fingerprints, installation.is_optional, is_tested
         )
 
     def _why_unusable(self, tool: Tool) -> str:
@@ -94,8 +94,10 @@ class Toolchain:
                 self._found[name] = self._choose(name)
             return self._found[name]
 
-    def evidence(self) -> dict[str, int]:
-        return own_evidence() | {path: seen for tool in self._found.values() for path, seen in tool.evidence.items()}
+    def fingerprints(self) -> dict[str, int]:
+        return own_fingerprints() | {
+            path: seen for tool in self._found.values() for path, seen in tool.fingerprints.items()
+        }
 
     def get_if_installed(self, name: str) -> Tool | None:
         try:
@@ -106,13 +108,13 @@ class Toolchain:
     def _is_current(self, tool: Tool) -> bool:
         try:
             is_found_again = self._find(tool.name).files == self._first_files[tool.name]
-            return is_found_again and all_unchanged(tool.evidence, tool.evidence.values())
+            return is_found_again and all_unchanged(tool.fingerprints, tool.fingerprints.values())
         except ShaderlinkError:
             return False
 
     def has_intact_files(self) -> bool:
         """Whether the files of the compilers in use are as they were. It is quick, since it searches for no others."""
-        return all(all_unchanged(each.evidence, each.evidence.values()) for each in list(self._found.values()))
+        return all(all_unchanged(each.fingerprints, each.fingerprints.values()) for each in list(self._found.values()))
 
     def forget_if_changed(self) -> bool:
         """Forget the compilers if one was replaced, or got a validator beside it. Returns whether it did."""

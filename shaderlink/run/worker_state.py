@@ -10,7 +10,7 @@ import msgspec
 from shaderlink.compilers import table
 from shaderlink.compilers.base import Compiler, ServedFile
 from shaderlink.diagnostics import UsageError
-from shaderlink.files import UNTRUSTED, signature
+from shaderlink.files import UNTRUSTED, fingerprint
 from shaderlink.hlsl.slicer import slicing
 from shaderlink.hlsl.slicer.parts import WitnessesByFile
 from shaderlink.hlsl.source.text import SourceText
@@ -24,8 +24,8 @@ _KEPT_OUTDATED_BYTES = 4 * 2**20
 
 def _load(task: Task) -> Compiler:
     """Load a compiler, after checking that its files are still those that the keys were made from."""
-    for path, expected, seen in zip(task.tool_files, task.tool_digests, task.tool_signatures, strict=True):
-        if (seen == UNTRUSTED or signature(path) != seen) and file_digest(path) != expected:
+    for path, expected, seen in zip(task.tool_files, task.tool_digests, task.tool_fingerprints, strict=True):
+        if (seen == UNTRUSTED or fingerprint(path) != seen) and file_digest(path) != expected:
             raise UsageError(f"{path} changed during the build; build again")
     return table.load(task.tool, task.tool_files)
 

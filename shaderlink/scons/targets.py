@@ -113,8 +113,10 @@ class PackTarget:
         )
         if reason is None and is_building():
             project = workspace.project(self._env)
-            evidence = driver.stamp_evidence(workspace.plan, project, snapshot)
-            self._stamp.save(evidence, json.dumps([node.abspath for node in workspace.generated_inputs(self._pack)]))
+            fingerprints = driver.stamp_fingerprints(workspace.plan, project, snapshot)
+            self._stamp.save(
+                fingerprints, json.dumps([node.abspath for node in workspace.generated_inputs(self._pack)])
+            )
         return reason
 
     def build(self) -> bool:

@@ -108,9 +108,9 @@ class Service:
         """Whether an audit has found a difference, so that no result which rests on a slice is believed."""
         return self._keys.hold.is_on
 
-    def hold_evidence(self) -> dict[str, int]:
-        """The signature that shows that no audit has found a difference since."""
-        return self._keys.hold.evidence()
+    def hold_fingerprints(self) -> dict[str, int]:
+        """The fingerprint that shows that no audit has found a difference since."""
+        return self._keys.hold.fingerprints()
 
     def thread_count(self) -> int:
         """Enough to keep the workers busy, and to overlap the waits for a shared cache."""

@@ -9,10 +9,10 @@ import stat
 import sys
 from collections.abc import Callable, Sequence
 
-from shaderlink.files import MAX_SOURCE_BYTES, UNTRUSTED, all_unchanged, is_unchanged, read_bytes, signature
+from shaderlink.files import MAX_SOURCE_BYTES, UNTRUSTED, all_unchanged, fingerprint, is_unchanged, read_bytes
 from shaderlink.hlsl.source.text import SourceText
 from shaderlink.sources.listing import is_about_a_folder, look_at_folder
-from shaderlink.sources.view import Evidence, File, Lookup
+from shaderlink.sources.view import File, Fingerprints, Lookup
 
 _CASE_SENSITIVE = sys.platform not in ("win32", "darwin")
 _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.EINVAL)
@@ -46,7 +46,7 @@ class DiskFiles:
 
     def look(self, path: str) -> File:
         known = self._files.get(path)
-        if known is None or not all_unchanged(known.evidence, known.evidence.values()):
+        if known is None or not all_unchanged(known.fingerprints, known.fingerprints.values()):
             previous, known = known, self._read(path)
             if previous and previous.text and previous.lookup == known.lookup:
                 known = known._replace(text=previous.text)
@@ -54,11 +54,11 @@ class DiskFiles:
             self.bytes_read += len(path) + (len(known.text.data) if known.text else 0)
         return known
 
-    def _spellings(self, folder: str, name: str, evidence: Evidence) -> list[str]:
+    def _spellings(self, folder: str, name: str, fingerprints: Fingerprints) -> list[str]:
         """The names in a folder that match but for letter case, or the exact one alone."""
         listing = self._listings.get(folder)
         if listing is None or not is_unchanged(folder, listing[0]):
-            listing = (signature(folder), {})
+            listing = (fingerprint(folder), {})
             try:
                 for entry in os.listdir(folder):
                     listing[1].setdefault(entry.casefold(), []).append(entry)
@@ -69,10 +69,10 @@ class DiskFiles:
         # The system may know a name that is not listed: `..`, or a short name on Windows.
         if name in spellings or (not spellings and os.path.lexists(os.path.join(folder, name))):
             return [name]
-        evidence[folder] = listing[0]
+        fingerprints[folder] = listing[0]
         return sorted(spellings)
 
-    def _find(self, path: str, evidence: Evidence) -> list[str]:
+    def _find(self, path: str, fingerprints: Fingerprints) -> list[str]:
         """Every spelling of the path that exists."""
         if _status_of(os.path.join(self.root, path)) and _CASE_SENSITIVE:
             return [path]
@@ -82,31 +82,33 @@ class DiskFiles:
             found = [
                 posixpath.join(parent, spelling)
                 for parent in found
-                for spelling in self._spellings(os.path.join(self.root, parent), name, evidence)
+                for spelling in self._spellings(os.path.join(self.root, parent), name, fingerprints)
             ]
         return found
 
     def _read(self, path: str) -> File:
         if is_about_a_folder(path):
             return look_at_folder(self.root, path)
-        evidence: Evidence = {}
+        fingerprints: Fingerprints = {}
         found = path
         try:
             first, last = self._elsewhere(path) if self._elsewhere else ((), ())
-            spellings = self._find(path, evidence)
+            spellings = self._find(path, fingerprints)
             if len(spellings) > 1:
                 problem = (
                     f"'{path}' matches both '{spellings[0]}' and '{spellings[1]}', which differ only in letter case"
                 )
-                return File(Lookup(path, problem=problem), evidence)
+                return File(Lookup(path, problem=problem), fingerprints)
             found = spellings[0] if spellings else path
             for location in (*first, *(os.path.join(self.root, each) for each in spellings), *last):
-                evidence[location] = signature(location)
+                fingerprints[location] = fingerprint(location)
                 if (status := _status_of(location)) and stat.S_ISREG(status.st_mode):
                     text = SourceText(read_bytes(location, MAX_SOURCE_BYTES))
                     inode = f"{status.st_dev}:{status.st_ino}" if status.st_ino else os.path.realpath(location)
-                    return File(Lookup(path, found, text.digest), evidence, text, f"{inode}:{text.digest[:8].hex()}")
+                    return File(
+                        Lookup(path, found, text.digest), fingerprints, text, f"{inode}:{text.digest[:8].hex()}"
+                    )
         except OSError as error:
-            evidence[os.path.join(self.root, found)] = UNTRUSTED
-            return File(Lookup(path, found, problem=f"cannot read '{found}': {error.strerror}"), evidence)
-        return File(Lookup(path), evidence)
+            fingerprints[os.path.join(self.root, found)] = UNTRUSTED
+            return File(Lookup(path, found, problem=f"cannot read '{found}': {error.strerror}"), fingerprints)
+        return File(Lookup(path), fingerprints)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 
-from shaderlink.files import MISSING, signature
+from shaderlink.files import MISSING, fingerprint
 from shaderlink.sources.view import File, Lookup
 
 LISTING, PRESENCE = "/*", "/."
@@ -30,11 +30,11 @@ def folder_digest(root: str, path: str) -> bytes:
 
 def look_at_folder(root: str, path: str) -> File:
     place = os.path.normpath(os.path.join(root, path[:-1]))
-    evidence = {place: signature(place)}
+    fingerprints = {place: fingerprint(place)}
     # A depfile or a watch cannot name a folder that is missing, so they get the nearest one above it.
-    while evidence[place] == MISSING and (place := os.path.dirname(place)) not in evidence:
-        evidence[place] = signature(place)
+    while fingerprints[place] == MISSING and (place := os.path.dirname(place)) not in fingerprints:
+        fingerprints[place] = fingerprint(place)
     if not (digest := folder_digest(root, path)):
-        return File(Lookup(path), evidence)
+        return File(Lookup(path), fingerprints)
     # The problem is for a compiler, should a source have `#include "folder/*"`.
-    return File(Lookup(path, path, digest, problem=f"'{path}' is not a file"), evidence)
+    return File(Lookup(path, path, digest, problem=f"'{path}' is not a file"), fingerprints)

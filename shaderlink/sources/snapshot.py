@@ -11,7 +11,7 @@ from msgspec import structs
 from shaderlink.files import UNTRUSTED
 from shaderlink.hlsl.source.text import SourceText
 from shaderlink.sources.handler import path_of
-from shaderlink.sources.view import Evidence, File, FileView, Lookup, Served
+from shaderlink.sources.view import File, FileView, Fingerprints, Lookup, Served
 
 _snapshot_ids = itertools.count(1)
 
@@ -71,10 +71,10 @@ class Snapshot:
                 found.setdefault(path_of(looked_up), text)
         return found
 
-    def evidence(self) -> Evidence:
-        merged: Evidence = {}
+    def fingerprints(self) -> Fingerprints:
+        merged: Fingerprints = {}
         for file in list(self.files.values()):
-            for location, seen in file.evidence.items():
-                # Two signatures for one path mean that it changed during the build; then neither holds for all.
+            for location, seen in file.fingerprints.items():
+                # Two fingerprints for one path mean that it changed during the build; then neither holds for all.
                 merged[location] = seen if merged.get(location, seen) == seen else UNTRUSTED
         return merged

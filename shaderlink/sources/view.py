@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from shaderlink.hlsl.source.text import SourceText
 
-Evidence = dict[str, int]  # The signatures of files and folders, by path. See `files.signature`.
+Fingerprints = dict[str, int]  # The fingerprints of files and folders, by path. See `files.fingerprint`.
 
 
 class Lookup(Struct, frozen=True, array_like=True, gc=False):
@@ -22,10 +22,10 @@ class Lookup(Struct, frozen=True, array_like=True, gc=False):
 
 
 class File(NamedTuple):
-    """A look-up with its content. It holds for as long as its evidence does."""
+    """A look-up with its content. It holds for as long as its fingerprints does."""
 
     lookup: Lookup
-    evidence: Evidence
+    fingerprints: Fingerprints
     text: SourceText | None = None
     identity: str = ""  # It is equal for two paths to one file.
 

@@ -69,7 +69,7 @@ def test_stored_fields_keep_their_names_and_places():
     """A later release may add fields after these."""
     stored = {
         Record: "unit tools lookups members binary outputs messages seconds is_signed is_volatile limit variant has_failed",
-        Output: "path digest signature",
+        Output: "path digest fingerprint",
         Limit: "level why remedy",
         Lookup: "path found digest same_as problem",
     }
@@ -79,5 +79,5 @@ def test_stored_fields_keep_their_names_and_places():
 
 def test_the_digest_of_our_own_code_covers_every_file():
     package = Path(shaderlink.__file__).parent
-    assert set(map(Path, own_code().evidence)) == set(package.rglob("*.py"))
-    assert package / "passes/internalize.py" in map(Path, own_code().evidence)
+    assert set(map(Path, own_code().fingerprints)) == set(package.rglob("*.py"))
+    assert package / "passes/internalize.py" in map(Path, own_code().fingerprints)

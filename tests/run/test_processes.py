@@ -114,10 +114,10 @@ def test_a_no_op_and_a_builds_own_process_load_only_what_they_need(tree):
     assert not {"msgspec", "hashlib", "yaml"}.intersection(last.split())
 
 
-def test_a_signature_is_not_trusted_while_a_second_edit_could_get_the_same_time(tmp_path, monkeypatch):
+def test_a_fingerprint_is_not_trusted_while_a_second_edit_could_get_the_same_time(tmp_path, monkeypatch):
     (path := tmp_path / "file").touch()
     changed = path.stat().st_ctime_ns
     for age, is_trusted in ((files.CLOCK_TICK_NS // 2, False), (3 * 10**9, True)):
         monkeypatch.setattr(files.time, "time_ns", lambda age=age: changed + age)
-        assert (files.signature(str(path)) != files.UNTRUSTED) == is_trusted
+        assert (files.fingerprint(str(path)) != files.UNTRUSTED) == is_trusted
     assert not files.is_unchanged(str(path), files.UNTRUSTED)

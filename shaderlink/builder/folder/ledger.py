@@ -23,7 +23,7 @@ from msgspec import Struct, structs
 
 from shaderlink.cache.entry import seal, unseal
 from shaderlink.compilers.limit import Limit
-from shaderlink.files import read_bytes, remove_if_present, signature, write_atomically
+from shaderlink.files import fingerprint, read_bytes, remove_if_present, write_atomically
 from shaderlink.sources.view import Lookup
 
 _KEY = "ledger"
@@ -36,7 +36,7 @@ class Output(Struct, array_like=True, gc=False):
 
     path: str
     digest: bytes  # Empty once another build has taken the file over.
-    signature: int
+    fingerprint: int
 
 
 class Record(Struct, array_like=True, gc=False):
@@ -89,11 +89,11 @@ class Ledger:
         self._journal: BinaryIO | None = None
         self._load()
 
-    def _signatures(self) -> tuple[int, int]:
-        return signature(self._path, just_written=True), signature(self._journal_path, just_written=True)
+    def _fingerprints(self) -> tuple[int, int]:
+        return fingerprint(self._path, just_written=True), fingerprint(self._journal_path, just_written=True)
 
     def _load(self) -> None:
-        self._loaded_from, stored = self._signatures(), None
+        self._loaded_from, stored = self._fingerprints(), None
         with contextlib.suppress(OSError):
             stored = unseal(_KEY, read_bytes(self._path), _Stored, _VERSION)
         self._table = stored.lookups if stored else []
@@ -114,7 +114,7 @@ class Ledger:
 
     def reload_if_changed(self) -> bool:
         """Read the ledger again if another build has written it since. Returns whether it did."""
-        if has_changed := self._signatures() != self._loaded_from:
+        if has_changed := self._fingerprints() != self._loaded_from:
             self._load()
         return has_changed
 
@@ -182,4 +182,4 @@ class Ledger:
                 write_atomically(self._path, seal(_KEY, stored, _VERSION))
             remove_if_present(self._journal_path)
             self.is_dirty = self.was_cut_short = False
-            self._loaded_from = self._signatures()
+            self._loaded_from = self._fingerprints()

@@ -64,7 +64,7 @@ class Neighbours:
             raise UsageError("\n".join(refusals))
         losers = {theirs for theirs, output in contested if output.digest}
         for _, output in contested:
-            output.digest, output.signature = b"", UNTRUSTED
+            output.digest, output.fingerprint = b"", UNTRUSTED
         for theirs in losers:
             theirs.ledger.is_dirty = True
             with contextlib.suppress(OSError):

@@ -14,11 +14,11 @@ from shaderlink.diagnostics import BuildError
 from shaderlink.files import (
     CLOCK_TICK_NS,
     UNTRUSTED,
+    fingerprint,
     is_temporary,
     is_unchanged,
     read_bytes,
     remove_if_present,
-    signature,
     write_atomically,
 )
 from shaderlink.service.produce import Product
@@ -59,17 +59,17 @@ class OutputFolder:
 
     def is_intact(self, output: Output) -> bool:
         path = self._current_path(output.path)
-        if is_unchanged(path, output.signature):
+        if is_unchanged(path, output.fingerprint):
             return True
-        seen = signature(path)
+        seen = fingerprint(path)
         if (data := self.read(output.path)) is None or digest(data) != output.digest:
             return False
-        output.signature, self.ledger.is_dirty = seen, True
+        output.fingerprint, self.ledger.is_dirty = seen, True
         return True
 
-    def _signature_after_write(self, relative: str) -> int:
+    def _fingerprint_after_write(self, relative: str) -> int:
         self._last_write = time.monotonic_ns()
-        return signature(self.path(relative), just_written=True)
+        return fingerprint(self.path(relative), just_written=True)
 
     def write_file(self, relative: str, data: bytes) -> None:
         try:
@@ -85,12 +85,12 @@ class OutputFolder:
         for relative, output in outputs.items():
             if relative in changed:
                 self.write_file(relative, product.files[relative])
-                output.signature = self._signature_after_write(relative)
+                output.fingerprint = self._fingerprint_after_write(relative)
                 self._withdrawn.pop(relative, None)
             elif relative in self._withdrawn:
                 self.put_back([output])
             else:
-                self.is_intact(output)  # This takes its signature.
+                self.is_intact(output)  # This takes its fingerprint.
         return list(outputs.values())
 
     def write_shared(self, files: Mapping[str, bytes]) -> list[str]:
@@ -103,9 +103,9 @@ class OutputFolder:
                 output = Output(relative, digest(data), UNTRUSTED)
                 if relative in changed:
                     self.write_file(relative, data)
-                    output.signature = self._signature_after_write(relative)
+                    output.fingerprint = self._fingerprint_after_write(relative)
                 else:
-                    self.is_intact(output)  # This takes its signature.
+                    self.is_intact(output)  # This takes its fingerprint.
                 self.ledger.shared[relative] = output
         return changed
 
@@ -141,7 +141,7 @@ class OutputFolder:
         for output in outputs if self._withdrawn else ():
             if aside := self._withdrawn.pop(output.path, None):
                 os.replace(aside, self.path(output.path))
-                output.signature, self.ledger.is_dirty = self._signature_after_write(output.path), True
+                output.fingerprint, self.ledger.is_dirty = self._fingerprint_after_write(output.path), True
 
     def drop_withdrawn(self) -> list[str]:
         """Delete what was not put back, by this build or by one that was killed. Returns this build's."""
@@ -160,10 +160,10 @@ class OutputFolder:
                 for name in filter(is_temporary, os.listdir(folder)):
                     remove_if_present(os.path.join(folder, name))
 
-    def evidence(self) -> dict[str, int]:
+    def fingerprints(self) -> dict[str, int]:
         outputs = (output for record in self.ledger.records.values() for output in self.ledger.files_of(record))
-        return {self.path(output.path): output.signature for output in outputs}
+        return {self.path(output.path): output.fingerprint for output in outputs}
 
     def settle(self) -> None:
-        """Wait out the clock's tick. Each signature was taken at its write, and would miss an edit in that tick."""
+        """Wait out the clock's tick. Each fingerprint was taken at its write, and would miss an edit in that tick."""
         time.sleep(max(0, self._last_write + CLOCK_TICK_NS - time.monotonic_ns()) / 1e9)

@@ -9,7 +9,7 @@ from msgspec import structs
 
 from shaderlink.config import nodes
 from shaderlink.config.planner import plan_from_node
-from shaderlink.files import absolute_path, signature
+from shaderlink.files import absolute_path, fingerprint
 from shaderlink.importers.shadermake.options import PLATFORMS
 from shaderlink.importers.shadermake.translate import Imported, import_config
 from shaderlink.job import Bundle, Plan, Unit
@@ -34,11 +34,11 @@ def _with_unsorted_keys(unit: Unit) -> Unit:
 
 def plan_from_shadermake(file: str, given: Namespace) -> Plan:
     """Each platform is a variant, so that they can share a folder."""
-    seen, imported = signature(file), import_config(file, given)
+    seen, imported = fingerprint(file), import_config(file, given)
     plan = plan_from_node(_as_node(imported, file), os.path.dirname(absolute_path(file)), given.platform, file)
     return structs.replace(
         plan,
         units=plan.units if given.sortKeys else tuple(map(_with_unsorted_keys, plan.units)),
-        evidence=plan.evidence | {absolute_path(file): seen},
+        fingerprints=plan.fingerprints | {absolute_path(file): seen},
         warnings=(*imported.warnings, *plan.warnings),
     )
