@@ -80,8 +80,8 @@ class Stamp:
         if UNTRUSTED in fingerprints.values() or any("\0" in path for path in fingerprints):
             remove_if_present(self._path)
             return
-        paths, fingerprints = os.fsencode("\0".join(fingerprints)), array("q", fingerprints.values()).tobytes()
+        paths, packed = os.fsencode("\0".join(fingerprints)), array("q", fingerprints.values()).tobytes()
         text = "\f".join(note.replace("\0", "").replace("\f", "") for note in notes)
-        body = b"\0".join([self._invocation, text.encode(errors="replace"), paths, b"", fingerprints])
+        body = b"\0".join([self._invocation, text.encode(errors="replace"), paths, b"", packed])
         with contextlib.suppress(OSError):
             write_atomically(self._path, b"\0".join([_MAGIC, b"%d" % zlib.crc32(body), body]))
