@@ -69,6 +69,8 @@ def _compile(name: str, real_name: str, validator_name: str, is_for_windows: boo
         "REAL_LIBRARY": real_name,
         "VALIDATOR": validator_name,
     }
+    if is_for_windows and sys.platform != "win32":
+        paths["PYTHON"] = ""  # This system's Python is of no use there, so the stand-in will look on PATH.
     literals = {macro: _literal(path, is_wide=is_for_windows) for macro, path in paths.items()}
     literals["MARK"] = _literal(MARK + real_name, is_wide=False)
     with tempfile.TemporaryDirectory() as folder:
