@@ -1,1 +1,1 @@
-"""DXC and Slang: where they are, what their arguments mean, and how to call them."""
+"""DXC, FXC, Slang, SPIRV-Cross and glslang: where each is, what its arguments mean, and how to call it."""

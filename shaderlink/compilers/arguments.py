@@ -13,7 +13,7 @@ from shaderlink.hlsl.slicer.parts import Kind
 from shaderlink.job import Profile
 
 _BY_SPELLING = {spelling: option for option in OPTIONS.values() for spelling in option.spellings}
-# The longest first, since `-Wno-x` also starts with `-W`.
+# The spellings that a value may be joined to. The longest comes first, since `-Wno-x` also starts with `-W`.
 _JOINABLE = sorted(
     (spelling for spelling, option in _BY_SPELLING.items() if option.form in (Form.JOINED, Form.EITHER)),
     key=len,
@@ -27,7 +27,7 @@ class Argument(NamedTuple):
 
     option: Option | None
     values: tuple[str, ...]
-    words: tuple[str, ...]  # As they were written.
+    words: tuple[str, ...]  # The option and its values, as they were written.
 
     @property
     def name(self) -> str:
@@ -35,7 +35,7 @@ class Argument(NamedTuple):
 
     @property
     def is_input(self) -> bool:
-        """Whether DXC would take it for the name of the source."""
+        """Whether DXC would take this word for the name of the source file."""
         return self.option is None and (not self.words[0].startswith("-") or self.words[0] == "-")
 
     @property
@@ -54,7 +54,7 @@ class Argument(NamedTuple):
         return NO_LIMIT
 
     def with_value(self, value: str) -> Argument:
-        """The same option, spelled as before if the value is the same."""
+        """The same option with another value. If the value does not change, the spelling is kept too."""
         return self if self.values == (value,) else Argument(self.option, (value,), (f"-{self.name}", value))
 
 
@@ -68,7 +68,7 @@ def read_arguments(words: Sequence[str]) -> Iterator[Argument]:
             values = tuple(words[position + 1 : end])
         elif prefix := next(filter(word.startswith, _JOINABLE), None):
             option, values = _BY_SPELLING[prefix], (word[len(prefix) :],)
-        elif word.startswith("-"):  # A newer DXC may know it, and give it the plain words that follow.
+        elif word.startswith("-"):  # A newer DXC may know this option, so the plain words after it count as its values.
             while end < len(words) and not words[end].startswith(("-", "/")):
                 end += 1
         yield Argument(option, values, tuple(words[position:end]))
@@ -76,13 +76,13 @@ def read_arguments(words: Sequence[str]) -> Iterator[Argument]:
 
 
 def split_item(item: str) -> list[str]:
-    """People write an option and its values as one item, `-HV 2021`, which DXC would take for an unknown option."""
+    """Split a config's item such as `-HV 2021` into words. As one word, it would be an unknown option to DXC."""
     option = _BY_SPELLING.get(item.partition(" ")[0])
     return item.split(None, option.value_count or -1) if option and option.form is not Form.JOINED else [item]
 
 
 def dashed_spelling(word: str) -> str | None:
-    """For a word such as `/Wall`, the spelling that DXC takes for an option."""
+    """For a word such as `/Wall`, give `-Wall` if that is a known option, and otherwise None."""
     dashed = f"-{word[1:]}"
     return dashed if word.startswith("/") and next(read_arguments([dashed])).option else None
 
@@ -97,17 +97,20 @@ class Arguments:
         self.limit = min((each.limit for each in self.items), default=NO_LIMIT)
         self.is_spirv = self.has("spirv")
         self.is_strict = self.has("WX", "Werror")
-        self.macros_read = self._naming("macro")  # DXC expands these at the end of the source, after -P.
-        self.files_read = self._naming("file")
+        # The macros that options such as `-rootsig-define RS` name. DXC expands them at the end of the source, so their
+        # values are not in the preprocessed text.
+        self.macros_read = self._values_that_name("macro")
+        self.files_read = self._values_that_name("file")
+        # The words that still matter once the source is preprocessed.
         self.code_words = tuple(word for each in self.items if each.name not in ("D", "I") for word in each.words)
 
-    def _naming(self, reads: Reads) -> tuple[str, ...]:
+    def _values_that_name(self, reads: Reads) -> tuple[str, ...]:
         return tuple(
             value for each in self.items if each.option and each.option.reads == reads for value in each.values
         )
 
     def has(self, *names: str) -> bool:
-        """Whether any of them is given."""
+        """Whether any of the named options is given."""
         assert OPTIONS.keys() >= set(names), names
         return not self._names.isdisjoint(names)
 
@@ -133,8 +136,9 @@ class Arguments:
 
     @property
     def exports_everything(self) -> bool:
-        """Whether a plain function is external too."""
-        linkage = ("external" if self.profile == "lib_6_x" else "internal", *self.values("default-linkage"))[-1]
+        """Whether this is a library in which functions without `export` are external too."""
+        default = "external" if self.profile == "lib_6_x" else "internal"
+        linkage = (default, *self.values("default-linkage"))[-1]
         return self.profile.is_library and linkage == "external" and not self.has("exports")
 
     @functools.cached_property
@@ -151,7 +155,7 @@ class Arguments:
 
     @property
     def rereads_sources(self) -> bool:
-        """Whether DXC opens the sources itself, past the include handler, to embed their text."""
+        """Whether DXC opens the sources itself, without asking the include handler, to embed their text."""
         return self.is_spirv and self.has("Zi", "fspv-debug=")
 
 

@@ -22,16 +22,16 @@ Read = Callable[[str], ServedFile]
 
 
 class Compiler(Protocol):
-    """A loaded compiler. It gets every file through `read`, so that the build knows all that it looked for."""
+    """A loaded compiler. It gets every file through `read`, so that the build learns of every look-up."""
 
     def compile(self, call: Call, read: Read) -> Compiled: ...
 
 
 class AnalyzingCompiler(Compiler, Protocol):
-    """A compiler whose traits say `has_analysis`, and which can so have cache levels above 1."""
+    """A compiler whose traits say `has_analysis`. Only such a compiler can have cache levels above 1."""
 
     def analyze(self, call: Call, read: Read, level: int, find_unchecked: FindUnchecked) -> Analysis:
-        """`level` is the highest cache level that may be used."""
+        """Preprocess the source to find its cache keys. `level` is the highest cache level that may be used."""
 
     def slices_soundly(self) -> bool:
         """Try on some awkward shaders whether unreached code leaves no trace in this compiler's output."""

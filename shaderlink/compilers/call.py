@@ -12,8 +12,8 @@ from shaderlink.diagnostics import BuildError
 from shaderlink.hlsl.slicer.parts import Slice
 from shaderlink.job import Artifact, Defines
 
-# What a call is to give: a shader, the names that a library exports, the preprocessed text, or all of the result that
-# DXC would hand an engine. The last takes its files from that engine's include handler.
+# What a call is to give: a shader, the names that a library exports, or the preprocessed text. An `engine` call comes
+# from the stand-in. It gets its files from the engine's include handler, and gives every output of DXC.
 Purpose = Literal["shader", "exports", "preprocess", "engine"]
 
 
@@ -27,7 +27,7 @@ class Call(Struct, frozen=True):
     defines: Defines
     include_dirs: tuple[str, ...]
     args: tuple[str, ...]
-    text: bytes | None = None  # The source, if it was generated and so is no file.
+    text: bytes | None = None  # The text of a generated source. None means that `source` is read as a file.
     purpose: Purpose = "shader"
 
 
@@ -35,11 +35,13 @@ class Traits(NamedTuple):
     """What the cache must know about a call before any file is read. The defaults suit a compiler at level 1."""
 
     limit: Limit
-    scope: tuple[object, ...] = ()  # All in the call that decides whether an unreached declaration compiles.
-    defines: Defines = ()  # The macros of the command line, and any predefined one that the scope does not fix.
-    has_analysis: bool = False  # Without one, a miss at level 1 goes straight to the compile.
-    is_full_compile: bool = True  # The report counts these.
-    gives_the_shader: bool = True  # False for a step before or beside the compile.
+    # The parts of the call that decide whether an unreached declaration compiles. Calls with an equal scope share their
+    # checks.
+    scope: tuple[object, ...] = ()
+    defines: Defines = ()  # The macros of the command line, and any predefined macro that can differ within one scope.
+    has_analysis: bool = False  # Without an analysis, a miss at level 1 goes straight to the compile.
+    is_full_compile: bool = True  # Only full compiles are counted in the report.
+    gives_the_shader: bool = True  # False for a side step, such as preprocessing or glslang's verdict.
     replays_messages: bool = True
     may_run_on_a_cluster: bool = False
 
@@ -53,9 +55,11 @@ class Analysis(Struct, frozen=True):
     slice: Slice | None = None
     macro_values: str = ""  # The values of the macros that arguments such as -rootsig-define name.
     messages: str = ""
-    shorter: Call | None = None  # It compiles the slice with the unchecked declarations, and gives the same bytes.
-    check: Call | None = None  # It compiles only the unchecked declarations, and gives no shader.
-    seconds_cut: float = 0  # The least time that `shorter` saves: that of preprocessing what it leaves out.
+    # A call that compiles only the slice and the unchecked declarations, and gives the same bytes as the original.
+    shorter: Call | None = None
+    check: Call | None = None  # A call that compiles only the unchecked declarations, and gives no shader.
+    # The least time that `shorter` saves, which is the time to preprocess the text that it leaves out.
+    seconds_cut: float = 0
 
 
 class Compiled(Struct):

@@ -12,7 +12,7 @@ S_OK = 0
 E_NOINTERFACE = -0x7FFFBFFE
 E_FAIL = -0x7FFFBFFB
 
-RELEASE = 2  # Its slot follows QueryInterface and AddRef.
+RELEASE = 2  # In every interface, Release follows QueryInterface and AddRef.
 FIRST_METHOD = 3
 
 
@@ -39,7 +39,7 @@ class Interface:
         return _prototype(result, len(arguments))(table[slot])(self, *arguments)
 
     def get(self, slot: int, *arguments: Any, trailing: Sequence[Any] = ()) -> Interface | None:
-        """Call a method that returns an object through a pointer after `arguments`."""
+        """Call a method that returns an object through a pointer, which stands between `arguments` and `trailing`."""
         out = c_void_p()
         status = self.call(slot, *arguments, ctypes.byref(out), *trailing)
         return Interface(out.value) if status == S_OK and out.value else None
@@ -52,7 +52,7 @@ class Interface:
 
 
 def take_bytes(blob: Interface | None) -> bytes:
-    """The content of an IDxcBlob or ISlangBlob, which is released."""
+    """Copy the content of an IDxcBlob or an ISlangBlob, and release the blob."""
     if blob is None:
         return b""
     with blob:
@@ -72,15 +72,16 @@ class Implementation:
             store_pointer(out, self.address if known else None)
             return S_OK if known else E_NOINTERFACE
 
-        unknown: list[tuple[Any, int, Callable[..., Any]]] = [
+        # QueryInterface, AddRef and Release. References are not counted, since Python owns the object.
+        iunknown: list[tuple[Any, int, Callable[..., Any]]] = [
             (c_int32, 2, query_interface),
             (c_int32, 0, lambda: 1),
             (c_int32, 0, lambda: 1),
         ]
-        self._methods = [function for _, _, function in [*unknown, *methods]]
+        self._methods = [function for _, _, function in [*iunknown, *methods]]
         self._callbacks = [
             _prototype(result, count)(lambda _this, *arguments, slot=slot: self._methods[slot](*arguments))
-            for slot, (result, count, _) in enumerate([*unknown, *methods])
+            for slot, (result, count, _) in enumerate([*iunknown, *methods])
         ]
         self._table = (c_void_p * len(self._callbacks))(*(ctypes.cast(each, c_void_p) for each in self._callbacks))
         self._object = c_void_p(ctypes.addressof(self._table))
@@ -90,7 +91,7 @@ class Implementation:
         return self
 
     def __exit__(self, *_: object) -> None:
-        """The callbacks form a cycle, which would keep all that they have read until the collector runs."""
+        """Drop the methods. They are in a reference cycle, which would keep the files that they served in memory."""
         self._methods.clear()
 
 

@@ -1,7 +1,9 @@
 """Searches for compiler libraries without loading them. A no-op build imports this, so it imports little.
 
-A compiler that the user names is used, or is an error. One that a search comes upon may be passed over, but never in
-silence, since the next one would write other bytes.
+If the user names a compiler, it is used or the build fails. A compiler that a search finds may be passed over, but only
+with a warning, since the next one would write other bytes.
+
+A library's *stem* is its name without prefix, suffix or version: `dxcompiler` for `libdxcompiler.so.3`.
 """
 
 from __future__ import annotations
@@ -35,12 +37,13 @@ class Installation:
         self.pinned_digests = tuple(pinned_digests)
         self.notice = ""  # What the first build with this compiler tells the user.
         self.warnings: tuple[str, ...] = ()  # One for each compiler that the search passed over.
-        # Goes on with the search, given the reason why this compiler does not load. None if there is to be no other.
+        # Call this if the compiler does not load, with the reason, to get the next one that the search finds. It is
+        # None if no other compiler may take this one's place.
         self.search_on: Callable[[str], Installation] | None = None
 
 
 def is_our_launcher(path: str) -> bool:
-    """People put `shaderlink-dxc` where `dxc` was, or link it under that name. It has no library of its own."""
+    """Whether `path` is `shaderlink-dxc`, which people link under the name `dxc`. It has no DXC library to find."""
     return os.path.basename(os.path.realpath(path)).lower().removesuffix(".exe") == "shaderlink-dxc"
 
 
@@ -57,15 +60,15 @@ def programs_on_path(name: str) -> Iterator[str]:
 
 
 def library_of(path: str, *stems: str) -> str:
-    """The library that `path` is, holds as a folder, or would load as a program. Raises NoLibraryError."""
+    """Find the library for `path`, which is the library itself, a folder or a program. Raises NoLibraryError."""
     if not os.path.exists(path):
         raise NoLibraryError(f"{path} does not exist")
-    from shaderlink.compilers import loader  # A no-op build needs it only where there is something to look at.
+    from shaderlink.compilers import loader  # Imported late, so that a no-op build seldom pays for it.
 
     return loader.library_of(path, stems)
 
 
-def library_for(path: str, *stems: str) -> str | None:
+def library_or_none(path: str, *stems: str) -> str | None:
     try:
         return library_of(path, *stems)
     except NoLibraryError:
@@ -73,11 +76,11 @@ def library_for(path: str, *stems: str) -> str | None:
 
 
 def named_library(name: str, *stems: str, folder: str = "") -> str:
-    """Like `library_of`, but a program may be named as a shell in `folder` would take it, such as `dxc` on PATH."""
+    """Like `library_of`, for a name that the user gave. It may be relative to `folder`, or a program on PATH."""
     is_bare, path = not os.path.dirname(name), os.path.join(folder, name)
     if is_bare and (program := next(programs_on_path(name), None)):
         # A folder `dxc` in the current folder may be what is meant, but only if it holds the compiler.
-        return library_for(path, *stems) or library_of(program, *stems)
+        return library_or_none(path, *stems) or library_of(program, *stems)
     if os.path.isfile(_as_program(path)):
         return library_of(_as_program(path), *stems)
     if is_bare and not os.path.exists(path):
@@ -91,9 +94,11 @@ def first_usable(
     installation_of: Callable[[str, str], Installation],
     last_resort: Callable[[], Installation],
 ) -> Installation:
-    """Search `places`, each an origin with a program or a folder. `installation_of` takes an origin and a library.
+    """Find the first of `places` that has the library.
 
-    `last_resort` gives the compiler to use when no place has one, or raises an error that says how to get one.
+    Each place is a pair: its origin for messages, such as "the Vulkan SDK", and the path of a program or a folder.
+    `installation_of` takes an origin and a library. `last_resort` gives the compiler to use when no place has one, or
+    raises an error that says how to get one.
     """
     remaining, passed_over, tried = iter(places), list[str](), set[str]()
 
@@ -102,18 +107,18 @@ def first_usable(
             try:
                 library = library_of(place, *stems)
             except NoLibraryError as error:
-                if os.path.isfile(place):  # An SDK need not have this compiler at all.
+                if os.path.isfile(place):  # A folder draws no warning, since an SDK need not have this compiler.
                     passed_over.append(f"{place} ({origin}) is passed over, because {error}")
                 continue
             if (real := os.path.realpath(library)) not in tried:
                 tried.add(real)
-                return may_not_load(installation_of(origin, library), place)
+                return with_fallback(installation_of(origin, library), place)
         try:
             return with_warnings(last_resort())
         except ShaderlinkError as error:
             raise type(error)(". ".join([str(error), *passed_over])) from None
 
-    def may_not_load(found: Installation, place: str) -> Installation:
+    def with_fallback(found: Installation, place: str) -> Installation:
         def search_on(why: str) -> Installation:
             passed_over.append(f"{place} ({found.origin}) is passed over, because {why}")
             return search()
@@ -135,7 +140,7 @@ def package_folder(name: str) -> str | None:
 
 
 def how_to_get_extra(extra: str, platforms: str) -> str:
-    """The start of a sentence, which goes on with the other way to get the compiler."""
+    """Advice on installing a pip extra. It has no full stop, so that the caller can add ", or set ..."."""
     newest = "{}.{}".format(*_NEWEST_PYTHON_WITH_WHEELS)
     if sys.version_info[:2] > _NEWEST_PYTHON_WITH_WHEELS:
         own = "{}.{}".format(*sys.version_info[:2])

@@ -22,7 +22,7 @@ _MACH_32, _MACH_64, _MACH_UNIVERSAL = b"\xce\xfa\xed\xfe", b"\xcf\xfa\xed\xfe", 
 # No real table or path is longer, and a damaged header must not make us read a whole disk.
 _LONGEST_TABLE, _LONGEST_PATH = 2**16, 4096
 
-ORIGIN = ("$ORIGIN", "${ORIGIN}")  # To the loader of Linux, these stand for the folder of the program.
+ORIGIN = ("$ORIGIN", "${ORIGIN}")  # To Linux's loader, both stand for the folder of the program.
 OWN_SYSTEM = {"win32": "Windows", "darwin": "macOS"}.get(sys.platform, "Linux")
 
 
@@ -45,8 +45,9 @@ class Executable:
 
     def __init__(self, system: str, architecture: str) -> None:
         self.system, self.architecture = system, architecture
-        self.needed: list[str] = []  # The libraries that it is linked to.
-        # Its own folders for libraries. The loader tries the early ones before LD_LIBRARY_PATH, the late ones after.
+        self.needed: list[str] = []  # The libraries that this file is linked to.
+        # The folders for libraries that the header names. The loader tries the early ones (RPATH) before
+        # LD_LIBRARY_PATH, and the late ones (RUNPATH) after it.
         self.early_folders: list[str] = []
         self.late_folders: list[str] = []
 
@@ -64,6 +65,7 @@ def _text(read: _Read, offset: int) -> str:
 
 
 def expanded(paths: Iterable[str], home: str, *names_of_home: str) -> list[str]:
+    """Replace each of `names_of_home`, such as `$ORIGIN`, with the folder `home`, and drop empty paths."""
     for name in names_of_home:
         paths = [each.replace(name, home) for each in paths]
     return list(filter(None, paths))
@@ -75,7 +77,7 @@ def _read_elf(read: _Read, home: str) -> Executable:
     if read(4, 2) != b"\2\1":  # The compilers are built only as 64-bit, little-endian code.
         return found
     start, size, count = _unpack(read, 32, "<Q14xHH")
-    # Each has a kind, an offset in the file, an address in memory and a length.
+    # Each segment has a kind, an offset in the file, an address in memory and a length.
     segments = [_unpack(read, start + index * size, "<I4xQQ8xQ") for index in range(count)]
     table = b"".join(read(offset, length) for kind, offset, _, length in segments if kind == _PT_DYNAMIC)
     entries = list(struct.iter_unpack("<qQ", table))
@@ -87,9 +89,9 @@ def _read_elf(read: _Read, home: str) -> Executable:
                 [part for tag, value in entries if tag == wanted for part in _text(read, names + value).split(":")]
                 for wanted in (_DT_NEEDED, _DT_RPATH, _DT_RUNPATH)
             )
-            found.needed, found.early_folders, found.late_folders = (
-                expanded(each, home, *ORIGIN) for each in (needed, [] if runpath else rpath, runpath)
-            )
+            found.needed = expanded(needed, home, *ORIGIN)
+            found.early_folders = [] if runpath else expanded(rpath, home, *ORIGIN)  # RUNPATH turns RPATH off.
+            found.late_folders = expanded(runpath, home, *ORIGIN)
     return found
 
 
@@ -108,7 +110,7 @@ def _read_mach(read: _Read, home: str, start: int = 0) -> Executable:
 
 
 def _read_universal(read: _Read, home: str) -> Executable:
-    """Such a file holds one image for each architecture, of which the loader takes its own."""
+    """A universal file of macOS holds one image for each architecture, and the loader takes the one for its own."""
     (count,) = _unpack(read, 4, ">I")
     images = [_read_mach(read, home, _unpack(read, 16 + 20 * index, ">I")[0]) for index in range(min(count, 8) or 1)]
     return next((each for each in images if each.architecture == OWN_ARCHITECTURE), images[0])
@@ -131,7 +133,7 @@ _READERS = {
 
 
 def read_executable(path: str) -> Executable | None:
-    """Returns None for any other file, such as a script or a library that was cut short."""
+    """Read the header of a program or a library. Returns None for any other file, such as a script or a damaged one."""
     try:
         with open(path, "rb") as file:
 
@@ -146,7 +148,7 @@ def read_executable(path: str) -> Executable | None:
 
 
 def why_foreign(path: str) -> str:
-    """Says that a library is for another system or architecture than this Python, or gives nothing."""
+    """Says so if the library is for another system or architecture than this Python. Otherwise the result is empty."""
     if (found := read_executable(path)) is None or found.is_native:
         return ""
     return (

@@ -16,7 +16,7 @@ from shaderlink.sources.handler import question
 
 
 class Includes:
-    """Serves a compiler its files, and collects what there is to say about them."""
+    """Serves a compiler its files, and collects warnings and errors about them."""
 
     def __init__(self, read: Read, call: Call) -> None:
         self._read, self._call = read, call
@@ -25,8 +25,8 @@ class Includes:
         self.problems: list[str] = []
         self.has_two_texts_for_a_path = False  # Then `texts` does not show all that the compiler has read.
         self._warnings: dict[tuple[str, str], str] = {}
-        self._first_paths: dict[str, str] = {}  # By the identity of a file.
-        self._loaded: set[str] = set()  # Identities.
+        self._first_paths: dict[str, str] = {}  # The first path that led to each file, by the file's identity.
+        self._loaded: set[str] = set()  # The identities of the files that have been served.
         if call.text is not None:
             self.texts[call.source], self.source = SourceText(call.text), call.text
         elif (source := self.load(call.source)) is not None:
@@ -39,7 +39,11 @@ class Includes:
         return self._read(path)
 
     def _is_spelled_right_further_on(self, path: str) -> bool:
-        """A match in the wrong case must not shadow the file that DXC alone would have found."""
+        """Whether an include folder has a file of this name in exactly this letter case.
+
+        We accept `Common.h` for `#include "common.h"`, but that match must not hide a real `common.h` in a later
+        folder, which DXC alone would have found.
+        """
         folders = list(self._call.include_dirs)
         for searched in dict.fromkeys([*map(posixpath.dirname, self.texts), *folders]):
             prefix = clean_path(searched) + "/" if clean_path(searched) else ""
@@ -50,10 +54,13 @@ class Includes:
         return False
 
     def _is_repeat_of_once_only_file(self, path: str, file: ServedFile) -> bool:
-        """DXC takes each spelling of a path for another file, so its `#pragma once` fails across them."""
+        """Whether this file has `#pragma once` and was included before.
+
+        DXC takes `a/../x.h` and `x.h` for two files, and would include both. So `load` serves the repeat as empty.
+        """
         if file.served.identity not in self._loaded or not (file.text and file.text.is_included_once):
             return False
-        # If it may only have been probed for, it may not have been included yet.
+        # `__has_include("x.h")` loads the file too, so the earlier load may not have been an #include.
         return not any(text.may_probe_for(posixpath.basename(path)) for text in self.texts.values())
 
     def _find(self, path: str) -> ServedFile | None:
@@ -100,19 +107,24 @@ class Includes:
 
 
 class HandlerIncludes(Includes):
-    """Puts each of DXC's questions to an engine's handler just as DXC asks it, and mends nothing."""
+    """Passes each of DXC's requests on to an engine's include handler, with the name just as DXC spells it.
+
+    Unlike `Includes`, it does not correct letter case or `#pragma once`, so the engine gets what DXC would give it.
+    """
 
     def __init__(self, read: Read, call: Call) -> None:
         self._counts: collections.Counter[str] = collections.Counter()
         super().__init__(read, call)
 
     def load(self, name: str, *, mends_pragma_once: bool = False) -> bytes | None:
-        if self.paths or self._call.text is not None:  # Otherwise this is the look-up of the source.
+        if self.paths or self._call.text is not None:  # The look-up of the source itself keeps the count 0.
             self._counts[name] += 1
         if (text := self._look(question(name, self._counts[name])).text) is None:
             return None
         first = self.texts.setdefault(clean_path(name), text)
-        self.has_two_texts_for_a_path |= first.digest != text.digest and bool(text.data.strip())
+        # A blank second text adds no code. Handlers give one to keep a file from being included twice.
+        if first.digest != text.digest and text.data.strip():
+            self.has_two_texts_for_a_path = True
         return text.utf8
 
 
@@ -123,8 +135,9 @@ def _advice_on_encodings(includes: Includes) -> Iterator[str]:
 
 
 def run_over_files(read: Read, call: Call, run: Callable[[Includes], Result]) -> tuple[Result, Includes]:
-    """Run a compiler, and add to its messages what there is to say about the files."""
-    result = run(includes := (HandlerIncludes if call.purpose == "engine" else Includes)(read, call))
+    """Run a compiler, and add the warnings and errors about its files to its messages."""
+    includes = HandlerIncludes(read, call) if call.purpose == "engine" else Includes(read, call)
+    result = run(includes)
     advice = () if result.ok else _advice_on_encodings(includes)
     messages = "\n".join(filter(None, [includes.messages(result.messages), *advice]))
     return result._replace(ok=result.ok and not includes.problems, messages=messages), includes

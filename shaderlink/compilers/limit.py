@@ -9,14 +9,14 @@ _EFFECTS = ("every build makes it anew", "any edit compiles", "any edit to code 
 
 
 class Limit(Struct, frozen=True, order=True, gc=False):
-    """The highest cache level that is safe, and its cause. Of several, `min` gives the one that binds.
+    """The highest cache level that is safe, and its cause. `min` of several limits gives the strictest.
 
     Level 0 means that the result is never stored.
     """
 
     level: int
     why: str = ""
-    remedy: str = ""  # What would lift it, if anything would.
+    remedy: str = ""  # What the user can do to lift the limit, if anything.
 
 
 NO_LIMIT = Limit(HIGHEST_LEVEL)

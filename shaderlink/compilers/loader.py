@@ -28,7 +28,11 @@ _BELOW_FOLDER = (
 
 
 def _near_program(program: str) -> Iterator[str]:
-    """Where packages keep a program's library. A build often sets LD_LIBRARY_PATH to these for that program alone."""
+    """The folders where packages keep a program's library.
+
+    They are searched even if the loader would not look there now, since a build often sets LD_LIBRARY_PATH only for the
+    command that runs the program.
+    """
     for home in dict.fromkeys(os.path.dirname(each) for each in (os.path.realpath(program), os.path.abspath(program))):
         parent, own_name = os.path.split(home)
         root, parent_name = os.path.split(parent)
@@ -58,7 +62,7 @@ def _system_folders(name: str) -> list[str]:
 
 
 def _folders_from_environment(program: str) -> list[str]:
-    """To the loader of Linux, a semicolon parts two folders as a colon does, and an empty one is the current folder."""
+    """The folders in LD_LIBRARY_PATH. Linux's loader also splits it at `;`, and takes an empty entry for `.`."""
     if sys.platform != "linux":
         return [] if IS_WINDOWS else path_list(LIBRARY_PATH_VARIABLE)
     value = os.environ.get(LIBRARY_PATH_VARIABLE, "")
@@ -76,26 +80,27 @@ def _sets_library_path(script: str) -> bool:
 def _libraries_of_program(program: str, stems: tuple[str, ...]) -> Iterator[str]:
     header = read_executable(program)
     near = list(_near_program(program))
-    if header and not header.is_native:  # What this system's loader would find has nothing to do with that program.
+    if header and not header.is_native:  # The program is for another system, so this loader's folders do not apply.
         yield from libraries_in(near, *stems)
         return
     from_environment = _folders_from_environment(program)
-    if header is None:  # It is a script, which is no more likely to use the system's library than any other.
-        # One that sets the variable does so for a library of its own, and not for one that the variable names now.
+    if header is None:
+        # The program is a script. Nothing shows that it uses the system's library, so those folders are not searched.
+        # If the script sets LD_LIBRARY_PATH itself, the variable's present value does not lead to its library either.
         yield from libraries_in(near if _sets_library_path(program) else [*from_environment, *near], *stems)
         return
     needed = [each for each in header.needed if any(is_library_name(os.path.basename(each), stem) for stem in stems)]
-    # It may be linked to a whole path, such as @executable_path/../lib/libdxcompiler.dylib.
+    # The program may name its library by a whole path, such as @executable_path/../lib/libdxcompiler.dylib.
     linked = [os.path.dirname(each) for each in needed if os.path.isabs(each)]
     folders = [*header.early_folders, *from_environment, *linked, *header.late_folders, *near]
     names = [os.path.basename(each) for each in needed]
     if names:
         yield from filter(os.path.isfile, (os.path.join(folder, names[0]) for folder in folders))
-        # An archive or a wheel may have lost the link by that name, and kept only the file that it led to.
+        # The name is often that of a symbolic link. An archive or a wheel may have kept only the link's target.
         yield from libraries_in(near, *stems)
     else:
         yield from libraries_in(folders, *stems)
-    # On Windows, a program's header is not read far enough to tell whether it needs the library.
+    # We do not read which libraries a Windows program needs, so there the system's folders are always searched.
     for name in [f"{stem}.dll" for stem in stems] if IS_WINDOWS else names[:1]:
         yield from filter(os.path.isfile, (os.path.join(folder, name) for folder in _system_folders(name)))
 
@@ -109,7 +114,7 @@ def library_of(path: str, stems: tuple[str, ...]) -> str:
     else:
         libraries = _libraries_of_program(path, stems)
     foreign = []
-    for library in libraries:  # The loader too goes on past a library for another architecture.
+    for library in libraries:  # Like the loader, skip a library for another architecture.
         if not (why := why_foreign(library)):
             return library
         foreign.append(why)

@@ -1,4 +1,4 @@
-"""DXC's options, each stated once, after `include/dxc/Support/HLSLOptions.td` of DXC 1.7 to 1.10.
+"""DXC's options, each stated once. The table follows `include/dxc/Support/HLSLOptions.td` of DXC 1.7 to 1.10.
 
 An option's level is the highest at which a result may be reused (docs/cache.md). Level 3 says that the preprocessed
 tokens alone decide its effect. An option that is not listed gets level 1.
@@ -34,7 +34,7 @@ class Option(NamedTuple):
     level: int
     why: str  # Why the level is below 3.
     refusal: str  # Why a config may not have it.
-    sees_unused_data: bool  # Under it, a variable or a resource that nothing uses can change the output.
+    sees_unused_data: bool  # With this option, a variable or a resource that nothing uses can change the output.
 
 
 def _rows(
@@ -48,7 +48,10 @@ def _rows(
     refusal: str = "",
     sees_unused_data: bool = False,
 ) -> Iterator[Option]:
-    """`a|b` gives two names of one option. A name takes a dash or a slash, unless it is written with its dash."""
+    """Make an option of each word in `names`. `a|b` is one option with two names.
+
+    `Zi` may be spelled `-Zi` or `/Zi`. A name that is written here with its dash, as `-Wall` is, takes no slash.
+    """
     for row in names.split():
         aliases = row.split("|")
         spellings = tuple(
@@ -146,7 +149,7 @@ OPTIONS = {
         _rows("-fspv-debug=", Form.JOINED, level=1, why=DEBUG_INFORMATION),
         # The library rejects these. It prints no logo, and always allows unbounded tables.
         _rows("nologo enable_unbounded_descriptor_tables"),
-        # What a config says in another way, and what gives no shader.
+        # A config may not have these. Most have a config key in their place, or give no shader.
         _rows("T", Form.EITHER, refusal="use 'profile'"),
         _rows("E", Form.EITHER, refusal="use 'entry'"),
         _rows("Fo Fc Fh Fe Fd Fi Vn", Form.EITHER, refusal=_OWN_OUTPUTS),

@@ -22,13 +22,15 @@ from shaderlink.hlsl.slicer.slicing import Slicer
 from shaderlink.hlsl.slicer.spelling import Spelling
 from shaderlink.hlsl.source.text import is_utf8
 
-# A macro defined as this cannot be used unseen, however its name is formed: pasting it or testing it is an error,
-# and otherwise it shows in the output.
+# To learn whether a source uses a macro such as `__LINE__`, we define the macro as this text. Searching the source
+# would miss a name that is formed with `##`. Any use of this text is noticed: with `##` or in an `#if` it is an error,
+# and anywhere else it shows in the output.
 _TRIPWIRE = "@shaderlink_tripwire@"
-_DEFINED = "@shaderlink_defined@"  # It opens the lines that we add to see whether a macro is defined.
+_DEFINED = "@shaderlink_defined@"  # This marks the lines that we append to see whether a macro is defined.
 _CLOCK_MACROS = ("__TIME__", "__DATE__", "__TIMESTAMP__")
 _PRAGMA = re.compile(r"\n#pragma\b *([^\n]*)")
-# DXC ignores the last three. It expands macros in `pack_matrix`, though its preprocessor prints them as written.
+# The pragmas that allow level 3. DXC ignores `warning`, `ruledisable` and `def`. `pack_matrix` is safe only with a
+# literal order, because the compile expands a macro there and the preprocessed text does not show its value.
 _SAFE_PRAGMA = re.compile(
     r"""pack_matrix\ *\(\ *(?:row|column)_major\ *\)\s* | message\(".*"\)\s* | \w+\ diagnostic\ (?:push|pop|ignored)\b.*
     | warning\b.* | ruledisable\b.* | def\b.*""",
@@ -43,7 +45,11 @@ def _is_tripped(result: Result) -> bool:
 
 
 def _preprocess_without(dxc: Dxc, call: Call, read: Read, *macros: str) -> tuple[Result, Includes]:
-    """Run the preprocessor. The result is `ok` only if the source uses none of these macros."""
+    """Run the preprocessor. The result is `ok` only if the source uses none of `macros`.
+
+    For each macro that an argument such as `-rootsig-define` names, lines are appended that show its value and whether
+    it is defined.
+    """
     tripwires = [f"-D{macro}={_TRIPWIRE}" for macro in macros]
     read_by_dxc = parse(call.profile, call.args).macros_read
     appendix = "".join(f"\n\n{APPENDIX} {macro}\n" for macro in read_by_dxc)
@@ -69,7 +75,8 @@ def _limit_of(call: Call, text: str, macro_values: str, defined: str, includes: 
     pragmas = _PRAGMA.findall(text)
     if pragmas and (enabling := _ENABLES_A_WARNING.search(text)):
         return Limit(1, f"'{enabling[0]}' turns a warning on, which may be about a comment", "remove the pragma")
-    if any(each.may_change_builtin_macro for each in includes.texts.values()):  # Our run would hide DXC's warning.
+    # DXC warns of `#undef __LINE__`, but we preprocess with that warning turned off, and so would miss it.
+    if any(each.may_change_builtin_macro for each in includes.texts.values()):
         return Limit(2, "it defines or undefines a built-in macro", "leave that out")
     if any(each.may_be_system_header for each in includes.texts.values()):
         return Limit(2, "the pragma 'system_header' hides warnings, and the preprocessor drops it", "leave it out")
@@ -87,7 +94,9 @@ def _limit_of(call: Call, text: str, macro_values: str, defined: str, includes: 
     ):
         return Limit(2, "the word in '#pragma pack_matrix' may be a macro", "do not #define row_major or column_major")
     for macro in set(arguments.macros_read).intersection(macro_values.split()):
-        if f'"{macro}"' in defined:  # DXC expands a macro with parentheses here, which its preprocessor left alone.
+        # The macro is defined, yet its name came out unexpanded, as with `#define RS() "..."`. The compile does expand
+        # it, so the preprocessed text lacks a value that decides the output.
+        if f'"{macro}"' in defined:
             return Limit(2, f"the preprocessor does not show the value of {macro}", "define it without parentheses")
     return NO_LIMIT
 
@@ -99,7 +108,7 @@ def _with_slice(analysis: Analysis, call: Call, slicer: Slicer, level: int, seco
         return structs.replace(analysis, limit=limit)
     if min(level, analysis.limit.level) < 3:
         return analysis
-    # Only the original draws the preprocessor's messages.
+    # A slice is already preprocessed, so compiling it would lose the preprocessor's messages.
     shorter = None if analysis.messages else shorter_call(call, slicer, analysis.macro_values)
     bytes_cut = slicer.size - len(shorter.text or b"") if shorter else 0
     return structs.replace(

@@ -28,11 +28,10 @@ def stripped_reflection(result: Result) -> bytes:
     blob = result.reflection
     if not blob or "STAT" in read_parts(result.output):
         return b""
-    return (
-        read_parts(blob).get("STAT", b"")
-        if blob.startswith(b"DXBC")
-        else blob[8 : 8 + int.from_bytes(blob[4:8], "little")]
-    )
+    if blob.startswith(b"DXBC"):
+        return read_parts(blob).get("STAT", b"")
+    # Otherwise the blob is a bare part: four bytes of name, four of size, and the content.
+    return blob[8 : 8 + int.from_bytes(blob[4:8], "little")]
 
 
 def artifact_of(dxc: Dxc, call: Call, result: Result) -> Artifact:
@@ -51,10 +50,10 @@ def artifact_of(dxc: Dxc, call: Call, result: Result) -> Artifact:
     if arguments.is_spirv:
         return Artifact(result.output)
     binary = result.output
-    if arguments.is_validated:  # DXC did that as part of the compile.
-        # An unknown argument may have turned that off.
-        is_certain = not arguments.has_unknown or arguments.profile.is_root_signature or is_signed(binary)
-        binary = sign(binary) if is_certain else validate_and_sign(dxc, binary)
+    if arguments.is_validated:
+        # DXC validates as part of the compile, unless an argument that we do not know has turned validation off.
+        was_validated = not arguments.has_unknown or arguments.profile.is_root_signature or is_signed(binary)
+        binary = sign(binary) if was_validated else validate_and_sign(dxc, binary)
     extras = tuple(
         (name, sign(data) if name == "Frs" and arguments.is_validated else data)
         for name, data in result.extras

@@ -10,7 +10,7 @@ from shaderlink.compilers.discovery import (
     first_usable,
     how_to_get_extra,
     is_our_launcher,
-    library_for,
+    library_or_none,
     named_library,
     package_folder,
     programs_on_path,
@@ -29,7 +29,8 @@ from shaderlink.diagnostics import UsageError
 
 NAME = "DXC"
 STEMS = ("dxcompiler", "dxcompiler_x86_64")
-# The copies that the extra `dxc` brings: package, library and validator, with their SHA-256.
+# The DXC that the extra `dxc` brings: the package that holds it, and the SHA-256 of each of its files. The library is
+# first, and any validator follows.
 _EMBEDDED = (
     ("slangpy", {
         "dxcompiler.dll": "b86a738ece4c05dbe2d9bbb29668a2ccb28a0740773c9b027cdc61e8d07b4d75",
@@ -45,14 +46,17 @@ _SYSTEM_FOLDERS = ("/usr/local/lib", "/usr/lib", "/usr/lib64", "/usr/lib/x86_64-
 
 
 def with_validator(origin: str, library: str) -> Installation:
-    """DXC also takes a validator from the loader's search path, so one that is there belongs in the key too."""
+    """The installation of `library`, with the validator that DXC would load from beside it or from the search path.
+
+    The validator decides the result too, so it must be among the files whose content goes into the keys.
+    """
     library = behind_stand_in(library)
     searched = path_list("PATH") if IS_WINDOWS else [*path_list(LIBRARY_PATH_VARIABLE), *_SYSTEM_FOLDERS]
     candidates = (
         os.path.join(folder, f"{LIBRARY_PREFIX}dxil{LIBRARY_SUFFIX}")
         for folder in (os.path.dirname(library), *searched)
     )
-    validator = next(filter(library_for, candidates), None)  # That leaves out one for another architecture.
+    validator = next(filter(library_or_none, candidates), None)  # This skips one for another architecture.
     return Installation(origin, [library, validator] if validator else [library])
 
 
@@ -65,7 +69,9 @@ def _windows_sdk_folders() -> list[str]:
 
 def _places() -> Iterator[tuple[str, str]]:
     yield from (("dxc on PATH", program) for program in programs_on_path("dxc"))
-    if not IS_WINDOWS:  # A build that ran `LD_LIBRARY_PATH=lib/x64 bin/x64/dxc` may have changed only the program.
+    # A build that ran `LD_LIBRARY_PATH=lib/x64 bin/x64/dxc` may have replaced only the program with `shaderlink-dxc`,
+    # and still expects the library that the variable names.
+    if not IS_WINDOWS:
         libraries = libraries_in(path_list(LIBRARY_PATH_VARIABLE), STEMS[0])
         yield from ((LIBRARY_PATH_VARIABLE, library) for library in libraries)
     yield from (("the Vulkan SDK", folder) for folder in path_list("VULKAN_SDK"))

@@ -17,11 +17,12 @@ from shaderlink.job import Profile
 
 
 def _in_ascii(folder: str) -> str:
-    """DXC on Linux silently drops most include folders whose names are not ASCII, so it is given another spelling."""
+    """Spell `é` as `~ue9~`, because DXC on Linux silently drops most include folders whose names are not ASCII."""
     return folder if sys.platform == "win32" else re.sub(r"[^\0-\x7f]", lambda each: f"~u{ord(each[0]):x}~", folder)
 
 
 def as_on_disk(text: str) -> str:
+    """Undo `_in_ascii` in a path, or in any text that holds paths."""
     return re.sub(r"~u([0-9a-f]{2,5})~", lambda each: chr(int(each[1], 16)), text) if "~u" in text else text
 
 
@@ -57,7 +58,8 @@ def _compile(dxc: Dxc, call: Call, includes: Includes, extra: Sequence[str], app
                     copies.add(name, text)
             return text
 
-        keeps_all = call.purpose == "engine" and not extra  # The further arguments are those of an analysis.
+        # An engine gets every output of the compile. A run with `extra` only preprocesses.
+        keeps_all = call.purpose == "engine" and not extra
         result = dxc.compile(includes.source + appendix.encode(), words, load, keeps_all=keeps_all)
     messages = as_on_disk(result.messages)
     if not result.ok and len(opened) >= MAX_FILES:

@@ -41,14 +41,14 @@ _IN_PLACE_EDIT = 1
 # We sign what DXC cannot, so its warning that the result "will not be signed" would be untrue.
 _UNSIGNED_WARNING = "Resulting DXIL will not be signed"
 
-MAX_FILES = 1000  # That one compile can open, the source included.
+MAX_FILES = 1000  # The most files that one compile can open, the source included.
 
 
 class Binary(bytes):
-    """A file that is not text. DXC would end text with a NUL."""
+    """The content of a file that is not text. It is marked because DXC would append a NUL to text."""
 
 
-Includes = Callable[[str], bytes | None]
+LoadInclude = Callable[[str], bytes | None]
 
 
 class _Buffer(ctypes.Structure):
@@ -62,7 +62,7 @@ def _wide_strings(strings: Sequence[str]) -> Any:
 
 
 def _text_at(address: int) -> str | None:
-    """Read an include's name. None if it is not UTF-8, since DXC on Linux then passes unfilled memory."""
+    """Read an include's name. Returns None for one that was not UTF-8, for which DXC on Linux passes garbage."""
     try:
         return ctypes.wstring_at(address).encode().decode()
     except ValueError:
@@ -70,7 +70,7 @@ def _text_at(address: int) -> str | None:
 
 
 def _take_as_utf8(blob: Interface | None) -> bytes:
-    """Like `take_bytes`. Under `-encoding wide`, DXC gives its messages and its preprocessed text as `wchar_t`s."""
+    """Like `take_bytes`, but converts the `wchar_t` text that DXC gives under `-encoding wide` to UTF-8."""
     if blob is None or (wide := blob.get(0, _WIDE_TEXT)) is None:
         return take_bytes(blob)
     with blob:
@@ -105,9 +105,9 @@ class Dxc:
         self._utils = self._require(_UTILS, "utilities")
 
     def _has_old_layout(self) -> bool:
-        """Old Linux builds have two more IUnknown slots, and a call through the wrong layout crashes.
+        """Whether this is an old Linux build, whose IUnknown has two more slots. Calling it as a new one would crash.
 
-        The slot through which the library first asks an allocator for memory tells them apart.
+        The library is handed an allocator that notes which of its slots is called. A new build calls `Alloc` at slot 3.
         """
         used: list[int] = []
         allocator = Implementation([(c_void_p, 1, lambda _size, slot=slot: used.append(slot)) for slot in range(3, 12)])
@@ -151,9 +151,9 @@ class Dxc:
             return linker is not None
 
     def compile(
-        self, source: bytes, arguments: Sequence[str], includes: Includes, *, keeps_all: bool = False
+        self, source: bytes, arguments: Sequence[str], includes: LoadInclude, *, keeps_all: bool = False
     ) -> Result:
-        """With `keeps_all`, the output of a success is its `WholeResult`, as MessagePack."""
+        """Run the compiler. With `keeps_all`, a successful result's `output` is a `WholeResult` as MessagePack."""
         failures: list[BaseException] = []
 
         def load_source(name: int, out: int) -> int:
@@ -161,10 +161,9 @@ class Dxc:
             try:
                 if (path := _text_at(name)) is None or (data := includes(path)) is None:
                     return E_FAIL
-                store_pointer(
-                    out, self._blob(data, _BINARY if isinstance(data, Binary) else _UTF8)._as_parameter_.value
-                )
-            except BaseException as error:  # ctypes would swallow it, and DXC would say "file not found"
+                blob = self._blob(data, _BINARY if isinstance(data, Binary) else _UTF8)
+                store_pointer(out, blob._as_parameter_.value)
+            except BaseException as error:  # ctypes would swallow the error, and DXC would say "file not found".
                 failures.append(error)
                 return E_FAIL
             return S_OK
@@ -224,7 +223,8 @@ class Dxc:
                 return Result(False, b"", messages or f"error: DXC failed with status {code:#x}", status=code)
             if keeps_all and (detailed := operation.get(0, _RESULT)):
                 with detailed:
-                    (whole := whole_result.read_whole_result(detailed)).cut_out(messages)
+                    whole = whole_result.read_whole_result(detailed)
+                whole.cut_out(messages)
                 return Result(True, msgspec.msgpack.encode(whole), messages)
             extras = [b""] * 5
             if detailed := operation.get(0, _RESULT):

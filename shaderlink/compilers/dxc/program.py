@@ -25,9 +25,10 @@ class ForLibrary(NamedTuple):
 def as_the_program(profile: str, words: tuple[str, ...]) -> ForLibrary:
     arguments, warning = parse(profile, words), ""
     if _OLD_PROFILE.fullmatch(profile):
-        words += () if profile.endswith("5_1") else ("-flegacy-resource-reservation",)
+        if not profile.endswith("5_1"):
+            words += ("-flegacy-resource-reservation",)
         profile, warning = f"{profile[:2]}_6_0", "warning: Promoting older shader model profile to 6.0 version."
-    # With nowhere else to go, debug information is embedded. SPIR-V always holds its own.
+    # Under -Zi without -Fd, the program embeds the debug information. SPIR-V always has it embedded.
     has_pdb = any(arguments.values("Fd")[-1:])
     if arguments.has("Zi") and not has_pdb and not arguments.has("Qembed_debug", "Qstrip_debug", "spirv"):
         words += ("-Qembed_debug",)

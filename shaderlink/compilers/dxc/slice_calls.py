@@ -12,9 +12,10 @@ from shaderlink.hlsl.slicer.slicing import Slicer
 from shaderlink.hlsl.slicer.tokens import tokenize
 from shaderlink.job import Profile
 
-APPENDIX = "@shaderlink_appendix@"  # It opens the lines that we add to a source to see the value of a macro.
+APPENDIX = "@shaderlink_appendix@"  # This marks each line that we append to a source to see the value of a macro.
 
-# A message about a slice costs a second compile, of the original. A small saving is not worth that.
+# If a slice draws a message, the original must be compiled as well. So a slice is compiled only if it is shorter than
+# the original by this many bytes.
 SMALLEST_SAVING = 4096
 _CHECK_ENTRY = "shaderlink_check"
 _NOT_FOR_A_CHECK = ("D", "I", "rootsig-define", "binding-table-define", "exports", "fvk-invert-y")
@@ -26,7 +27,10 @@ def _on_one_line(value: str) -> str:
 
 
 def call_with_text(call: Call, text: str, macro_values: str) -> Call:
-    """The same call over preprocessed text. Of its macros it keeps only those that an argument reads."""
+    """The same call over preprocessed text.
+
+    A macro stays defined only if an argument such as -rootsig-define names it.
+    """
     arguments = parse(call.profile, call.args)
     for macro, value in zip(arguments.macros_read, macro_values.split(APPENDIX), strict=False):
         if (body := _on_one_line(value)) != macro:  # The preprocessor leaves an undefined name alone.
@@ -35,6 +39,7 @@ def call_with_text(call: Call, text: str, macro_values: str) -> Call:
 
 
 def shorter_call(call: Call, slicer: Slicer, macro_values: str) -> Call | None:
+    """The call that compiles the slice, or None if the original should be compiled."""
     text = slicer.text_to_compile() if slicer.size > SMALLEST_SAVING else None
     if text is None or slicer.size - len(text) < SMALLEST_SAVING:
         return None
@@ -42,7 +47,11 @@ def shorter_call(call: Call, slicer: Slicer, macro_values: str) -> Call | None:
 
 
 def check_call(call: Call, slicer: Slicer) -> Call | None:
-    """DXC holds only the code that an entry point calls to the rules of its stage, so an empty kernel does for any."""
+    """The call that compiles the unchecked declarations alone, or None if the slicer gives no text for that.
+
+    DXC applies the rules of a stage only to code that the entry point calls. So an empty compute shader can stand as
+    the entry point, whatever the stage of `call` is.
+    """
     if (text := slicer.text_to_check()) is None:
         return None
     arguments, profile = parse(call.profile, call.args), call.profile

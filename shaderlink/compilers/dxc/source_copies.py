@@ -1,7 +1,7 @@
-"""Copies of a compile's sources, in a scratch folder that is the current one while it runs.
+"""Copies of a compile's sources, in a scratch folder that is the current folder while the compile runs.
 
-For SPIR-V with debug information DXC opens each source again, by its relative name and past the include handler, and
-embeds what it finds. Here it finds the bytes that were compiled, wherever the build was started.
+For SPIR-V with debug information, DXC opens each source again by its relative name, without asking the include handler,
+and embeds what it finds. In the scratch folder it finds the bytes that were compiled, wherever the build was started.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from shaderlink.diagnostics import BuildError
 from shaderlink.files import read_bytes, to_utf8
 
-_LEVELS_ABOVE = 16  # Room for names that start with `..`.
+_DEPTH = 16  # The current folder lies this deep in the scratch folder, so that `../../a.hlsli` stays inside.
 
 
 class SourceCopies:
@@ -32,7 +32,7 @@ class SourceCopies:
                 file.write(data)
 
     def check(self) -> None:
-        """Fail if DXC may have embedded other text. It reads the real file where the name is absolute."""
+        """Fail if DXC may have embedded other text than it compiled. For an absolute name it reads the real file."""
         for name, data in self._served.items():
             if data and os.path.isfile(name) and to_utf8(read_bytes(name)) != data:
                 raise BuildError(
@@ -43,7 +43,9 @@ class SourceCopies:
 @contextlib.contextmanager
 def source_copies() -> Iterator[SourceCopies]:
     with tempfile.TemporaryDirectory(prefix="shaderlink-") as scratch:
-        os.makedirs(root := os.path.join(os.path.realpath(scratch), *"_" * _LEVELS_ABOVE))
+        root = os.path.join(os.path.realpath(scratch), *["_"] * _DEPTH)
+        os.makedirs(root)
         with contextlib.chdir(root):
-            yield (copies := SourceCopies(os.path.join(os.path.realpath(scratch), "")))
+            copies = SourceCopies(os.path.join(os.path.realpath(scratch), ""))
+            yield copies
             copies.check()

@@ -12,7 +12,8 @@ _ONLY_THE_SAME_BYTES = Limit(1, "preprocessed text has line numbers")
 
 def traits(call: Call) -> Traits:
     arguments, is_compile = parse(call.profile, call.args), call.purpose in ("shader", "engine")
-    # DXC holds only the code that an entry point calls to the rules of its stage, so stages share their checks.
+    # DXC applies the rules of a stage only to code that the entry point calls. So the scope has the shader model
+    # without the stage, and all stages share their checks.
     model = call.profile if arguments.profile.is_library else Profile(call.profile).model
     return Traits(
         _ONLY_THE_SAME_BYTES if call.purpose == "preprocess" else arguments.limit,
@@ -21,7 +22,7 @@ def traits(call: Call) -> Traits:
         has_analysis=True,
         is_full_compile=not arguments.has("fcgl") and call.purpose != "preprocess",
         gives_the_shader=is_compile,
-        replays_messages=is_compile,  # Any other run repeats the compile's warnings.
-        # A cluster's worker could not open a source that has an absolute name.
+        replays_messages=is_compile,  # Any other run would only repeat the compile's warnings.
+        # If DXC opens a source itself by an absolute name, a cluster's worker does not have that file.
         may_run_on_a_cluster=is_compile and not arguments.rereads_sources,
     )

@@ -1,8 +1,9 @@
 """Tries on some awkward shaders whether a DXC gives the same bytes for a slice as for its original.
 
-Cache level 3 rests on that. Each declaration in `_UNREACHED` is of a kind that is left out of a key, and `_REACHED` has
-what such a declaration could disturb: automatic registers, numbered names and the order of types and instructions.
-Both use the types, templates and macros of `_SHARED`, in another order.
+Cache level 3 is safe only with a DXC that does. Each declaration in `_UNREACHED` is of a kind that is left out of a
+slice. `_REACHED` has what such a declaration could disturb: automatic registers, numbered names and the order of types
+and instructions. Both use the types, templates and macros of `_SHARED`, each in a different order. `_PORTABLE` is a
+smaller shader of the same sort, for SPIR-V and for libraries.
 """
 
 from __future__ import annotations
@@ -108,7 +109,10 @@ def _compile(dxc: Dxc, text: bytes, *words: str) -> Result:
 
 
 def differs(dxc: Dxc, source: str, entry: str, words: list[str], traceless: frozenset[Kind]) -> bool:
-    """A shader that this DXC rejects, as it may for lack of SPIR-V, shows nothing."""
+    """Whether the slice compiles to other bytes than the source.
+
+    A source that this DXC rejects, as it may if it was built without SPIR-V, counts as no difference.
+    """
     if not (original := _compile(dxc, source.encode(), *words)).ok:
         return False
     text = text_of(_compile(dxc, source.encode(), *words, *dxc.preprocess_only)).decode()

@@ -21,20 +21,21 @@ class Output(Struct, array_like=True):
 
     code_page: int
     data: bytes
-    name: bytes = b""  # It is made of `wchar_t`s.
+    name: bytes = b""  # The name is kept as DXC gives it, in `wchar_t`s.
 
 
 class WholeResult(Struct):
     """A result whose status is a success."""
 
     primary_kind: int
-    kinds_by_index: bytes  # DXC's own list has gaps, so it is kept as it is.
+    kinds_by_index: bytes  # What GetOutputByIndex gives. It has gaps, so it cannot be made again from `outputs`.
     outputs: dict[int, Output]  # By kind.
-    # The cache gives the messages apart, since their lines may have moved. They belong at this offset of the errors.
+    # The messages are cut out of the ERRORS output and cached separately, since an edit may change their line numbers.
+    # This is the offset in that output at which they are put back.
     place_of_messages: int | None = None
 
     def cut_out(self, messages: str) -> None:
-        """The place stays None if DXC has not written these messages in one piece."""
+        """Remove the messages from the ERRORS output. If they are not there in one piece, nothing changes."""
         errors, encoded = self.outputs.get(ERRORS), messages.encode()
         if errors and (place := errors.data.find(encoded)) >= 0:
             errors.data, self.place_of_messages = errors.data[:place] + errors.data[place + len(encoded) :], place

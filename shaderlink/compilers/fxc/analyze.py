@@ -1,4 +1,8 @@
-"""Runs FXC's preprocessor for a compile's key. The key is all of that text, since FXC's reach has not been studied."""
+"""Runs FXC's preprocessor to find a compile's key.
+
+The key is a digest of the whole preprocessed text. Nothing is sliced away, because it is not known which unreached
+declarations leave a trace in FXC's output.
+"""
 
 from __future__ import annotations
 
@@ -22,7 +26,11 @@ _STRING_OR_SPACE = re.compile(rb"""("(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')|\s+
 
 
 def _with_pragmas_as_code(text: bytes) -> bytes:
-    """The preprocessor drops some pragmas, and expands macros in some. As code, each shows both ways and in place."""
+    """Rewrite each `#pragma X` as `pragma_<digest of X> X`, so that it survives preprocessing in its place.
+
+    The preprocessor drops some pragmas, and expands macros in others. The rewritten line shows the pragma both as it
+    was written and with its macros expanded.
+    """
 
     def as_code(match: re.Match[bytes]) -> bytes:
         written = hashlib.sha256(match[1].partition(b"//")[0].strip()).hexdigest()
@@ -32,19 +40,22 @@ def _with_pragmas_as_code(text: bytes) -> bytes:
 
 
 def _hides_a_pragma(text: SourceText) -> bool:
+    """Whether the file may have a pragma that `_with_pragmas_as_code` misses."""
     if not text.has_plain_directives:
         return True
     return b"pragma" in text.utf8 and SourceText(_with_pragmas_as_code(text.utf8)).has_pragma
 
 
 def analyze(fxc: Fxc, call: Call, read: Read) -> Analysis:
-    runs = [run_fxc(call, includes := Includes(read, call), fxc.preprocess, rewrite=_with_pragmas_as_code)]
-    if has_pragma_once(includes):  # The compile may then run both ways.
+    includes = Includes(read, call)
+    runs = [run_fxc(call, includes, fxc.preprocess, rewrite=_with_pragmas_as_code)]
+    if has_pragma_once(includes):  # A failed compile is repeated with the pragma honoured, so both texts count.
         again = Includes(read, call)
         runs.append(run_fxc(call, again, fxc.preprocess, honours_pragma_once=True, rewrite=_with_pragmas_as_code))
         includes.paths |= again.paths
         includes.texts |= again.texts
-    # With `uses_line_numbers` no file is matched by its shape, which rests on how DXC reads comments.
+    # `uses_line_numbers` makes every edit of a comment run this analysis again. Otherwise the cache would compare files
+    # by splitting them into tokens as DXC does, and FXC splits them differently.
     analysis = Analysis(list(includes.paths), uses_line_numbers=True, messages=runs[-1].messages)
     if not all(each.ok for each in runs):
         return structs.replace(analysis, limit=Limit(1, "FXC's preprocessor finds an error in it"))

@@ -9,10 +9,10 @@ _FLAGS = {
     "Gis": 0x2000, "WX": 0x40000, "res-may-alias": 0x80000, "enable_unbounded_descriptor_tables": 0x100000,
     "all-resources-bound": 0x200000, "Zss": 0x400000, "Zsb": 0x800000,
 }  # fmt: skip
-_LEVELS = {"O0": 0x4000, "O1": 0, "O2": 0xC000, "O3": 0x8000}
+_OPTIMIZATIONS = {"O0": 0x4000, "O1": 0, "O2": 0xC000, "O3": 0x8000}
 _STRIPS = {"Qstrip_reflect": 0x1, "Qstrip_debug": 0x2, "Qstrip_priv": 0x8, "Qstrip_rootsignature": 0x10}
 _OTHERS = ("D", "I", "Fd", "Qembed_debug")  # FXC always embeds its debug information.
-KNOWN = frozenset((*_FLAGS, *_LEVELS, *_STRIPS, *_OTHERS))
+KNOWN = frozenset((*_FLAGS, *_OPTIMIZATIONS, *_STRIPS, *_OTHERS))
 
 
 def unknown_to_fxc(arguments: Arguments) -> list[str]:
@@ -20,8 +20,8 @@ def unknown_to_fxc(arguments: Arguments) -> list[str]:
 
 
 def compile_flags(arguments: Arguments) -> int:
-    levels = [0, *(_LEVELS[each.name] for each in arguments.items if each.name in _LEVELS)]
-    return levels[-1] | sum(bit for name, bit in _FLAGS.items() if arguments.has(name))
+    optimizations = [0, *(_OPTIMIZATIONS[each.name] for each in arguments.items if each.name in _OPTIMIZATIONS)]
+    return optimizations[-1] | sum(bit for name, bit in _FLAGS.items() if arguments.has(name))
 
 
 def strip_flags(arguments: Arguments) -> int:

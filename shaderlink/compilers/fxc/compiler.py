@@ -41,7 +41,7 @@ class FxcCompiler:
         return analyze(self.library, call, read) if level == 3 else Analysis([])
 
     def slices_soundly(self) -> bool:
-        """A slice is here the whole text, so try whether comments and layout leave no trace."""
+        """For FXC a slice is the whole text without comments and layout, so try whether those leave a trace."""
         texts = (_TRIAL % ((each,) * 4) for each in (b"", b" /* a\n b */ // c\n\n"))
         first, second = (
             self.compile(Call("fxc", "trial", "ps_5_0", "main", (), (), (), each), _no_files) for each in texts
@@ -53,7 +53,7 @@ class FxcCompiler:
         if (name := "".join(arguments.values("Fd")[-1:])) and not name.endswith("/"):
             container = sign(write_parts(parts | {"ILDN": debug_name_part(name)}))
         binary = self.library.strip(container, flags) if (flags := strip_flags(arguments)) else container
-        # Writers reflect on the whole container, so keep that if its reflection is stripped.
+        # FXC reads reflection only from a whole container, so the unstripped one is kept for the writers.
         return Artifact(binary, parts.get("SPDB", b""), container if arguments.has("Qstrip_reflect") else b"")
 
     def compile(self, call: Call, read: Read) -> Compiled:
@@ -65,7 +65,8 @@ class FxcCompiler:
             )
 
         result = run_fxc(call, includes := Includes(read, call), run)
-        if not result.ok and has_pragma_once(includes):  # FXC does not know it, which breaks headers written for DXC.
+        # FXC ignores `#pragma once`, so a header that was written for DXC may have been included twice.
+        if not result.ok and has_pragma_once(includes):
             result = run_fxc(call, again := Includes(read, call), run, honours_pragma_once=True)
             includes.paths |= again.paths
         artifact = self._artifact(call, result.output) if result.ok else None

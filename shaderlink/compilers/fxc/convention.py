@@ -1,4 +1,8 @@
-"""Calls by Microsoft's convention. vkd3d keeps to it on x86-64 Linux, where ctypes knows only the system's own."""
+"""Calls functions by Microsoft's x64 calling convention.
+
+vkd3d uses that convention even on x86-64 Linux, where ctypes knows only the System V one. There, calls in both
+directions go through small bridge functions that llvmlite compiles.
+"""
 
 from __future__ import annotations
 
@@ -10,8 +14,8 @@ from collections.abc import Callable
 from ctypes import CFUNCTYPE, c_int32, c_void_p
 from typing import Any
 
-_IS_FOREIGN = sys.platform != "win32" and platform.machine() == "x86_64"
-_MOST_ARGUMENTS = 11  # Those of D3DCompile. A function that takes fewer ignores the rest.
+_NEEDS_BRIDGES = sys.platform != "win32" and platform.machine() == "x86_64"
+_MOST_ARGUMENTS = 11  # D3DCompile takes this many. A function that takes fewer ignores the rest.
 _OPEN_ARGUMENTS = 6
 
 
@@ -50,7 +54,7 @@ def _bridges() -> Any:
 def call(function: Any, *arguments: Any, result: Any = c_int32) -> Any:
     """Call a function, or an address, whose arguments are all pointers or integers."""
     address = ctypes.cast(function, c_void_p).value or 0
-    if _IS_FOREIGN:
+    if _NEEDS_BRIDGES:
         arguments = (address, *arguments, *[None] * (_MOST_ARGUMENTS - len(arguments)))
         address = _bridges().get_function_address("call")
     return CFUNCTYPE(result, *[c_void_p] * len(arguments))(address)(*arguments)
@@ -68,6 +72,7 @@ class IncludeHandler:
         prototype = CFUNCTYPE(c_int32, c_void_p, c_int32, *[c_void_p] * (_OPEN_ARGUMENTS - 2))
         self._callbacks = (prototype(lambda _, *arguments: on_open(*arguments)), CFUNCTYPE(c_int32)(lambda: 0))
         own = [ctypes.cast(each, c_void_p) for each in self._callbacks]
-        methods = map(_bridges().get_function_address, ("open", "close")) if _IS_FOREIGN else own
+        methods = map(_bridges().get_function_address, ("open", "close")) if _NEEDS_BRIDGES else own
         self._table = (c_void_p * 2)(*methods)
-        self._as_parameter_ = (c_void_p * 2)(ctypes.addressof(self._table), own[0])  # The bridge reads the second.
+        # The object is a pointer to its table, and then the Python callback, which the bridge `@open` reads and calls.
+        self._as_parameter_ = (c_void_p * 2)(ctypes.addressof(self._table), own[0])

@@ -13,10 +13,10 @@ STEMS = ("d3dcompiler_47", "vkd3d-utils")
 
 
 def _installation(origin: str, library: str) -> Installation:
-    # vkd3d keeps its compiler in a second library, which so decides bytes too.
+    # vkd3d keeps its compiler in a second library, which must therefore be in the keys too.
     is_vkd3d = "vkd3d" in os.path.basename(library)
-    behind = list(libraries_in([os.path.dirname(library) or "."], "vkd3d-shader"))[:1] if is_vkd3d else []
-    return Installation(origin, [library, *behind], is_optional=True)
+    companions = list(libraries_in([os.path.dirname(library) or "."], "vkd3d-shader"))[:1] if is_vkd3d else []
+    return Installation(origin, [library, *companions], is_optional=True)
 
 
 def _windows_own() -> Installation:

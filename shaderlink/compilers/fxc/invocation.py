@@ -9,13 +9,14 @@ from collections.abc import Callable
 
 from shaderlink.compilers.arguments import parse
 from shaderlink.compilers.call import Call
-from shaderlink.compilers.fxc.library import Opened, Source
+from shaderlink.compilers.fxc.library import Source, SourceFile
 from shaderlink.compilers.includes import Includes
 from shaderlink.compilers.result import Result
 from shaderlink.hlsl.source.messages import clean_path
 
 _PRAGMA_ONCE = re.compile(rb"^[ \t]*#[ \t]*pragma[ \t]+once\b", re.MULTILINE)
-_FILE_NAME = re.compile(r"^.+?(?=\(\d+(?:,\d+(?:-\d+)?)?\): |:\d+:\d+: )", re.MULTILINE)  # vkd3d writes the second.
+# The file name that opens a message. FXC writes `a.hlsl(3,5-9): `, and vkd3d writes `a.hlsl:3:5: `.
+_FILE_NAME = re.compile(r"^.+?(?=\(\d+(?:,\d+(?:-\d+)?)?\): |:\d+:\d+: )", re.MULTILINE)
 
 
 def run_fxc(
@@ -26,14 +27,20 @@ def run_fxc(
     honours_pragma_once: bool = False,
     rewrite: Callable[[bytes], bytes] = bytes,
 ) -> Result:
-    """The library leaves the search to its caller. This one is DXC's, so that both targets read the same files."""
-    paths: dict[str, dict[str, None]] = {}  # By the name in the #include, which is all that a message gives.
+    """Call `run` on the source, with includes searched as DXC does it, so that DXIL and DXBC read the same files.
 
-    def opened(path: str, text: bytes, folders: tuple[str, ...]) -> Opened:
+    FXC's library has no search of its own. `rewrite` edits the text of each file before FXC sees it.
+    """
+    # The paths that each name in an #include led to. FXC's messages give only that name.
+    paths: dict[str, dict[str, None]] = {}
+
+    def opened(path: str, text: bytes, folders: tuple[str, ...]) -> SourceFile:
         text = rewrite(text.removeprefix(codecs.BOM_UTF8))  # FXC takes the mark for an illegal character.
-        return Opened(_PRAGMA_ONCE.sub(b"", text) if honours_pragma_once else text, (posixpath.dirname(path), *folders))
+        if honours_pragma_once:  # `includes` then serves a repeated file empty, and FXC would warn of the pragma.
+            text = _PRAGMA_ONCE.sub(b"", text)
+        return SourceFile(text, (posixpath.dirname(path), *folders))
 
-    def include(name: str, folders: tuple[str, ...], is_system: bool) -> Opened | None:
+    def include(name: str, folders: tuple[str, ...], is_system: bool) -> SourceFile | None:
         searched = (*call.include_dirs, *folders) if is_system else (*folders, *call.include_dirs)
         is_absolute = re.match(r"[/\\]|[A-Za-z]:", name)
         for path in dict.fromkeys(clean_path(name if is_absolute else f"{each or '.'}/{name}") for each in searched):
@@ -43,7 +50,7 @@ def run_fxc(
         return None
 
     def path_of(match: re.Match[str]) -> str:
-        """FXC makes the source's name absolute."""
+        """Our path for the file name in a message. FXC gives the source's as absolute, and an include's as written."""
         is_source = posixpath.basename(clean_path(match[0])) == posixpath.basename(call.source)
         return " or ".join(paths.get(match[0], [call.source if is_source else match[0]]))
 

@@ -17,8 +17,8 @@ _SHADER_REFLECTION = guid("5a58797d-a72c-478d-8ba2-efc6b0efe88e")
 _SYSTEM_INCLUDE = 1
 
 
-class Opened(NamedTuple):
-    """A file for the compiler. `folders` are searched first for what it includes: its own, then its includers'."""
+class SourceFile(NamedTuple):
+    """A file for the compiler. `folders` are searched for its includes: its own folder, then its includers'."""
 
     text: bytes
     folders: tuple[str, ...]
@@ -28,9 +28,10 @@ class Source(NamedTuple):
     """What both the preprocessor and the compiler take."""
 
     name: str
-    main: Opened
+    main: SourceFile
     defines: Defines
-    include: Callable[[str, tuple[str, ...], bool], Opened | None]  # By name, folders, and whether it is in <>.
+    # Finds an include, given its name, the folders of the including file, and whether the name stands in <>.
+    include: Callable[[str, tuple[str, ...], bool], SourceFile | None]
 
 
 def _take_bytes(blob: c_void_p) -> bytes:
@@ -47,7 +48,8 @@ class Fxc:
 
     def __init__(self, library: str, *loaded_by_it: str) -> None:
         try:
-            self._behind = [ctypes.CDLL(each) for each in loaded_by_it]  # The loader then takes these very files.
+            # Loading these first makes the library use the very files whose content is in the keys.
+            self._companions = [ctypes.CDLL(each) for each in loaded_by_it]
             api = ctypes.CDLL(library)
             self._compile, self._preprocess = api.D3DCompile, api.D3DPreprocess
         except (OSError, AttributeError) as error:
@@ -55,7 +57,8 @@ class Fxc:
         self._api = api
 
     def _run(self, function: Any, source: Source, *arguments: Any) -> Result:
-        served: dict[int | None, tuple[object, tuple[str, ...]]] = {}  # By the address of the text.
+        # Each served text with its folders, by its address, which is how FXC names the including file.
+        served: dict[int | None, tuple[object, tuple[str, ...]]] = {}
 
         def on_open(kind: int, name: int, parent: int | None, data: int, size: int) -> int:
             folders = served[parent][1] if parent in served else source.main.folders
@@ -70,7 +73,8 @@ class Fxc:
             return S_OK
 
         words = [word.encode() for pair in source.defines for word in pair]
-        macros, text, output, messages = (c_char_p * (len(words) + 2))(*words), source.main.text, c_void_p(), c_void_p()
+        macros = (c_char_p * (len(words) + 2))(*words)  # A pair of null pointers ends the list.
+        text, output, messages = source.main.text, c_void_p(), c_void_p()
         inputs = (text, len(text), source.name.encode(), macros, IncludeHandler(on_open))
         status = call(function, *inputs, *arguments, byref(output), byref(messages))
         served.clear()

@@ -34,7 +34,10 @@ _NONE = 0xFFFFFFFF
 
 
 def _structure(fields: str) -> type[ctypes.Structure]:
-    """A field is a UINT, unless its mark says that it is a string (*) or a byte (.). Later fields share `rest`."""
+    """Make a C struct from field names. `*name` is a string, `.name` is a byte, and a plain name is a UINT.
+
+    The last field, `rest`, makes room for the further fields that FXC writes and we do not read.
+    """
     kinds = {"*": c_char_p, ".": c_uint8}
     named = [(each.lstrip("*."), kinds.get(each[0], c_uint32)) for each in fields.split()]
     return type("Description", (ctypes.Structure,), {"_fields_": [*named, ("rest", c_uint32 * 40)]})
@@ -100,17 +103,15 @@ def _resource(shader: int, index: int) -> Json:
     if kind not in ("ConstantBuffer", "TextureBuffer", "StructuredBuffer"):
         return resource
     size, members = _variables(method(shader, _BUFFER_BY_NAME, found.name, result=c_void_p))
-    if kind == "StructuredBuffer":  # Its one variable is the element.
+    if kind == "StructuredBuffer":  # FXC describes the element as the buffer's only variable.
         return resource | {"stride": found.stride, "members": next(iter(members), {}).get("members", [])}
     return resource | {"size": size, "members": members}
 
 
 def _parameter(shader: int, slot: int, index: int) -> Json:
     found = _described(shader, slot, _PARAMETER, index)
-    component, width = (
-        _MINIMUM_PRECISIONS.get(found.precision) or _COMPONENTS.get(found.component),
-        found.mask.bit_count(),
-    )
+    component = _MINIMUM_PRECISIONS.get(found.precision) or _COMPONENTS.get(found.component)
+    width = found.mask.bit_count()
     return {
         "semantic": found.semantic.decode(),
         "index": found.index,
@@ -123,7 +124,7 @@ def _parameter(shader: int, slot: int, index: int) -> Json:
 
 
 def describe(fxc: Fxc, container: bytes) -> Json:
-    """The entry has no name, because a container does not hold it."""
+    """The content of the `reflection` output. The entry point has no name, because DXBC does not record it."""
     shader, threads = fxc.reflect(container), [c_uint32() for _ in "xyz"]
     try:
         found = _described(shader, _DESCRIBE, _SHADER)

@@ -1,4 +1,4 @@
-"""Has glslang's program compile and link one stage as OpenGL would. A text that passes gives an empty artifact."""
+"""Runs the glslang program to compile and link one stage as OpenGL would. A valid text gives an empty artifact."""
 
 from __future__ import annotations
 
@@ -24,23 +24,26 @@ _STAGES = {
 }
 _ERROR = re.compile(r"^ERROR: (?:\w+:(?P<line>\d+): )?(?P<text>.*)", re.MULTILINE)
 _UNKNOWN_EXTENSION = re.compile(r"extension not supported: (\w+)")
-_LIMIT = re.compile(r"\bgl_Max\w+")
+_MAXIMUM = re.compile(r"\bgl_Max\w+")
 _SUMMARY = re.compile(r"compilation (?:terminated|errors)|Missing entry point")
 
 
 def _gap_in_glslang(said: str) -> str | None:
-    """Why glslang cannot judge a text. Drivers have extensions that it lacks, and each has limits of its own."""
+    """Why glslang cannot judge a text, or None if its errors are real.
+
+    A driver may have an extension that glslang lacks, or a higher maximum such as `gl_MaxDrawBuffers`.
+    """
     errors = [each["text"] for each in _ERROR.finditer(said) if not _SUMMARY.search(each["text"])]
     if errors and (unknown := _UNKNOWN_EXTENSION.search(errors[0])):  # The other errors follow from this one.
         return f"glslang does not know {unknown[1]}"
-    limits = [limit[0] for each in errors if (limit := _LIMIT.search(each))]
-    if errors and len(limits) == len(errors):
-        return f"it needs a higher {limits[0]} than glslang assumes"
+    maximums = [maximum[0] for each in errors if (maximum := _MAXIMUM.search(each))]
+    if errors and len(maximums) == len(errors):
+        return f"it needs a higher {maximums[0]} than glslang assumes"
     return None
 
 
 def _explanation(said: str, text: str) -> Iterator[str]:
-    """Each error is followed by its line, because a text that fails is not written to a file."""
+    """The lines of the error. They quote the GLSL, because a rejected text is not written to a file to look at."""
     lines = text.split("\n")
     errors = [each for each in _ERROR.finditer(said) if not _SUMMARY.search(each["text"])]
     yield f"error: glslang rejects the translated text, of {lines[0].removeprefix('#')}:"

@@ -1,4 +1,4 @@
-"""What the cache must know about a check with glslang."""
+"""What the cache must know about a run of glslang."""
 
 from __future__ import annotations
 

@@ -1,7 +1,7 @@
-"""Carries a shader's options across the gap between Slang and DXC.
+"""Translates a shader's arguments between Slang and DXC.
 
-For DXIL, Slang writes HLSL, and DXC gets what Slang would pass to it (`slang-dxc-compiler.cpp` in Slang).
-For SPIR-V, Slang compiles alone, so DXC's arguments are put into Slang's words.
+For DXIL, Slang writes HLSL, and DXC gets what Slang would pass to it (`slang-dxc-compiler.cpp` in Slang). For SPIR-V,
+Slang compiles alone, so DXC's arguments are translated into Slang's options.
 """
 
 from __future__ import annotations
@@ -14,10 +14,11 @@ from shaderlink.compilers.arguments import Argument, Arguments, parse
 from shaderlink.job import Profile
 
 _ROW_MAJOR, _COLUMN_MAJOR = "-matrix-layout-row-major", "-matrix-layout-column-major"
-_LEVELS = {"0": "-Od", "none": "-Od", "2": "-O2", "high": "-O2", "3": "-O3", "maximal": "-O3"}
+_OPTIMIZATIONS = {"0": "-Od", "none": "-Od", "2": "-O2", "high": "-O2", "3": "-O3", "maximal": "-O3"}
 _DEBUG_LEVEL = re.compile(r"-g(?:[123]|minimal|standard|maximal)?")
 _ENTRY_NAME = "-fspv-entrypoint-name="  # Slang has no such option, so it is taken out again before Slang runs.
-# Among the extras of Slang's HLSL, it marks a release that writes no `[raypayload]`, which DXC wants from model 6.7.
+# This is put into the `extras` of Slang's HLSL if that Slang release writes no `[raypayload]` attribute. From shader
+# model 6.7 on, DXC rejects such HLSL unless it gets -disable-payload-qualifiers.
 NO_PAYLOAD_QUALIFIERS = ("no payload qualifiers", b"")
 
 # Slang's options that a config states in another way, or that give no shader.
@@ -58,7 +59,8 @@ _FOR_SPIRV: dict[str, tuple[str, ...]] = {
     "WX": ("-warnings-as-errors", "all"),
     "Werror": ("-warnings-as-errors", "all"),
 }
-# These are applied elsewhere, are always on in Slang, or concern only DXIL or DXC's own warnings.
+# DXC's options that need no word for Slang's SPIR-V. They are applied elsewhere, are always on in Slang, or concern
+# only DXIL or DXC's own warnings.
 _NOTHING_FOR_SPIRV = """
     spirv D Zpr Zpc HV enable-16bit-types Vd Ges Zsb all-resources-bound rootsig-define validator-version Qembed_debug
     Qstrip_reflect Qstrip_debug Qstrip_priv Qstrip_rootsignature Wno- Wall Wconversion no-warnings encoding
@@ -75,18 +77,21 @@ _SPIRV_VERSIONS = {
 
 
 def why_refused(word: str) -> str:
-    """Why a config's `slang_args` may not have this word, or nothing."""
+    """Why a config's `slang_args` may not have this word. It is empty if the word is allowed."""
     return _REFUSED.get(word, "")
 
 
 def _in_slangs_words(argument: Argument) -> tuple[str, ...] | None:
+    """Slang's words for one of DXC's arguments. They are empty if none are needed, and None if Slang has no equal."""
     if argument.name == "fspv-target-env=":
         version = _SPIRV_VERSIONS.get(argument.values[0])
         return ("-profile", f"spirv_{version}") if version else None
     if argument.name == "fspv-entrypoint-name=":
         return (_ENTRY_NAME + argument.values[0],)
+    if argument.name == "fspv-debug=":  # Slang's -g takes none of DXC's values.
+        return _FOR_SPIRV[argument.name]
     if argument.name in _FOR_SPIRV:
-        return _FOR_SPIRV[argument.name] + (() if argument.name == "fspv-debug=" else argument.values)
+        return _FOR_SPIRV[argument.name] + argument.values
     return () if argument.name in _NOTHING_FOR_SPIRV else None
 
 
@@ -118,13 +123,14 @@ def for_slang(arguments: Arguments, slang_words: tuple[str, ...]) -> tuple[str, 
     words = [_ROW_MAJOR if arguments.has("Zpr") else _COLUMN_MAJOR]
     if arguments.is_spirv:
         # Slang would call every entry point `main`, where DXC keeps its name.
-        words += [] if arguments.values("fspv-entrypoint-name=")[-1:] == ("main",) else ["-fvk-use-entrypoint-name"]
+        if arguments.values("fspv-entrypoint-name=")[-1:] != ("main",):
+            words.append("-fvk-use-entrypoint-name")
         words += [word for each in arguments.items for word in _in_slangs_words(each) or ()]
     return (*words, *slang_words, "-target", "spirv" if arguments.is_spirv else "hlsl")
 
 
 def split_entry_name(words: tuple[str, ...]) -> tuple[str, list[str]]:
-    """Of the words that `for_slang` gave: the name that the entry points are to get, if any, and Slang's own words."""
+    """Split the words that `for_slang` gave into the entry points' new name, if any, and the words for Slang."""
     names = [each.removeprefix(_ENTRY_NAME) for each in words if each.startswith(_ENTRY_NAME)]
     return names[-1] if names else "", [each for each in words if not each.startswith(_ENTRY_NAME)]
 
@@ -137,21 +143,20 @@ def writes_spirv(words: tuple[str, ...]) -> bool:
 def _chosen_by_slang(
     profile: str, own: list[str], has_payload_qualifiers: bool
 ) -> Iterator[tuple[tuple[str, ...], tuple[str, ...]]]:
-    """Yield each argument that Slang would give DXC, after the names of the options that overrule it."""
+    """Yield a pair for each argument that Slang would give DXC: the options that overrule it, and its words."""
     after = dict(itertools.pairwise(own))
     major, _, minor = Profile(profile).model.partition("_")
     model = (int(major), 99 if minor == "x" else int(minor))
-    yield ("enable-payload-qualifiers", "disable-payload-qualifiers"), (
-        "-enable-payload-qualifiers" if model >= (6, 7) and has_payload_qualifiers else "-disable-payload-qualifiers",
-    )  # fmt: skip
+    switch = "enable" if model >= (6, 7) and has_payload_qualifiers else "disable"
+    yield ("enable-payload-qualifiers", "disable-payload-qualifiers"), (f"-{switch}-payload-qualifiers",)
     if [each for each in own if each in (_ROW_MAJOR, _COLUMN_MAJOR)][-1:] == [_ROW_MAJOR]:
         yield ("Zpr", "Zpc"), ("-Zpr",)
     if "precise" in (after.get("-fp-mode"), after.get("-floating-point-mode")):
         yield ("Gis",), ("-Gis",)
     if (denormals := after.get("-denorm-mode-fp32")) in ("preserve", "ftz"):
         yield ("denorm",), ("-denorm", str(denormals))
-    level = ["1", *(each[2:] for each in own if each.startswith("-O"))][-1]
-    yield ("Od", "O0", "O1", "O2", "O3"), (_LEVELS.get(level, "-O1"),)
+    optimization = ["1", *(each[2:] for each in own if each.startswith("-O"))][-1]
+    yield ("Od", "O0", "O1", "O2", "O3"), (_OPTIMIZATIONS.get(optimization, "-O1"),)
     if any(map(_DEBUG_LEVEL.fullmatch, own)):
         yield ("Zi", "Zs"), ("-Zi",)
     yield ("no-warnings",), ("-no-warnings",)
@@ -163,7 +168,7 @@ def _chosen_by_slang(
 def for_dxc(
     profile: str, dxc_words: tuple[str, ...], slang_words: tuple[str, ...], extras: Collection[tuple[str, bytes]] = ()
 ) -> tuple[str, ...]:
-    """`extras` are those of the HLSL that Slang wrote."""
+    """The arguments with which DXC compiles the HLSL that Slang wrote. `extras` come from the artifact of that HLSL."""
     own, handed_on = _split(slang_words)
     defaults = _chosen_by_slang(profile, own, NO_PAYLOAD_QUALIFIERS not in extras)
     given = parse(profile, (*handed_on, *dxc_words))

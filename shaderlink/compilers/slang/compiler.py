@@ -20,7 +20,8 @@ from shaderlink.job import Artifact, Profile
 def _command_line(call: Call, library: Slang) -> list[str]:
     # Slang has no `lib_6_x`; the profile only tells it which features it may use.
     words = [call.source, "-profile", call.profile.replace("lib_6_x", library.newest_library_profile)]
-    words += [] if Profile(call.profile).is_library else ["-entry", call.entry]
+    if not Profile(call.profile).is_library:
+        words += ["-entry", call.entry]
     words += [f"-I{folder}" for folder in call.include_dirs] + [f"-D{name}={value}" for name, value in call.defines]
     return [*words, *split_entry_name(call.args)[1]]
 

@@ -38,7 +38,7 @@ def _text(address: int) -> str:
 
 @contextlib.contextmanager
 def file_system(files: Files) -> Iterator[int]:
-    """Gives the address of an ISlangFileSystemExt, which holds with all that it has served until the block ends.
+    """Gives the address of an ISlangFileSystemExt. It and the blobs that it serves stay valid until the block ends.
 
     Through a plain ISlangFileSystem, Slang would take two files of the same name and text for one.
     """
@@ -48,7 +48,7 @@ def file_system(files: Files) -> Iterator[int]:
     def ask(question: Callable[[str], bytes | str | None], path: int) -> bytes | str | None:
         try:
             return question(_text(path))
-        except BaseException as error:  # ctypes would swallow it
+        except BaseException as error:  # ctypes would swallow the error, so it is raised when the block ends.
             failures.append(error)
             return None
 

@@ -65,7 +65,7 @@ class Slang:
         self._path = library
         try:
             self._api = ctypes.CDLL(library)
-            # Slang asks for these by bare name, which finds the ones already loaded, and so the ones in the key.
+            # Slang loads its companions by bare name, which finds those already loaded: the files in the keys.
             self._companions = [ctypes.CDLL(each) for each in companions]
             self._api.spGetBuildTagString.restype = c_char_p
             self._release = self._checked_release(self._api.spGetBuildTagString().decode())
@@ -74,12 +74,13 @@ class Slang:
                 function.restype, function.argtypes = result, arguments
         except (OSError, AttributeError) as error:
             raise BuildError(f"{library} cannot be loaded as Slang's compiler library: {error}") from None
-        self._sessions: dict[bool, int] = {}  # By whether they have GLSL. Making one is slow, so they are kept.
+        # Making a session is slow, so one is kept without GLSL (False) and one with it (True).
+        self._sessions: dict[bool, int] = {}
         self._diagnostic_words = [_MACHINE_READABLE] if self._knows(_MACHINE_READABLE) else []
         self.newest_library_profile = "lib_6_8" if self._knows("-profile", "lib_6_8") else "lib_6_7"
 
     def _checked_release(self, tag: str) -> tuple[int, ...] | None:
-        """None for a private build, whose tag may be any text."""
+        """The release that a build tag names, or None for a private build. Raises BuildError if it is too old."""
         numbers = re.match(r"v?(\d{4}(?:\.\d+)+)", tag)
         release = tuple(map(int, numbers[1].split("."))) if numbers else None
         if release and release < _OLDEST_RELEASE:
@@ -135,7 +136,10 @@ class Slang:
                 yield from self._exports_under(child, path, in_struct)
 
     def _exports(self, request: int) -> list[Export]:
-        """List the functions that the author marked `export`. In the generated text Slang's own have it too."""
+        """List the functions that the author marked `export`.
+
+        The generated HLSL cannot tell, because Slang puts `export` on functions of its own there too.
+        """
         module, session = c_void_p(), c_void_p()
         self._api.spCompileRequest_getModule(request, 0, byref(module))
         self._api.spCompileRequest_getSession(request, byref(session))
@@ -160,9 +164,11 @@ class Slang:
             output = take_bytes(Interface(blob.value)) if blob.value else b""
             facts = source_facts_of(self._api, request, output)
         if _HELPER_NOT_LOADED.search(messages):
-            # A session says only once that its SPIR-V optimizer is missing, and then compiles without it in silence.
+            # A session reports only once that its SPIR-V optimizer is missing, and from then on silently compiles
+            # without it. So the next compile gets a new session.
             self._api.spDestroySession(self._sessions.pop(with_glsl))
-        messages = messages if ok or messages else "error: Slang failed and gave no reason"
+        if not ok and not messages:
+            messages = "error: Slang failed and gave no reason"
         return Result(ok, output, messages, reflection=facts), exports
 
     def translate(self, arguments: Sequence[str], files: Files) -> tuple[Result, list[Export]]:

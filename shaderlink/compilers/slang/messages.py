@@ -13,7 +13,7 @@ def as_dxc_prints(diagnostics: str) -> str:
     lines: list[str] = []
     for line in diagnostics.splitlines():
         match line.split("\t", 7):
-            case [_, "span", _, _, _, _, _, detail] if lines:  # It adds detail to the line before it.
+            case [_, "span", _, _, _, _, _, detail] if lines:  # A span adds detail to the line before it.
                 if detail not in lines[-1]:
                     lines[-1] += f": {detail}"
             case [code, severity, file, row, column, _, _, message] if row.isdigit():

@@ -1,4 +1,4 @@
-"""What Slang knows of a source and leaves out of its SPIR-V: semantics, order, and which buffers are of bytes."""
+"""What Slang knows of a source and leaves out of its SPIR-V: semantics, order, and byte-address buffers."""
 
 from __future__ import annotations
 
@@ -22,20 +22,21 @@ class EntryFacts(Struct, frozen=True):
     """What Slang knows of one entry point."""
 
     name: str = ""
-    semantics: dict[str, dict[int, str]] = {}  # By `inputs` or `outputs`, then by location. Each ends with its index.
-    plain_parameters: tuple[str, ...] = ()  # The names of those that are not a patch of control points.
-    declared: tuple[
-        tuple[str, str], ...
-    ] = ()  # Each input and output in source order: its name in SPIR-V, its semantic.
-    start_of_patch: int = 0  # The location of the first value in the patch of control points that it reads.
+    # Semantics with their index, such as `COLOR0`, by `inputs` or `outputs` and then by location.
+    semantics: dict[str, dict[int, str]] = {}
+    plain_parameters: tuple[str, ...] = ()  # The names of the parameters that are not an InputPatch or an OutputPatch.
+    # Each input and output in source order, as its name in SPIR-V and its semantic.
+    declared: tuple[tuple[str, str], ...] = ()
+    # The location of the first value in the patch of control points that the entry point reads.
+    start_of_patch: int = 0
 
 
 class SourceFacts(Struct, frozen=True):
-    """It travels as JSON, in the `reflection` of an artifact."""
+    """What Slang knows of a whole source. This is stored as JSON, in the `reflection` of an artifact."""
 
     entries: tuple[EntryFacts, ...] = ()
     byte_address_buffers: tuple[str, ...] = ()  # By their names in SPIR-V, such as `material.bytes`.
-    parameters: tuple[str, ...] = ()  # The names of the global ones, in source order.
+    parameters: tuple[str, ...] = ()  # The names of the global parameters, in source order.
 
 
 def read_source_facts(encoded: bytes) -> SourceFacts:
@@ -43,7 +44,7 @@ def read_source_facts(encoded: bytes) -> SourceFacts:
 
 
 class _Reflection:
-    """Slang's reflection API. Its JSON would be shorter to read, but leaves out what a patch or a mesh holds."""
+    """Slang's reflection API. Its JSON output would take less code, but leaves out what a patch or a mesh holds."""
 
     def __init__(self, api: ctypes.CDLL) -> None:
         self._api = api
@@ -92,7 +93,7 @@ class _Reflection:
         return self.text("Variable_GetName", self.get("VariableLayout_GetVariable", variable))
 
     def is_patch(self, variable: int) -> bool:
-        """It asks for the declared type, since the layout of a patch is that of an array."""
+        """Whether a variable is a patch of control points. Only the declared type tells: the layout is an array's."""
         its_type = self.get("Variable_GetType", self.get("VariableLayout_GetVariable", variable))
         return self.text("Type_GetName", its_type) in ("InputPatch", "OutputPatch")
 

@@ -48,7 +48,7 @@ class _EntryPoint(ctypes.Structure):
 class Type(NamedTuple):
     """A type of SPIR-V. An array has the other fields of its element."""
 
-    id: int  # It has the name and the decorations, so for an array it is the element's.
+    id: int  # The id that has the name and the decorations. For an array, that is the id of its element type.
     scalar: str  # Such as `float`. A struct, an image or a sampler has none.
     width: int  # Of a scalar, in bytes.
     vector: int
@@ -59,7 +59,7 @@ class Type(NamedTuple):
 
 
 class Module:
-    """One SPIR-V module in one back end. A method's `name` is that of a C function, less `spvc_compiler_`."""
+    """One SPIR-V module in one back end. Where a method takes a `name`, it calls `spvc_compiler_<name>`."""
 
     def __init__(self, api: ctypes.CDLL, context: c_void_p, spirv: bytes, back_end: int) -> None:
         self._api, self._context, self._compiler, parsed = api, context, c_void_p(), c_void_p()
@@ -82,7 +82,7 @@ class Module:
         return str((self.get(name, *arguments, result=c_char_p) or b"").decode(errors="replace"))
 
     def ask(self, name: str, handle: c_void_p, *arguments: Any, result: Any = c_uint32) -> Any:
-        """Call a function about a type or a constant. Its `name` lacks only `spvc_`."""
+        """Call `spvc_<name>` on the handle of a type, a constant or a list of resources."""
         (function := self._api[f"spvc_{name}"]).restype = result
         return function(handle, *arguments)
 
@@ -111,7 +111,7 @@ class Module:
         return [(each.resource.id, each.built_in, each.value_type) for each in found]
 
     def entry_points(self) -> list[tuple[bytes, int]]:
-        """List the name and the SpvExecutionModel of each."""
+        """List the name and the SpvExecutionModel of each entry point."""
         return [(each.name, each.model) for each in self.listed("get_entry_points", _EntryPoint)]
 
     def has(self, target: int, decoration: int) -> bool:
@@ -128,7 +128,10 @@ class Module:
         self.get("set_decoration", variable, BINDING, binding)
 
     def map_to_msl(self, descriptor_set: int, binding: int, count: int, *by_table: int) -> None:
-        """Give a binding its slots. A release that takes the count cuts an array in an argument buffer to that."""
+        """Give a binding its Metal slots. `by_table` has the slots of the buffer, the texture and the sampler.
+
+        Only newer releases take `count`, and they cut an array in an argument buffer to that length.
+        """
         place = (self.get("get_execution_model"), descriptor_set, binding)
         if hasattr(self._api, "spvc_compiler_msl_add_resource_binding_2"):
             self.do("msl_add_resource_binding_2", (c_uint32 * 7)(*place, count, *by_table))
@@ -136,7 +139,7 @@ class Module:
             self.do("msl_add_resource_binding", (c_uint32 * 6)(*place, *by_table))
 
     def constant(self, constant: int) -> c_void_p:
-        """The handle is null if the id is an expression."""
+        """The handle of a constant. It is null if the id is that of an expression over constants."""
         return c_void_p(self.get("get_constant_handle", constant, result=c_void_p))
 
     def integer(self, constant: int) -> int:
@@ -155,7 +158,8 @@ class Module:
             return value if ask("array_dimension_is_literal", dimension, result=c_uint8) else self.integer(value)
 
         array = tuple(map(length, reversed(range(ask("get_num_array_dimensions")))))
-        if ask("get_storage_class") == _PHYSICAL_STORAGE_BUFFER:  # A pointer, whose target may hold the same pointer.
+        # A buffer pointer is described as its address. Following it might never end, as in a linked list.
+        if ask("get_storage_class") == _PHYSICAL_STORAGE_BUFFER:
             return Type(type_id, "uint64_t", 8, 1, 1, array, (), handle)
         return Type(
             ask("get_base_type_id"),

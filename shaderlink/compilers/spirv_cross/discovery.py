@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from shaderlink.compilers.discovery import Installation, library_for
+from shaderlink.compilers.discovery import Installation, library_or_none
 from shaderlink.compilers.libraries import IS_WINDOWS, path_list
 from shaderlink.diagnostics import BuildError
 
@@ -17,21 +17,22 @@ _SYSTEM_FOLDERS = (
     "/usr/lib64",
     "/usr/lib",
 )
-# A no-op build searches too, and these folders are too large to list.
+# The system's folders are too large to list in every no-op build, so only this one name is tried there.
 _SYSTEM_NAME = f"lib{_STEM}.so.0"
 
 
 def find() -> Installation:
     if named := os.environ.get("SHADERLINK_SPIRV_CROSS"):
-        if library := library_for(named, _STEM):
+        if library := library_or_none(named, _STEM):
             return Installation("SHADERLINK_SPIRV_CROSS", [library], is_optional=True)
         raise BuildError(f"SHADERLINK_SPIRV_CROSS names {named}, which has no {_STEM} library in or near it")
     for sdk in path_list("VULKAN_SDK"):
-        if library := library_for(sdk, _STEM):
+        if library := library_or_none(sdk, _STEM):
             return Installation("the Vulkan SDK", [library], is_optional=True)
-    for folder in () if IS_WINDOWS else (*path_list("LD_LIBRARY_PATH"), *_SYSTEM_FOLDERS):
-        if os.path.isfile(library := os.path.join(folder, _SYSTEM_NAME)):
-            return Installation("the system", [library], is_optional=True)
+    if not IS_WINDOWS:
+        for folder in (*path_list("LD_LIBRARY_PATH"), *_SYSTEM_FOLDERS):
+            if os.path.isfile(library := os.path.join(folder, _SYSTEM_NAME)):
+                return Installation("the system", [library], is_optional=True)
     raise BuildError(
         "SPIR-V is read by SPIRV-Cross, and none was found. Install the Vulkan SDK or Debian's "
         f"libspirv-cross-c-shared0, or set SHADERLINK_SPIRV_CROSS to a {_STEM} library"
