@@ -42,7 +42,10 @@ def read_parts(container: bytes) -> Parts:
 
 
 def target_of(binary: bytes) -> str:
-    """`dxil`, `dxbc` or `spirv`, or `other` for text. DXIL and DXBC have the same container."""
+    """Tell what a binary is: `dxil`, `dxbc`, `spirv`, or `other` for text.
+
+    DXIL and DXBC have the same container, but only DXBC has its code in a SHDR or SHEX part.
+    """
     if not binary.startswith(MAGIC):
         return "spirv" if binary.startswith(SPIRV_MAGIC) else "other"
     return "dxil" if {"SHDR", "SHEX"}.isdisjoint(read_parts(binary)) else "dxbc"

@@ -15,6 +15,7 @@ from collections.abc import Callable
 
 _DIGEST = slice(4, 20)
 _UNSIGNED = bytes(16)
+# This fixed digest marks a shader of a preview shader model, which only developer mode runs.
 _PREVIEW = b"\x02" * 16
 _MASK = 0xFFFFFFFF
 
@@ -29,7 +30,7 @@ def _padded(message: bytes) -> bytes:
 
 
 def python_rounds(blocks: bytes) -> bytes:
-    """RFC 1321's rounds, for a Python without libcrypto. About 0.3 ms per KB."""
+    """The rounds of RFC 1321, for a Python without libcrypto. They take about 0.3 ms for each KB."""
     shifts = [(7, 12, 17, 22), (5, 9, 14, 20), (4, 11, 16, 23), (6, 10, 15, 21)]
     steps = [
         (
@@ -69,7 +70,7 @@ def fastest_rounds() -> Callable[[bytes], bytes]:
 
 
 def _libcrypto_rounds(library: ctypes.CDLL, blocks: bytes) -> bytes:
-    context = ctypes.create_string_buffer(256)  # MD5_CTX, which opens with the four state words
+    context = ctypes.create_string_buffer(256)  # This is an MD5_CTX, which opens with the four state words.
     library.MD5_Init(context)
     library.MD5_Update(context, blocks, ctypes.c_size_t(len(blocks)))
     return context.raw[:16]
@@ -84,7 +85,7 @@ def is_signed(container: bytes) -> bool:
 
 
 def sign(container: bytes) -> bytes:
-    """The container with its digest. One that DXC wrote stays. Call it only on what passed validation."""
+    """Return the container with its digest, unless it has one. Call this only on a container that passed validation."""
     if is_signed(container):
         return container
     body = container[_DIGEST.stop :]

@@ -12,12 +12,13 @@ import struct
 
 from shaderlink.dxil.container import read_parts
 
-_COUNTS_IN_INFO = slice(28, 30)  # Of the inputs and the outputs. The part's first version ends before them.
+# The bytes of `info` that count the inputs and the outputs. The first version of the part ends before them.
+_COUNTS_IN_INFO = slice(28, 30)
 _ELEMENT = struct.Struct("<IIB4xB")
 
 
 def interpolation_modes(container: bytes) -> dict[str, dict[str, int]]:
-    """By `inputs` or `outputs`, then by a semantic such as `COLOR0` in upper case, its DXIL::InterpolationMode."""
+    """Each DXIL::InterpolationMode, by `inputs` or `outputs` and then by an upper-case semantic such as `COLOR0`."""
     part = io.BytesIO(read_parts(container).get("PSV0", b""))
 
     def number() -> int:
@@ -32,6 +33,7 @@ def interpolation_modes(container: bytes) -> dict[str, dict[str, int]]:
     for section, count in zip(("inputs", "outputs"), counts, strict=False):
         for _ in range(count):
             offset, first, rows, mode = _ELEMENT.unpack_from(part.read(size))
-            if name := names[offset:].partition(b"\0")[0].decode(errors="replace").upper():  # A system value has none.
+            # A system value has no name in this part.
+            if name := names[offset:].partition(b"\0")[0].decode(errors="replace").upper():
                 modes.setdefault(section, {}).update({f"{name}{each}": mode for each in indices[first : first + rows]})
     return modes

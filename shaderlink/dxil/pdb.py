@@ -1,4 +1,7 @@
-"""DXC's PDB: an MSF 7.0 file whose stream 1 ends its header with the shader hash and whose stream 5 is a container."""
+"""Reads and rewrites DXC's PDB, which is an MSF 7.0 file of numbered streams.
+
+Stream 1 has the shader's hash as the GUID in its header. Stream 5 is a DXIL container.
+"""
 
 from __future__ import annotations
 
@@ -37,13 +40,15 @@ def _write_streams(streams: list[bytes]) -> bytes:
     body = bytearray(3 * _BLOCK_SIZE)  # These are the super block and the two free-block maps.
 
     def append(data: bytes) -> bytes:
+        """Add `data` in whole blocks, and return the numbers of those blocks as the file lists them."""
         first, count = len(body) // _BLOCK_SIZE, _blocks_for(len(data))
         body.extend(data.ljust(count * _BLOCK_SIZE, b"\0"))
         return struct.pack(f"<{count}I", *range(first, first + count))
 
     sizes = struct.pack(f"<{len(streams) + 1}I", len(streams), *map(len, streams))
     directory = sizes + b"".join(map(append, streams))
-    (map_block,) = struct.unpack_from("<I", append(append(directory)))
+    blocks_of_directory = append(directory)
+    (map_block,) = struct.unpack_from("<I", append(blocks_of_directory))
     _SUPER_BLOCK.pack_into(body, 0, _MAGIC, _BLOCK_SIZE, 1, len(body) // _BLOCK_SIZE, len(directory), 0, map_block)
     return bytes(body)
 
@@ -60,6 +65,7 @@ def update_pdb(pdb: bytes, parts: Parts) -> bytes:
     streams = _read_streams(pdb)
     streams[_CONTAINER_STREAM] = write_parts({name: parts.get(name, data) for name, data in read_pdb(pdb).items()})
     info = bytearray(streams[_INFO_STREAM])
-    info[_GUID] = parts["HASH"][4:] if "HASH" in parts else info[_GUID]
+    if "HASH" in parts:
+        info[_GUID] = parts["HASH"][4:]
     streams[_INFO_STREAM] = bytes(info)
     return _write_streams(streams)

@@ -8,7 +8,7 @@ from shaderlink.dxil.container import ContainerError, Parts
 
 _STRINGS, _INDEXES, _BYTES, _SUBOBJECTS = 1, 2, 5, 6
 _ROOT_SIGNATURES, _ASSOCIATION, _HIT_GROUP = (1, 2), 8, 11
-_INTEGER_COUNTS = {0: 1, 9: 2, 10: 1, 12: 2}  # the four kinds of configuration
+_INTEGER_COUNTS = {0: 1, 9: 2, 10: 1, 12: 2}  # For each of the four kinds of configuration, how many integers it has.
 _NONE = 0xFFFFFFFF
 
 Subobject = tuple[int | str | bytes | tuple[str, ...], ...]
@@ -39,7 +39,7 @@ def _subobject(record: bytes, tables: dict[int, bytes]) -> Subobject:
 
 
 def read_subobjects(parts: Parts) -> list[Subobject]:
-    """Each as the operands of its `!dx.subobjects` node: name, kind, then the kind's fields."""
+    """List the subobjects, each as the operands of its `!dx.subobjects` node: name, kind, then the kind's fields."""
     if "RDAT" not in parts:
         return []
     data = parts["RDAT"]

@@ -29,7 +29,7 @@ static inline uint64_t shaderlink__read(const unsigned char *bytes, int size)
     return value;
 }
 
-/* Compares a word and its terminator with the front of a key, and steps over it. */
+/* Compares a word and its terminator with the front of a key. If they match, advances the key past the word. */
 static inline int shaderlink__compare_word(const char *word, const unsigned char **key, size_t *left)
 {
     size_t size = strlen(word) + 1;
@@ -43,6 +43,8 @@ static inline int shaderlink__compare_word(const char *word, const unsigned char
     return 0;
 }
 
+/* Compares the wanted shader with a key, as strcmp would. The defines are taken in the order of their names, by a
+ * search for the next one each time, since sorting them would need memory. */
 static inline int shaderlink__compare(const char *name, const shaderlink_define *defines, size_t define_count,
                                       const unsigned char *key, size_t left)
 {
