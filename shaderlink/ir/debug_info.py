@@ -16,9 +16,11 @@ def strip_debug_info(symbol: Symbol, *, all_metadata: bool = False) -> None:
         if word.startswith("#dbg_"):
             drop(index, symbol.closer(index + 1) + 1)
         elif word.startswith("@llvm.dbg.") and words[index - 2] == "call":
+            # The whole instruction goes: `[tail] call void @llvm.dbg.value(...) [#1]`.
+            start = index - 3 if words[index - 3] == "tail" else index - 2
             end = symbol.closer(index + 1) + 1
-            drop(index - 2 - (words[index - 3] == "tail"), end + words[end].startswith("#"))
+            drop(start, end + 1 if words[end].startswith("#") else end)
         elif word == "!dbg" or (all_metadata and word[0] == "!" and words[index + 1][0] == "!"):
-            drop(index - (words[index - 1] == ","), index + 2)
+            drop(index - 1 if words[index - 1] == "," else index, index + 2)  # Such as `, !dbg !12`.
     symbol.words = [word for word, kept in zip(words, keep, strict=True) if kept]
     symbol.gaps = [gap for gap, kept in zip(symbol.gaps, keep, strict=True) if kept]

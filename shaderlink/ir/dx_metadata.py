@@ -36,7 +36,7 @@ def pairs(operands: list[str]) -> list[tuple[str, str]]:
 
 
 def tagged(module: Module, reference: str) -> dict[int, str]:
-    """A list of alternating tags and values."""
+    """Read a node of alternating tags and values, such as `!{i32 0, i64 8, i32 4, !5}`, into values by tag."""
     return {integer(tag): value for tag, value in pairs(module.operands(reference))}
 
 
@@ -48,7 +48,7 @@ def _tagged_node(module: Module, values: dict[int, str]) -> str:
 
 @dataclass
 class Entry:
-    """A record of `!dx.entryPoints`. A library's first has no function and describes the module."""
+    """A record of `!dx.entryPoints`. In a library, the first record has no function and describes the module."""
 
     reference: str
     operands: list[str]

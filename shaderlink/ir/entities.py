@@ -12,15 +12,15 @@ _LINKAGES = LOCAL_LINKAGES | {
 # LLVM rejects a local symbol that has one of these.
 _NOT_WHEN_LOCAL = frozenset({"hidden", "protected", "dllexport", "dllimport", "dso_preemptable"})
 _VARIABLE_KINDS = frozenset({"global", "constant", "alias", "ifunc"})
-# What follows the attributes in a function's header.
+# In a function's header, any of these words ends the attributes.
 _AFTER_ATTRIBUTES = frozenset({"section", "partition", "comdat", "align", "gc", "prefix", "prologue", "personality"})
 
 
 class Entity(Tokens):
-    """A top-level entity with the comments above it. Plain instances are those that no pass needs to read."""
+    """A top-level entity with the comments above it. One that no pass needs to read has no subclass."""
 
     def check(self) -> None:
-        """Raise IrError unless the accessors will work."""
+        """Raise IrError if the words are too malformed for this class's properties to read."""
         if len(self.words) < 3:
             raise IrError(f"'{self.words[0]}' is incomplete")
 
@@ -36,7 +36,7 @@ class Symbol(Entity):
         return 0
 
     def _qualifiers(self) -> range:
-        """Where linkage and visibility may stand."""
+        """The indexes of the words among which linkage and visibility may stand."""
         raise NotImplementedError
 
     @property

@@ -43,7 +43,7 @@ class _Graft:
         return self._copies[operand]
 
     def resource_names(self) -> None:
-        """Put back the names that a stage's resources lost. In a stage, a resource's id identifies it."""
+        """Put back the resource names that DXC strips from a shader that is no library. They are matched by id."""
         by_class = dx.resources(self._program)
         renamed = False
         for records, reflected in zip(by_class, dx.resources(self._reflection), strict=False):
@@ -57,7 +57,7 @@ class _Graft:
             dx.set_resources(self._program, by_class)
 
     def layouts(self) -> None:
-        """Put back the layouts of the types still in use, so that a cut resource leaves no names behind."""
+        """Put back the layouts of only the types still in use, so that a removed resource leaves no names behind."""
         self._program.remove_unused_metadata()
         for entity in self._program.entities:
             if not isinstance(entity, TypeDefinition):
@@ -71,7 +71,7 @@ class _Graft:
             present.update((struct, self.copy(annotation)) for struct, annotation in wanted)
         dx.set_annotations(self._program, dx.STRUCTS, list(present.items()))
 
-    def entry_details(self) -> None:
+    def root_signatures(self) -> None:
         reflected = {entry.name: entry.properties for entry in dx.entries(self._reflection)}
         for entry in dx.entries(self._program):
             if root_signature := reflected.get(entry.name, {}).get(dx.ROOT_SIGNATURE):
@@ -81,7 +81,7 @@ class _Graft:
         defined = _types(self._program)
         missing = [self._reflected_types[name] for name in self._needed_types if name not in defined]
         if missing:
-            # Before any use: LLVM 3.7 needs a type's body to read a constant of it.
+            # The types go at the top, because LLVM 3.7 must have seen a type's body to read a constant of that type.
             header = [entity for entity in self._program.entities if entity.words[0] == "target"]
             self._program.add("\n".join(each.text(0, len(each.words)) for each in missing), after=header[-1])
 
@@ -89,18 +89,20 @@ class _Graft:
 def graft_reflection(program: Module, reflection: Module) -> None:
     graft = _Graft(program, reflection)
     graft.resource_names()
-    graft.entry_details()
+    graft.root_signatures()
     graft.layouts()
     graft.missing_types()
 
 
 def restore_bit_fields(linked: Module, libraries: Iterable[Module]) -> bool:
-    """Put back the bit-fields that DXC's linker drops where minimum precision is in use. True if any were."""
+    """Put back the bit-fields that DXC's linker drops under minimum precision. Returns whether it had dropped any."""
     annotations = dict(dx.type_annotations(linked, dx.STRUCTS))
     damaged = {struct for struct, node in annotations.items() if has_nameless_field(linked, node)}
-    for library in libraries if damaged else ():
+    if not damaged:
+        return False
+    for library in libraries:
         graft = _Graft(linked, library)
         reflected = dx.type_annotations(library, dx.STRUCTS)
         annotations |= {struct: graft.copy(node) for struct, node in reflected if struct in damaged}
         dx.set_annotations(linked, dx.STRUCTS, list(annotations.items()))
-    return bool(damaged)
+    return True

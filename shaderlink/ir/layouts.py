@@ -44,6 +44,7 @@ def named(names: Sequence[str], operand: str) -> str:
 
 
 def struct_in(llvm_type: str) -> str:
+    """The first named type in an LLVM type, such as `%struct.Light` in `[4 x %struct.Light]`, or "" if it has none."""
     return next((word for word in Tokens.of(llvm_type).words if word[0] == "%"), "")
 
 
@@ -55,7 +56,7 @@ def has_16_bit_types(module: Module) -> bool:
     """Whether 16-bit types are native. Otherwise they mean minimum precision, and take four bytes."""
     if layout := next((each for each in module.entities if each.words[:2] == ["target", "datalayout"]), None):
         return "-f16:16-" in layout.words[-1]
-    # DXC's linker writes no data layout.
+    # DXC's linker writes no data layout, so for a linked module the shader flags must tell.
     return any(integer(each.properties.get(dx.SHADER_FLAGS, "0")) & _NATIVE_16_BIT_FLAG for each in dx.entries(module))
 
 
@@ -97,6 +98,7 @@ class Layouts:
         return _Extent(count * size, alignment)
 
     def _packed(self, struct: str) -> tuple[list[int], _Extent]:
+        """The offsets of a struct's fields in a structured buffer, and the extent of the whole struct there."""
         offsets, end, widest = [], 0, 1
         for size, alignment in map(self._extent, self.fields(struct)):
             offsets.append(end + -end % alignment)
@@ -137,9 +139,10 @@ class Layouts:
         if _MATRIX in tags:
             rows, columns, orientation = map(integer, self._module.operands(tags[_MATRIX]))
             described = {"type": f"{component}{rows}x{columns}", "row_major": orientation == _ROW_MAJOR}
-            if not struct:  # In host layout a matrix is one vector, or an array of them.
+            if not struct:  # In a `hostlayout.` struct, a matrix is one vector or an array of vectors.
                 extents = [*counts, width] if width else counts
-                counts = extents[: -1 if extents[-1] == rows * columns else -2]
+                is_one_vector = extents[-1] == rows * columns
+                counts = extents[:-1] if is_one_vector else extents[:-2]
         elif struct:
             described = {"type": type_name(struct), "members": self.members(struct, is_packed=is_packed)}
         elif not width and _VECTOR_SIZE in tags:  # The linker turns vectors into arrays.

@@ -1,4 +1,4 @@
-"""Who is an entry point, who is an export, and how each compiler spells the latter."""
+"""Tells which functions are entry points and which are exports, and how each compiler marks an export."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def function_symbols(module: Module) -> dict[Symbol, Function]:
 
 
 def exports(module: Module) -> list[Symbol]:
-    """What other modules can call: the visible functions that are not there for the pipeline."""
+    """What other modules can call: the visible functions other than entry points and patch-constant functions."""
     stages = {*entry_points(module), *dx_metadata.patch_constant_functions(module)}
     return [symbol for symbol, target in function_symbols(module).items() if symbol.is_visible and target not in stages]
 
@@ -51,7 +51,8 @@ def detect_convention(module: Module) -> Convention:
 def mark_exports(module: Module, convention: Convention, is_authored: Callable[[str], bool] | None = None) -> None:
     """Translate the convention into the `"hlsl.export"` attribute, the only spelling that passes know.
 
-    `is_authored` tells which visible symbols the author exported, where linkage says too much.
+    In a library such as `lib_6_x`, plain functions are external too. There `is_authored` tells which symbols the author
+    really marked `export`.
     """
     if convention == "attribute":
         return
@@ -70,7 +71,7 @@ def unmark_exports(module: Module) -> None:
     marked = [group for group in module.groups.values() if group.find_attribute(EXPORT)]
     for group in marked:
         group.remove_own_attribute(EXPORT)
-    # LLVM rejects an empty group, so it goes, with its uses.
+    # LLVM rejects an empty group, so such a group is removed, and so is each `#N` that names it.
     if empty := {group.id: group for group in marked if not group.attribute_range()}:
         module.remove(empty.values())
         for symbol in module.symbols.values():

@@ -73,7 +73,11 @@ class Module:
         return any(holder and holder.find_attribute(name) for holder in (function, *groups))
 
     def remove_attribute(self, function: Function, name: str) -> None:
-        """Remove an attribute from one function. Others may share its group, so the rest of that moves inline."""
+        """Remove an attribute from one function.
+
+        Other functions may share its attribute group, so the group stays as it is. This function gets the group's other
+        attributes written inline in its place.
+        """
         for index in reversed(function.group_indexes):
             group = self.groups.get(function.words[index])
             if group and group.find_attribute(name):
@@ -121,7 +125,10 @@ class Module:
                 yield f"!{number}"
 
     def new_node(self, operands: Iterable[str]) -> str:
-        """Add a metadata tuple and return its reference. Equal tuples are shared, so edit by making a new one."""
+        """Add a metadata tuple and return its reference.
+
+        To change a tuple for one user, make a new one: LLVM merges equal tuples, so the old one may have other users.
+        """
         reference = next(iter(self._new_node_ids))
         self.add(f"{reference} = !{{{', '.join(operands)}}}")
         return reference
@@ -148,7 +155,7 @@ class Module:
 
 
 def _inline_form(attributes: str) -> str:
-    """Two attributes are spelled differently inside a group."""
+    """Respell a group's attributes for a function's header: `alignstack=8` becomes `alignstack(8)`; `align=8` goes."""
     tokens = Tokens.of(attributes)
     for index in reversed(range(len(tokens.words) - 2)):
         word, equals, value = tokens.words[index : index + 3]

@@ -84,7 +84,9 @@ def _read_itanium(symbol: str) -> tuple[list[str], str]:
         parts.append(symbol[length.end() : position])
     if not parts or position > len(symbol) or (prefix[1] and not symbol.startswith("E", position)):
         raise _UnreadableError
-    return parts, symbol[position + bool(prefix[1]) :]
+    if prefix[1]:  # A nested name, `N...E`, ends with that `E`.
+        position += 1
+    return parts, symbol[position:]
 
 
 def written_name(symbol: str) -> str | None:
@@ -126,6 +128,7 @@ def _remangle_microsoft(symbol: str, prefix: str, parts: list[str]) -> str:
 
 def _remangle_itanium(symbol: str, parts: list[str]) -> str:
     old_parts, signature = _read_itanium(symbol)
+    # `S_` and `S0_` refer back to earlier names by number, and a change of namespace would shift those numbers.
     if old_parts[:-1] != parts[:-1] and re.search(r"S[0-9A-Z]*_", signature):
         raise _UnreadableError
     name = "".join(f"{len(part)}{part}" for part in parts)

@@ -59,7 +59,7 @@ class _Parser:
         stops = [*(start for start, _ in starts), len(words)][1:]
         entities, names = [], set()
         for (start, kind), stop in zip(starts, stops, strict=True):
-            # The rest of an entity's last line is its own; later comments describe the next one.
+            # The rest of an entity's last line belongs to it. Comments on later lines belong to the next entity.
             line_end = gaps[stop].find("\n") + 1 if "/*" not in gaps[stop] else 0
             entity = kind(words[start:stop], gaps[start:stop], gaps[stop][:line_end])
             gaps[stop] = gaps[stop][line_end:]

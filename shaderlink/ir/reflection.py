@@ -1,4 +1,4 @@
-"""What a DXIL module tells its host: bindings, buffer layouts, signatures and thread-group sizes."""
+"""What a DXIL module tells the application: bindings, buffer layouts, signatures and thread-group sizes."""
 
 from __future__ import annotations
 

@@ -16,6 +16,7 @@ _PLAIN_NAME = re.compile(r"[-a-zA-Z$._][-a-zA-Z$._0-9]*|[0-9]+")
 _ESCAPE = re.compile(rb"\\(\\|[0-9a-fA-F]{2})")
 _NEEDS_ESCAPE = re.compile(rb'[^ -~]|["\\]')
 
+# The closing bracket for each opening one.
 CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 CLOSING = frozenset(CLOSERS.values())
 
@@ -61,12 +62,12 @@ class Tokens:
         return "".join(map(str.__add__, self.gaps, self.words)) + self.tail
 
     def text(self, start: int, stop: int) -> str:
-        """Those words on one line, without comments."""
+        """The words from `start` to `stop` on one line, without comments."""
         pairs = zip(self.gaps[start:stop], self.words[start:stop], strict=True)
         return "".join(f" {word}" if gap else word for gap, word in pairs).lstrip(" ")
 
     def replace(self, start: int, stop: int, text: str = "") -> None:
-        """Put the words of `text` in place of those words, with the spacing that it has."""
+        """Put the words of `text`, spaced as they are there, in place of the words from `start` to `stop`."""
         new = Tokens.of(text)
         if new.words and start < stop:
             new.gaps[0] = self.gaps[start]
@@ -79,13 +80,16 @@ class Tokens:
         depth = 0
         for index in range(opener, len(self.words)):
             word = self.words[index]
-            depth += (word in CLOSERS) - (word in CLOSING)
+            if word in CLOSERS:
+                depth += 1
+            elif word in CLOSING:
+                depth -= 1
             if depth == 0:
                 return index
         raise IrError(f"'{self.words[opener]}' is never closed in: {self.text(0, 8)}")
 
     def outer(self, start: int, stop: int) -> Iterator[int]:
-        """The indexes in that range outside all brackets; a bracketed group counts as its opener."""
+        """The indexes from `start` to `stop` that lie outside all brackets. A bracketed group counts as its opener."""
         while start < stop:
             yield start
             start = (self.closer(start) if self.words[start] in CLOSERS else start) + 1

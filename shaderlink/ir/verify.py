@@ -36,5 +36,6 @@ def verify(text: str, file_name: str) -> None:
             module.verify()
     except (RuntimeError, UnicodeDecodeError) as error:
         message = str(error).removeprefix("LLVM IR parsing error\n").strip()
+        # The line and column are those of the copy, so they are shown only if the copy equals the user's text.
         located = re.sub(r"^<string>(:\d+:\d+)", lambda at: file_name + (at[1] if copy == text else ""), message)
         raise IrError(located if located != message else f"{file_name}: error: {message}") from None
