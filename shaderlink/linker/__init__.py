@@ -1,1 +1,1 @@
-"""Takes DXIL containers and gives others: passes with their guard, links and descriptions."""
+"""Works on DXIL containers: runs passes on them and guards the result, links them, and describes them."""

@@ -1,4 +1,4 @@
-"""Finds what two libraries mean differently by one name. DXC's linker would merge the two without a word."""
+"""Finds names that mean different things in two libraries. DXC's linker would silently merge the two."""
 
 from __future__ import annotations
 
@@ -13,13 +13,13 @@ from shaderlink.ir.module import string
 from shaderlink.ir.reflection import describe
 from shaderlink.ir.tokens import Tokens, unquote
 
-# DXC's own types, and those that it names by counting.
+# DXC's own types, and the types that it names itself, such as `struct.anon` or `struct.Light.0`.
 _NOT_NAMED_BY_THE_AUTHOR = re.compile(r"dx\.|class\.matrix\.|.*\banon\b|.*\.\d+$")
 _SLANG_SUFFIX = re.compile(r"_\d+$")
 
 
 class _Layout(NamedTuple):
-    """A layout as text, with and without member names. A stripped library has only the latter."""
+    """A layout as text, without and with member names. A stripped library has only the one without."""
 
     without_names: str
     with_names: str
@@ -34,22 +34,26 @@ class Used(NamedTuple):
 
 
 def _spelled(members: list[Json], *, with_offsets: bool) -> str:
+    """Members as text for comparing and for messages, such as `{ float4 colour at 0; }`."""
+
     def one(member: Json) -> str:
         kind = _spelled(member["members"], with_offsets=with_offsets) if "members" in member else member["type"]
         ending = "".join(f"[{count}]" for count in member.get("array", ()))
         ending += f" : {member['bit_width']}" if "bit_width" in member else ""
         ending += f" at {member['offset']}" if with_offsets else ""
-        return f"{'row_major ' * member.get('row_major', False)}{kind} {_SLANG_SUFFIX.sub('', member['name'])}{ending};"
+        if member.get("row_major"):
+            kind = f"row_major {kind}"
+        return f"{kind} {_SLANG_SUFFIX.sub('', member['name'])}{ending};"
 
     return f"{{ {' '.join(map(one, members))} }}" if members else ""
 
 
 def _expanded(layouts: Layouts, llvm_type: str) -> str:
+    """An LLVM type with each struct replaced by its fields, so that it can be compared without any names."""
     if not (struct := struct_in(llvm_type)):
         return llvm_type
-    return llvm_type.replace(
-        struct, f"{{ {', '.join(_expanded(layouts, each) for each in layouts.fields(struct))} }}", 1
-    )
+    fields = ", ".join(_expanded(layouts, each) for each in layouts.fields(struct))
+    return llvm_type.replace(struct, f"{{ {fields} }}", 1)
 
 
 def _used_records(used: Used) -> Iterator[list[str]]:
@@ -62,8 +66,9 @@ def _resources(used: Used) -> Iterator[tuple[str, _Layout]]:
     layouts, described = Layouts(used.code), {each["name"]: each for each in describe(used.reflection)["resources"]}
     for record in _used_records(used):
         if resource := described.get(string(record[dx.RESOURCE_NAME])):
-            kind = f"{'RW' * (resource['class'] == 'uav')}{resource['kind']}"
-            kind += "" if resource["count"] == 1 else f"[{resource['count'] or ''}]"
+            kind = f"RW{resource['kind']}" if resource["class"] == "uav" else resource["kind"]
+            if resource["count"] != 1:
+                kind += f"[{resource['count'] or ''}]"
             members = _spelled(resource.get("members", []), with_offsets=True)
             content = _expanded(layouts, struct_in(record[dx.RESOURCE_SYMBOL]))
             yield resource["name"], _Layout(f"{kind} {content}", members and f"{kind} {members}")
@@ -79,13 +84,13 @@ def _types(used: Used) -> Iterator[tuple[str, _Layout]]:
             seen.add(struct)
             pending += layouts.types[struct].words
     for struct in sorted(seen):
-        if re.match(r"(?:hostlayout\.)?(?:struct|class)\.", unquote(struct)) and not _NOT_NAMED_BY_THE_AUTHOR.match(
-            unquote(struct)
-        ):
+        name = unquote(struct)
+        if re.match(r"(?:hostlayout\.)?(?:struct|class)\.", name) and not _NOT_NAMED_BY_THE_AUTHOR.match(name):
             yield struct, _Layout(_expanded(layouts, struct), _spelled(reflected.members(struct), with_offsets=False))
 
 
 def _differing(by_library: Mapping[str, Iterable[tuple[str, _Layout]]]) -> Iterator[tuple[str, str]]:
+    """Yield each name whose layout differs between libraries, with lines that show its layout in each."""
     by_name: dict[str, dict[str, _Layout]] = {}
     for library, layouts in by_library.items():
         for name, layout in layouts:

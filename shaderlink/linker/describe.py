@@ -42,9 +42,8 @@ def inspection_of(dxc: Dxc, container: bytes) -> Json:
     module = program.module()
     roles: dict[object, str] = {function: "internal" for function in module.functions if function.is_definition}
     roles |= dict.fromkeys(exports(module), "export") | dict.fromkeys(imports(module), "import")
-    roles |= dict.fromkeys(patch_constant_functions(module), "patch-constant") | dict.fromkeys(
-        entry_points(module), "entry"
-    )
+    roles |= dict.fromkeys(patch_constant_functions(module), "patch-constant")
+    roles |= dict.fromkeys(entry_points(module), "entry")
 
     def callees(function: Function) -> list[str]:
         targets = dict.fromkeys(map(module.resolve, function.symbols()[1:]))

@@ -1,4 +1,7 @@
-"""Compares a container before and after its passes. DXC's validator accepts one that has lost or gained much."""
+"""Compares a container before and after its passes.
+
+DXC's validator is not enough: it accepts a container that has lost a root signature or a subobject, for example.
+"""
 
 from __future__ import annotations
 
@@ -22,7 +25,7 @@ _WORDING = {
 }
 _NAME = re.compile(r'%[A-Za-z_][\w.]*|!"[^"]+"')
 
-# What the host relies on, by the kind and name that a pass gives to `accept_loss`.
+# What the application relies on, by the kind and name that a pass gives to `accept_loss`.
 Facts = dict[tuple[str, str], object]
 
 
@@ -65,10 +68,13 @@ def additions(before: Facts, after: Facts, accepted: Set[tuple[str, str]]) -> li
 
 
 def check_nothing_leaked(before: Program, after: Program, after_passes: str) -> None:
-    """Fail if a name or a part that DXC kept out of the shipped container is back."""
+    """Fail if a name or a part that DXC kept out of the shipped container is back.
+
+    `after_passes` is the text that the passes left. Only names that the rebuild added to it count as leaks.
+    """
     if parts := sorted({"ILDB", "ILDN", "STAT", "PRIV"} & after.parts.keys() - before.parts.keys()):
         raise BuildError(f"added, though no pass asked for it: the container's part {', '.join(parts)}")
-    if unwritten := set(_NAME.findall(after.text)).difference(_NAME.findall(after_passes)):
+    if added_by_rebuild := set(_NAME.findall(after.text)).difference(_NAME.findall(after_passes)):
         hidden = _NAME.findall(f"{before.debug_text} {before.reflection}")
-        if leaked := sorted(unwritten.intersection(hidden)):
+        if leaked := sorted(added_by_rebuild.intersection(hidden)):
             raise BuildError(f"added, though no pass asked for it: the stripped names {', '.join(leaked[:5])}")

@@ -1,4 +1,4 @@
-"""Links libraries, explains in HLSL names what the linker would not, and restores what it silently drops."""
+"""Links libraries with DXC's linker, explains failures in HLSL names, and restores what the linker silently drops."""
 
 from __future__ import annotations
 
@@ -82,7 +82,7 @@ def _roots(
 
 
 def _reached(libraries: list[_Library], definitions: _Definitions, request: LinkLibraries) -> set[Symbol]:
-    """All that the result is made of. Raises BuildError if some of it is unresolved."""
+    """The symbols that end up in the linked result. Raises BuildError if one of them is an unresolved function."""
     imported = {function for library in libraries for function in imports(library.module)}
     pending = _roots(libraries, definitions, request)
     seen, problems = {symbol for _, symbol in pending}, []
@@ -118,9 +118,9 @@ def _unresolved(name: str, caller: str, library: _Library, libraries: list[_Libr
 
 
 def _check_bindings(libraries: list[_Library], linked: Program | None) -> None:
-    """The linker merges resources by name and keeps one register without a word.
+    """Fail if a resource has two registers. DXC's linker merges resources by name, and silently keeps one register.
 
-    Only the resources that the result uses matter. With no result, any of them may be why the link failed.
+    Only the resources that `linked` uses matter. If the link failed, `linked` is None, and any resource may be why.
     """
     declared: dict[str, dict[str, str]] = {}
     for library in libraries:
@@ -195,7 +195,8 @@ def link(dxc: Dxc, request: LinkLibraries) -> Derived:
             artifact = linked.rebuild(
                 str(linked.module()), str(debug_module) if debug_module else None, validate=arguments.is_validated
             )
-        restored = {"VERS": libraries[0].program.parts.get("VERS")}  # A later link compares it.
+        # If the result is linked again, DXC's linker compares its VERS part, which has the compiler's version.
+        restored = {"VERS": libraries[0].program.parts.get("VERS")}
     else:
         restored = {} if arguments.has("Qstrip_rootsignature") else {"RTS0": _root_signature(leading, request.entry)}
     parts, binary = read_parts(artifact.binary), artifact.binary

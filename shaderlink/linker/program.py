@@ -15,10 +15,10 @@ from shaderlink.ir import Module, dx_metadata
 from shaderlink.ir.graft import graft_reflection
 from shaderlink.job import Artifact
 
-# The assembler drops these, or knows less about them than the compile did.
+# These parts are copied from the old container, because DXC's assembler drops them or writes them with less detail.
 _CARRIED = ("RTS0", "VERS", "PRIV", "ILDN")
 _ONLY_IF_PRESENT_BEFORE = ("ILDB", "ILDN", "STAT")
-_HASH_INCLUDES_SOURCE = b"\1"  # Under -Zss.
+_HASH_INCLUDES_SOURCE = b"\1"  # The HASH part starts with this flag under -Zss.
 _WRONG_FLAGS = re.compile(r"Flags declared=(\d+), actual=(\d+)")
 
 
@@ -30,7 +30,10 @@ def assemble(dxc: Dxc, text: str) -> Parts:
 
 
 def repair_shader_flags(module: Module, validator_messages: str) -> bool:
-    """The rules for the flags differ between DXC versions, so the validator in use is asked what they should be."""
+    """If the validator's messages say that the shader flags are wrong, correct them and return True.
+
+    The rules for the flags differ between DXC versions, so we take the right value from the message.
+    """
     if wrong := _WRONG_FLAGS.search(validator_messages):
         dx_metadata.toggle_shader_flags(module, int(wrong[1]) ^ int(wrong[2]))
     return bool(wrong)
@@ -53,7 +56,7 @@ class Program:
 
     @cached_property
     def debug_text(self) -> str | None:
-        """The same code for a debugger, with the names and layouts that DXC keeps out of the other."""
+        """The debugger's copy of the code, with the names and layouts that DXC strips from the program that ships."""
         part = self.parts.get("ILDB") or (self._artifact.pdb and read_pdb(self._artifact.pdb).get("ILDB"))
         return self._dxc.disassemble(part) if part else None
 
@@ -85,17 +88,21 @@ class Program:
         return write_parts(parts | {name: self.parts[name] for name in ("VERS",) if name in self.parts})
 
     def _container_for(self, text: str, debug_text: str | None) -> Artifact:
-        # Twice, so that the program stays as lean as DXC made it and STAT still has every name.
+        # The text is assembled twice. The program comes from the text alone, so that stripped names stay out of it.
+        # STAT comes from the text with its reflection put back, so that it still has every name.
         fresh = assemble(self._dxc, text) | {"STAT": self._assemble_with_reflection(text)["STAT"]}
         if debug_text:
             debug = assemble(self._dxc, debug_text)
-            is_hash_of_source = self.parts.get("HASH", b"").startswith(_HASH_INCLUDES_SOURCE)
-            fresh |= {name: debug[name] for name in ("ILDB", *["HASH"] * is_hash_of_source) if name in debug}
+            if "ILDB" in debug:
+                fresh["ILDB"] = debug["ILDB"]
+            if "HASH" in debug and self.parts.get("HASH", b"").startswith(_HASH_INCLUDES_SOURCE):
+                fresh["HASH"] = debug["HASH"]
         fresh |= {name: self.parts[name] for name in _CARRIED if name in self.parts}
+        # By default DXC names the PDB after the hash, so such a name must follow the new hash.
         if "HASH" in self.parts and debug_name(self.parts) == self.parts["HASH"][4:].hex() + ".pdb":
             fresh["ILDN"] = debug_name_part(fresh["HASH"][4:].hex() + ".pdb")
         pdb = self._artifact.pdb and update_pdb(self._artifact.pdb, fresh)
-        if pdb and fresh.get("PRIV") == self._artifact.pdb:  # -Qpdb_in_private
+        if pdb and fresh.get("PRIV") == self._artifact.pdb:  # Under -Qpdb_in_private, PRIV is a copy of the PDB.
             fresh["PRIV"] = pdb
         parts = {name: fresh.get(name, part) for name, part in self.parts.items()}
         parts |= {name: part for name, part in fresh.items() if name not in _ONLY_IF_PRESENT_BEFORE}

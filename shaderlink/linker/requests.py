@@ -1,4 +1,7 @@
-"""What the linker can be asked for. Each request holds all its own input, so its answer can be cached by it."""
+"""What the linker can be asked for. Each request holds all its own input, so it is the cache key of its answer.
+
+A request's `compiler` names the compiler that the worker must load for it, and is empty if none is needed.
+"""
 
 from __future__ import annotations
 
@@ -33,7 +36,7 @@ class TransformText(Struct, frozen=True, tag=True):
 
     @property
     def compiler(self) -> str:
-        """It uses DXC only to repair the flags of DXIL, and can do without."""
+        """DXC is used only to repair the shader flags of DXIL text. The request also runs where there is no DXC."""
         return "dxc" if b"!dx.shaderModel" in self.text else ""
 
 
@@ -59,7 +62,7 @@ class Opened(Struct, frozen=True):
     """What a user's pass or writer looked at besides its request."""
 
     digests: tuple[tuple[str, bytes], ...] = ()  # By path. A digest is empty if nothing was there.
-    has_hidden_inputs: bool = False  # It has used a program, a server or native code, which may read anything.
+    has_hidden_inputs: bool = False  # The code used a program, a server or native code, which may read anything.
 
 
 class Derived(Struct):

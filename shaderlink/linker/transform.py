@@ -32,6 +32,7 @@ def _printed(steps: Sequence[Step], print_after_all: bool) -> str:
 
 
 def _without_marks(text: str) -> Module:
+    """Parse `text`, and remove the "hlsl.export" attributes that `mark_exports` added for the passes."""
     module = Module(text, _RESULT)
     unmark_exports(module)
     return module
@@ -57,7 +58,8 @@ def transform(dxc: Dxc, request: Transform, root: str) -> Derived:
     module = program.module()
     original, code_before = str(module), guard.code_facts(module)
     marked, steps = run(module)
-    # The debugger's copy of the code has names that must not ship, so it goes through the passes apart.
+    # The debugger's copy of the code has names that must not ship, so it goes through the passes separately.
+    # `debug_texts` maps the program's text at each step to the text of that copy at the same step.
     debug_texts: dict[str, str] = {}
     original_debug = None
     if debug_module := program.debug_module():
@@ -83,7 +85,7 @@ def transform(dxc: Dxc, request: Transform, root: str) -> Derived:
         try:
             verify(text, _RESULT)
         except IrError:
-            if llvmlite_reads_the_original():  # Otherwise DXC's own checks, below, are the only judge.
+            if llvmlite_reads_the_original():  # If llvmlite rejects the original too, only DXC can judge.
                 raise
         artifact = program.rebuild(text, debug_text, validate=request.validate)
         result = Program(dxc, artifact)
@@ -108,7 +110,7 @@ def transform_text(dxc: Dxc | None, request: TransformText, root: str) -> Derive
     steps = run_chain(module, request.pipeline, root)
 
     def checked(text: str) -> str:
-        # A producer that has no such attribute gets its own spelling back.
+        # The "hlsl.export" attribute stays only if the module's own compiler marks exports that way.
         result = Module(text, _RESULT) if convention == "attribute" else _without_marks(text)
         if str(result) != original:
             verify(str(result), _RESULT)
