@@ -18,10 +18,13 @@ from typing import Any, NamedTuple
 from shaderlink.diagnostics import UsageError, did_you_mean
 from shaderlink.files import PACKAGE_FOLDER, fingerprint
 
+# Imported modules, by folder, module name and code digest.
 _loaded: dict[tuple[str, str, str], Any] = {}
-_versions: dict[str, int] = {}  # For each of users' modules and packages, which files had that name at the last load.
+# For each top-level name of users' code, a hash of the paths and content of its files at the last load.
+_versions: dict[str, int] = {}
 _loading = threading.RLock()  # Loading changes `sys.path` and `sys.modules`, which all threads share.
-# What each `using` that is under way will put back, with its thread. The outermost is first.
+# For each `using` block that is under way, outermost first: its thread, and the values of `sys.path`,
+# `sys.pycache_prefix` and `sys.dont_write_bytecode` that it will restore.
 _to_restore: list[tuple[int, list[str], str | None, bool]] = []
 NO_BYTECODE = ".no-bytecode"
 
@@ -29,7 +32,7 @@ NO_BYTECODE = ".no-bytecode"
 class CodeInUse(NamedTuple):
     """A user's code that is being imported or run."""
 
-    folder: str  # It is on the import path.
+    folder: str  # The folder that is put on the import path.
     files: dict[str, int]  # The files and folders that its digest was made from, with their fingerprints.
 
 
@@ -41,7 +44,7 @@ def code_in_use() -> CodeInUse | None:
 
 
 def _recover_from_fork() -> None:
-    """A thread that was loading code does not exist in a forked child, and so will never undo its changes."""
+    """Undo the changes of a thread that was loading code at a fork. That thread does not exist in the child."""
     global _loading
     _loading = threading.RLock()
     if _to_restore and _to_restore[0][0] != threading.get_ident():
@@ -59,10 +62,10 @@ class Loaded(NamedTuple):
     pass_class: Any
     code_digest: str
     fingerprints: dict[str, int]  # The fingerprints of its files.
-    folder: str = ""  # It was imported from there.
+    folder: str = ""  # The folder that the class was imported from.
 
     def in_use(self) -> contextlib.AbstractContextManager[None]:
-        """The conditions under which it runs, since it may import as it runs."""
+        """A context to run the class in. It has the import path of the load, since the code may import as it runs."""
         return using(CodeInUse(self.folder, self.fingerprints))
 
 
@@ -97,11 +100,15 @@ def is_installed(path: str) -> bool:
 def _code_of(
     top_level: str, search_path: list[str], fingerprints: dict[str, int]
 ) -> tuple[dict[Path, bytes], dict[str, int]]:
-    """The files of a module or package and of all the user's code that it imports, and those modules' versions."""
+    """Collect the code of a module or package, and of all the user's code that it imports.
+
+    Returns the content of each file, and a hash for each top-level name of the user's own code. An installed package
+    has its version in place of content. Every file and folder that was looked at is added to `fingerprints`.
+    """
     files: dict[Path, bytes] = {}
-    own: dict[str, int] = {}
+    own_versions: dict[str, int] = {}
     seen, pending = {top_level}, [top_level]
-    # A new file in one of these folders may answer an import that failed, or stand in front of one that did not.
+    # A new file in one of these folders may satisfy an import that failed, or shadow a module that was found.
     fingerprints.update((os.path.abspath(folder), fingerprint(os.path.abspath(folder))) for folder in search_path)
     while pending:
         name = pending.pop(0)
@@ -120,8 +127,8 @@ def _code_of(
             imported = {each.partition(".")[0] for each in _imported_names(files[path])} - seen
             seen |= imported
             pending += sorted(imported)
-        own[name] = hash(tuple((path, files.get(path)) for path in paths))
-    return files, own
+        own_versions[name] = hash(tuple((path, files.get(path)) for path in paths))
+    return files, own_versions
 
 
 def _installed_version(top_level: str) -> str:
@@ -132,7 +139,10 @@ def _installed_version(top_level: str) -> str:
 
 @contextlib.contextmanager
 def using(code: CodeInUse) -> Iterator[None]:
-    """Put its folder on the import path, with bytecode off: Python trusts that by size and mtime alone."""
+    """Put the code's folder on the import path, and turn cached bytecode off.
+
+    Python trusts a `.pyc` file by the source's size and mtime alone, so it could run the old code after an edit.
+    """
     global _code_in_use
     _to_restore.append((threading.get_ident(), sys.path[:], sys.pycache_prefix, sys.dont_write_bytecode))
     sys.path.insert(0, code.folder)
@@ -148,7 +158,10 @@ def using(code: CodeInUse) -> Iterator[None]:
 
 @contextlib.contextmanager
 def working_in(folder: str) -> Iterator[None]:
-    """Only for a worker. A relative path must not depend on where the build was started, which no key holds."""
+    """Change the current folder for the block. Only a worker may do so, since it affects the whole process.
+
+    Without this, a relative path in a user's code would depend on where the build was started, which no key holds.
+    """
     try:
         before = os.getcwd()
     except FileNotFoundError:  # A session may outlive the folder that it was started in.
@@ -161,7 +174,7 @@ def working_in(folder: str) -> Iterator[None]:
 
 
 def forget_loaded(files: Collection[str]) -> None:
-    """Have the next `load` import users' code anew. The modules in `files`, which it imported as it ran, go too."""
+    """Make the next `load` import users' code anew. Each module whose file is in `files` leaves `sys.modules`."""
     _loaded.clear()
     for name, module in list(sys.modules.items()):
         if getattr(module, "__dict__", {}).get("__file__") in files:
@@ -169,7 +182,7 @@ def forget_loaded(files: Collection[str]) -> None:
 
 
 def split_reference(reference: str, folder: str) -> tuple[str, str, str]:
-    """The folder to import from, the module and the class."""
+    """Split `file.py:Class` or `module:Class` into the folder to import from, the module and the class."""
     location, _, class_name = (reference, "", "") if reference.endswith(".py") else reference.rpartition(":")
     if not location.endswith(".py"):
         return os.path.abspath(folder), location, class_name
@@ -188,14 +201,15 @@ def load(reference: str, folder: str, noun: str = "pass", method: str = "run") -
     fingerprints: dict[str, int] = {}
     try:
         with _loading:
-            files, own = _code_of(module_name.partition(".")[0], [folder, *sys.path], fingerprints)
+            files, own_versions = _code_of(module_name.partition(".")[0], [folder, *sys.path], fingerprints)
             digest = hashlib.sha256(repr([(path.name, code) for path, code in files.items()]).encode()).hexdigest()
-            # Code that imports as it runs takes what is in `sys.modules`, so that must not be another file or version.
-            if any(_versions.get(name, version) != version for name, version in own.items()):
+            # An `import` inside `run` takes whatever is in `sys.modules`. So if a name now stands for other files or
+            # other content, everything is imported anew.
+            if any(_versions.get(name, version) != version for name, version in own_versions.items()):
                 _loaded.clear()
-            _versions.update(own)
+            _versions.update(own_versions)
             if (folder, module_name, digest) not in _loaded:
-                for name in [name for name in list(sys.modules) if name.partition(".")[0] in own]:
+                for name in [name for name in list(sys.modules) if name.partition(".")[0] in own_versions]:
                     del sys.modules[name]
                 with using(CodeInUse(folder, fingerprints)):
                     _loaded[folder, module_name, digest] = importlib.import_module(module_name)

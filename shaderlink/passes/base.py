@@ -25,7 +25,7 @@ class PassError(BuildError):
 def select(
     module: Module, globs: Iterable[str], among: Collection[Function] | None = None, what: str = "function"
 ) -> set[Function]:
-    """The functions whose HLSL name or symbol matches, all overloads included. Each glob must match one."""
+    """The functions whose HLSL name or symbol matches a glob, with all overloads. A glob with no match is an error."""
     allowed = set(module.functions if among is None else among)
     named = [
         (display_name(symbol.name), symbol.name.lstrip("\x01"), function)

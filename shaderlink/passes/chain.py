@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 
 class Step(NamedTuple):
-    """The module after one pass."""
+    """One pass that has run: its name, the module's text after it, and what it printed."""
 
     name: str
     text: str
@@ -40,7 +40,10 @@ def run_chain(module: Module, pipeline: Sequence[PassSpec], root: str) -> list[S
 
 
 def check_result(original: str, steps: Sequence[Step], check: Callable[[str], T], printed: str) -> T:
-    """`check` the last step's text. On failure, blame the pass after the last step that was sound."""
+    """Return `check` of the last step's text.
+
+    If that fails, blame the pass after the last text that `check` accepts.
+    """
     try:
         return check(steps[-1].text)
     except BuildError as error:

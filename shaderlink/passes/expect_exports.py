@@ -1,4 +1,4 @@
-"""Pins a library's interface."""
+"""Fails the build when the set of a library's visible functions changes."""
 
 from __future__ import annotations
 

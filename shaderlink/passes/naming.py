@@ -43,7 +43,7 @@ class Rename(_Naming):
             if other := module.symbols.get(new):
                 if not isinstance(other, Function) or (function.is_definition and other.is_definition):
                     raise PassError(f"cannot rename '{display_name(old)}': '{self.to}' is already defined")
-                # An import meets its definition, or another import: the two become one.
+                # The new name exists, and at most one of the two functions has a body. They merge into one.
                 declaration = other if function.is_definition else function
                 dx.drop_function_annotations(module, {declaration.name})
                 module.remove([declaration])
@@ -53,6 +53,7 @@ class Rename(_Naming):
 
 
 def _rename_in_strings(module: Module, old: str, new: str) -> None:
+    """Entry records and subobjects name a function in a string, which `Module.rename` does not change."""
     for entry in dx.entries(module):
         if entry.name == old:
             dx.set_entry_operand(module, entry, dx.ENTRY_NAME, f"!{quote(new)}")
@@ -88,7 +89,7 @@ class Clone(_Naming):
     def _copy(self, module: Module, original: Function, name: str) -> None:
         copy = Function(list(original.words), ["\n", *original.gaps[1:]])
         copy.name = name
-        # A debug record and a comdat each belong to one function.
+        # Two functions cannot share a debug record or a comdat, so the copy gets neither.
         strip_debug_info(copy)
         if "comdat" in copy.words[: copy.body_start]:
             start = copy.words.index("comdat")
@@ -109,7 +110,9 @@ class Clone(_Naming):
         annotations = dx.type_annotations(module, dx.FUNCTIONS)
         copied = [(retargeted(each), node) for each, node in annotations if module.resolve_operand(each) is original]
         dx.set_annotations(module, dx.FUNCTIONS, annotations + copied)
-        for entry in dx.entries(module) if self.entry else ():
+        if not self.entry:
+            return
+        for entry in dx.entries(module):
             if entry.function is original:
                 record = module.new_node([retargeted(entry.operands[0]), f"!{quote(name)}", *entry.operands[2:]])
                 module.set_named(dx.ENTRY_POINTS, [*module.operands(dx.ENTRY_POINTS), record])

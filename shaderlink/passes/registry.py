@@ -30,7 +30,7 @@ BUILT_IN: dict[str, type[Any]] = {
 
 
 def find_pass(name: str, folder: str) -> plugins.Loaded:
-    """A built-in name, an entry point's name, `module:Class`, `file.py` or `file.py:Class`."""
+    """Find a pass by a built-in name, a Python entry point's name, `module:Class`, `file.py` or `file.py:Class`."""
     if name in BUILT_IN:
         return plugins.Loaded(BUILT_IN[name], "", {})
     reference = name

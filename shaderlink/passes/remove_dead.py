@@ -36,7 +36,7 @@ def _reachable(module: Module) -> set[Symbol]:
         symbol for symbol in module.symbols.values() if symbol.is_visible and not _is_group_shared(symbol)
     ]
     pending += [*entry_points(module), *dx.patch_constant_functions(module)]
-    # An entry's record may name it through an alias.
+    # An entry record may name its function through an alias, which must then stay too.
     named = (name for entry in dx.entries(module) for name in Tokens.of(entry.operands[dx.ENTRY_FUNCTION]).symbols())
     pending += [module.symbols[name] for name in named if name in module.symbols]
     live = set(pending)
@@ -45,7 +45,7 @@ def _reachable(module: Module) -> set[Symbol]:
             if (symbol := module.symbols.get(name)) and symbol not in live:
                 live.add(symbol)
                 pending.append(symbol)
-    # A stage's code refers to its resources by id, so their symbols only look unused.
+    # Outside a library, code refers to resources by id and not by symbol, so their symbols only look unused.
     if not _is_library(module):
         records = (record for records in dx.resources(module) for record in records)
         live.update(filter(None, (module.resolve_operand(record[dx.RESOURCE_SYMBOL]) for record in records)))
@@ -53,7 +53,7 @@ def _reachable(module: Module) -> set[Symbol]:
 
 
 def _is_group_shared(symbol: Symbol) -> bool:
-    """Whether it is `groupshared`. Even a visible one must go with its last user, or validation fails."""
+    """Whether a symbol is `groupshared`. Even a visible one must go with its last user, or validation fails."""
     return isinstance(symbol, Variable) and "addrspace(3)" in "".join(symbol.words[:8])
 
 
@@ -76,7 +76,10 @@ def _drop_resources(module: Module, dead: set[str]) -> None:
 
 
 def _drop_references(module: Module, dead: set[str]) -> None:
-    """Debug records outlive their function or variable, since inlined code may still point at them."""
+    """Take the dead symbols out of the metadata that names them.
+
+    A debug record itself must stay when its function or variable goes, since inlined code may still point at it.
+    """
     for node in module.metadata.values():
         if dead.isdisjoint(node.symbols()):
             continue
