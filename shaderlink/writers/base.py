@@ -22,17 +22,18 @@ class Written(NamedTuple):
 class Writer(Protocol):
     """Makes one file from one compiled shader.
 
-    A writer that names a tool runs in a worker process, and its result is cached by the artifact. It gets a blank
-    shader and no PDB, so that shaders with equal bytes share that result.
+    A writer that names a tool runs in a worker process, and its result is cached by the artifact. Such a writer is
+    given a blank `Shader` and no PDB, so that shaders with equal bytes share one result.
     """
 
-    suffix: ClassVar[str]  # Empty for the shader's own extension, which {extension} also stands for.
-    is_header: ClassVar[bool] = False  # Then `header_extension` replaces the suffix.
-    targets: ClassVar[tuple[str, ...]] = tuple(EXTENSIONS)  # Those that have this format.
+    suffix: ClassVar[str]  # The ending of the file. Both "" and `{extension}` stand for the shader's own extension.
+    is_header: ClassVar[bool] = False  # If true, the config's `header_extension` replaces the suffix.
+    targets: ClassVar[tuple[str, ...]] = tuple(EXTENSIONS)  # The targets that have this format.
+    # Whether a root-signature profile has this format.
     fits_root_signature: ClassVar[bool] = True
 
     def tool(self, artifact: Artifact) -> str | None:
-        """The compiler that it needs for this artifact."""
+        """The name of the compiler that this writer needs for the artifact, or None if it needs none."""
         return None
 
     def write(self, shader: Shader, artifact: Artifact, tools: Tools) -> Written: ...
@@ -52,7 +53,8 @@ class Translate(Struct, frozen=True, tag=True):
     spirv: bytes
     translation: Translation
     source_facts: bytes = b""  # What Slang knows of the source and leaves out of its SPIR-V.
-    interpolation: dict[str, dict[str, int]] = {}  # What DXC leaves out, as `interpolation_modes` gives it.
+    # The interpolation modifiers that DXC leaves out of its SPIR-V, as `interpolation_modes` gives them.
+    interpolation: dict[str, dict[str, int]] = {}
     compiler: ClassVar[str] = "spirv_cross"
 
 
@@ -62,6 +64,6 @@ class RunWriter(Struct, frozen=True, tag=True):
     spec: PassSpec
     name: str
     suffixes: tuple[str, ...]
-    # For each: its axes' values, its binary, its reflection, and why it has none.
+    # For each permutation: its axes' values, its binary, its reflection, and the reason if it has no reflection.
     permutations: tuple[tuple[Defines, bytes, bytes, str], ...]
     compiler: ClassVar[str] = ""

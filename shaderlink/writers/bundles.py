@@ -65,9 +65,14 @@ def _blob_members(data: bytes) -> Iterator[tuple[str, bytes]]:
 
 
 def read_bundle(data: bytes) -> tuple[str, list[tuple[str, bytes]]] | None:
-    """Its kind, and each shader with its key. None if it is neither a pack nor a blob."""
-    kind, members = {b"SLPK": ("pack", _pack_members), b"NVSP": ("blob", _blob_members)}.get(data[:4], ("", None))
+    """Returns `pack` or `blob`, and each shader with its key. Returns None if the data is neither."""
+    if data.startswith(b"SLPK"):
+        kind, members = "pack", _pack_members(data)
+    elif data.startswith(b"NVSP"):
+        kind, members = "blob", _blob_members(data)
+    else:
+        return None
     try:
-        return (kind, list(members(data))) if members else None
+        return kind, list(members)
     except struct.error:
         raise BuildError(f"damaged {kind}: an entry runs past its end") from None

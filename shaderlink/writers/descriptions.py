@@ -1,4 +1,4 @@
-"""A container as text."""
+"""The writers that describe a compiled shader in text: its disassembly and its reflection."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class Reflection(Writer):
     suffix, fits_root_signature = ".json", False
 
     def tool(self, artifact: Artifact) -> str | None:
-        """Translated text needs none, since it comes with its reflection."""
+        """Translated text needs no tool, since it comes with its reflection."""
         return _READERS.get(target_of(artifact.binary))
 
     def write(self, shader: Shader, artifact: Artifact, tools: Tools) -> Written:
@@ -36,7 +36,7 @@ class Reflection(Writer):
             raise BuildError("LLVM text has no reflection")
         if not tools:
             return Written(artifact.reflection)
-        # Only a worker needs these.
+        # These are imported late, because only a worker process gets this far.
         from shaderlink.compilers.fxc import reflection as dxbc_reflection
         from shaderlink.linker.describe import as_json, reflection_of
         from shaderlink.writers.spirv.reflection import reflection_of_spirv
@@ -49,5 +49,7 @@ class Reflection(Writer):
             )
         facts = reflection_of(tools["dxc"].library, artifact)
         bare = [each["name"] for each in facts["resources"] if each.get("size") and not each["members"]]
-        warning = bare and f"warning: the reflection lists no members of '{bare[0]}': its library was stripped of them"
-        return Written(as_json(facts), warning or "")
+        if not bare:
+            return Written(as_json(facts))
+        warning = f"warning: the reflection lists no members of '{bare[0]}': its library was stripped of them"
+        return Written(as_json(facts), warning)

@@ -15,13 +15,16 @@ _DECIMALS = [f"{each}," for each in range(256)]
 
 
 def _key_of(shader: Shader, is_sorted: bool = True) -> bytes:
-    """Such as `A=1 B=2`, which is how `FindPermutationInBlob` spells it."""
+    """A permutation's key, such as `A=1 B=2`, spelled as ShaderMake's `FindPermutationInBlob` looks for it."""
     pairs = [(name.encode(), value.encode()) for name, value in shader.permutation]
     return b" ".join(map(b"=".join, sorted(pairs) if is_sorted else pairs))
 
 
 def blob(members: Sequence[tuple[Shader, bytes]], sorts_keys: bool = True) -> bytes:
-    """`NVSP`, then for each permutation its two sizes, its key and its bytes. A lone plain shader stays as it is."""
+    """A blob is `NVSP`, and then for each permutation the sizes of its key and its bytes, the key, and the bytes.
+
+    A shader without permutations is written as its bare bytes, as ShaderMake does.
+    """
     if len(members) == 1 and not members[0][0].permutation:
         return members[0][1]
     pieces = [b"NVSP"]

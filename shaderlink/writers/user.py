@@ -42,5 +42,6 @@ def run_writer(request: RunWriter, root: str) -> Derived:
     if not (is_sound and all(isinstance(each, bytes | str) for each in files.values())):
         wanted = ", ".join(request.suffixes)
         raise BuildError(f"error: writer '{spec.name}' must return a dict with text or bytes for each of {wanted}")
-    extras = tuple((each, data.encode() if isinstance(data := files[each], str) else data) for each in request.suffixes)
+    encoded = {suffix: data.encode() if isinstance(data, str) else data for suffix, data in files.items()}
+    extras = tuple((suffix, encoded[suffix]) for suffix in request.suffixes)
     return Derived(Artifact(extras=extras), printed.getvalue().rstrip("\n"))

@@ -1,1 +1,1 @@
-"""Describes SPIR-V in the words that the reflection of DXIL has."""
+"""Describes SPIR-V with the same fields and names as the reflection of DXIL."""

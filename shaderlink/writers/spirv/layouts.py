@@ -57,9 +57,8 @@ def _type_of_member(module: Module, struct: Type, index: int) -> Json:
 
 def _member(module: Module, struct: Type, index: int) -> Json:
     described = _type_of_member(module, struct, index)
-    base = (
-        described["type"] if "members" in described else ""
-    )  # DXC leaves a base unnamed, and DXIL has its type's name.
+    # For `struct B : A`, DXC's SPIR-V has A as a member without a name. In DXIL that member is named `A`.
+    base = described["type"] if "members" in described else ""
     return {
         "name": module.text("get_member_name", struct.id, index) or base or f"_m{index}",
         "offset": module.get("get_member_decoration", struct.id, index, _OFFSET),
@@ -75,7 +74,11 @@ def stride_of(module: Module, array_type: int) -> int:
 
 
 def size_of(module: Module, struct: Type, *, is_padded: bool = True) -> int:
-    """Vulkan counts the padding of an array or a matrix at the end. DXIL's size ends with the last byte of data."""
+    """A struct's size in bytes.
+
+    With `is_padded`, it includes the padding of an array or a matrix at the end, as in Vulkan. Without, it ends with
+    the last byte of data, as in DXIL.
+    """
 
     def end_of(index: int) -> int:
         kind = module.type(struct.members[index])
@@ -84,7 +87,7 @@ def size_of(module: Module, struct: Type, *, is_padded: bool = True) -> int:
         elif kind.columns > 1:
             is_transposed = module.member_has(struct.id, index, _ROW_MAJOR)
             vectors, length = (kind.vector, kind.columns) if is_transposed else (kind.columns, kind.vector)
-            stride = c_uint32(16)  # DXC states none for an array of arrays of matrices.
+            stride = c_uint32(16)  # DXC states no stride for an array of arrays of matrices.
             if module.member_has(struct.id, index, _MATRIX_STRIDE):
                 module.do("type_struct_member_matrix_stride", struct.handle, index, byref(stride))
             size = (vectors - 1) * stride.value + (stride.value if is_padded else length * kind.width)

@@ -66,13 +66,13 @@ def _specialization_constant(module: Module, constant: int, number: int) -> Json
 
 
 def _as_dxil_sorts(entry_point: tuple[bytes, int]) -> bytes:
-    """DXIL sorts by symbol, and only the symbols of ray tracing are mangled."""
+    """A key that sorts entry points as DXIL does: by symbol, which is mangled only for ray-tracing stages."""
     name, model = entry_point
     return b"\x01?%s@" % name if model in _RAY_TRACING else name
 
 
 def describe(module: Module, spirv: bytes, source_facts: bytes) -> Description:
-    """The sizes of buffers have their padding here, as a translated text needs."""
+    """Describe a module. The size of a buffer includes its padding at the end, as a translated text needs."""
     source, places = read_source_facts(source_facts), places_of_variables(spirv)
     entries, variables, varyings = [], dict[int, Variable](), list[Varying]()
     for encoded_name, model in sorted(module.entry_points(), key=_as_dxil_sorts):
@@ -80,7 +80,8 @@ def describe(module: Module, spirv: bytes, source_facts: bytes) -> Description:
         name, stage = encoded_name.decode(errors="replace"), _STAGES.get(model, str(model))
         # An option may have given the only entry point another name in SPIR-V.
         slang = next((each for each in source.entries if each.name == name or len(source.entries) == 1), EntryFacts())
-        varyings += (own := list(varyings_of(module, stage, slang)))
+        own = list(varyings_of(module, stage, slang))
+        varyings += own
         threads = _thread_group_size(module) if stage in ("compute", "mesh", "amplification") else None
         signatures = signatures_of(module, stage, own, places, slang)
         entries.append({"name": name, "stage": stage, **signatures, "thread_group_size": threads})

@@ -13,7 +13,8 @@ from shaderlink.ir.layouts import Json
 from shaderlink.writers.spirv.layouts import members_of, size_of, stride_of, struct_name
 
 _NON_WRITABLE, _USER_TYPE = 24, 5636  # Decorations.
-# By SPIRV-Cross's list: the class, and the kind if that is always the same.
+# SPIRV-Cross sorts resources into lists, called sections here. This gives each section's class and kind. An empty kind
+# means that the image's shape decides.
 _SECTIONS = {
     "ubos": ("cbuffer", "ConstantBuffer"),
     "push_constants": ("cbuffer", "PushConstant"),
@@ -27,10 +28,12 @@ _SECTIONS = {
     "acceleration_structures": ("srv", "RaytracingAccelerationStructure"),
 }
 _SHAPES = {0: "Texture1D", 1: "Texture2D", 2: "Texture3D", 3: "TextureCube", 4: "Texture2DRect", 5: "Buffer"}
-# DXC names the type of a `ConstantBuffer<T>` after T. Slang uses T itself, and makes up the types of other blocks.
-_OF_A_STRUCT = re.compile(
+# Matches the type name of a `ConstantBuffer<T>`, and not that of a `cbuffer` block. DXC calls the former
+# `type.ConstantBuffer.T`. Slang calls it `T`, and makes up names such as `SLANG_...` for other blocks.
+_BUFFER_OF_A_STRUCT = re.compile(
     r"type\.(?:Constant|Texture)Buffer\.(?P<by_dxc>.*)|(?!type\.|SLANG_|(?:Global|EntryPoint)Params(?:_|$)).+"
 )
+_BYTE_ADDRESS_TYPE = re.compile(r"(?:^type\.| )(?:RW|RasterizerOrdered)?ByteAddressBuffer\b", re.IGNORECASE)
 _COUNTER = re.compile(r"counter\.var\.(?P<by_dxc>.*)|(?P<by_slang>.*)\.counter")
 
 
@@ -55,22 +58,20 @@ def _constants(module: Module, block: Type, name: str) -> Json:
     members = members_of(module, block)
     if [each["name"] for each in members] == ["__member0"]:  # Slang has wrapped the struct already.
         members[0]["name"] = name
-    elif of_a_struct := _OF_A_STRUCT.fullmatch(module.text("get_name", block.id)):
+    elif of_a_struct := _BUFFER_OF_A_STRUCT.fullmatch(module.text("get_name", block.id)):
         # In DXIL, the one member of a `ConstantBuffer<T>` is the struct.
         struct = of_a_struct["by_dxc"] or struct_name(module, block)
         members = [{"name": name, "offset": 0, "type": struct, "members": members}]
     return {"size": size_of(module, block), "members": members}
 
 
-def _storage_buffer(module: Module, variable: int, block: Type, name: str, is_of_bytes: bool) -> Json:
+def _storage_buffer(module: Module, variable: int, block: Type, name: str, is_byte_address: bool) -> Json:
     is_read_only = module.has(variable, _NON_WRITABLE) or all(
         module.member_has(block.id, index, _NON_WRITABLE) for index in range(len(block.members))
     )
     described: Json = {"class": "srv" if is_read_only else "uav"}
     type_names = f"{module.text('get_name', block.id)} {module.text('get_decoration_string', variable, _USER_TYPE)}"
-    if is_of_bytes or re.search(
-        r"(?:^type\.| )(?:RW|RasterizerOrdered)?ByteAddressBuffer\b", type_names, re.IGNORECASE
-    ):
+    if is_byte_address or _BYTE_ADDRESS_TYPE.search(type_names):
         return described | {"kind": "ByteAddressBuffer"}
     if counter := _COUNTER.fullmatch(name):
         described["counter_of"] = counter["by_dxc"] or counter["by_slang"]

@@ -13,10 +13,10 @@ from shaderlink.compilers.spirv_cross.compiler import Module, Type
 from shaderlink.ir.layouts import Json
 from shaderlink.writers.spirv.layouts import RELAXED_PRECISION, scalar_name, unwrapped
 
-PATCH, LOCATION = 15, 30  # Decorations, as are the next.
+PATCH, LOCATION = 15, 30  # This line and the next are decorations.
 _COMPONENT, _PER_PRIMITIVE, _PER_VERTEX, _USER_SEMANTIC = 31, 5271, 5285, 5635
 _DEPTH_GREATER, _DEPTH_LESS, _QUADS, _ISOLINES, _OUTPUT_VERTICES = 14, 15, 24, 25, 26  # Execution modes.
-POSITION = 0  # Built-ins, as are the next.
+POSITION = 0  # This line and the next two are built-ins.
 _CLIP_DISTANCE, _CULL_DISTANCE, _PRIMITIVE_ID, _OUTER_FACTORS, _INNER_FACTORS = 3, 4, 7, 11, 12
 _COVERAGE, _DEPTH, _CULL_PRIMITIVE = 20, 22, 5299
 # The built-ins that DXIL has in a signature, each with its semantic and its type there.
@@ -44,7 +44,8 @@ _SYSTEM_VALUES = {
     _CULL_PRIMITIVE: ("SV_CullPrimitive", "bool"),
 }
 _NAMED_BY_DXC = re.compile(r"(?:in|out)\.var\.(.*)")
-# These hold a value for each vertex, so the outermost array is not part of the type that the author wrote.
+# The inputs and outputs that hold a value for each vertex. Their outermost array is not part of the type that the
+# author wrote.
 _FOR_EACH_VERTEX = {
     ("hull", "inputs"), ("hull", "outputs"), ("domain", "inputs"), ("geometry", "inputs"), ("mesh", "outputs"),
 }  # fmt: skip
@@ -56,13 +57,13 @@ class Varying(NamedTuple):
     id: int
     section: str  # `inputs` or `outputs`.
     name: str  # As SPIR-V has it.
-    semantic: str  # It ends with its index, if that was written. It is empty if it is not known.
+    semantic: str  # It ends with its index if the author wrote one, and is empty if the semantic is not known.
     location: int | None
-    type: Type  # That of one vertex.
-    vertices: int | None  # How many it has values for, if it is an array over them.
+    type: Type  # The type of the value for one vertex.
+    vertices: int | None  # The number of vertices, if this is an array with a value for each vertex.
     is_patch: bool
-    wrapper: str  # The name of the struct in which Slang holds it, if any.
-    start: int  # The location of the first value of its patch, if it is in a domain shader's control points.
+    wrapper: str  # The name of the struct that Slang has wrapped the value in, if any.
+    start: int  # For a domain shader's input from Slang, the location at which the control points start. Otherwise 0.
 
 
 def split_semantic(semantic: str) -> tuple[str, int]:
@@ -73,18 +74,21 @@ def split_semantic(semantic: str) -> tuple[str, int]:
 def _is_unmarked_patch_constant(
     module: Module, side: tuple[str, str], name: str, kind: Type, slang: EntryFacts
 ) -> bool:
-    """Slang does not mark patch constants. They are known by their shape, or by what they are named after."""
+    """Whether a value is a patch constant, which Slang does not decorate as one.
+
+    A value for each control point is an array over them, and is named after the entry point's result or after a patch
+    parameter. Anything else between a hull and a domain shader is a patch constant.
+    """
     owner = name.partition(".")[0]  # A parameter, or the result of a function.
     if side == ("hull", "outputs"):
         is_of_another_function = owner.startswith(RESULT_PREFIX) and owner != RESULT_PREFIX + slang.name
-        return is_of_another_function or kind.array[:1] != (
-            module.get("get_execution_mode_argument", _OUTPUT_VERTICES),
-        )
+        control_points = module.get("get_execution_mode_argument", _OUTPUT_VERTICES)
+        return is_of_another_function or kind.array[:1] != (control_points,)
     return side == ("domain", "inputs") and (not kind.array or owner in slang.plain_parameters)
 
 
 def varyings_of(module: Module, stage: str, slang: EntryFacts) -> Iterator[Varying]:
-    """Those of the current entry point. `slang` is empty for a module from DXC."""
+    """The inputs and outputs of the current entry point that have a location. `slang` is empty for DXC's SPIR-V."""
     for section in ("inputs", "outputs"):
         for variable, type_id in module.variables(section).items():
             kind, name = unwrapped(module, module.type(type_id)), module.text("get_name", variable)
@@ -99,7 +103,7 @@ def varyings_of(module: Module, stage: str, slang: EntryFacts) -> Iterator[Varyi
             elif is_patch and stage == "hull":  # Slang's reflection leaves out the patch-constant function.
                 semantic = ""
             elif (stage, section) == ("pixel", "outputs"):
-                # Two targets share a location when they are blended, so the name tells which this is.
+                # In dual-source blending two targets share a location, so the semantic is looked up by name.
                 declared = dict(slang.declared).get(name, "")
                 semantic = declared if declared.upper().startswith("SV_TARGET") else f"SV_Target{location}"
             else:
@@ -150,12 +154,15 @@ def _built_in_elements(built_in: int, kind: Type, modes: list[int]) -> list[Json
     if built_in in (_CLIP_DISTANCE, _CULL_DISTANCE):  # SPIR-V has one array for all, and a semantic holds four.
         count = kind.array[-1] if kind.array else 1
         return [_element(semantic, at // 4, _vector("float", min(4, count - at))) for at in range(0, count, 4)]
-    if built_in in (_OUTER_FACTORS, _INNER_FACTORS):  # SPIR-V always has four and two.
+    if built_in in (_OUTER_FACTORS, _INNER_FACTORS):  # SPIR-V always has four outer and two inner factors.
         outer, inner = (4, 2) if _QUADS in modes else (2, 0) if _ISOLINES in modes else (3, 1)
         rows = outer if built_in == _OUTER_FACTORS else inner
         return [_element(semantic, 0, type_name, rows)] if rows else []
     if built_in == _DEPTH:
-        semantic += "GreaterEqual" if _DEPTH_GREATER in modes else "LessEqual" if _DEPTH_LESS in modes else ""
+        if _DEPTH_GREATER in modes:
+            semantic += "GreaterEqual"
+        elif _DEPTH_LESS in modes:
+            semantic += "LessEqual"
     return [_element(semantic, 0, type_name)]
 
 
@@ -169,7 +176,7 @@ def _is_in_a_signature(built_in: int, stage: str, section: str) -> bool:
 def signatures_of(
     module: Module, stage: str, varyings: list[Varying], places: Mapping[int, int], slang: EntryFacts
 ) -> Json:
-    """The `inputs`, `outputs` and `patch_constants`. As in DXIL, the last has a mesh's values for each primitive."""
+    """The `inputs`, `outputs` and `patch_constants`. As in DXIL, a mesh's per-primitive values are in the last."""
     modes = module.listed("get_execution_modes", c_uint32)
     found: dict[str, list[tuple[int, Json]]] = {"inputs": [], "outputs": [], "patch_constants": []}
     for varying in varyings:
@@ -183,12 +190,13 @@ def signatures_of(
             is_apart = built_in in (_OUTER_FACTORS, _INNER_FACTORS) or (
                 stage == "mesh" and module.has(variable, _PER_PRIMITIVE)
             )
-            # DXC declares variables in the order of the source, except that the distances come first.
+            # DXC declares variables in the order of the source, except that clip and cull distances come first. Their
+            # real place is lost, so they are listed last.
             place = len(places) if built_in in (_CLIP_DISTANCE, _CULL_DISTANCE) else places[variable]
             elements = _built_in_elements(built_in, module.type(type_id), modes)
             found["patch_constants" if is_apart else section] += [(place, each) for each in elements]
     in_order = {key: [each for _, each in sorted(pairs, key=lambda pair: pair[0])] for key, pairs in found.items()}
-    # Slang declares the variables that a shader reads in the order of their use.
+    # Slang declares inputs in the order of their use, so they are sorted back into the order of the source.
     declared = [semantic.upper() for _, semantic in slang.declared]
 
     def place_in_source(element: Json) -> int:

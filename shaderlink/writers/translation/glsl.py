@@ -24,9 +24,11 @@ from shaderlink.writers.translation.slots import Wanted, assign_slots
 _VERSION, _ES, _PUSH_CONSTANTS_AS_BUFFER = 0x2000008, 0x2000009, 0x2000021  # From spvc_compiler_option.
 _BLOCKS = {"ubos": "uniform block", "push_constants": "uniform block", "ssbos": "storage block"}
 _TABLES = _BLOCKS | {"images": "image"}
-# The compilers gather loose uniforms in these. Each source has its own, so two stages must not share the name.
-_MADE_UP_BLOCKS = ("$Globals", "globalParams", "entryPointParams")
-# Push constants have no binding, and the lowest free slot differs between stages. ES 3.0 promises 24 slots.
+# DXC and Slang gather loose uniforms in these blocks. Their members differ from source to source, so each gets its
+# stage added to its name, or two stages would not link.
+_IMPLICIT_BLOCKS = ("$Globals", "globalParams", "entryPointParams")
+# Push constants have no binding, and the lowest free slot would differ between stages. So they get the last of the 24
+# slots that OpenGL ES 3.0 promises.
 _PUSH_CONSTANT_SLOT = 23
 _BLOCK_WITH_INSTANCE = re.compile(r"(\buniform \w+\n\{\n)([^}]*)\} (\w+);")
 
@@ -50,7 +52,7 @@ def _prepare(module: Module, request: Translate, description: Description) -> li
         # ESSL 100 declares a buffer as a struct, whose name must be the same in each stage. Slang leaves some unnamed.
         if each.section in _BLOCKS and not module.text("get_name", block := module.type(each.type_id).id):
             module.get("set_name", block, _identifier("block", each.resource["name"]).encode())
-        if each.resource["name"] in _MADE_UP_BLOCKS:
+        if each.resource["name"] in _IMPLICIT_BLOCKS:
             module.get("set_name", each.id, _identifier(each.resource["name"], stage).encode())
     return combine_samplers(module)
 
@@ -63,11 +65,12 @@ def _declaration_of(name: str) -> re.Pattern[str]:
     return re.compile(rf"^.*\buniform (?:\w+p )?(?P<type>\w+) {name}(?:\[\d*\])*;\n", re.MULTILINE)
 
 
-def _stand_ins(cross: SpirvCross, request: Translate, description: Description) -> dict[int, int]:
-    """For a texture that is both measured and sampled, map the first of those pairs to the second.
+def _redundant_pairs(cross: SpirvCross, request: Translate, description: Description) -> dict[int, int]:
+    """Map each pair without a sampler to a pair of the same texture that can take its place.
 
-    SPIRV-Cross would declare the texture twice, and it would take two slots. A shadow sampler cannot stand in, since
-    it has another type, and only a translation shows which pairs are such.
+    A texture that is used with both `GetDimensions` and `Sample` has two pairs. SPIRV-Cross would declare it twice, and
+    it would take two slots. A pair with a shadow sampler cannot take the other's place, since it has another type in
+    GLSL, and only a trial translation shows the types.
     """
     with cross.open(request.spirv, GLSL) as module:
         pairs = _prepare(module, request, description)
@@ -94,7 +97,11 @@ def _pairs_as_variables(module: Module, variables: Sequence[Variable], pairs: Se
 
 
 def _wanted(variables: Sequence[Variable], translation: Translation) -> list[Wanted]:
-    """`slots` names a pair as `Texture_Sampler`. The texture's own name stands for the first of its other pairs."""
+    """The slot that each variable asks for.
+
+    The config's `slots` names a pair as `Texture_Sampler`. A plain `Texture` there goes to the first pair of that
+    texture that is not named in full.
+    """
     pins, wanted = dict(translation.slots), {}
     for each in sorted(variables, key=lambda each: not each.resource.get("sampler")):
         resource, name = each.resource, each.resource["name"]
@@ -116,8 +123,9 @@ def _with_block_names(text: str, module: Module, stage: str, blocks: Sequence[Va
     names: dict[str, str] = {}
     for each in blocks:
         own = each.resource["name"]
-        # Slang lays out a shared source with other structs than DXC does, so its blocks must not pass for DXC's.
-        name = _identifier("type" if is_dxc else "block", own, stage if own in _MADE_UP_BLOCKS else None)
+        # For one source, Slang declares other structs in a block than DXC does. Two such blocks of one name would not
+        # link, so the prefix tells the compilers apart.
+        name = _identifier("type" if is_dxc else "block", own, stage if own in _IMPLICIT_BLOCKS else None)
         name = f"{name}_{len(names)}" if name in names.values() else name
         old = module.text("get_remapped_declared_block_name", each.id)
         if re.search(rf"\b(?:uniform|buffer) {re.escape(old)}\n{{", text):  # ESSL 100 has structs in place of blocks.
@@ -128,7 +136,7 @@ def _with_block_names(text: str, module: Module, stage: str, blocks: Sequence[Va
 
 
 def _without_instance_names(text: str) -> str:
-    """GLSL 140 has none for blocks, so `Camera.view` becomes `Camera_member_view`."""
+    """GLSL 140 has no instance names for blocks, so `Camera.view` becomes `Camera_member_view`."""
     while block := _BLOCK_WITH_INSTANCE.search(text):
         start, members, instance = block.groups()
         prefix = _identifier(instance, "member")
@@ -139,7 +147,10 @@ def _without_instance_names(text: str) -> str:
 
 
 def _refuse_images_without_format(module: Module, variables: Sequence[Variable]) -> None:
-    """Slang leaves the format open. glslang lets that pass in ESSL, and a driver does not."""
+    """ESSL needs each image's format, which Slang may leave open.
+
+    A driver rejects such a text, but glslang does not.
+    """
     for each in (each for each in variables if each.section == "images"):
         if not module.ask("type_get_image_storage_format", module.type(each.type_id).handle):
             raise BuildError(
@@ -148,7 +159,7 @@ def _refuse_images_without_format(module: Module, variables: Sequence[Variable])
             )
 
 
-def _add_symbols_at_the_ends(module: Module, entry: Json, varyings: Sequence[Varying]) -> None:
+def _name_attributes_and_targets(module: Module, entry: Json, varyings: Sequence[Varying]) -> None:
     """Before GLSL 330 and ESSL 300 the text has no locations, so a program binds attributes and targets by name."""
     if section := {"vertex": "inputs", "pixel": "outputs"}.get(entry["stage"]):
         for varying in (each for each in varyings if each.section == section):
@@ -159,7 +170,7 @@ def _add_symbols_at_the_ends(module: Module, entry: Json, varyings: Sequence[Var
 def to_glsl(cross: SpirvCross, request: Translate, description: Description) -> str:
     """Gives the text, and puts its names and slots into the description."""
     translation, entry = request.translation, description.facts["entries"][0]
-    stand_ins = _stand_ins(cross, request, description)
+    redundant = _redundant_pairs(cross, request, description)
     with cross.open(request.spirv, GLSL) as module:
         is_dxc = any(
             module.text("get_name", module.type(each.type_id).id).startswith("type.") for each in description.variables
@@ -172,16 +183,16 @@ def to_glsl(cross: SpirvCross, request: Translate, description: Description) -> 
             each for each in description.variables
             if not each.section.startswith("separate") or each.resource["kind"] == "Buffer"
         ]  # fmt: skip
-        variables += _pairs_as_variables(module, description.variables, [e for e in pairs if e.id not in stand_ins])
+        variables += _pairs_as_variables(module, description.variables, [e for e in pairs if e.id not in redundant])
         for each, slot in zip(variables, assign_slots(_wanted(variables, translation), {}), strict=True):
             module.bind(each.id, 0, slot)
             each.resource.update(space=None, register=slot)
-        for bare in stand_ins:
+        for bare in redundant:
             module.get("set_name", bare, f"replaced_pair_{bare}".encode())
         text = module.compile()
         for each in variables:
             each.resource["symbol"] = module.text("get_name", each.id)
-        for bare, other in stand_ins.items():
+        for bare, other in redundant.items():
             text = _declaration_of(f"replaced_pair_{bare}").sub("", text)
             text = re.sub(rf"\breplaced_pair_{bare}\b", module.text("get_name", other), text)
         text = _with_block_names(text, module, stage, [each for each in variables if each.section in _BLOCKS], is_dxc)
@@ -191,6 +202,6 @@ def to_glsl(cross: SpirvCross, request: Translate, description: Description) -> 
         text = with_plain_matrices(text, module, translation, stage, description.varyings)
         text = with_blocks(text, module, translation, stage, description.varyings)
         text = with_converted_positions(text, translation, stage, writes_position=_writes_position(module))
-        _add_symbols_at_the_ends(module, entry, description.varyings)
+        _name_attributes_and_targets(module, entry, description.varyings)
     entry["name"], description.facts["resources"] = "main", [each.resource for each in variables]
     return with_extensions(text, translation, stage)

@@ -19,7 +19,10 @@ _WRITE_TO_A_CONTROL_POINT = re.compile(r"^ +(?:gl_out|control_\w+)(?=\[)", re.MU
 
 
 def hide_bases_from_essl(module: Module, translation: Translation) -> None:
-    """Slang subtracts these from SV_VertexID and SV_InstanceID. ESSL has neither, so they become the constant 0."""
+    """Turn the base vertex and base instance, which ESSL lacks, into plain inputs.
+
+    Slang subtracts them to get SV_VertexID and SV_InstanceID. `with_mended_built_ins` then makes each the constant 0.
+    """
     for variable, built_in, _ in module.built_ins("inputs"):
         if built_in in _BASES and translation.language == "essl":
             module.get("unset_decoration", variable, _BUILT_IN)
@@ -27,7 +30,7 @@ def hide_bases_from_essl(module: Module, translation: Translation) -> None:
 
 
 def _writing_own_control_point(text: str) -> str:
-    """GLSL wants the very word `gl_InvocationID` as the index, and Slang writes through a copy of its value."""
+    """Index each write to a control point with `gl_InvocationID` itself, as GLSL demands. Slang uses a copy of it."""
     for write in reversed(list(_WRITE_TO_A_CONTROL_POINT.finditer(text))):
         text = f"{text[: write.end()]}[gl_InvocationID]{text[after_brackets(text, write.end()) :]}"
     return text
@@ -39,7 +42,7 @@ def _has_unsigned_invocation(module: Module) -> bool:
 
 
 def with_mended_built_ins(text: str, module: Module, translation: Translation, stage: str) -> str:
-    if _has_unsigned_invocation(module):  # It is an int in GLSL, and ESSL never converts one by itself.
+    if _has_unsigned_invocation(module):  # gl_InvocationID is an int, and ESSL has no implicit conversion to uint.
         text = re.sub(r"(?<!uint\()\bgl_InvocationID\b(?!\])", "uint(gl_InvocationID)", text)
     if stage == "hull":
         text = _writing_own_control_point(text)

@@ -7,7 +7,8 @@ import re
 from shaderlink.job import Translation
 
 _ANY_STAGE = ("vertex", "hull", "domain", "geometry", "pixel", "compute")
-# The language, the first version that needs no extension, the stages, what needs one, and the extension.
+# Each row has a language, the first version that needs no extension (None if all do), the stages, a pattern for the
+# words that need the extension, and the extension.
 _NEEDED = (
     ("glsl", None, ("vertex", "domain"), r"gl_Layer|gl_ViewportIndex", "GL_ARB_shader_viewport_layer_array"),
     ("glsl", 410, ("geometry",), r"gl_ViewportIndex", "GL_ARB_viewport_array"),

@@ -1,8 +1,9 @@
-"""Makes plain matrices of those among a stage's inputs and outputs that Slang wraps in a struct.
+"""Turns the inputs and outputs that Slang has wrapped in a struct back into plain matrices.
 
-Slang's struct is such as `_MatrixStorage_float3x2_ColMajor { vec3 data[2]; }`, which SPIRV-Cross flattens to an array
-in old versions. A vertex shader's input can be neither, and ESSL passes on no such struct. So the code keeps working on
-a plain variable of that type, which is copied from or to the matrix.
+Slang's struct looks like `_MatrixStorage_float3x2_ColMajor { vec3 data[2]; }`, and for old versions SPIRV-Cross
+flattens it to an array. A vertex shader's input may be neither a struct nor an array, and ESSL cannot pass such a
+struct between stages. So the input or output is declared as a matrix. The code goes on using an ordinary variable of
+the old type, which is copied from or to that matrix.
 """
 
 from __future__ import annotations
@@ -36,7 +37,8 @@ def _unwrapped(text: str, name: str, varying: Varying, translation: Translation,
         held, vectors, variable = f"{name}_held", f"{name}_held.data", f"{varying.wrapper} {name}_held"
         after = replace_uses(after, name, lambda _: held)
 
-    # DXC passes on rows. A square matrix must do so too, or it would link to a stage from HLSL and arrive transposed.
+    # DXC passes a matrix between stages by rows. A square column-major matrix from Slang must be transposed to match,
+    # or it would link to a stage from HLSL without an error and arrive with wrong values.
     is_transposed = "_ColMajor" in varying.wrapper and length == count and not is_attribute
 
     def vector(of: str, index: int) -> str:

@@ -1,8 +1,9 @@
 """Applies `fix_depth` and `flip_y` to GLSL.
 
-A stage cannot know whether it is the last before the rasterizer. So each one that might be converts the positions that
-it writes, and each one that might follow such a stage converts those that it reads back. Any chain of stages then
-converts once, and every stage computes with the positions that it has in Direct3D.
+A stage cannot know whether it is the last before the rasterizer. So each stage that might be the last converts the
+positions that it writes. A hull or a geometry shader, which may follow such a stage, undoes the conversion on the
+positions that it reads. Any chain of stages then converts once, and every stage computes with the positions that it has
+in Direct3D.
 """
 
 from __future__ import annotations
@@ -18,7 +19,11 @@ _EMIT = re.compile(r"^( *)(?=Emit(?:Stream)?Vertex\()", re.MULTILINE)
 
 
 def position_options(translation: Translation, stage: str, *, writes_position: bool) -> dict[int, int]:
-    """SPIRV-Cross converts when the function ends, which is too late for a geometry shader's vertices."""
+    """The options that make SPIRV-Cross convert the position in a vertex or a domain shader.
+
+    SPIRV-Cross converts at the end of `main`, which is too late for the vertices that a geometry shader emits.
+    `with_converted_positions` handles those.
+    """
     if stage == "mesh" and (translation.fix_depth or translation.flip_y):
         raise BuildError("error: 'fix_depth' and 'flip_y' cannot be applied to a mesh shader in GLSL")
     applies = writes_position and stage in ("vertex", "domain")

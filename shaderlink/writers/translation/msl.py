@@ -1,8 +1,9 @@
 """Turns SPIR-V into MSL.
 
 What SPIRV-Cross adds to a shader, and what it keeps out of argument buffers, differs between its releases, and its C
-API tells only part of that. So each shader is translated twice. The first text has a number of its own for everything
-that might need a slot, and shows what does, and in which table. The second text has the real slots.
+API tells only some of that. So each shader is translated twice. In the first, trial translation, everything that might
+need a slot is given a distinct high number. The numbers that show up in that text tell what does need a slot, and in
+which of Metal's tables: buffers, textures or samplers. The second translation has the real slots.
 """
 
 from __future__ import annotations
@@ -30,9 +31,10 @@ _FLIP_Y, _VERSION, _PLATFORM, _ARGUMENT_BUFFERS = 0x1000004, 0x8000011, 0x800001
 _NATIVE_TEXTURE_BUFFERS, _IOS_SIMD_GROUPS, _IOS_BASE_VERTEX, _TIER = 0x8000022, 0x8000048, 0x800004C, 0x8000054
 _PUSH_CONSTANT_SET, _SIZES_BINDING, _ARGUMENT_BUFFER_BINDING = 0xFFFFFFFF, 0xFFFFFFFD, 0xFFFFFFFC
 _MOST_ARGUMENT_BUFFERS = 8
-_LIMITS: dict[Hashable, int] = {"buffer": 31, "texture": 128, "sampler": 16}
+_TABLE_SIZES: dict[Hashable, int] = {"buffer": 31, "texture": 128, "sampler": 16}
 _SIZES = "spvBufferSizeConstants"
-# What SPIRV-Cross adds, by its name in the text: its class, its kind, and the option that moves it.
+# The resources that SPIRV-Cross adds, by name in the text. Each has its class and its kind in the reflection, and the
+# option that sets its slot, if there is one.
 _ADDED = {
     _SIZES: ("srv", "BufferSizes", 0x8000024),
     "spvIndirectParams": ("srv", "IndirectParameters", 0x8000014),
@@ -42,16 +44,18 @@ _ADDED = {
     "gl_in": ("uav", "ThreadgroupMemory", 0x8000018),
     "spvDrawIndex": ("srv", "DrawIndex", None),
 }
-# SPIRV-Cross would make the first the constant 0, and pass the second on without culling. By SpvBuiltIn.
+# The built-ins that are refused, by SpvBuiltIn. SPIRV-Cross would silently make SV_ViewID the constant 0, and would
+# pass SV_CullDistance on without culling.
 _LACKING = {("inputs", 4440): "SV_ViewID", ("outputs", 4): "SV_CullDistance"}
 _SLOT = re.compile(r"(?P<symbol>\w+) \[\[(?P<table>buffer|texture|sampler|threadgroup|id)\((?P<slot>\d+)\)")
 _FIRST_TRIAL_SLOT = 1000  # SPIRV-Cross's own choices are all below it.
+_AFTER_BOUNDED_RESOURCES = (0, 2**32)  # A rank that follows every resource other than an unbounded array.
 _TABLES = ("buffer", "texture", "sampler")
 _OWN_TABLE = {"separate_samplers": "sampler"} | dict.fromkeys(sdl.TEXTURES, "texture")
 
 
 class _Part(NamedTuple):
-    """Something that can have a slot. A texture can have three: itself, its sampler, and a buffer for atomics."""
+    """A part of a resource that can have a slot. A texture has up to three: itself, a sampler, a buffer for atomics."""
 
     owner: int | str  # The id of a variable, or the name of what SPIRV-Cross adds.
     table: str
@@ -59,7 +63,7 @@ class _Part(NamedTuple):
 
 
 class _Found(NamedTuple):
-    """Where a text has a part."""
+    """How a part appears in the text of the trial translation."""
 
     symbol: str
     is_in_argument_buffer: bool
@@ -81,13 +85,14 @@ class _Translator:
         self._variables = {each.id: each for each in description.variables}
         self._patch_constants = [each.id for each in description.varyings if each.is_patch]
         self._is_for_sdl = translation.has_sdl_order and not translation.argument_buffers
-        spaces = {each.resource["space"] for each in description.variables} - {None}
-        spaces = spaces if translation.argument_buffers else set()
+        spaces = set()  # The spaces that each get an argument buffer.
+        if translation.argument_buffers:
+            spaces = {each.resource["space"] for each in description.variables} - {None}
         if len(spaces) > _MOST_ARGUMENT_BUFFERS:
             raise BuildError(
                 f"error: {len(spaces)} spaces are in use, and SPIRV-Cross makes at most 8 argument buffers"
             )
-        if spaces and max(spaces) >= _LIMITS["buffer"]:
+        if spaces and max(spaces) >= _TABLE_SIZES["buffer"]:
             raise BuildError(
                 f"error: an argument buffer has the slot of its space, and Metal has no buffer slot {max(spaces)}"
             )
@@ -127,21 +132,24 @@ class _Translator:
             model = module.get("get_execution_model")
             _refuse_what_metal_lacks(module)
             self._set_options(module, slots)
-            if self._is_for_sdl:  # A resource that is kept though it is unused may be that of another stage.
+            if self._is_for_sdl:  # Leave out unused resources, which may belong to another stage.
                 module.do("get_active_interface_variables", byref(active := c_void_p()))
                 module.do("set_enabled_interface_variables", active)
             for index, variable in enumerate(self._variables.values()):
                 descriptor_set = self._sets.get(variable.resource["space"], 0)
-                module.bind(variable.id, descriptor_set, index)  # SPIRV-Cross takes two with one binding for aliases.
+                # Each variable gets a binding of its own, or SPIRV-Cross would take `t0` and `u0` for aliases.
+                module.bind(variable.id, descriptor_set, index)
                 place = (_PUSH_CONSTANT_SET, 0) if variable.section == "push_constants" else (descriptor_set, index)
                 by_table = (slots.get(_Part(variable.id, table), 0) for table in _TABLES)
                 module.map_to_msl(*place, capacity_of(variable), *by_table)
             for space, descriptor_set in self._sets.items():
                 module.map_to_msl(descriptor_set, _ARGUMENT_BUFFER_BINDING, 1, space)
                 module.map_to_msl(descriptor_set, _SIZES_BINDING, 1, slots.get(_Part(_SIZES, "buffer", space), 0))
-            for each in self._unbounded:  # Such a buffer is too large for the `constant` address space.
+            # An argument buffer with an unbounded array is too large for the `constant` address space.
+            for each in self._unbounded:
                 module.do("msl_set_argument_buffer_device_address_space", self._sets[each.resource["space"]], 1)
-            for variable_id in self._patch_constants:  # Slang does not mark them, so each vertex would get a copy.
+            # Slang does not decorate patch constants, so without this each vertex would get a copy.
+            for variable_id in self._patch_constants:
                 module.get("set_decoration", variable_id, PATCH, 0)
             name = avoid_reserved_words(module, self._entry["name"])
             text = module.compile()
@@ -149,11 +157,13 @@ class _Translator:
             return text, module.text("get_cleansed_entry_point_name", name.encode(), model), symbols
 
     def _find_parts(self) -> dict[_Part, _Found]:
+        """Run the trial translation, and return the parts that need a slot."""
         trial, slot = {}, _FIRST_TRIAL_SLOT
         sizes = {_Part(each.id, table): capacity_of(each) for each in self._variables.values() for table in _TABLES}
         for part, size in (sizes | {_Part(_SIZES, "buffer", space): 1 for space in self._sets}).items():
             trial[part], slot = slot, slot + size
-        text, by_slot, found = self._compile(trial)[0], {slot: part for part, slot in trial.items()}, {}
+        text = self._compile(trial)[0]
+        by_slot, found = {slot: part for part, slot in trial.items()}, {}
         if re.search(r"^unknown ", text, re.MULTILINE):
             raise BuildError(f"error: this SPIRV-Cross cannot write a {self._entry['stage']} shader in MSL")
         for match in _SLOT.finditer(text):
@@ -166,6 +176,7 @@ class _Translator:
 
     def _wanted_by_variable(self, part: _Part, found: _Found, variable: Variable) -> Wanted:
         resource, translation = variable.resource, self._translation
+        # Each argument buffer is a table of its own, which is named by its space.
         table = resource["space"] if found.is_in_argument_buffer else part.table
         size, binding = capacity_of(variable), resource["register"] or 0
         # An unbounded array goes last, so that the buffer's other members have low ids.
@@ -179,13 +190,13 @@ class _Translator:
             return Wanted(table, found.symbol, size, self._pins.get(found.symbol), preferred, rank)
         if size > 1:
             raise BuildError(f"error: SPIRV-Cross cannot emulate atomics on '{resource['name']}', which is an array")
-        return Wanted(table, found.symbol, 1, self._pins.get(found.symbol), None, (0, 2**32))
+        return Wanted(table, found.symbol, 1, self._pins.get(found.symbol), None, _AFTER_BOUNDED_RESOURCES)
 
     def _wanted(self, part: _Part, found: _Found) -> Wanted:
         if isinstance(part.owner, int):
             return self._wanted_by_variable(part, found, self._variables[part.owner])
         if part.space is not None:
-            return Wanted(part.space, part.owner, 1, self._pins.get(part.owner), None, (0, 2**32))
+            return Wanted(part.space, part.owner, 1, self._pins.get(part.owner), None, _AFTER_BOUNDED_RESOURCES)
         can_move = part.owner in _ADDED and _ADDED[part.owner][-1]
         if part.owner in self._pins and not can_move:
             raise BuildError(f"error: 'slots' names '{part.owner}', which SPIRV-Cross always has at {found.slot}")
@@ -208,13 +219,13 @@ class _Translator:
         return bool(variable and variable.section == "images" and part.table == "buffer")
 
     def _assign(self, parts: dict[_Part, _Found]) -> dict[_Part, int]:
-        by_part, limits = {part: self._wanted(part, found) for part, found in parts.items()}, _LIMITS
+        by_part, table_sizes = {part: self._wanted(part, found) for part, found in parts.items()}, _TABLE_SIZES
         wanted = list(self._in_sdls_order(by_part) if self._is_for_sdl else by_part.values())
         if self._is_for_sdl and self._entry["stage"] == "vertex":
-            limits = limits | {"buffer": sdl.FIRST_VERTEX_BUFFER}
+            table_sizes = table_sizes | {"buffer": sdl.FIRST_VERTEX_BUFFER}
         # An argument buffer is a buffer too, and it has the slot of its space.
         held = [Wanted("buffer", f"the argument buffer of space {each}", fixed=each, rank=(-1,)) for each in self._sets]
-        return dict(zip(parts, assign_slots([*wanted, *held], limits), strict=False))
+        return dict(zip(parts, assign_slots([*wanted, *held], table_sizes), strict=False))
 
     def _resources(self, parts: dict[_Part, _Found], slots: dict[_Part, int], symbols: dict[int, str]) -> list[Json]:
         resources: dict[object, Json] = {}

@@ -16,13 +16,14 @@ _RESERVED = frozenset(
     xor xor_eq ptrdiff_t size_t uchar ulong ushort
     """.split()  # noqa: SIM905
 )
-# Only a function at the top level clashes with the names in Metal's library. SPIRV-Cross renames variables for these.
+# We need not rename a variable for these words. SPIRV-Cross does so itself for the first set. The others are names in
+# Metal's library, which clash only with a function at the top level.
 _LEFT_TO_SPIRV_CROSS = frozenset({"vertex", "fragment", "kernel", "compute", "constant", "device", "bias", "level"})
 _FREE_FOR_VARIABLES = _LEFT_TO_SPIRV_CROSS | {"access", "metal", "texture", "uniform"}
 
 
 def avoid_reserved_words(module: Module, entry: str) -> str:
-    """Each gets a 0, as `main` does from SPIRV-Cross. Returns the entry point's new name."""
+    """Append `0` to each reserved name, as SPIRV-Cross does to `main`. Returns the entry point's new name."""
     words = _RESERVED - _FREE_FOR_VARIABLES
     for target in range(1, module.get("get_current_id_bound")):
         if not (name := module.text("get_name", target)):

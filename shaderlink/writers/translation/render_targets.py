@@ -17,7 +17,10 @@ _OP_DECORATE = 71
 
 
 def with_targets_by_semantic(spirv: bytes, varyings: Sequence[Varying]) -> bytes:
-    """Locations that do not count up from 0 are the author's own, and stay."""
+    """Set each output's location to the index of its `SV_Target` semantic.
+
+    If the locations do not count up from 0, the author has chosen them with `[[vk::location]]`, and they stay.
+    """
     places = places_of_variables(spirv)
     outputs = sorted((each for each in varyings if each.section == "outputs"), key=lambda each: places[each.id])
     sizes = [math.prod(each.type.array) for each in outputs]
@@ -25,7 +28,7 @@ def with_targets_by_semantic(spirv: bytes, varyings: Sequence[Varying]) -> bytes
         return spirv
     targets = {each.id: split_semantic(each.semantic)[1] for each in outputs}
     taken = [first + row for first, size in zip(targets.values(), sizes, strict=True) for row in range(size)]
-    if len(set(taken)) < len(taken):  # Slang lets every output be a plain SV_Target.
+    if len(set(taken)) < len(taken):  # Slang allows plain `SV_Target` on every output. Then the order must decide.
         return spirv
     edited = array("I", spirv)[:HEADER_WORDS]
     for opcode, operands in instructions_of(spirv):

@@ -1,11 +1,12 @@
-"""The slots at which SDL's GPU API binds resources in Metal, as `SDL_CreateGPUShader` and its compute twin state them.
+"""The slots at which SDL's GPU API binds resources in Metal, as SDL's documentation states them.
 
     buffers   uniform buffers, then read-only storage buffers, then read-write ones
     textures  sampled textures, then read-only storage textures, then read-write ones
     samplers  each has the slot of its texture
 
-SDL also prescribes registers for HLSL. A source that has those is numbered by them, so a resource keeps its slot in a
-permutation that does not use the one before it. Any other source is numbered without gaps.
+The pages of `SDL_CreateGPUShader` and `SDL_CreateGPUComputePipeline` also prescribe registers for HLSL. If a source has
+those registers, its slots follow from them, so a resource keeps its slot in a permutation that does not use the
+resource before it. The resources of any other source are numbered without gaps.
 """
 
 from __future__ import annotations
@@ -80,12 +81,13 @@ def rank_of(variable: Variable, sampled: Collection[int]) -> tuple[int, ...]:
 
 
 def _without_gaps(variables: Sequence[Variable], pairs: Sequence[Pair]) -> dict[int, int]:
-    sampled, slots, ends = {each.texture for each in pairs if each.sampler}, dict[int, int](), {True: 0, False: 0}
+    sampled = {each.texture for each in pairs if each.sampler}
+    slots, next_free = dict[int, int](), {"texture": 0, "buffer": 0}
     for each in sorted(variables, key=lambda each: rank_of(each, sampled)):
         if each.resource["class"] != "sampler":
-            is_texture = each.section in TEXTURES
-            slots[each.id] = ends[is_texture]
-            ends[is_texture] += _count(each)
+            table = "texture" if each.section in TEXTURES else "buffer"
+            slots[each.id] = next_free[table]
+            next_free[table] += _count(each)
     samplers: dict[int, int] = {}
     for pair in sorted(pairs, key=lambda pair: slots[pair.texture]):
         if pair.sampler and pair.sampler not in samplers and slots[pair.texture] not in samplers.values():
@@ -94,12 +96,13 @@ def _without_gaps(variables: Sequence[Variable], pairs: Sequence[Pair]) -> dict[
 
 
 def sdl_slots(stage: str, declared: Sequence[Variable], used: Collection[int], pairs: Sequence[Pair]) -> dict[int, int]:
-    """The slot of each variable, by its id. A second sampler of one texture may be left out, and take any."""
+    """The slot of each variable, by its id. A texture's second sampler may be missing, and can then take any slot."""
     if (spaces := _SPACES.get(stage)) is None:
         raise BuildError(f"error: 'bindings: sdl' cannot number a {stage} shader, since SDL has no such stage")
     in_use = [each for each in declared if each.id in used]
     if not _has_sdls_registers(in_use, spaces):
         return _without_gaps(in_use, pairs)
-    # An unused resource counts if it is this stage's. One source may declare those of other stages too.
+    # An unused resource still takes up its slot if it is in this stage's spaces. One source may declare the resources
+    # of other stages too, and those do not count.
     own = [each for each in declared if each.resource["space"] == spaces[each.resource["class"]]]
     return _by_register(own if _has_sdls_registers(own, spaces) else in_use, spaces)

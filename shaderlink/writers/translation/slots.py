@@ -21,19 +21,20 @@ class Wanted(NamedTuple):
     size: int = 1
     fixed: int | None = None  # It gets this slot, or the build fails.
     preferred: int | None = None  # It gets this slot if that is free.
-    rank: tuple[int, ...] = ()  # Of those that want one slot, or just any, the lowest rank chooses first.
+    rank: tuple[int, ...] = ()  # Where several want the same slot, or any free one, the lowest rank chooses first.
 
 
-def assign_slots(wanted: Sequence[Wanted], limits: Mapping[Hashable, int]) -> list[int]:
-    """The first slot of each. `limits` has the number of slots of each table that has an end."""
+def assign_slots(wanted: Sequence[Wanted], table_sizes: Mapping[Hashable, int]) -> list[int]:
+    """The first slot of each of `wanted`. A table that is not in `table_sizes` has any number of slots."""
     taken: dict[Hashable, list[tuple[range, str]]] = {each.table: [] for each in wanted}
     slots: dict[int, int] = {}
     order = sorted(range(len(wanted)), key=lambda index: wanted[index].rank)
 
     def obstacle(each: Wanted, first: int) -> str:
         end = first + each.size
-        if end > limits.get(each.table, math.inf):
-            return f"'{each.name}' needs slot {end - 1}, and there are only {limits[each.table]} for a {each.table}"
+        if end > table_sizes.get(each.table, math.inf):
+            size = table_sizes[each.table]
+            return f"'{each.name}' needs slot {end - 1}, and there are only {size} for a {each.table}"
         others = (name for places, name in taken[each.table] if places.start < end and first < places.stop)
         return next((f"'{each.name}' and '{other}' share a slot" for other in others), "")
 
