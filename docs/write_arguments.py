@@ -10,9 +10,9 @@ PAGE = """# The known arguments
 
 <!-- docs/write_arguments.py writes this page. -->
 
-shaderlink reads the arguments of DXC by a table, which says how far a result may be [reused](cache.md) under each.
-An argument that is not in the table is passed on, and holds its shaders to level 1. Most also take a slash in place of
-the dash, and some an underscore in place of a hyphen. `…` stands for a value.
+shaderlink has a table of DXC's arguments, which gives the highest [cache level](cache.md) that is safe with each.
+An argument that is not in the table is passed on to DXC, and holds its shaders to level 1. Many arguments may also be
+written with a slash in place of the dash, and some with an underscore in place of a hyphen. `…` stands for a value.
 
 ## Accepted
 
@@ -32,7 +32,7 @@ These are accepted and not passed on, because DXC's library always acts as if th
 
 ## FXC
 
-The target `dxbc` takes these and no others. `-Zi` and `-Zss` hold a shader to level 1, and
+The target `dxbc` takes only the arguments below. `-Zi` and `-Zss` hold a shader to level 1, and
 `-enable_unbounded_descriptor_tables` must stand under `dxbc_args`.
 
 {fxc}"""
