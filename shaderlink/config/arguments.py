@@ -15,7 +15,7 @@ _FOLDER_BESIDE_OUTPUT = re.compile(r"(?:\w[\w.-]*/)+")
 
 
 class CheckedArguments(NamedTuple):
-    """A list of arguments, less those that a config keeps under other keys."""
+    """A list of arguments, with `-I` and `-spirv` taken out because a config has `include_dirs` and `target`."""
 
     words: tuple[str, ...] = ()
     folders: tuple[str, ...] = ()
@@ -23,6 +23,7 @@ class CheckedArguments(NamedTuple):
 
 
 def _why_refused(argument: Argument, key: str) -> str:
+    """Why the argument may not stand under the config's key `key`, or "" if it may."""
     option = argument.option
     if argument.is_input:
         if dashed := dashed_spelling(argument.words[0]):
@@ -48,15 +49,21 @@ def _why_refused(argument: Argument, key: str) -> str:
 def checked_arguments(
     written: Sequence[str], key: str, path_of: Callable[[str, str], str], problems: Problems
 ) -> CheckedArguments:
-    """`key` is the config's key, or `link`. `path_of` makes a path relative to the root from the item that has it."""
+    """Check the arguments of one key, and report those that are refused.
+
+    `key` is the config's key, such as `spirv_args`, or "link" for the `args` of a link. `path_of(item, path)` makes a
+    path that was written in `item` relative to the folder of the main config.
+    """
     if not written:
         return CheckedArguments()
-    sources = [(str(word), item) for item in written for word in split_item(item)]
+    # One item may hold several words, as `-HV 2021` does. Errors point to the item, which knows its line.
+    words_and_items = [(str(word), item) for item in written for word in split_item(item)]
     words: list[str] = []
     folders: list[str] = []
     position, asks_for_spirv = 0, False
-    for argument in read_arguments([word for word, _ in sources]):
-        item, position = sources[position][1], position + len(argument.words)
+    for argument in read_arguments([word for word, _ in words_and_items]):
+        _, item = words_and_items[position]
+        position += len(argument.words)
         if argument.words == ("",):  # DXC takes an empty word only as an option's value.
             continue
         reads = argument.option.reads if argument.option else ""

@@ -29,11 +29,13 @@ def _bundles_of(family: Family) -> Iterator[Bundle]:
             yield Bundle(stem, "writer", (), base.variant, base.name, output.spec, output.suffixes)
 
 
-def shared_files(built: Sequence[tuple[Family, Sequence[Job | Link]]], claims: naming.OutputClaims) -> list[Bundle]:
-    """The blobs and the files of users' writers. Entries with one output share these, as ShaderMake's lines do."""
+def make_bundles(built: Sequence[tuple[Family, Sequence[Job | Link]]], claims: naming.OutputClaims) -> list[Bundle]:
+    """The blobs and the files of users' writers. Entries with the same `output` share one, as ShaderMake's lines do."""
     bundles: dict[str, tuple[Bundle, list[str]]] = {}
     for family, shaders in built:
-        for bundle in _bundles_of(family) if shaders else ():
+        if not shaders:
+            continue
+        for bundle in _bundles_of(family):
             if bundle.id not in bundles or bundles[bundle.id][0].writer != bundle.writer:
                 for path in bundle.outputs.values():
                     claims.claim(path, family.key, bundle.variant)

@@ -31,7 +31,8 @@ class Documents:
         self._read: set[str] = set()
         self._aliased = nodes.Extent()
         self.configs: list[Config] = []  # Each stands after those that it includes.
-        self.shader_names: set[str] = set()  # These count even if their entries are not valid.
+        # The names of invalid entries are here too, so that a link to one does not get a second error, "unknown input".
+        self.shader_names: set[str] = set()
 
     def add_file(self, file: str, including: tuple[str, ...] = ()) -> None:
         self._fingerprints[absolute_path(file)] = fingerprint(file)
@@ -46,8 +47,8 @@ class Documents:
             config: Config = Converter(self._problems).convert(node, Config, "the config")
         except InvalidError:
             return
-        sections = (value for key, value in (node if isinstance(node, Pairs) else ()) if key == "shaders")
-        self.shader_names.update(str(name) for section in sections if isinstance(section, Pairs) for name, _ in section)
+        if isinstance(node, Pairs) and isinstance(shaders := dict[str, Node](node).get("shaders"), Pairs):
+            self.shader_names.update(str(name) for name, _ in shaders)
         for written in config.include:
             file = self._reader.joined(os.path.dirname(cast(nodes.Text, written).file), written.replace("\\", "/"))
             if not os.path.isfile(file):
@@ -61,6 +62,7 @@ class Documents:
         self.configs.append(config)
 
     def merged(self, section: Callable[[Config], Mapping[str, T]], noun: str) -> dict[str, T]:
+        """One section, such as `shaders`, of all the configs together. A name that two of them define is an error."""
         keys: dict[str, str] = {}
         merged: dict[str, T] = {}
         for config in self.configs:

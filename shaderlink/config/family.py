@@ -1,4 +1,4 @@
-"""A shader or link with its axes, and the permutations that those give."""
+"""A family is one shader or link with all its permutations. An axis is one key under `permutations`."""
 
 from __future__ import annotations
 
@@ -18,20 +18,21 @@ from shaderlink.diagnostics import did_you_mean
 from shaderlink.job import Defines, Job, Link
 
 S = TypeVar("S", Job, Link)
-Axes = dict[str, dict[str | None, None]]  # The values of each, in order.
+Axes = dict[str, dict[str | None, None]]  # The values of each axis, as an ordered set. None leaves the macro undefined.
 
 
 class Family(NamedTuple):
-    """One named shader or link, before and after its permutations are counted out."""
+    """One named shader or link, with all that is needed to make its permutations."""
 
-    key: str  # The key of its entry, which messages point to.
+    key: str  # The key of its entry in the config. Error messages point there.
     base: Job | Link  # The unit before any permutation is applied.
     axes: Axes
     exclusions: tuple[dict[str, str | None], ...]
     options: Options
     templates: Templates
     is_from_glob: bool = False
-    choices: Mapping[tuple[str, str | None], Options] = {}  # What a named choice sets, by axis and choice.
+    # By axis and choice, the options of a named choice, such as `MATERIAL: {leaves: {ALPHA_TEST: 1}}`.
+    choices: Mapping[tuple[str, str | None], Options] = {}
 
 
 def defined(values: Values) -> Defines:
@@ -39,32 +40,34 @@ def defined(values: Values) -> Defines:
 
 
 def named_for(base: S, templates: Templates, chosen: Chosen) -> S:
+    """`base` with the output path and the header variable that the templates give for these values of the axes."""
     return structs.replace(
         base, stem=templates.stem(chosen, base.extension), header_variable=templates.variable(chosen)
     )
 
 
 class _Choice(NamedTuple):
-    """One value of one axis. Its pairs are shared between jobs, which matters when there are very many."""
+    """One value of one axis. Jobs share its tuples, which saves memory when there are very many jobs."""
 
     value: str | None
     permutation: Defines
     defines: Defines
-    word: str
-    settings: tuple[Options, ...]  # It has one if it sets more than macros.
+    suffix: str  # What it adds to a file name, such as `.FOG-1`.
+    options: tuple[Options, ...]  # Empty, unless the choice sets more than macros, such as `args`.
 
 
 def _choices(family: Family, axis: str) -> Iterator[_Choice]:
-    for value, word in zip(family.axes[axis], naming.axis_words(axis, tuple(family.axes[axis])), strict=True):
+    for value, suffix in zip(family.axes[axis], naming.axis_suffixes(axis, tuple(family.axes[axis])), strict=True):
         pairs = () if value is None else ((axis, value),)
         named = family.choices.get((axis, value))
-        settings = (named,) if named and named != Options(defines=named.defines) else ()
-        word = "" if axis in family.templates.named_axes else word
-        yield _Choice(value, pairs, defined(named.defines) if named else pairs, word, settings)
+        options = (named,) if named and named != Options(defines=named.defines) else ()
+        if axis in family.templates.named_axes:
+            suffix = ""
+        yield _Choice(value, pairs, defined(named.defines) if named else pairs, suffix, options)
 
 
-def with_settings(job: Job, settings: Iterable[Options]) -> Job:
-    chosen = functools.reduce(Options.then, settings)
+def with_choice_options(job: Job, options: Iterable[Options]) -> Job:
+    chosen = functools.reduce(Options.then, options)
     return structs.replace(
         job,
         profile=chosen.profile_for(job.profile),
@@ -83,23 +86,26 @@ def permutations(family: Family) -> Iterator[Job]:
     choices, order = [list(_choices(family, axis)) for axis in family.axes], list(family.axes)
     varying = {macro for axis in choices for choice in axis for macro, _ in choice.defines}.union(order)
     fixed = tuple(pair for pair in base.defines if pair[0] not in varying)
-    excluded: dict[tuple[int, ...], set[tuple[str | None, ...]]] = {}  # By the axes that an exclusion names.
+    # The excluded values, by the positions of the axes that an exclusion names. A permutation then needs one test for
+    # each such group, however long `exclude` is.
+    excluded: dict[tuple[int, ...], set[tuple[str | None, ...]]] = {}
     for exclusion in family.exclusions:
         positions = tuple(sorted(map(order.index, exclusion)))
         excluded.setdefault(positions, set()).add(tuple(exclusion[order[each]] for each in positions))
     for chosen in itertools.product(*choices):
-        values, permutation, defines, words, settings = zip(*chosen, strict=True)
+        values, permutation, defines, suffixes, options = zip(*chosen, strict=True)
         if any(tuple(values[each] for each in positions) in rows for positions, rows in excluded.items()):
             continue
-        job = (
-            named_for(base, family.templates, dict(zip(order, values, strict=True))) if family.templates.vary else base
-        )
-        stem = naming.within_name_limit(naming.with_suffix(job.stem, "".join(words)), ending)
+        job = base
+        if family.templates.depend_on_axes:
+            job = named_for(base, family.templates, dict(zip(order, values, strict=True)))
+        stem = naming.within_name_limit(naming.with_suffix(job.stem, "".join(suffixes)), ending)
         job = structs.replace(job, stem=stem, permutation=sum(permutation, ()), defines=sum(defines, fixed))
-        yield with_settings(job, sum(settings, ())) if any(settings) else job
+        yield with_choice_options(job, sum(options, ())) if any(options) else job
 
 
 def names_known_values(chosen: dict[str, str | None], axes: Axes, problems: Problems) -> bool:
+    """Whether every macro in `chosen` is an axis that has that value. Those that are not are reported."""
     problems_before = len(problems)
     for macro, value in chosen.items():
         if macro not in axes:

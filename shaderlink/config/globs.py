@@ -1,4 +1,7 @@
-"""Source globs. They heed letter case on every system, and note each folder that they read."""
+"""Expands source globs. Letter case matters on every system.
+
+Each folder that is listed gets a fingerprint, so that a new file in it is noticed.
+"""
 
 from __future__ import annotations
 
@@ -16,10 +19,11 @@ def is_glob(pattern: str) -> bool:
 
 
 class Patterns:
-    """Patterns of files, in order. One without a folder is held against the file's name."""
+    """An ordered list of file patterns. A pattern without `/`, such as `*PS.hlsl`, matches a name in any folder."""
 
     def __init__(self, patterns: Iterable[str]) -> None:
-        # A generated list names thousands of single files, and those are found without trying each.
+        # A generated config may list thousands of plain file names. They go into a dict, since matching each against
+        # every file would take quadratic time.
         self._plain: dict[str, int] = {}
         self._wild: list[tuple[int, str]] = []
         for index, pattern in enumerate(each.replace("\\", "/") for each in patterns):
@@ -29,6 +33,7 @@ class Patterns:
                 self._plain.setdefault(pattern, index)
 
     def first_match(self, relative: str) -> int | None:
+        """The index of the first pattern that matches the path, or None."""
         name = posixpath.basename(relative)
         plain = (self._plain[each] for each in (relative, name) if each in self._plain)
         wild = (index for index, pattern in self._wild if fnmatchcase(relative if "/" in pattern else name, pattern))
@@ -58,9 +63,10 @@ def _walk(folder: str, parts: list[str], fingerprints: dict[str, int]) -> Iterat
 
 
 def expand(folder: str, pattern: str, fingerprints: dict[str, int]) -> tuple[str, list[str]]:
-    """The pattern's fixed folder, and the files that match, relative to that. Raises OSError."""
+    """The folder before the pattern's first wildcard, and the matching files relative to it. Raises OSError."""
     parts = pattern.replace("\\", "/").split("/")
     fixed = next(index for index, part in enumerate(parts) if is_glob(part))
     base = "/".join(parts[:fixed]) or "."
+    # `**/**` means the same as `**`, and would walk the folders many times over.
     wild = [part for index, part in enumerate(parts) if index >= fixed and parts[index - 1 : index + 1] != ["**", "**"]]
     return base, sorted(set(_walk(os.path.join(folder, base), wild, fingerprints)))

@@ -1,4 +1,8 @@
-"""Makes a link's permutations: one for each way in which its libraries' permutations agree."""
+"""Makes a link's permutations, as a database joins tables.
+
+If two libraries both have the axis `FOG`, only permutations with the same value of `FOG` are linked together. An axis
+that only one library has is combined with every permutation of the others.
+"""
 
 from __future__ import annotations
 
@@ -24,14 +28,21 @@ class _Row(NamedTuple):
 
 
 class Joiner:
-    """Makes the Links of one variant. `built` has its jobs, and must get each link before the next is made."""
+    """Makes the Links of one variant.
+
+    `built` has the variant's jobs by shader name. The caller adds the result of each `links` call to it, because a
+    later link may have an earlier one as an input.
+    """
 
     def __init__(self, built: Built, problems: Problems) -> None:
         self._built, self._problems = built, problems
         self._indexes: dict[tuple[str, ...], dict[tuple[str | None, ...], list[Job | Link]]] = {}
 
     def _matching(self, name: str, pinned: Mapping[str, str | None]) -> list[Job | Link]:
-        """Find the permutations that have these values. An index keeps a link for each of many from taking long."""
+        """The permutations of `name` that have the pinned values.
+
+        They are indexed, because a config may have one link for each of thousands of permutations.
+        """
         if (index := self._indexes.get((name, *pinned))) is None:
             index = self._indexes[name, *pinned] = {}
             for shader in self._built[name][1]:
@@ -68,17 +79,16 @@ class Joiner:
         assert isinstance(base, Link)
         if not (rows := self._join(entry.libraries)):
             self._problems.add(family.key, f"no permutations of the inputs of '{family.key}' match each other")
-        words = {
-            macro: dict(zip(choices, naming.axis_words(macro, tuple(choices)), strict=True))
+        suffixes = {
+            macro: dict(zip(choices, naming.axis_suffixes(macro, tuple(choices)), strict=True))
             for macro, choices in family.axes.items()
             if macro not in templates.named_axes
         }
         links = []
         for row in rows:
             link = named_for(base, templates, row.values)
-            stem = naming.with_suffix(
-                link.stem, "".join(words[macro][row.values[macro]] for macro in row.values if macro in words)
-            )
+            suffix = "".join(suffixes[macro][value] for macro, value in row.values.items() if macro in suffixes)
+            stem = naming.with_suffix(link.stem, suffix)
             permutation = tuple((macro, value) for macro, value in row.values.items() if value is not None)
             stem = naming.within_name_limit(stem, naming.longest_ending(link))
             links.append(structs.replace(link, stem=stem, permutation=permutation, inputs=row.inputs))

@@ -6,15 +6,18 @@ from collections.abc import Iterable
 
 from shaderlink.config.nodes import Problems
 
-MAX_UNITS = 1_000_000  # Of jobs, and again of links.
-_COUNTLESS = 10**15  # Counting stops here. Thousands of axes would give a number too long to compute with, or to print.
+MAX_UNITS = 1_000_000  # A build may have this many jobs, and as many links.
+_MAX_COUNT = 10**15  # Counting stops here. Thousands of axes would give a number too long to compute with, or to print.
 
 
 def product_of(factors: Iterable[int]) -> int:
-    """A factor of 0 counts as 1. An empty axis is an error of its own, and must not hide the size of the others."""
+    """The product, capped at _MAX_COUNT.
+
+    A factor of 0 counts as 1, because an empty axis is an error of its own and must not hide the size of the others.
+    """
     product = 1
     for factor in filter(None, factors):
-        product = min(product * factor, _COUNTLESS)
+        product = min(product * factor, _MAX_COUNT)
     return product
 
 
@@ -25,9 +28,9 @@ class Total:
         self._noun, self._problems, self._count = noun, problems, 0
 
     def add(self, key: str, count: int) -> None:
-        """Count in the entry at `key`. Raises ConfigError if that passes the limit."""
+        """Add the jobs or links of the entry `key`. Raises ConfigError if the total then passes the limit."""
         self._count += count
         if self._count > MAX_UNITS:
-            total = f"{'over ' if self._count >= _COUNTLESS else ''}{min(self._count, _COUNTLESS):,}"
+            total = f"{'over ' if self._count >= _MAX_COUNT else ''}{min(self._count, _MAX_COUNT):,}"
             limit = f"the limit of {MAX_UNITS:,} {self._noun}"
             self._problems.stop(key, f"with '{key}' the build has {total} {self._noun}, which passes {limit}")

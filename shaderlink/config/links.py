@@ -28,7 +28,9 @@ class Catalogue:
     families: dict[str, Family]  # The shaders and the earlier links, by name.
     entries: dict[str, list[str]]  # The names that each entry gives. A glob or a list of entry points gives several.
     left_out: set[str]  # The entries that are for other variants, or whose errors have been reported.
-    names_elsewhere: Callable[[], set[str]]  # The shaders of the entries that are for other variants.
+    # Gives the shader names of the entries that are for other variants. It expands globs, so it is called only for a
+    # name that is otherwise unknown.
+    names_elsewhere: Callable[[], set[str]]
 
     def add_link(self, key: str, family: Family | None) -> None:
         if family:
@@ -41,8 +43,8 @@ class Library(NamedTuple):
     """One library of a link: a shader or an earlier link, or else a prebuilt `file`."""
 
     name: str
-    pinned: dict[str, str | None]
-    free_axes: Axes
+    pinned: dict[str, str | None]  # The axes whose values the input fixes, as in `{shader: brdf, defines: {FOG: 1}}`.
+    free_axes: Axes  # The library's other axes, which become axes of the link.
     file: str = ""
 
 
@@ -79,14 +81,18 @@ class LinkReader:
         return Library(base.name, pinned, {macro: each for macro, each in family.axes.items() if macro not in pinned})
 
     def _libraries(self, written: str | PinnedInput, catalogue: Catalogue) -> list[Library | None]:
-        """None stands for one that is wrong, or is not in this variant."""
+        """The libraries that one item of `inputs` names.
+
+        None stands for a library that cannot be used. Either an error has been reported for it, or it belongs to
+        another variant, which is no error.
+        """
         name, pinned = (written, {}) if isinstance(written, str) else (written.shader, written.defines)
         if names := catalogue.entries.get(name, [name] if name in catalogue.families else []):
             return [self._library(name, catalogue.families[each], pinned) for each in names]
         if name in catalogue.entries:
             self._problems.add(name, f"'{name}' has no shader to link")
         elif name in catalogue.left_out or name in catalogue.names_elsewhere():
-            pass
+            return [None]  # The input is for another variant, or its own entry already has an error.
         elif isinstance(written, str) and "." in name:
             file = self._reader.require_file(name, "library")
             return [Library(posixpath.splitext(posixpath.basename(file))[0], {}, {}, file)]
@@ -128,17 +134,19 @@ class LinkReader:
     def read(
         self, key: str, entry: LinkEntry, inherited: Options, catalogue: Catalogue, variant: str
     ) -> LinkFamily | None:
-        """None if an input is wrong, or is not in this variant."""
+        """Returns None if the link is left out, because an input has an error or belongs to another variant."""
         options = self._options(key, entry, inherited)
         found = [each for written in entry.inputs for each in self._libraries(written, catalogue)]
         libraries = [each for each in found if each]
         if not entry.inputs:
             self._problems.add(key, f"'{key}' has no inputs")
-        for name in (name for name, count in Counter(each.name for each in libraries).items() if count > 1):
-            self._problems.add(key, f"two inputs of '{key}' have the same name, '{name}'")
+        for name, count in Counter(each.name for each in libraries).items():
+            if count > 1:
+                self._problems.add(key, f"two inputs of '{key}' have the same name, '{name}'")
         axes: Axes = {}
-        for macro, values_of_axis in (pair for each in libraries for pair in each.free_axes.items()):
-            axes.setdefault(macro, values_of_axis)
+        for library in libraries:
+            for macro, values_of_axis in library.free_axes.items():
+                axes.setdefault(macro, values_of_axis)
         extension = options.extension or ".dxil"
         profile = options.profile_for(self._reader.profile(entry.profile))
         values = {"name": key, "dir": ".", "stem": posixpath.basename(key), "entry": entry.entry}

@@ -76,7 +76,7 @@ class Essl(Slots):
 
 @dataclass(kw_only=True, slots=True)
 class Layer(Common):
-    """What may stand at the top, on a shader and on a variant."""
+    """The keys that may stand at the top, on a shader and on a variant. Those three layers apply in that order."""
 
     include_dirs: Annotated[Strings, "Folders to search, relative to this file."] = ()
     defines: Annotated[Values, "Macros. null leaves one undefined."] = field(default_factory=dict)

@@ -11,7 +11,7 @@ from shaderlink.config.nodes import Problems, place_of
 from shaderlink.job import Shader
 
 _MAX_SUFFIX_LENGTH = 100
-_MAX_NAME_BYTES = 255  # Of one file or folder, on every common file system.
+_MAX_NAME_BYTES = 255  # Every common file system allows a file or folder name of this length.
 _UNSAFE_ON_WINDOWS = re.compile(r'[<>:"|?*\x00-\x1f]|[. ](?=/)')
 _DEVICE_NAME = re.compile(r"(?:^|/)(?:con|prn|aux|nul|com\d|lpt\d)(?=[./]|$)", re.IGNORECASE)
 
@@ -26,7 +26,7 @@ def _escapes_folder(path: str) -> bool:
 
 
 def _safe_path(path: str) -> str:
-    """A name that Windows forbids is respelled, with a digest to keep it distinct."""
+    """Respell the names that Windows forbids, such as `aux` or `a:b`. A digest keeps the result distinct."""
     normal = posixpath.normpath(path.replace("\\", "/"))
     safe = _DEVICE_NAME.sub(r"\g<0>_", _UNSAFE_ON_WINDOWS.sub("_", normal))
     return safe if safe == normal else f"{safe}-{_short_digest(normal)}"
@@ -39,16 +39,16 @@ def output_stem(written: str, filled: str, extension: str, problems: Problems) -
 
 
 @functools.lru_cache(maxsize=4096)
-def axis_words(macro: str, values: tuple[str | None, ...]) -> tuple[str, ...]:
-    """What each value adds to a file name: `.FOG-1`. (SCons would take a target with `=` for a variable.)"""
+def axis_suffixes(macro: str, values: tuple[str | None, ...]) -> tuple[str, ...]:
+    """What each value adds to a file name, such as `.FOG-1`. SCons would take `FOG=1` in a target for a variable."""
     folded = [value.casefold() for value in values if value is not None]
-    has_twins = len(set(folded)) < len(folded)
+    has_case_clash = len(set(folded)) < len(folded)
 
-    def word(value: str) -> str:
+    def suffix(value: str) -> str:
         plain = re.sub(r"[^A-Za-z0-9_]", "_", value)
-        return f".{macro}-{plain}" + ("" if plain == value and not has_twins else f"-{_short_digest(value)}")
+        return f".{macro}-{plain}" + ("" if plain == value and not has_case_clash else f"-{_short_digest(value)}")
 
-    return tuple("" if value is None else word(value) for value in values)
+    return tuple("" if value is None else suffix(value) for value in values)
 
 
 def _shortened(name: str, room: int) -> str:
@@ -59,7 +59,7 @@ def _shortened(name: str, room: int) -> str:
 
 def within_name_limit(stem: str, ending_bytes: int = 0) -> str:
     """The path with each name cut to what a file system takes, leaving room at its end for an extension."""
-    if 4 * len(stem) + ending_bytes <= _MAX_NAME_BYTES:
+    if 4 * len(stem) + ending_bytes <= _MAX_NAME_BYTES:  # A character takes at most four bytes in UTF-8.
         return stem
     *folders, name = stem.split("/")
     return "/".join(
@@ -68,6 +68,7 @@ def within_name_limit(stem: str, ending_bytes: int = 0) -> str:
 
 
 def longest_ending(shader: Shader) -> int:
+    """The most bytes that any of the shader's outputs adds to its stem."""
     return max((len(path[len(shader.stem) :].encode()) for path in shader.outputs.values()), default=0)
 
 
@@ -95,15 +96,16 @@ class OutputClaims:
         )
 
     def _claim(self, folded: str, claimant: tuple[str, str], what: str) -> None:
-        if (earlier := self._owners.setdefault(folded, claimant)) is claimant or id(claimant[0]) in self._reported:
+        earlier = self._owners.setdefault(folded, claimant)
+        if earlier is claimant:
             return
         (first, first_variant), (owner, variant) = earlier, claimant
+        if id(owner) in self._reported:  # An entry gets one error, however many of its permutations clash.
+            return
         self._reported.add(id(owner))
         if first_variant != variant:
-            who, what = (
-                f"the variants '{first_variant}' and '{variant}' of '{owner}'",
-                f"{what}; put {{variant}} into its path",
-            )
+            who = f"the variants '{first_variant}' and '{variant}' of '{owner}'"
+            what += "; put {variant} into its path"
         else:
             who = f"two jobs of '{owner}'" if first is owner else f"'{owner}' and '{first}' ({place_of(first)})"
         self._problems.add(owner, f"{who} have the same {what}")

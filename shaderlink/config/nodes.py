@@ -20,8 +20,8 @@ from shaderlink.files import absolute_path, decode, read_bytes
 MAX_CONFIG_BYTES = 32 * 2**20
 MAX_ALIASED_VALUES = 2_000_000
 MAX_ALIASED_TEXT = 128 * 2**20
-# A byte that is not UTF-8 is decoded as a surrogate, which YAML rejects even in a comment. So it travels as a character
-# of a private use area.
+# A "stray byte" is one that is not UTF-8. Python decodes it as a surrogate, which YAML rejects even in a comment. So
+# while the file is parsed, each is replaced by a character from Unicode's private use area.
 _STRAY_BYTE = 0x10FF00
 _HIDE_STRAY_BYTES = {0xDC00 + byte: _STRAY_BYTE + byte - 0x80 for byte in range(0x80, 0x100)}
 _AS_LATIN_1 = {_STRAY_BYTE + byte - 0x80: byte for byte in range(0x80, 0x100)}
@@ -65,6 +65,13 @@ class Pairs(list[tuple[Text, "Node"]]):
 Node = Text | Items | Pairs
 
 
+def items_of(node: Node) -> list[Node]:
+    """Read a node as a list. One value alone is a list of one, and null is an empty list."""
+    if isinstance(node, Items):
+        return node
+    return [] if isinstance(node, Null) else [node]
+
+
 class Problems:
     """Collects errors, so that all are reported at once."""
 
@@ -82,7 +89,7 @@ class Problems:
         return len(self._found)
 
     def stop(self, where: Node | str, message: str) -> NoReturn:
-        """Report this with all found so far, where going on would be costly or pointless."""
+        """Raise ConfigError with this error and all earlier ones, where going on would be costly or pointless."""
         self.add(where, message)
         self.raise_if_any()
         raise AssertionError
@@ -100,7 +107,7 @@ def place_of(text: str) -> str:
 
 
 def folder_of(text: str) -> str:
-    """Paths are relative to the file that has them."""
+    """The folder that a path in `text` is relative to: that of the config file, or else the current one."""
     return os.path.dirname(absolute_path(text.file)) if isinstance(text, Text) else os.getcwd()
 
 
@@ -127,7 +134,7 @@ class Extent:
 
 
 class _Anchor(NamedTuple):
-    """A node that aliases may name, with what each of them adds."""
+    """A node that aliases may name, with the size and the depth that each alias of it adds."""
 
     node: Node
     extent: Extent
@@ -146,7 +153,7 @@ class _Composer:
     def _text(self, event: Any, kind: type[Text] = Text, value: str = "") -> Text:
         return kind(value, self._file, event.start_mark.line + 1, event.start_mark.column + 1)
 
-    def _reach(self, event: Any, depth: int) -> None:
+    def _check_depth(self, event: Any, depth: int) -> None:
         if depth > MAX_DEPTH + 1:
             self._problems.stop(self._text(event), f"nested deeper than the limit of {MAX_DEPTH} levels")
         self._deepest = max(self._deepest, depth)
@@ -172,7 +179,7 @@ class _Composer:
             node = self._text(event, Null if not event.style and event.value in _NULLS else Text, event.value)
             node = with_stray_bytes_read(node, self._problems)
         else:
-            self._reach(event, depth + 1)
+            self._check_depth(event, depth + 1)
             children = []
             while not isinstance(child := next(self._events), yaml.CollectionEndEvent):
                 children.append(self.node(child, depth + 1))
@@ -188,7 +195,7 @@ class _Composer:
                 self._text(event), f"'*{event.anchor}' names no finished anchor; quote a pattern that starts with '*'"
             )
         node, extent, levels = self._anchors[event.anchor]
-        self._reach(event, depth + levels)
+        self._check_depth(event, depth + levels)
         self._values += extent.values
         self._characters += extent.characters
         self._aliased.values += extent.values
@@ -224,7 +231,10 @@ class _Composer:
 
 
 def parse(text: str, file: str, problems: Problems, aliased: Extent | None = None) -> Node:
-    """Raises ConfigError at once if it is not YAML. `aliased` counts what aliases add, over all of a config's files."""
+    """Raises ConfigError at once if the text is not YAML.
+
+    `aliased` is shared by a config and those that it includes, so that the limits on aliases hold for all together.
+    """
     root: Node = Null("", file, 1, 1)
     try:
         events = yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
@@ -232,7 +242,8 @@ def parse(text: str, file: str, problems: Problems, aliased: Extent | None = Non
         for event in events:
             if isinstance(event, yaml.NodeEvent):
                 node = composer.node(event, 0)
-                if (documents := documents + 1) == 1:
+                documents += 1
+                if documents == 1:
                     root = node
                 elif not isinstance(node, Null):
                     problems.add(node, "a config is one YAML document, and a second starts here")
@@ -240,8 +251,9 @@ def parse(text: str, file: str, problems: Problems, aliased: Extent | None = Non
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         line, column = (mark.line, mark.column) if mark else (0, 0)
-        at = "".join(text.split("\n")[line : line + 1])[column : column + 1]
-        hint = {"\t": "; YAML does not allow tabs here", "*": "; quote a pattern that starts with '*'"}.get(at, "")
+        character = "".join(text.split("\n")[line : line + 1])[column : column + 1]
+        hints = {"\t": "; YAML does not allow tabs here", "*": "; quote a pattern that starts with '*'"}
+        hint = hints.get(character, "")
         if "\xa0" in text.translate(_AS_LATIN_1):
             hint = "; the file has a no-break space, which YAML does not take for a space"
         elif "alias" in (error.context or ""):
@@ -281,7 +293,7 @@ def _placed(value: Plain, file: str, line: int) -> Node:
 
 
 def from_python(value: object, file: str, line: int) -> Node:
-    """Python values as the nodes of a config that has them at that line."""
+    """Turn Python values into nodes, as if a config had them at `file` and `line`."""
     try:
         return _placed(as_plain(value), file, line)
     except UsageError as error:

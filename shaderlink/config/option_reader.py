@@ -1,4 +1,4 @@
-"""Checks the options of one layer of a config, each where it was written."""
+"""Checks the options of one layer of a config: the top level, a shader, a link or a variant."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ _EXTENSION = re.compile(r"(?:\.[\w-]+)+")
 
 
 class OptionReader:
-    """Checks the keys of a layer, and makes its paths relative to the root."""
+    """Checks the keys of a layer, and makes its paths relative to `root`, the folder of the main config."""
 
     def __init__(
         self,
@@ -45,19 +45,29 @@ class OptionReader:
         self._read_outputs: dict[tuple[int, ...], Outputs] = {}
 
     def joined(self, folder: str, path: str, start: str = "") -> str:
-        """Join two paths. `a/..` is dropped, unless `a`, seen from `start`, is a symbolic link."""
+        """Join and normalise two paths. A relative result starts at the folder `start`.
+
+        If `a` is a symbolic link, `a/../b` is not the same as `b`, so such a path keeps its `..`.
+        """
         whole = posixpath.join(folder.replace(os.sep, "/"), path)
         parts = whole.split("/")
-        for index in (index for index, part in enumerate(parts) if part == ".." and sys.platform != "win32"):
+        for index, part in enumerate(parts):
+            if part != ".." or sys.platform == "win32":  # Windows drops `a/..` before it looks at `a`.
+                continue
             left = os.path.join(start, posixpath.normpath("/".join(parts[:index]) or "."))
             if os.path.basename(left) not in (".", ".."):
                 self._fingerprints.setdefault(absolute_path(left), fingerprint(left))
                 if os.path.islink(left):
-                    return "/" * whole.startswith("/") + "/".join(part for part in parts if part not in ("", "."))
+                    kept = "/".join(each for each in parts if each not in ("", "."))
+                    return f"/{kept}" if whole.startswith("/") else kept
         return posixpath.normpath(whole)
 
     def path(self, written: str, text: str | None = None) -> str:
-        """Relative to the root. An absolute path outside it stays, since it is then the same from every checkout."""
+        """Make the path `written` relative to the root.
+
+        If `text` is given, it is the path, and `written` only says which config file has it. An absolute path outside
+        the root stays absolute, since it is then the same from every checkout.
+        """
         path = (written if text is None else text).replace("\\", "/")
         if os.path.isabs(path):
             relative = relative_path(path, self._root)
@@ -94,9 +104,8 @@ class OptionReader:
     def profile(self, profile: str) -> str:
         if not PROFILE.fullmatch(profile):
             model = "_".join(re.findall(r"\d+", profile)[:2]) or "6_6"
-            choices = [each for stage in _STAGES if PROFILE.fullmatch(each := f"{stage}_{model}")] or [
-                f"{stage}_6_6" for stage in _STAGES
-            ]
+            with_that_model = [each for stage in _STAGES if PROFILE.fullmatch(each := f"{stage}_{model}")]
+            choices = with_that_model or [f"{stage}_6_6" for stage in _STAGES]
             self._problems.add(
                 profile, f"unknown profile '{profile}'{did_you_mean(profile, choices) or '; write one like ps_6_6'}"
             )
@@ -125,7 +134,7 @@ class OptionReader:
         return model and model.replace(".", "_")
 
     def _outputs(self, items: tuple[object, ...]) -> Outputs:
-        """A YAML alias gives many entries the same list, and a writer is loaded once for it."""
+        """Read each list once. A YAML alias gives many entries the same list, and loading its writers is slow."""
         if (key := tuple(map(id, items))) not in self._read_outputs:
             self._read_outputs[key] = read_outputs(
                 cast(tuple[Node, ...], items), self._pipelines.plugins, self._problems

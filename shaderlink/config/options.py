@@ -25,7 +25,8 @@ Outputs = tuple[str | UserWriter, ...]
 class Options:
     """The checked keys of one layer, or of several merged."""
 
-    include_dirs: tuple[tuple[str, str | None], ...] = ()  # Each with the one target that it is for, if any.
+    # Each folder, with the target that it is for, or None for all targets.
+    include_dirs: tuple[tuple[str, str | None], ...] = ()
     defines: Values = field(default_factory=dict)
     args: tuple[str, ...] = ()
     dxil_args: tuple[str, ...] = ()
@@ -39,7 +40,8 @@ class Options:
     extension: str | None = None
     blob_extension: str | None = None
     convention: Convention | None = None
-    output: str | None = None  # That of the top or of a variant. A shader's own comes before it.
+    # The `output` of the last layer that has one. A shader's own `output` overrides it, even a variant's.
+    output: str | None = None
     header_variable: str | None = None
     header_extension: str | None = None
     profile: str | None = None
@@ -62,7 +64,9 @@ class Options:
     @property
     def all_args(self) -> tuple[str, ...]:
         own: tuple[str, ...] = getattr(self, f"{self._compiled_to}_args")
-        return ("-spirv",) * (self._compiled_to == "spirv") + self.args + own
+        if self._compiled_to == "spirv":
+            return ("-spirv", *self.args, *own)
+        return self.args + own
 
     @property
     def all_include_dirs(self) -> tuple[str, ...]:
@@ -77,18 +81,16 @@ class Options:
     @property
     def formats(self) -> tuple[Format, ...]:
         """The outputs of each job. A blob is not among them, because it is one file for many jobs."""
-        return (
-            ("binary",)
-            if self.outputs is None
-            else tuple(each for each in self.outputs if isinstance(each, str) and each in WRITERS)
-        )
+        if self.outputs is None:
+            return ("binary",)
+        return tuple(each for each in self.outputs if isinstance(each, str) and each in WRITERS)
 
     @property
     def has_user_writer(self) -> bool:
         return not all(isinstance(each, str) for each in self.outputs or ())
 
     def profile_for(self, own: str) -> str:
-        """A shader's own profile under these options. Libraries for linking and root signatures have no model."""
+        """Apply `profile` and `shader_model` to a shader's profile. `lib_6_x` and `rootsig_1_1` have no model."""
         profile = self.profile or own
         has_model = profile[-1:].isdigit() and not Profile(profile).is_root_signature
         return f"{Profile(profile).stage}_{self.shader_model}" if self.shader_model and has_model else profile

@@ -38,7 +38,7 @@ def read_outputs(items: Sequence[Node], plugins: Plugins, problems: Problems) ->
             problems.add(item, "an output is written 'name', or 'file.py:Class: {option: value}'")
         elif ":" in name or name.endswith(".py"):
             outputs.append(_user_writer(name, options, plugins, problems))
-        elif name in (*WRITERS, *BLOBS) and name is item:
+        elif name in (*WRITERS, *BLOBS) and name is item:  # A built-in output stands alone, without options.
             outputs.append(str(name))
         else:
             choices = [*WRITERS, *BLOBS]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from shaderlink.config.nodes import Items, Node, Null, Problems, Text, parse
+from shaderlink.config.nodes import Node, Problems, Text, items_of, parse
 from shaderlink.config.plugins import Plugins, name_and_options
 from shaderlink.diagnostics import did_you_mean
 from shaderlink.job import PassSpec
@@ -33,27 +33,30 @@ class Pipelines:
 
     def _read(self, node: Node) -> Pipeline:
         steps: list[tuple[Text, Node]] = []
-        for item in node if isinstance(node, Items) else [] if isinstance(node, Null) else [node]:
+        for item in items_of(node):
             if step := name_and_options(item):
                 steps.append(step)
             else:
                 self._problems.add(item, "a pass is written 'name' or 'name: {option: value}'; check the indentation")
         names: list[str] = [name for name, _ in steps]
-        if "strip-export" in names and "internalize" in names[(stripped := names.index("strip-export")) :]:
-            self._problems.add(
-                names[stripped], "'strip-export' before 'internalize' would hide every export; put it after"
-            )
+        if "strip-export" in names:
+            stripped = names.index("strip-export")
+            if "internalize" in names[stripped:]:
+                self._problems.add(
+                    names[stripped], "'strip-export' before 'internalize' would hide every export; put it after"
+                )
         return tuple(filter(None, (self._spec(name, options) for name, options in steps)))
 
     def _spec(self, name: Text, options: Node) -> PassSpec | None:
-        from shaderlink.passes.registry import find_pass  # It imports the IR model, and many configs have no pass.
+        # The registry is imported late, because it loads the IR model and many configs have no pass.
+        from shaderlink.passes.registry import find_pass
 
         found = self.plugins.spec("pass", name, options, find_pass)
         return found[0] if found else None
 
 
 def parse_passes(text: str, root: str) -> Pipeline:
-    """`--passes`, which is a YAML list without its brackets."""
+    """Read the value of `--passes`, which is a YAML list without its brackets."""
     problems = Problems()
     pipeline = Pipelines(root, problems, {}).resolve(parse(f"[{text}]", "--passes", problems))
     problems.raise_if_any()

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple, cast
 
 from shaderlink.config import globs, naming, nodes
-from shaderlink.config.bundles import shared_files
+from shaderlink.config.bundles import make_bundles
 from shaderlink.config.documents import Documents
 from shaderlink.config.family import Family, permutations
 from shaderlink.config.joining import Joiner
@@ -28,7 +28,7 @@ from shaderlink.files import absolute_path
 from shaderlink.job import Bundle, Job, Link, Plan, Unit
 
 
-class _Outline(NamedTuple):
+class _VariantEntries(NamedTuple):
     """The shaders and links of one variant, before their permutations are made."""
 
     variant: str
@@ -51,7 +51,7 @@ class _Planner:
         self.documents = Documents(self._reader, self._problems, self._fingerprints)
 
     def _variants(self, names: Sequence[str], file: str) -> dict[str, Options]:
-        """Every variant is checked, whichever is built. "" stands for none."""
+        """The options of every variant, by name. All are checked, whichever is built. "" is a build without one."""
         variants = {"": Options()}
         for config in self.documents.configs:
             for key, layer in config.variants.items():
@@ -73,13 +73,13 @@ class _Planner:
                 total.add(key, builds * self._shaders.job_count(entry))
 
     def _count_link_entries(self, entries: Mapping[str, LinkEntry], variants: Sequence[str]) -> None:
-        """A link's permutations are counted as it is read. So many entries would be too slow even to read."""
+        """Refuse too many link entries before any is read. `_read_entries` counts their permutations later."""
         total = Total("links", self._problems)
         for key in entries:
             total.add(key, len(variants))
 
     def _families(self, entries: Mapping[str, ShaderEntry], top: Options, last: Options, variant: str) -> Catalogue:
-        """The shaders of one variant. `last` has what the variant and the command line add."""
+        """The shaders of one variant. `top` has the top-level options, and `last` those of the variant and command."""
         found = {
             key: list(self._shaders.families(key, entry, top.then(self._reader.read(entry)).then(last), variant))
             for key, entry in entries.items()
@@ -91,7 +91,7 @@ class _Planner:
         for family in families:
             name = family.base.name
             if family.is_from_glob and name in named:
-                continue  # An entry of its own takes a shader out of the glob.
+                continue  # A shader that also has an entry of its own is taken from that entry, not from the glob.
             if (first := by_name.setdefault(name, family)) is not family:
                 self._problems.add(
                     family.key,
@@ -99,11 +99,14 @@ class _Planner:
                 )
         names = {key: [each.base.name for each in of_entry] for key, of_entry in found.items()}
         others = {key: entry for key, entry in entries.items() if key not in found}
-        names_elsewhere = functools.cache(lambda: _Planner(self._root, bool)._names_of(others))
+        names_elsewhere = functools.cache(lambda: _Planner(self._root, lambda _: True)._names_of(others))
         return Catalogue(by_name, names, self.documents.shader_names - found.keys(), names_elsewhere)
 
     def _names_of(self, entries: Mapping[str, ShaderEntry]) -> set[str]:
-        """Call it on a planner of its own, since the errors of an entry that is not built are not to be reported."""
+        """The shader names that come from globs and from lists of entry points in these entries.
+
+        Call this on a throwaway planner, so that the errors of entries that are not being built are not reported.
+        """
         several = {
             key: each for key, each in entries.items() if globs.is_glob(each.source) or not isinstance(each.entry, str)
         }
@@ -116,16 +119,16 @@ class _Planner:
             for each in self._shaders.families(key, entry, Options(), "")
         }
 
-    def _outline(
+    def _read_entries(
         self,
         entries: Mapping[str, ShaderEntry],
         links: Mapping[str, LinkEntry],
         top: Options,
         last: Options,
         variant: str,
-    ) -> _Outline:
+    ) -> _VariantEntries:
         catalogue = self._families(entries, top, last, variant)
-        outline = _Outline(variant, list(catalogue.families.values()), [])
+        found = _VariantEntries(variant, list(catalogue.families.values()), [])
         for key, entry in links.items():
             if key in catalogue.families:
                 self._problems.add(key, f"a shader and a link are both named '{key}', so they have the same output")
@@ -133,8 +136,8 @@ class _Planner:
             catalogue.add_link(key, link and link.family)
             if link:
                 self._link_total.add(key, link.size)
-                outline.links.append(link)
-        return outline
+                found.links.append(link)
+        return found
 
     def _claim(self, family: Family, shader: Job | Link) -> None:
         key, variant = family.key, shader.variant
@@ -142,26 +145,27 @@ class _Planner:
             self._claims.claim(path, key, variant)
         if not shader.header_variable and ("c-header" in shader.formats or "cpp-header" in shader.formats):
             self._claims.claim_array(shader.array_name, key, variant)
+        # A unit's id is the path of its binary, and must be unique even if that file is not written.
         if "binary" not in shader.formats:
             self._claims.claim(f"{shader.id} (not written)", key, variant)
         if not shader.profile and isinstance(shader, Job) and shader.language != "llvm" and family.choices:
             self._problems.add(key, f"'{shader.label}' has no profile; give one to the shader, or to every choice")
 
-    def _units(self, outline: _Outline) -> list[Unit]:
-        variant, built = outline.variant, dict[str, tuple[Family, Sequence[Job | Link]]]()
-        for family in outline.shaders:
+    def _units(self, entries: _VariantEntries) -> list[Unit]:
+        variant = entries.variant
+        built: dict[str, tuple[Family, Sequence[Job | Link]]] = {}
+        for family in entries.shaders:
             built[family.base.name] = (family, list(permutations(family)))
         joiner = Joiner(built, self._problems)
-        for link in outline.links:
+        for link in entries.links:
             built[link.family.key] = (link.family, joiner.links(link))
         for family, shaders in built.values():
             for shader in shaders:
                 self._claim(family, shader)
         members = [each for _, shaders in built.values() for each in shaders]
-        units: list[Unit] = [*members, *shared_files(list(built.values()), self._claims)]
-        if (
-            pack := next((each.pack for each in reversed(self.documents.configs) if each.pack is not None), None)
-        ) is not None:
+        units: list[Unit] = [*members, *make_bundles(list(built.values()), self._claims)]
+        if packs := [each.pack for each in self.documents.configs if each.pack is not None]:
+            pack = packs[-1]
             filled = pack.replace("{variant}", variant or DEFAULT_VARIANT)
             path = naming.within_name_limit(naming.output_stem(pack, filled, "", self._problems))
             self._claims.claim(path, pack, variant)
@@ -183,10 +187,10 @@ class _Planner:
         variants = self._variants(names, file)
         last = self._reader.read(added) if added else Options()
         # The links of all the variants are counted here, before the first permutation is made.
-        outlines = [
-            self._outline(entries, links, top, variants.get(name, Options()).then(last), name) for name in chosen
+        by_variant = [
+            self._read_entries(entries, links, top, variants.get(name, Options()).then(last), name) for name in chosen
         ]
-        units = [unit for outline in outlines for unit in self._units(outline)]
+        units = [unit for each in by_variant for unit in self._units(each)]
         settings = self.documents.settings()
         self._problems.raise_if_any()
         others = frozenset(variants.keys() - chosen)
@@ -218,7 +222,11 @@ def load_plan(
     exists: Callable[[str], bool] = os.path.isfile,
     added: Layer | None = None,
 ) -> Plan:
-    """`exists` lets a build system vouch for a source that it has yet to generate. `added` comes after the variant."""
+    """Read a config file and plan it. Raises ConfigError.
+
+    `exists` tests for a source. A build system passes its own, to accept a file that it has yet to generate. `added`
+    has the command line's options, such as `-D`, which apply after the variant's.
+    """
     with _without_garbage_collection():
         planner = _Planner(os.path.dirname(absolute_path(file)), exists)
         planner.documents.add_file(file)
@@ -226,14 +234,14 @@ def load_plan(
 
 
 def plan_from_python(config: Mapping[str, object], root: str, file: str, line: int) -> Plan:
-    """The same keys as Python values, written at `file` and `line`. Files need not exist yet."""
+    """Plan a config that is given as Python values. Errors point to `file` and `line`. Sources need not exist yet."""
     planner = _Planner(root, lambda _: True)
     planner.documents.add_node(nodes.from_python(config, file, line))
     return planner.plan([], file)
 
 
 def plan_from_node(config: Node, root: str, variant: str, file: str) -> Plan:
-    """A config that an importer has made of `file`."""
+    """Plan a config that an importer has made from `file`."""
     planner = _Planner(root, os.path.isfile)
     planner.documents.add_node(config)
     return planner.plan([variant], file)

@@ -25,7 +25,7 @@ def name_and_options(item: Node) -> tuple[Text, Node] | None:
 
 
 class Plugins:
-    """Loads what a config names, and notes the files of that code."""
+    """Loads the passes and writers that a config names, and adds the fingerprints of their files to the plan's."""
 
     def __init__(self, root: str, problems: Problems, fingerprints: dict[str, int]) -> None:
         self._root, self._problems, self._fingerprints = root, problems, fingerprints
@@ -33,13 +33,17 @@ class Plugins:
     def spec(
         self, noun: str, name: Text, options: Node, find: Callable[[str, str], Loaded]
     ) -> tuple[PassSpec, object] | None:
-        """The spec, and an instance with its options."""
+        """The spec, and an instance of the class with its options. Returns None after reporting an error.
+
+        `noun` is "pass" or "writer", for messages. `find(name, folder)` loads the class.
+        """
         folder, problems_before = folder_of(name), len(self._problems)
         try:
             loaded = find(name, folder)
             self._fingerprints.update(loaded.fingerprints)
             fields = fields_of(loaded.pass_class)
-            if fields and not isinstance(options, Pairs | Null):  # `expect-exports: [a, b]` sets the first option
+            # A value that is no mapping, as in `expect-exports: [a, b]`, sets the first option.
+            if fields and not isinstance(options, Pairs | Null):
                 options = Pairs([(Text(next(iter(fields)), name.file, name.line, name.column), options)])
                 options.start = name
             values = Converter(self._problems, as_plain_data=True).convert(

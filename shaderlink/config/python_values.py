@@ -1,4 +1,4 @@
-"""Keyword arguments as if they were YAML, so that they are checked the same way."""
+"""Turns keyword arguments into the text, lists and mappings of YAML, so that they are checked as a config is."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ Plain = str | None | list["Plain"] | dict[str, "Plain"]
 
 
 class _Reader:
-    """Counts what it reads. A list may hold another many times over, as a YAML alias does, or hold itself."""
+    """Converts values, and limits their number and depth. A list may hold itself, or another list many times over."""
 
     def __init__(self) -> None:
         self._room = MAX_VALUES
@@ -50,5 +50,5 @@ class _Reader:
 
 
 def as_plain(value: object) -> Plain:
-    """Each value as the text that it stands for. Nothing else about a value decides what is built."""
+    """Turn each single value into text. Only that text decides what is built, so `1` and `"1"` are the same."""
     return _Reader().read(value, "", 0)

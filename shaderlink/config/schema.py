@@ -14,6 +14,7 @@ from shaderlink.writers.table import BLOBS, WRITERS
 
 
 def _schema_of(annotation: Any, unconverted: dict[str, Any]) -> dict[str, Any]:
+    """`unconverted` is the schema to use for a field that is annotated as Unconverted."""
     origin, arguments, kind = analyse(annotation)
     described = {"description": typing.get_args(annotation)[1]} if typing.get_origin(annotation) is Annotated else {}
     if annotation == OutputItem:
@@ -23,7 +24,8 @@ def _schema_of(annotation: Any, unconverted: dict[str, Any]) -> dict[str, Any]:
     if origin is typing.Union:
         return described | {"anyOf": inner}
     if origin is Literal:
-        numbers = [float(each) for each in arguments if re.fullmatch(r"\d\.\d", str(each))]  # As YAML reads 2.1.
+        # An editor reads `version: 2.1` as a number, so the schema must allow that beside the text "2.1".
+        numbers = [float(each) for each in arguments if re.fullmatch(r"\d\.\d", str(each))]
         return described | {"enum": [*arguments, *numbers]}
     if kind is Items:
         return described | {"anyOf": [{"type": ["array", "null"], "items": inner[0]}, inner[0]]}

@@ -1,4 +1,4 @@
-"""How to build. An option beats an environment variable, which beats the config."""
+"""Reads the settings, such as the cache's size. An option overrides a variable, which overrides the config."""
 
 from __future__ import annotations
 
@@ -39,6 +39,7 @@ def _within(convert: Callable[[str], float], low: float, high: float = math.inf)
 
 
 _SECONDS = (_within(float, 0.001, _LONGEST_WAIT), "a positive number of seconds")
+# For each setting, its parser and the words for a valid value in an error message.
 _PARSERS: dict[str, tuple[Callable[[str], object], str]] = {
     "cache_dir": (lambda text: os.path.expanduser(text) or None, ""),
     "cache_size": (_size, "a size such as 500M or 5G"),
@@ -59,9 +60,10 @@ ENVIRONMENT = {
 
 
 def parse_setting(name: str, value: object, called: str) -> object:
+    """`called` is the user's spelling of the setting, for messages, such as `--jobs` or `SHADERLINK_JOBS`."""
     parse, wanted = _PARSERS[name]
     if name == "remote" and lacks_scheme(str(value)):
-        # The value is not quoted, since it may hold a password.
+        # The message leaves the value out, since it may hold a password.
         raise UsageError(
             f"{called} looks like a URL without its scheme; start it with https://, or with ./ if it is a folder"
         )
@@ -74,7 +76,7 @@ def parse_setting(name: str, value: object, called: str) -> object:
 
 
 def resolve_settings(from_config: Settings, options: Mapping[str, object]) -> Settings:
-    """Options that are None were not given."""
+    """Apply the environment variables and then `options` to the config's settings. An option of None is skipped."""
     values = {
         name: parse_setting(name, text, variable)
         for variable, name in ENVIRONMENT.items()

@@ -1,4 +1,4 @@
-"""Expands a shader entry over its files and entry points."""
+"""Expands a shader entry into families: one for each of its files and entry points, with all its permutations."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 
 from shaderlink.config import globs
-from shaderlink.config.family import Axes, Family, defined, named_for, names_known_values, with_settings
+from shaderlink.config.family import Axes, Family, defined, named_for, names_known_values, with_choice_options
 from shaderlink.config.limits import product_of
 from shaderlink.config.model import Choice, ShaderEntry, Variant
 from shaderlink.config.nodes import Problems, folder_of
@@ -34,7 +34,7 @@ class ShaderReader:
         return product_of([len(self._files(entry)), 1 if isinstance(entry.entry, str) else len(entry.entry)])
 
     def job_count(self, entry: ShaderEntry) -> int:
-        """The jobs of an entry in one variant, before `exclude`. None of them is made for this."""
+        """How many jobs an entry has in one variant, before `exclude`. They are counted without being made."""
         return product_of([self.family_count(entry), *map(len, entry.permutations.values())])
 
     def _files(self, entry: ShaderEntry) -> list[tuple[str, str]]:
@@ -43,7 +43,7 @@ class ShaderReader:
         return self._found[id(entry)]
 
     def _find_files(self, entry: ShaderEntry) -> list[tuple[str, str]]:
-        """Each source, relative to the root and relative to where the glob starts."""
+        """Two paths for each source: one relative to the root, and one relative to the folder where the glob starts."""
         if not globs.is_glob(entry.source):
             source = self._reader.require_file(entry.source, "source")
             return [(source, posixpath.basename(source))]
@@ -88,7 +88,11 @@ class ShaderReader:
         return axes, valid
 
     def _choice(self, written: Choice) -> Options:
-        """A key sets a macro of its name, unless its value can only be meant as the setting of that name."""
+        """Read a named choice, such as `{HALF: 1, args: [-enable-16bit-types]}`.
+
+        Each key is a macro, unless both its name and its value fit an option. So `profile: ps_6_6` sets the profile,
+        and `profile: 1` defines the macro `profile`.
+        """
         layer = Variant()
         for key, value in written.items():
             if key == "defines" and isinstance(value, dict):
@@ -130,13 +134,14 @@ class ShaderReader:
         patterns, profiles = globs.Patterns(by_pattern), list(by_pattern.values())
         for (source, relative), entry_point in itertools.product(self._files(entry), entry_points):
             language = entry.language or language_of(source)
-            is_text, stem = language == "llvm", posixpath.splitext(relative)[0]
-            extension = ".ll" if is_text else options.extension or EXTENSIONS[options.target or "dxil"]
-            is_given = options.profile or any(each.profile for each in choices.values())
-            profile = (
-                "" if is_given and entry.profile is None else self._profile(key, entry, relative, patterns, profiles)
-            )
-            profile = profile if is_text else options.profile_for(profile)
+            is_llvm, stem = language == "llvm", posixpath.splitext(relative)[0]
+            extension = ".ll" if is_llvm else options.extension or EXTENSIONS[options.target or "dxil"]
+            if entry.profile is None and (options.profile or any(each.profile for each in choices.values())):
+                profile = ""  # The variant or a choice supplies it.
+            else:
+                profile = self._profile(key, entry, relative, patterns, profiles)
+            if not is_llvm:
+                profile = options.profile_for(profile)
             name = (stem if is_glob else str(key)) + (f"_{entry_point}" if has_entry_list else "")
             values = {
                 "name": name if entry.output is None else key,
@@ -147,7 +152,8 @@ class ShaderReader:
                 "variant": variant or DEFAULT_VARIANT,
             }
             output = entry.output or options.output or written_at(key, "{name}")
-            (templates := Templates(output, options.header_variable, values, axes, self._problems)).report_unknown()
+            templates = Templates(output, options.header_variable, values, axes, self._problems)
+            templates.report_unknown()
             if entry.output is not None and (is_glob or has_entry_list):
                 name = posixpath.normpath(templates.path({}, without_variant=True))
             job = Job(
@@ -157,8 +163,8 @@ class ShaderReader:
                 entry=str(entry_point),
                 args=options.all_args,
                 pipeline=options.pipeline or (),
-                formats=("binary",) if is_text else options.formats,
-                suffixes=("",) if is_text else options.suffixes(extension),
+                formats=("binary",) if is_llvm else options.formats,
+                suffixes=("",) if is_llvm else options.suffixes(extension),
                 extension=extension,
                 variant=variant,
                 keeps_reflection=options.has_user_writer,
@@ -171,7 +177,10 @@ class ShaderReader:
                 convention=options.convention,
                 stated_language=entry.language,
             )
-            for each in [with_settings(job, [choice]) for choice in choices.values() if job.target == "dxbc"] or [job]:
+            to_check = [job]
+            if choices and job.target == "dxbc":  # A choice may bring a profile or an argument that FXC lacks.
+                to_check = [with_choice_options(job, [choice]) for choice in choices.values()]
+            for each in to_check:
                 for problem in problems_of(each, options):
                     self._problems.add(key, f"'{key}' {problem}")
             yield Family(key, named_for(job, templates, {}), axes, exclusions, options, templates, is_glob, choices)

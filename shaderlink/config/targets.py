@@ -16,15 +16,17 @@ from shaderlink.writers.table import WRITERS
 
 MAX_SLOT = 65535
 _DEFAULTS: dict[str, dict[str, Any]] = {
-    "msl": {"version": "2.1", "bindings": "pack"},  # Metal has few slots, and a table for each stage.
-    "glsl": {"version": 450, "bindings": "keep"},  # The stages of an OpenGL program share their slots.
+    # Metal has few slots, and each stage has its own, so they are numbered from 0.
+    "msl": {"version": "2.1", "bindings": "pack"},
+    # The stages of an OpenGL program share their slots, so a resource must keep its number in each of them.
+    "glsl": {"version": 450, "bindings": "keep"},
     "essl": {"version": 310, "bindings": "keep"},
 }
 _TITLES = {"spirv": "SPIR-V"}
 
 
 def translation_for(target: str | None, layers: Sequence[tuple[str, Slots]]) -> Translation | None:
-    """Merge the options that each layer has for the target."""
+    """Merge the layers' options for `msl`, `glsl` or `essl`. Returns None for any other target."""
     if target not in TRANSLATED:
         return None
     given, slots = dict(_DEFAULTS[target]), dict[str, int]()
@@ -47,7 +49,7 @@ def translation_for(target: str | None, layers: Sequence[tuple[str, Slots]]) -> 
     )
 
 
-def _for_fxc(job: Job) -> Iterator[str]:
+def _fxc_problems(job: Job) -> Iterator[str]:
     if job.language == "slang":
         yield "is Slang, which is not compiled to DXBC"
     elif Profile(job.profile).model.startswith("6"):
@@ -56,7 +58,7 @@ def _for_fxc(job: Job) -> Iterator[str]:
         yield f"targets DXBC, and FXC has no argument '{argument}'; move that to 'dxil_args' or 'spirv_args'"
 
 
-def _of_a_root_signature(job: Job, target: str) -> Iterator[str]:
+def _root_signature_problems(job: Job, target: str) -> Iterator[str]:
     lacking = [f"'{each}' output" for each in job.formats if not WRITERS[each].fits_root_signature]
     if job.pipeline:
         lacking.append("pipeline; give it 'pipeline: []'")
@@ -73,7 +75,7 @@ def problems_of(job: Job, options: Options) -> Iterator[str]:
     if "preprocessed" in options.formats and job.language == "slang":
         yield "is Slang, which has no 'preprocessed' output"
     if Profile(job.profile).is_root_signature:
-        yield from _of_a_root_signature(job, target)
+        yield from _root_signature_problems(job, target)
     elif job.language == "llvm":
         if job.target != "dxil":
             yield f"is LLVM text, which cannot become {target}"
@@ -88,7 +90,7 @@ def problems_of(job: Job, options: Options) -> Iterator[str]:
     if job.target == "msl" and job.profile.startswith("gs_"):
         yield "is a geometry shader, and Metal has no such stage; leave it out with 'variants'"
     if job.target == "dxbc":
-        yield from _for_fxc(job)
+        yield from _fxc_problems(job)
     elif job.language == "slang" and job.target != "dxil":
         for argument in untranslatable(parse(job.profile, job.args)):
             yield (

@@ -21,7 +21,7 @@ Chosen = Mapping[str, str | None]  # A value for each axis.
 
 
 def written_at(key: str, text: str) -> str:
-    """A default, placed at the key of its entry so that messages point there."""
+    """Give `text`, a default value, the file and line of the entry's key, so that an error in it points there."""
     return Text(text, key.file, key.line, key.column) if isinstance(key, Text) else text
 
 
@@ -54,7 +54,10 @@ def shadermake_suffix(chosen: Chosen, bare: Collection[str]) -> str:
 
 
 class Templates:
-    """The `output` and `header_variable` of one shader or link. `values` are the placeholders that are no axis."""
+    """The `output` and `header_variable` of one shader or link.
+
+    `values` has the placeholders that are the same for every permutation, such as `{name}` and `{stem}`.
+    """
 
     def __init__(
         self, output: str, variable: str | None, values: Mapping[str, str], axes: Collection[str], problems: Problems
@@ -67,9 +70,9 @@ class Templates:
             problems,
         )
         named = {each[1] or "hash" for each in _PLACEHOLDER.finditer(output)} - values.keys()
-        # An axis that the output names adds no suffix.
+        # An axis that `output` names, as in `Blur{TAPS}`, adds no suffix such as `.TAPS-3`. `{hash}` names all axes.
         self.named_axes = set(axes) if "hash" in named - set(axes) else named.intersection(axes)
-        self.vary = bool(self.named_axes or (variable and axes))
+        self.depend_on_axes = bool(self.named_axes or (variable and axes))
 
     def report_unknown(self) -> None:
         known = [*self._values, *self._axes, "hash"]
@@ -79,6 +82,8 @@ class Templates:
                 self._problems.add(template, f"unknown placeholder '{match[0]}'{hint}")
 
     def _fill(self, template: str, chosen: Chosen, unsafe: str, values: Mapping[str, str]) -> str:
+        """`unsafe` is a regular expression. What it matches in the value of an axis becomes `_`."""
+
         def replace(match: re.Match[str]) -> str:
             if match[1] in values:
                 return values[match[1]]
@@ -89,11 +94,12 @@ class Templates:
         return _PLACEHOLDER.sub(replace, template)
 
     def path(self, chosen: Chosen, *, without_variant: bool = False) -> str:
-        """With nothing chosen it is the path of what all permutations share, such as a blob."""
+        """Fill in `output`. An empty `chosen` gives the path of a file that all permutations share, such as a blob."""
         values = {**self._values, "variant": ""} if without_variant else self._values
         filled = self._fill(self._output, chosen, r"[/\\]|^\.+$", values)
         if not (self.named_axes or (without_variant and "{variant}" in self._output)):
             return filled
+        # An empty placeholder may leave a separator behind, as `{FOG}/sky` and `sky_{FOG}` do.
         filled = filled if self._output.startswith(("/", "\\")) else filled.lstrip("/")
         return filled if chosen else posixpath.normpath(filled).rstrip("_-.")
 

@@ -12,7 +12,7 @@ import typing
 from collections import abc
 from typing import Annotated, Any, Literal, NamedTuple
 
-from shaderlink.config.nodes import Items, Node, Null, Pairs, Problems, Text
+from shaderlink.config.nodes import Items, Node, Null, Pairs, Problems, Text, items_of
 from shaderlink.config.settings import parse_boolean
 from shaderlink.diagnostics import did_you_mean
 
@@ -23,7 +23,7 @@ _INVALID = object()
 
 
 class Unconverted:
-    """As an annotation, it leaves the node as it is."""
+    """An annotation for a field that gets its node as it is, to be read later."""
 
 
 class InvalidError(Exception):
@@ -40,8 +40,9 @@ class Field(NamedTuple):
 
 @functools.cache
 def fields_of(owner: Any) -> dict[str, Field]:
-    """Get a dataclass's fields by key. One that would be a Python keyword, such as `from_`, drops its underscore."""
+    """Get a dataclass's fields by their keys in the config. The field `from_` has the key `from`."""
     hints = typing.get_type_hints(owner, include_extras=True)
+    # A field is required if it has neither a default nor a factory. Both are then `dataclasses.MISSING`.
     return {
         each.name.removesuffix("_"): Field(each.name, hints[each.name], each.default is each.default_factory)
         for each in dataclasses.fields(owner)
@@ -51,7 +52,10 @@ def fields_of(owner: Any) -> dict[str, Field]:
 
 @functools.cache
 def analyse(annotation: Any) -> tuple[Any, tuple[Any, ...], type[Node] | None]:
-    """The origin, the arguments, and the kind of node that it is written as."""
+    """An annotation's origin and arguments, and the kind of node that it takes, which is None if several will do.
+
+    `tuple[str, ...]` gives `tuple`, `(str, ...)` and `Items`.
+    """
     if typing.get_origin(annotation) is Annotated:
         return analyse(typing.get_args(annotation)[0])
     origin, arguments = typing.get_origin(annotation) or annotation, typing.get_args(annotation)
@@ -59,15 +63,20 @@ def analyse(annotation: Any) -> tuple[Any, tuple[Any, ...], type[Node] | None]:
         return typing.Union, arguments, None
     if origin in MAPPINGS or dataclasses.is_dataclass(origin):
         return origin, arguments, Pairs
-    return origin, arguments, None if origin in (Any, object, Unconverted) else Items if origin in _LISTS else Text
+    if origin in (Any, object, Unconverted):
+        return origin, arguments, None
+    return origin, arguments, Items if origin in _LISTS else Text
 
 
 class Converter:
-    """Turns nodes into values of the types that annotations name."""
+    """Turns nodes into values of the types that annotations name.
+
+    With `as_plain_data`, a dataclass becomes a dict and text loses its place, so that the result can be stored as JSON.
+    """
 
     def __init__(self, problems: Problems, *, as_plain_data: bool = False) -> None:
         self._problems, self._as_plain_data = problems, as_plain_data
-        # By a node's id and an annotation. Each holds its node, so that no other node can get that id.
+        # The results by a node's id and an annotation. Each keeps its node alive, so that no other node gets that id.
         self._converted: dict[tuple[int, Any], tuple[Node, Any]] = {}
 
     def _invalid(self, node: Node, message: str) -> InvalidError:
@@ -75,11 +84,14 @@ class Converter:
         return InvalidError()
 
     def convert(self, node: Node, annotation: Any, what: str) -> Any:
-        """A list or a mapping is converted once, however many aliases name it, so its value must not be changed."""
+        """Convert a node. `what` names it in error messages. Raises InvalidError.
+
+        A list or a mapping is converted once, however many aliases name it, so the caller must not change the result.
+        """
         if isinstance(node, Text):
             return self._convert(node, annotation, what)
         if (key := (id(node), annotation)) not in self._converted:
-            self._converted[key] = (node, _INVALID)
+            self._converted[key] = (node, _INVALID)  # This stays if the next line raises, so the error is given once.
             self._converted[key] = (node, self._convert(node, annotation, what))
         if (value := self._converted[key][1]) is _INVALID:
             raise InvalidError
@@ -102,17 +114,18 @@ class Converter:
         if kind is Pairs and isinstance(node, Pairs | Null):
             pairs = node if isinstance(node, Pairs) else []
             if origin in MAPPINGS:
-                return self._each([(key, value, arguments[1] if arguments else Any) for key, value in pairs])
+                return self._mapping([(key, value, arguments[1] if arguments else Any) for key, value in pairs])
             return self._record(node, pairs, origin, what)
         if kind is Text and type(node) is Text:
             return self._scalar(node, origin, arguments, what)
-        found = (
-            "nothing" if isinstance(node, Null) else f"'{node}'" if isinstance(node, Text) else _EXPECTED[type(node)]
-        )
+        if isinstance(node, Text):
+            found = "nothing" if isinstance(node, Null) else f"'{node}'"
+        else:
+            found = _EXPECTED[type(node)]
         raise self._invalid(node, f"{what} takes {_EXPECTED[kind]}, not {found}")
 
     def _list(self, node: Node, arguments: tuple[Any, ...], what: str) -> tuple[Any, ...]:
-        items = node if isinstance(node, Items) else [] if isinstance(node, Null) else [node]
+        items = items_of(node)
         is_fixed = len(arguments) == len(items) and Ellipsis not in arguments
         converted = []
         for index, item in enumerate(items):
@@ -124,7 +137,7 @@ class Converter:
                 continue
         return tuple(converted)
 
-    def _each(self, entries: list[tuple[Text, Node, Any]]) -> dict[str, Any]:
+    def _mapping(self, entries: list[tuple[Text, Node, Any]]) -> dict[str, Any]:
         converted: dict[str, Any] = {}
         for key, value, annotation in entries:
             try:
@@ -140,7 +153,7 @@ class Converter:
         for key, hint in hints.items():
             choices = f"; it takes {', '.join(fields)}" if fields else f"; it takes no {noun}s"
             self._problems.add(key, f"unknown {noun} '{key}' in {what}{hint or choices}")
-        values = self._each([(key, value, fields[key].annotation) for key, value in pairs if key in fields])
+        values = self._mapping([(key, value, fields[key].annotation) for key, value in pairs if key in fields])
         missing = [key for key, field in fields.items() if field.is_required and key not in values]
         for name in missing:
             if name not in given and not any(f"'{name}'" in hint for hint in hints.values()):
