@@ -34,7 +34,7 @@ from shaderlink.sources.snapshot import Snapshot
 
 _Path = str | os.PathLike[str]
 _FLUSH_SECONDS = 30
-_SEARCH_SECONDS = 1
+_SEARCH_SECONDS = 1  # How often to look for a newly installed compiler.
 _KEPT_PLANS = 1024
 _ONE_BINARY = (
     "Session.compile gives one binary. Call it once for each file, entry point and permutation, and leave out 'outputs'"
@@ -66,7 +66,7 @@ def _as_bytes(name: _Path, content: object) -> bytes:
 def _plan_for(source: str, keys: dict[str, Plain], root: str) -> Plan:
     axes = None if "exclude" in keys else keys.get("permutations")
     if isinstance(axes, dict) and any(isinstance(each, list | dict) and len(each) > 1 for each in axes.values()):
-        raise UsageError(_ONE_BINARY)  # Before the jobs are made, since there may be a million.
+        raise UsageError(_ONE_BINARY)  # `_only_job` would refuse it too, but only after making up to a million jobs.
     name = posixpath.basename(source.replace("\\", "/")) or "shader"
     return plan_from_python({"shaders": {name: {"source": source, **keys}}}, root, "Session.compile", 0)
 
@@ -78,7 +78,7 @@ def _only_job(plan: Plan) -> Job:
 
 
 def _with_fixed_folders(settings: Settings) -> Settings:
-    """A forked child opens the caches anew, and may have changed its current folder by then."""
+    """Make the caches' folders absolute. A forked child opens them again, maybe from another current folder."""
     remote = settings.remote
     return structs.replace(
         settings,
@@ -110,33 +110,34 @@ class Session:
         options = {"cache_dir": cache_dir and os.fspath(cache_dir), "remote": remote, "jobs": jobs}
         self._settings = _with_fixed_folders(resolve_settings(Settings(), options))
         self._disk_at = functools.lru_cache(maxsize=8)(DiskFiles)
-        self._changed = threading.Condition()
+        self._condition = threading.Condition()
         self._calls_under_way, self._is_closed = 0, False
         self._plans: dict[str, Plan] = {}
         self._start_service()
         _sessions.add(self)
 
     def _start_service(self) -> None:
-        self._service = Service(self._settings, log := logging.getLogger("shaderlink").warning, note=log)
+        log = logging.getLogger("shaderlink").warning
+        self._service = Service(self._settings, log, note=log)
         self._end_workers = weakref.finalize(self, _close_in, os.getpid(), self._service)
         self._last_flush = self._last_search = time.monotonic()
         self._environment = os.environ.copy()
         self._has_own_service = True
 
     def _leave_the_parents_service(self) -> None:
-        """Its workers, connections and threads are the parent's. The first call in the child starts another."""
+        """A forked child cannot use its parent's workers or threads, so its first call starts a new service."""
         self._has_own_service = False
-        self._changed, self._calls_under_way = threading.Condition(), 0
+        self._condition, self._calls_under_way = threading.Condition(), 0
 
     def compile(
         self, source: _Path, *, files: Mapping[_Path, str | bytes] | None = None, **keys: object
     ) -> CompileResult:
-        """`keys` are those of a shader in a config. `files` stand in front of the disk, for this call only.
+        """Compile one shader. `keys` are those of a shader in a config.
 
-        Relative paths start from the current folder. A shader that fails gives a result; a wrong call raises
-        UsageError.
+        `files` maps paths to contents, which this call reads in place of the files on disk. Relative paths start from
+        the current folder. A shader that fails gives a result that is not `ok`; a wrong call raises UsageError.
         """
-        with self._counted():
+        with self._call_under_way():
             root, tally = os.getcwd(), Tally()
             job = _only_job(self._plan(os.fspath(source), keys, root))
             in_memory = {os.fspath(name): _as_bytes(name, content) for name, content in (files or {}).items()}
@@ -152,7 +153,7 @@ class Session:
         return CompileResult(binary, tally.printed(), "compiled" if tally.was_compiled else "cached")
 
     def _plan(self, source: str, given: Mapping[str, object], root: str) -> Plan:
-        """Check the keys. That is a third of a cached call, so plans are remembered by the text of their keys."""
+        """Plan the call. Planning takes a third of the time of a cached call, so plans are kept for the same keys."""
         keys = cast(dict[str, Plain], as_plain(given))
         call = repr((source, keys, root))
         plan = self._plans.get(call)
@@ -163,7 +164,7 @@ class Session:
         return plan
 
     def _refresh_if_due(self) -> None:
-        """Take up a compiler that was replaced or named anew at once, and one that was installed within a second."""
+        """Look for the compilers again if their files or the environment have changed, and otherwise once a second."""
         environment, now = os.environ.copy(), time.monotonic()
         is_due = environment != self._environment or now - self._last_search > _SEARCH_SECONDS
         if is_due or not self._service.toolchain.has_intact_files():
@@ -171,8 +172,9 @@ class Session:
             self._environment, self._last_search = environment, now
 
     @contextlib.contextmanager
-    def _counted(self) -> Iterator[None]:
-        with self._changed:
+    def _call_under_way(self) -> Iterator[None]:
+        """Count the call while it runs, so that `close` can wait for it."""
+        with self._condition:
             if self._is_closed:
                 raise UsageError("this Session is closed")
             if not self._has_own_service:
@@ -181,13 +183,13 @@ class Session:
         try:
             yield
         finally:
-            with self._changed:
+            with self._condition:
                 self._calls_under_way -= 1
-                self._changed.notify_all()
+                self._condition.notify_all()
 
     def _flush_if_due(self) -> None:
-        """A session may last for days, and must keep the cache to its size meanwhile."""
-        with self._changed:
+        """Flush now and then. A session may last for days, and the cache must be kept to its size meanwhile."""
+        with self._condition:
             if is_due := time.monotonic() - self._last_flush > _FLUSH_SECONDS:
                 self._last_flush = time.monotonic()
         if is_due:
@@ -196,9 +198,9 @@ class Session:
     def close(self) -> None:
         """Wait for the calls under way and for uploads, then end the workers."""
         try:
-            with self._changed:
+            with self._condition:
                 self._is_closed = True
-                self._changed.wait_for(lambda: not self._calls_under_way)
+                self._condition.wait_for(lambda: not self._calls_under_way)
             if self._has_own_service:
                 self._service.flush()
         finally:

@@ -42,16 +42,19 @@ def run() -> None:
 
 
 def run_command(arguments: Namespace, highest_status: int) -> None:
+    """Run a command that is already parsed, and exit. An exit status above `highest_status` is lowered to that."""
     prepare()
     finish(min(_status_of(arguments), highest_status))
 
 
 def finish(status: int) -> None:
+    """Flush the standard streams and end the process at once."""
     try:
         sys.stdout.flush()
         sys.stderr.flush()
-    except OSError as error:  # What the command printed is its result, and that is lost.
+    except OSError as error:  # The command's output was lost, so it must not report success.
         status = status or (READER_GONE if isinstance(error, BrokenPipeError) else FAILED)
     finally:
-        # All is saved by now. Freeing every object, or waiting for a hung network call, would only cost time.
+        # Every file is written by now. A normal exit would only spend time on freeing objects, or on waiting for a
+        # network call that hangs.
         os._exit(status)

@@ -46,7 +46,8 @@ def _add_plan_options(parser: argparse.ArgumentParser) -> None:
     add("--variant", action="append", default=[], metavar="NAME", help="one of the config's variants; may be repeated")
     add("-D", action="append", default=[], dest="defines", metavar="NAME[=VALUE]", help="a macro for every shader")
     add("-I", action="append", default=[], dest="include_dirs", metavar="DIR", help="one more folder to search")
-    add("--cmake", metavar="FILE", help=argparse.SUPPRESS)  # It has the lists of a call of shaderlink_add_shaders.
+    # CMake's `shaderlink_add_shaders` passes its variants, include folders and macros in this file.
+    add("--cmake", metavar="FILE", help=argparse.SUPPRESS)
 
 
 def _add_project_options(parser: argparse.ArgumentParser) -> None:
@@ -131,7 +132,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     wrap.add_argument("--out", "-o", required=True, metavar="DIR", help="gets the stand-in, and the real library")
 
     server = command("server", "server:server", "show or stop the servers behind shaderlink-dxc and the stand-in")
-    # Only the stand-in asks for the address.
+    # The help leaves out `address`, because only the library that `wrap` builds uses it.
     server.add_argument("action", choices=("status", "stop", "address"), metavar="status|stop")
 
     importer = command(
@@ -139,7 +140,8 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     )
     importer.add_argument("file", metavar="FILE.cfg|FILE.vcxproj")
     words = sys.argv[1:] if argv is None else argv
-    # These many options would slow down a no-op build, and none of them applies to a Visual Studio project.
+    # ShaderMake's many options are added only when they are needed, since adding them would slow down a no-op build.
+    # None of them applies to a Visual Studio project.
     if words[:1] == ["import"] and not any(each.lower().endswith(".vcxproj") for each in words):
         add_options(importer)
         words = with_values_joined(words)
@@ -154,15 +156,15 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
 
 
 def state_name(arguments: argparse.Namespace) -> str:
-    """What the state in the output folder is kept under. It is the config, unless several callers build that there.
+    """The name under which the output folder keeps this build's ledger and stamp. Usually it is the config's path.
 
-    A build deletes what its own ledger lists and its plan lacks, so each such `caller` needs a ledger of its own.
+    Two CMake calls or two ShaderMake commands may build one config into one folder, each with outputs of its own. A
+    build deletes what its ledger lists and its plan lacks, so with one ledger they would delete each other's files.
+    `arguments.caller` tells them apart.
     """
-    return (
-        f"{arguments.config}#{arguments.caller.encode(errors='replace').hex()}"
-        if arguments.caller
-        else str(arguments.config)
-    )
+    if arguments.caller:
+        return f"{arguments.config}#{arguments.caller.encode(errors='replace').hex()}"
+    return str(arguments.config)
 
 
 def settings_in(arguments: argparse.Namespace) -> dict[str, object]:

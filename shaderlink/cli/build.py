@@ -1,4 +1,4 @@
-"""`shaderlink build`, once the stamp has not answered."""
+"""The rest of `shaderlink build`, which runs unless `no_op.py` finds that there is nothing to do."""
 
 from __future__ import annotations
 
@@ -27,7 +27,10 @@ _FILE_OPTIONS = ("report", "junit", "trace", "depfile", "stamp")
 
 
 def _refuse_files_that_are_read(arguments: Namespace, is_read: Callable[[str], bool]) -> None:
-    """An option that names such a file is unset, so that the report of this very error does not go there."""
+    """Refuse an option such as `--report` if it would overwrite a file that the build reads.
+
+    The option is unset first. Otherwise the report of this very error would be written over that file.
+    """
     for option in _FILE_OPTIONS:
         if (path := getattr(arguments, option)) and is_read(absolute_path(path)):
             setattr(arguments, option, None)
@@ -40,13 +43,14 @@ def _write_reports(arguments: Namespace, report: Report, service: Service | None
     if arguments.junit:
         write_through(arguments.junit, reports.junit(report))
     if arguments.trace:
-        write_through(arguments.trace, reports.trace((service and service.runner.spans) or []))
+        spans = service.runner.spans if service else None
+        write_through(arguments.trace, reports.trace(spans or []))
 
 
-def _write_depfile(arguments: Namespace, report: Report, inputs: dict[str, int], is_repeatable: bool) -> None:
+def _write_depfile(arguments: Namespace, report: Report, inputs: dict[str, int], next_build_is_no_op: bool) -> None:
     outputs = [f"{arguments.out}/{path}" for each in outcomes_of(report) for path in each.outputs]
     targets = [arguments.stamp] if arguments.stamp else outputs
-    write_through(arguments.depfile, depfile(targets, inputs, is_always_stale=not is_repeatable))
+    write_through(arguments.depfile, depfile(targets, inputs, is_always_stale=not next_build_is_no_op))
 
 
 def build_in_full(arguments: Namespace, stamp: Stamp | None) -> int:
@@ -56,7 +60,9 @@ def build_in_full(arguments: Namespace, stamp: Stamp | None) -> int:
             arguments, lambda path: os.path.realpath(path) == os.path.realpath(arguments.config)
         )
         if arguments.stamp and os.path.isfile(arguments.stamp) and not os.path.getsize(arguments.stamp):
-            remove_if_present(arguments.stamp)  # One that is not empty is not ours, and may be a source.
+            # A failed build must leave no `--stamp` file. Ours is always empty; one with content may be the user's
+            # source.
+            remove_if_present(arguments.stamp)
         plan, settings = load(arguments)
         units = shard_of(only(plan.units, arguments.only), arguments.shard)
         if arguments.depfile:
@@ -87,16 +93,17 @@ def build_in_full(arguments: Namespace, stamp: Stamp | None) -> int:
         raise
     _write_reports(arguments, report, service)
     found = messages_of(report, plan.root)
-    errors, annotations = for_log(format_messages(found)), reports.github_annotations(found) if arguments.github else ""
+    errors = for_log(format_messages(found))
+    annotations = reports.github_annotations(found) if arguments.github else ""
     say(errors + ("" if arguments.shadermake else console.hints_for(errors)), sys.stderr, is_trusted=True)
     say(annotations + ("" if arguments.quiet else console.closing_line(report)), sys.stdout, is_trusted=True)
     project, snapshot = driver.project, driver.last_build.snapshot
-    is_done_for_good = is_repeatable(project, report)
-    if stamp and is_done_for_good:
+    next_build_is_no_op = is_repeatable(project, report)
+    if stamp and next_build_is_no_op:
         output = annotations + ("" if arguments.quiet else console.no_op_line(report))
         stamp.save(stamp_fingerprints(plan, project, snapshot), errors, output)
     if arguments.depfile:
-        _write_depfile(arguments, report, inputs_of(plan, project, snapshot), is_done_for_good)
+        _write_depfile(arguments, report, inputs_of(plan, project, snapshot), next_build_is_no_op)
     if arguments.stamp and report.ok:
         write_through(arguments.stamp, b"")
     return DONE if report.ok else FAILED

@@ -16,7 +16,7 @@ from shaderlink.config.settings import resolve_settings
 from shaderlink.diagnostics import for_log
 from shaderlink.job import Settings
 
-_MOST_CAUSES = 5
+_MAX_CAUSES_SHOWN = 5
 
 
 def _mebibytes(size: int) -> str:
@@ -33,9 +33,9 @@ def _lines_about(counts: statistics.Counts) -> Iterator[str]:
     yield f"compiles {counts[statistics.COMPILES]:.0f}, in {counts[statistics.COMPILE_SECONDS]:.1f} s"
     yield f"saved    {counts[statistics.SECONDS_SAVED]:.1f} s of compiling"
     yield f"audits   {counts[statistics.AUDITS]:.0f}, in {counts[statistics.AUDIT_SECONDS]:.1f} s"
-    for cause, count in named(statistics.HELD)[:_MOST_CAUSES]:
+    for cause, count in named(statistics.HELD)[:_MAX_CAUSES_SHOWN]:
         yield f"limit    {count:.0f} held to level {cause}"
-    for cause, count in named(statistics.NOT_SERVED)[:_MOST_CAUSES]:
+    for cause, count in named(statistics.NOT_SERVED)[:_MAX_CAUSES_SHOWN]:
         yield f"passed   {count:.0f} from the stand-in to the real library: {cause}"
 
 

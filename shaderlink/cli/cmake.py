@@ -14,7 +14,8 @@ from collections.abc import Iterable
 from shaderlink.files import read_bytes
 
 _BETWEEN_LISTS = "\x1e"
-_AFTER_A_LAST_BACKSLASH = "\x1f"  # It keeps `C:\include\` from escaping the semicolon that follows.
+# CMake's side appends this to an item such as `C:\include\`, whose backslash would escape the semicolon after it.
+_AFTER_A_LAST_BACKSLASH = "\x1f"
 
 
 def _items(text: str) -> list[str]:
@@ -23,7 +24,7 @@ def _items(text: str) -> list[str]:
 
 
 def read_lists(arguments: Namespace) -> None:
-    """Add what the file of `--cmake` says to the arguments."""
+    """Add the caller's name, variants, include folders and macros from the `--cmake` file to `arguments`."""
     arguments.caller, *lists = os.fsdecode(read_bytes(arguments.cmake)).split(_BETWEEN_LISTS)
     for name, text in zip(("variant", "include_dirs", "defines"), lists, strict=False):
         # `target_compile_definitions` takes `-DNAME` for `NAME`, so projects keep lists in that form.

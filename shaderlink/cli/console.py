@@ -15,8 +15,8 @@ from shaderlink.diagnostics import counted, first_few, for_log, say
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-_LONG_BUILD_SECONDS = 3  # Of compiling, on all cores together.
-# What to do about the errors of DXC that the config can cure.
+_LONG_BUILD_SECONDS = 3  # The slowest shaders are named if the compile times add up to this.
+# For each of DXC's errors that a change to the config can fix, a piece of its text and the hint to print.
 _HINTS = {
     "' file not found": "if that file exists, add its folder to 'include_dirs' in the config",
     "missing entry point definition": "if the function is not called main, name it under 'entry' in the config",
@@ -47,7 +47,8 @@ class _Bar:
         self._total = 0
 
     def expect(self, count: int) -> None:
-        if self.progress is None:  # Importing rich takes longer than a small build, so it waits until now.
+        # Importing rich takes longer than a small build, so it is put off until there is something to show.
+        if self.progress is None:
             from rich import progress
 
             label = progress.TextColumn("{task.description}", markup=False)
@@ -99,7 +100,7 @@ def limit_lines(report: Report) -> list[str]:
 
 
 def _savings(report: Report, seconds: float) -> str:
-    """The end of a closing line. It names one cause of less reuse, so that it stays one line."""
+    """The end of the closing line: the time saved, and the first cause of a lower cache level."""
     limits = limit_lines(report)
     more = [f"`shaderlink explain` names {counted(len(limits) - 1, 'more cause')}"] if limits[1:] else []
     return for_log("; ".join([f"saved {seconds:.1f} s of compiling", *limits[:1], *more])) + "\n"
@@ -113,9 +114,8 @@ def _slowest(report: Report) -> str:
 
 
 def closing_line(report: Report) -> str:
-    statuses = [each.status for each in report.shaders] + [
-        each.status for each in report.bundles if each.status == "failed"
-    ]
+    statuses = [each.status for each in report.shaders]
+    statuses += [each.status for each in report.bundles if each.status == "failed"]
     counts = [f"{statuses.count(status)} {status}" for status in ("compiled", "cached", "unchanged")]
     extras = {"failed": statuses.count("failed"), "not attempted": report.not_attempted, "removed": len(report.removed)}
     counts += [f"{count} {what}" for what, count in extras.items() if count]

@@ -9,14 +9,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from shaderlink.diagnostics import UsageError
 from shaderlink.files import MISSING, absolute_path
 
-# Make reads these as syntax, and ninja would take make's escapes for a part of the name. At the end of a name, make
-# also drops a space, reads `&:` and `::` as kinds of rule, and takes `a(b)` for a member of the archive `a`.
+# Make reads the characters in _SYNTAX as syntax. They cannot be escaped, because ninja would take make's escapes for a
+# part of the name. The end of a name has more traps: make drops a space, reads `&:` and `::` as kinds of rule, and
+# takes `a(b)` for a member of the archive `a`.
 _BAD_ENDING = r"(?:[ &:]|\(.+\))$"
 _SYNTAX = rf"[\x00-\x1f;=%|*?\\]|{_BAD_ENDING}"
 _NOT_A_TARGET = re.compile(_SYNTAX)
 _NOT_AN_INPUT = re.compile(rf"{_SYNTAX}|\[")  # Make would watch `a1.h` in place of `a[1].h`.
-_CUT_BY_NINJA = re.compile(r"""["&'<>^`\x7f]""")  # Ninja 1.12 has learnt the first three.
-_ALWAYS = "shaderlink-always-runs"
+_CUT_BY_NINJA = re.compile(r"""["&'<>^`\x7f]""")  # Ninja ends a name at these. Since 1.12 it accepts the first three.
+_ALWAYS = "shaderlink-always-runs"  # No such file exists, so a rule that has it as an input always runs.
 
 
 def _with_slashes(path: str) -> str:
@@ -29,13 +30,13 @@ def _quoted(path: str) -> str:
 
 
 def _as_input(path: str) -> str:
-    """A folder such as `Program Files (x86)` has a second spelling, with an ending that make can read."""
+    """Make a path absolute. Make would misread the end of the folder `Program Files (x86)`, so that gets a `/.`."""
     path = _with_slashes(absolute_path(path))
     return f"{path}/." if re.search(_BAD_ENDING, path) and os.path.isdir(path) else path
 
 
 def refuse_unspellable(targets: Iterable[str]) -> None:
-    """A target that was left out would have no inputs, and so never be built again."""
+    """Raise UsageError for a target that a depfile cannot name. Left out, it would never be built again."""
     for target in targets:
         if found := _NOT_A_TARGET.search(_with_slashes(target)):
             raise UsageError(
@@ -45,7 +46,7 @@ def refuse_unspellable(targets: Iterable[str]) -> None:
 
 
 def depfile(targets: Sequence[str], inputs: Mapping[str, int], *, is_always_stale: bool) -> bytes:
-    """It lists folders too, because a new file in one may shadow a header or match a glob.
+    """The depfile's content. It lists folders too, because a new file in one may shadow a header or match a glob.
 
     An input that cannot be spelled is replaced by a file that never exists, so that the build always runs.
     """
@@ -53,7 +54,8 @@ def depfile(targets: Sequence[str], inputs: Mapping[str, int], *, is_always_stal
     spelled = [_quoted(path) for path in paths if not _NOT_AN_INPUT.search(path)]
     if is_always_stale or len(spelled) < len(paths):
         spelled.append(_ALWAYS)
-    # Ninja runs the command if it does not know the first target, but stops with an error at any later one.
+    # The targets that ninja misreads go first. If it does not know the first target it just runs the command, but any
+    # later one that it does not know is an error.
     ordered = sorted(targets, key=lambda target: not _CUT_BY_NINJA.search(target))
     rule = " ".join(_quoted(_with_slashes(each)) for each in ordered) + ":"
     rule += "".join(f" \\\n  {each}" for each in spelled)

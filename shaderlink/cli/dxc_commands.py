@@ -18,7 +18,10 @@ _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]")  # A tab is ha
 
 
 def _for_cmd(word: str) -> str:
-    """`cmd` expands `%NAME%` even between quotes, and does not know `\\"`. So a caret goes before each such sign."""
+    r"""Quote a word for `cmd`, with a caret before each special character.
+
+    Quotes alone are not enough: `cmd` expands `%NAME%` even between them, and does not take `\"` for an escaped quote.
+    """
     quoted = subprocess.list2cmdline([word])
     return re.sub(r'[&|<>^%!()"]', r"^\g<0>", quoted) if re.search(r'[&|<>^%!()"]', word) else quoted
 
@@ -28,7 +31,7 @@ def _command(words: list[str]) -> str:
 
 
 def _comment(text: str) -> str:
-    """A line break in a name would end the comment, and make a command of the rest."""
+    """A comment of the shell. Control characters become `?`, since a line break would make a command of the rest."""
     one_line = _CONTROL_CHARACTER.sub("?", text)
     return f"rem {one_line.replace('%', '?')}" if _IS_WINDOWS else f"# {one_line}"
 
@@ -41,12 +44,13 @@ def _words(job: Job, out: str) -> list[str]:
     if debug and not parse(job.profile, job.args).has("Zi", "Zs"):
         debug.insert(0, "-Zi")
     source = f"./{job.source}" if job.source.startswith(("-", "@")) else job.source
-    program, output = "fxc" if job.target == "dxbc" else "dxc", f"{out}/{job.id}{'.spv' if job.translation else ''}"
+    program = "fxc" if job.target == "dxbc" else "dxc"
+    output = f"{out}/{job.id}{'.spv' if job.translation else ''}"
     return [program, source, "-T", job.profile, *entry, *folders, *defines, *job.args, *debug, "-Fo", output]
 
 
 def dxc_commands(units: Iterable[Unit], root: str, out: str) -> Iterator[str]:
-    """Each runs in the config's folder, since debug information holds the paths as they are given."""
+    """The lines to print. Each command runs in the config's folder, since debug information holds paths as given."""
     change_folder = _command(["cd", "/d", root] if _IS_WINDOWS else ["cd", root]) + " && "
     start = "" if os.path.samefile(root, ".") else change_folder
     for job in (each for each in units if isinstance(each, Job)):

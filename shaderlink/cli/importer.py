@@ -17,7 +17,8 @@ _OTHER_FILES_OF_VISUAL_STUDIO = (".sln", ".slnx", ".vcxitems", ".props", ".targe
 
 def import_file(arguments: Namespace) -> int:
     if arguments.file.lower().endswith(".vcxproj"):
-        (config, warnings), notes = import_project(arguments.file), ["Build it with --variant."]
+        config, warnings = import_project(arguments.file)
+        notes = ["Build it with --variant."]
     elif arguments.file.lower().endswith(_OTHER_FILES_OF_VISUAL_STUDIO):
         raise UsageError(f"{arguments.file}: error: it is no project; import each .vcxproj that has shaders")
     else:

@@ -1,4 +1,4 @@
-"""Reads what a command's arguments name."""
+"""Reads the config or the input file that a command names."""
 
 from __future__ import annotations
 

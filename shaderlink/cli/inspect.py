@@ -50,8 +50,10 @@ def _table(facts: dict[str, Any]) -> Iterator[str]:
         "resources": [f"{each['name']:24} {binding(each):12} {each['kind']}" for each in facts["resources"]],
         "code": [counted(counts["total"], "instruction") + (f": {commonest}" if commonest else "")],
     }
-    for heading in ("profile", "entries", "resources", "code") if "parts" not in facts else rows:
-        for index, value in enumerate(rows[heading] or ["none"]):
+    if "parts" not in facts:  # The other rows are known only for DXIL.
+        rows = {heading: rows[heading] for heading in ("profile", "entries", "resources", "code")}
+    for heading, values in rows.items():
+        for index, value in enumerate(values or ["none"]):
             yield f"{'' if index else heading:12}{value if value.isprintable() else ascii(value)}"
 
 
@@ -65,11 +67,16 @@ def _graph(facts: dict[str, Any]) -> Iterator[str]:
 
 
 def _spirv_instructions(module: bytes) -> int:
-    """Count those from the first function on. Each opens with its length in words and its opcode."""
-    words, position, count = memoryview(module[: len(module) & ~3]).cast("I"), _SPIRV_HEADER_WORDS, 0
+    """Count the instructions from the first function on. The first word of each holds its length and its opcode."""
+    words = memoryview(module[: len(module) & ~3]).cast("I")
+    position, count = _SPIRV_HEADER_WORDS, 0
     while position < len(words):
-        count += bool(count or words[position] & 0xFFFF == _OP_FUNCTION)
-        position += words[position] >> 16 or len(words)
+        length, opcode = divmod(words[position], 0x10000)
+        if count or opcode == _OP_FUNCTION:
+            count += 1
+        if length == 0:  # The module is damaged, and the loop would never end.
+            break
+        position += length
     return count
 
 
@@ -88,16 +95,18 @@ def _facts(service: Service, binary: bytes) -> dict[str, Any]:
     target = target_of(binary)
     request = request_for("reflection", Artifact(binary)) if target in ("spirv", "dxbc") else Inspect(binary)
     facts: dict[str, Any] = json.loads(service.runner.call(request, Derived).artifact.binary)
-    if target == "dxbc":  # Its STAT part opens with the count.
+    if target == "dxbc":  # DXBC's STAT part starts with the number of instructions.
         facts["instructions"] = {"total": int.from_bytes(read_parts(binary).get("STAT", b"")[:4], "little")}
-    return facts | ({"instructions": {"total": _spirv_instructions(binary)}} if target == "spirv" else {})
+    elif target == "spirv":
+        facts["instructions"] = {"total": _spirv_instructions(binary)}
+    return facts
 
 
 def _shader(service: Service, binary: bytes, arguments: Namespace) -> str:
     if arguments.disassemble:
         if binary.startswith(SPIRV_MAGIC):
             return _spirv_listing(binary)
-        _facts(service, binary)  # It names what is wrong with a damaged container.
+        _facts(service, binary)  # This is called only for its error, which says what is wrong with a damaged container.
         return service.runner.call(request_for("llvm", Artifact(binary)), Derived).artifact.binary.decode(
             errors="replace"
         )

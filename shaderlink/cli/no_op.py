@@ -1,4 +1,4 @@
-"""The start of `shaderlink build`: answers from the stamp if it can, before anything heavy is imported."""
+"""The start of `shaderlink build`. If the stamp shows that no file has changed, it ends before any slow import."""
 
 from __future__ import annotations
 
@@ -19,8 +19,8 @@ def build(arguments: Namespace) -> int:
     arguments.github |= os.environ.get("GITHUB_ACTIONS") == "true"
     stamp = None
     if not any(getattr(arguments, name) for name in _OPTIONS_THAT_NEED_A_PLAN):
-        told = {name: value for name, value in vars(arguments).items() if name not in ("jobs", "keep_going")}
-        stamp = Stamp(state_path(arguments.out, state_name(arguments)), told, variants=arguments.variant)
+        options = {name: value for name, value in vars(arguments).items() if name not in ("jobs", "keep_going")}
+        stamp = Stamp(state_path(arguments.out, state_name(arguments)), options, variants=arguments.variant)
         if (notes := stamp.notes_if_current()) is not None:
             for stream, note in zip((sys.stderr, sys.stdout), notes, strict=False):
                 say(note, stream, is_trusted=True)

@@ -14,9 +14,10 @@ from shaderlink.job import Plan
 
 
 def _for_cmake(plan: Plan, paths: list[str]) -> str:
-    """The outputs, and the files and folders that decide which there are."""
+    """CMake code that declares the outputs, and watches the files and folders that decide which outputs there are."""
     inputs = sorted(map(absolute_path, plan.fingerprints))
-    # Python's own folders are there for what a pass might import, and decide no output's name.
+    # The plan has the folders of `sys.path`, because a pass may import from them. They decide no output's name, so
+    # CMake need not watch them.
     searched = {os.path.abspath(each) for each in sys.path}
     return (
         calls("_shaderlink_declare_output", paths)

@@ -15,10 +15,12 @@ from shaderlink.diagnostics import say
 
 
 def prepare() -> None:
-    gc.set_threshold(100_000)  # Imports and plans make many objects that stay, and few cycles.
+    # Imports and plans make many lasting objects and few cycles, so frequent collections would only cost time.
+    gc.set_threshold(100_000)
     for descriptor, name in enumerate(("stdin", "stdout", "stderr")):
         if (stream := getattr(sys, name)) is None:
-            # It was closed. Fill its place, or the next file to be opened would get what is meant for it.
+            # The stream was closed when the process started. Its descriptor gets the null device, because otherwise the
+            # next file to be opened would take that number, and receive what is meant for the stream.
             nowhere = os.open(os.devnull, os.O_RDWR)
             os.set_inheritable(nowhere, nowhere == descriptor)
             setattr(sys, name, stream := os.fdopen(nowhere, "w" if descriptor else "r"))
@@ -33,17 +35,20 @@ def _exit_at_once(*_: object) -> None:
 
 
 def import_command(name: str) -> ModuleType:
-    """Import a command's module. Ctrl-C exits at once meanwhile, since an exception in a C module can crash."""
+    """Import a command's module.
+
+    During the import, Ctrl-C ends the process at once, because a KeyboardInterrupt inside a C module can crash it.
+    """
     try:
-        taken = [
+        replaced = [
             each for each in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(each) is signal.default_int_handler
         ]
-        for each in taken:
+        for each in replaced:
             signal.signal(each, _exit_at_once)
-    except ValueError:  # Not the main thread, which alone gets signals.
-        taken = []
+    except ValueError:  # This is not the main thread, and only that one gets signals.
+        replaced = []
     try:
         return importlib.import_module(f"shaderlink.cli.{name}")
     finally:
-        for each in taken:
+        for each in replaced:
             signal.signal(each, signal.default_int_handler)

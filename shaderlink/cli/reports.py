@@ -28,10 +28,11 @@ def junit(report: Report) -> bytes:
         (each.label, each.seconds if each.status == "compiled" else 0, each.status == "failed", each.messages)
         for each in outcomes_of(report)
     ]
-    cases += [("the build", 0, True, "\n".join(report.errors))] if report.errors else []
+    if report.errors:
+        cases.append(("the build", 0, True, "\n".join(report.errors)))
     totals = {
         "tests": str(len(cases)),
-        "failures": str(sum(case[2] for case in cases)),
+        "failures": str(sum(has_failed for _, _, has_failed, _ in cases)),
         "time": f"{report.seconds:.3f}",
     }
     suites = ElementTree.Element("testsuites", totals)
@@ -58,28 +59,20 @@ def github_annotations(messages: Iterable[Message]) -> str:
     lines = []
     for message in messages:
         if headline := message.headline:
-            file = headline["file"] if headline["file"] and os.path.isfile(headline["file"]) else None
-            place = (
-                {
-                    "file": relative_path(file, os.environ.get("GITHUB_WORKSPACE", ".")),
-                    "line": headline["line"],
-                    "col": headline["column"],
-                }
-                if file
-                else {}
-            )
+            place = {}
+            if headline["file"] and os.path.isfile(headline["file"]):
+                file = relative_path(headline["file"], os.environ.get("GITHUB_WORKSPACE", "."))
+                place = {"file": file, "line": headline["line"], "col": headline["column"]}
             properties = ",".join(f"{name}={_escaped(value, ':,')}" for name, value in place.items() if value)
-            text = (
-                headline["text"]
-                + message.text.partition(headline[0])[2]
-                + (f"\n{shaders_of(message)}" if any(message.shaders) else "")
-            )
+            text = headline["text"] + message.text.partition(headline[0])[2]
+            if any(message.shaders):
+                text += f"\n{shaders_of(message)}"
             lines.append(f"::{headline['severity']}{' ' if properties else ''}{properties}::{_escaped(text, '')}\n")
     return "".join(lines)
 
 
 def trace(spans: Sequence[Span]) -> bytes:
-    """Chrome's trace event format."""
+    """The workers' timeline in Chrome's trace event format, which Perfetto reads."""
     origin = min((span.start for span in spans), default=0)
     events: list[dict[str, object]] = [
         {"name": "thread_name", "ph": "M", "pid": 1, "tid": lane + 1, "args": {"name": f"worker {lane + 1}"}}

@@ -22,7 +22,7 @@ def _report(channel: Channel, *, stops: bool) -> str:
         return f"running  process {process}, for {seconds} s: {work}"
     channel.send(b"stop")
     with contextlib.suppress(GoneError):
-        channel.receive()  # The connection ends with the server, once that has answered what is under way.
+        channel.receive()  # This waits until the server has answered its open requests and exited.
     return f"stopped  process {process}"
 
 
@@ -35,9 +35,9 @@ def server(arguments: Namespace) -> int:
         if channel := connect_at(place):
             with contextlib.suppress(GoneError), contextlib.closing(channel):
                 lines.append(_report(channel, stops=arguments.action == "stop"))
-        elif not os.path.exists(place):
+        elif not os.path.exists(place):  # `connect_at` removes the address of a server that stays silent.
             lines.append("stuck    a server did not answer. It gets no more requests, and ends if it wakes")
         else:
-            remove_if_present(place)  # Its server was killed.
+            remove_if_present(place)  # A server that was killed has left its address behind.
     print("\n".join(lines) or f"no server is running for the cache {cache_folder()}")
     return DONE

@@ -23,7 +23,7 @@ from shaderlink.importers.shadermake.options import (
 
 
 class _Parser(argparse.ArgumentParser):
-    """It fails with ShaderMake's status."""
+    """Exits with status 1 for a wrong call, as ShaderMake does, where argparse would give 2."""
 
     def exit(self, status: int = 0, message: str | None = None) -> None:  # type: ignore[override]
         super().exit(min(status, 1), message)
@@ -53,7 +53,8 @@ def _read(words: list[str]) -> argparse.Namespace:
     if not any(getattr(given, each) for each in (*OUTPUT_KINDS, "blob")):
         parser.error("one of --binary, --header, --binaryBlob and --headerBlob is required")
     if given.sortKeys is None:
-        given.sortKeys = not given.blob  # The reader that came with --blob did not sort.
+        # The versions of ShaderMake that had --blob did not sort a key's macros when they read a blob.
+        given.sortKeys = not given.blob
     return given
 
 
@@ -62,7 +63,7 @@ def _variable_of(compiler: str) -> str:
 
 
 def _library_at(compiler: str, place: str) -> str:
-    """The library that the compiler's variable would choose if it named `place`. Raises an error if there is none."""
+    """The library that `SHADERLINK_DXC` or its like would choose if it were `place`. Raises UsageError if none."""
     variable = _variable_of(compiler)
     before, os.environ[variable] = os.environ.get(variable), place
     try:
@@ -77,7 +78,7 @@ def _library_at(compiler: str, place: str) -> str:
 
 
 def _choose_compiler(given: argparse.Namespace) -> None:
-    """Hand --compiler on through the variable that names that compiler, which the workers read too."""
+    """Pass --compiler on by setting `SHADERLINK_DXC` or its like, because the worker processes read that too."""
     if given.compiler is None or os.path.basename(given.compiler).lower().removesuffix(".exe") == "shaderlink-dxc":
         return
     if not given.compiler:

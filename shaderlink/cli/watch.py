@@ -18,7 +18,7 @@ from shaderlink.files import absolute_path
 
 
 class Printer:
-    """It uses `print`, which fails once the reader of the output has gone, so that `watch` then ends."""
+    """Prints the progress of `watch`. It uses `print`, which raises on a closed pipe, so that `watch` then ends."""
 
     def __init__(self, arguments: Namespace) -> None:
         self._out, self._prints_json = arguments.out, arguments.json
