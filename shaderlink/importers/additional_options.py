@@ -12,7 +12,7 @@ _QUOTE_AFTER_A_FOLDER = re.compile(r'(?<=/)\\"(?!\S)')
 
 
 class UnclosedQuoteError(Exception):
-    """The text cannot be split into words."""
+    """A command line has an opening quote without a closing one."""
 
 
 def _windows_words(command: str) -> list[str]:
@@ -29,7 +29,8 @@ def _windows_words(command: str) -> list[str]:
         if (backslashes := piece[1]) is None:
             words[-1] += piece[0]
         elif is_quoted and _QUOTE_AFTER_A_FOLDER.match(command, piece.start()):
-            # In Visual Studio `$(OutDir)` ends in a backslash, so the quote of `"$(OutDir)\"` follows two, and closes.
+            # This is the end of `"$(OutDir)\"`. In Visual Studio `$(OutDir)` ends in a backslash, so the quote follows
+            # two backslashes and closes the word. Here the folder ends in `/`, and the quote only looks escaped.
             is_quoted = False
         elif len(backslashes) % 2:
             words[-1] += backslashes[1::2] + '"'
@@ -42,7 +43,7 @@ def _windows_words(command: str) -> list[str]:
 
 
 def _is_option(word: str) -> bool:
-    """On Linux and macOS, `$(ProjectDir)` may be `/Data/game/`, which looks like `/D` with a joined value."""
+    """Whether a word is an option. On Linux and macOS, the path `/Data/game/` must not be taken for `/D ata/game/`."""
     if not word.startswith("/"):
         return bool(re.match(r"--?[A-Za-z]", word))
     first_name, slash, _ = word[1:].partition("/")
@@ -59,7 +60,8 @@ def additional_arguments(text: str) -> list[Argument]:
         runs[-1].append(word)
     arguments: list[Argument] = []
     for each in (argument for run in runs for argument in read_arguments(run)):
-        # An option that only FXC has, as in `/Fx listing.asm`, is read as two inputs.
+        # DXC's table reads an option that only FXC has, such as `/Fx listing.asm`, as two input files. They are joined,
+        # so that they are left out together with one warning.
         if each.is_input and not each.words[0].startswith("/") and arguments and arguments[-1].is_input:
             arguments[-1] = Argument(None, (), arguments[-1].words + each.words)
         else:

@@ -46,21 +46,21 @@ _PDB_FOLDER = re.compile(r"(?:\w[\w.-]*/)+")
 
 
 class ItemReader:
-    """Reads one item. Each piece of metadata is taken out as it is read, so that what is left can be named."""
+    """Reads one item. Metadata is removed from `_unread` as it is read, so that a warning can name what remains."""
 
     def __init__(self, item: Item, configuration: Configuration, folder: str, warn: Callable[[str], None]) -> None:
         self._item, self._configuration, self._folder, self._warn = item, configuration, folder, warn
-        self._left = {name.lower(): (name, value.strip()) for name, value in item.metadata.items()}
+        self._unread = {name.lower(): (name, value.strip()) for name, value in item.metadata.items()}
 
     def _take(self, name: str, default: str = "") -> str:
-        return self._left.pop(name.lower(), (name, default))[1]
+        return self._unread.pop(name.lower(), (name, default))[1]
 
     def _is_on(self, name: str) -> bool:
         if (value := self._take(name)).lower() not in (*_TRUE, *_FALSE):
             self._warn(f"{name} is '{value}', which is neither true nor false, and is taken as false")
         return value.lower() in _TRUE
 
-    def _is_known(self, text: str) -> bool:
+    def _has_no_unset_property(self, text: str) -> bool:
         for name, place in self._configuration.unset.items():
             if name in text:
                 self._warn(
@@ -74,7 +74,7 @@ class ItemReader:
         return os.path.normpath(os.path.join(self._folder, path.replace("\\", "/")))
 
     def _input(self, path: str) -> str:
-        """A file or a folder that the compiler reads, from the project's folder."""
+        """The path of a file or a folder that the compiler reads, relative to the project's folder."""
         if os.name != "nt" and re.match(r"[A-Za-z]:[\\/]", path):
             return posixpath.normpath(path.replace("\\", "/"))
         if not os.path.exists(found := as_on_disk(self._absolute(path))):
@@ -82,7 +82,7 @@ class ItemReader:
         return relative_as_text(found, self._folder)
 
     def _below(self, path: str, folders: list[str]) -> str | None:
-        """The rest of an absolute path after the deepest of the folders that has it."""
+        """An absolute path, made relative to the deepest of `folders` that contains it. None if none does."""
         starts = [os.path.join(self._absolute(each), "") for each in folders]
         holding = [each for each in starts if os.path.join(path, "")[: len(each)].lower() == each.lower()]
         return path[max(map(len, holding)) :].replace(os.sep, "/") if holding else None
@@ -99,7 +99,8 @@ class ItemReader:
         for name, place in self._configuration.unset.items():
             if name in kept:
                 self._warn(f"an output's path is cut after the {name} of {place}, which nothing sets")
-        # What follows a drive, a `..` or a folder that nothing sets is the most that an `#include` can name.
+        # Keep only what follows the last drive, `..` or unset `$(Property)`. An output must be inside the variant's
+        # folder, and an `#include` is likely to name just that part.
         return re.sub(r"^.*(?:(?:^|/)\.\./|:/|\$\([\w-]+\)/?)", "", kept)
 
     def _profile_of_metadata(self) -> str:
@@ -109,15 +110,16 @@ class ItemReader:
         return f"{_STAGES.get(stage.lower(), stage)}_{model.replace('.', '_')}" if stage and model else ""
 
     def _command_line(self) -> list[Argument]:
-        """The arguments in Visual Studio's order. Of an option that has one value, the last counts."""
+        """The arguments in Visual Studio's order. If an option such as `-E` is repeated, the last one counts."""
         stem = posixpath.splitext(posixpath.basename(self._item.path.replace("\\", "/")))[0]
-        if "objectfileoutput" not in self._left:  # The project does not import Visual Studio's defaults.
+        if "objectfileoutput" not in self._unread:  # The project does not import Visual Studio's defaults.
             folder = self._configuration.output_folders[0]
-            self._left["objectfileoutput"] = ("", posixpath.join(folder, f"{stem}.cso"))
+            self._unread["objectfileoutput"] = ("", posixpath.join(folder, f"{stem}.cso"))
         words = ["-T", self._profile_of_metadata()]
         words += [switch for name, switch in _SWITCHES.items() if self._is_on(name)]
         for name, option in _VALUES.items():
-            words += [option, value] if (value := self._take(name)) else []
+            if value := self._take(name):
+                words += [option, value]
         for name, option in _LISTS.items():
             for value in filter(None, map(str.strip, self._take(name).split(";"))):
                 words += [option, value.strip('"') if option == "-I" else value]
@@ -148,7 +150,7 @@ class ItemReader:
         self._warn(f"'{' '.join(argument.words)}' is left out, because {why}")
         return False
 
-    def _settings(self, arguments: list[Argument], is_dxbc: bool) -> Entry:
+    def _compiler_keys(self, arguments: list[Argument], is_dxbc: bool) -> Entry:
         entry: Entry = {"include_dirs": [], "defines": {}, "args": [], "dxbc_args": []}
         for each in arguments:
             if each.name == "nologo" or not self._is_usable(each, is_dxbc):
@@ -167,7 +169,10 @@ class ItemReader:
         return entry
 
     def _files(self, chosen: dict[str, str]) -> dict[str, Entry]:
-        """The keys that name the outputs, by the path without its extension. Each such path needs its own entry."""
+        """The config keys that name the outputs, by each output's path without its extension.
+
+        An entry has one `output`, so a binary and a header with different paths need two entries.
+        """
         files: dict[str, Entry] = {}
         for option, output, key in (("Fo", "binary", "extension"), ("Fh", "c-header", "header_extension")):
             if written := chosen.get(option):
@@ -182,7 +187,8 @@ class ItemReader:
                 if option == "Fh":
                     entry["header_variable"] = chosen.get("Vn") or f"g_{chosen.get('E') or 'main'}"
         for stem, entry in files.items():
-            # An `output` loses the binary's extension, which would turn the header `Sky.dxil.h` into `Sky.h`.
+            # A config strips the binary's extension from the end of `output`, which would turn the header `Sky.dxil.h`
+            # into `Sky.h`. So that extension is written twice.
             if (inner := posixpath.splitext(stem)[1]) in (entry.get("extension"), *EXTENSIONS.values()):
                 entry["output"] += entry.setdefault("extension", inner)
         if not files:
@@ -190,7 +196,7 @@ class ItemReader:
         return files
 
     def _add_pdb(self, written: str, files: dict[str, Entry]) -> None:
-        """Every entry gets the PDB, since a compile without `/Fd` would put the debug information into the shader."""
+        """Add the PDB to every entry. An entry without one would embed the debug information in its shader."""
         wanted = self._output(written)
         for stem, entry in files.items():
             if written.endswith(("/", "\\")):
@@ -206,14 +212,15 @@ class ItemReader:
 
     def entries(self) -> Iterator[tuple[str, Entry]]:
         """The entries with their names. Raises UnclosedQuoteError."""
-        if self._is_on("ExcludedFromBuild") or not self._is_known(self._item.path):
+        if self._is_on("ExcludedFromBuild") or not self._has_no_unset_property(self._item.path):
             return
-        is_for_fxc = not self._left.get("shadermodel", ("", ""))[1].startswith("6")
-        arguments, chosen = [], dict[str, str]()
+        is_for_fxc = not self._unread.get("shadermodel", ("", ""))[1].startswith("6")
+        arguments = []
+        chosen: dict[str, str] = {}  # The last value of each option that has a key of its own, such as -T and -Fo.
         for each in self._command_line():
             if each.name in _OUTPUT_OPTIONS and each.values:
                 chosen[each.name] = each.values[0]
-            elif not self._is_known(" ".join(each.words)):
+            elif not self._has_no_unset_property(" ".join(each.words)):
                 continue
             elif each.name in ("T", "E", "Vn") and each.values:
                 chosen[each.name] = each.values[0]
@@ -231,7 +238,7 @@ class ItemReader:
             "profile": profile,
             "target": "dxbc" if is_dxbc else "",
             "entry": "" if entry_point == "main" or stage == "lib" else entry_point,
-            **self._settings(arguments, is_dxbc),
+            **self._compiler_keys(arguments, is_dxbc),
         }
         if language_of(source) != "hlsl":
             self._warn("a config does not take a file with this extension for HLSL, as Visual Studio does; rename it")
@@ -245,13 +252,12 @@ class ItemReader:
             self._warn("/Fd is left out, because there is no debug information for it")
         for name in _WITHOUT_EFFECT:
             self._take(name)
-        for name, value in self._left.values():
+        for name, value in self._unread.values():
             if value and (name.lower(), value.lower()) != ("compiled2dcustomeffect", "false"):
                 self._warn(f"the metadata {name} is left out, because a config has nothing like it")
         name = re.sub(r"^(\.\./)+", "", posixpath.splitext(source)[0])
         for entry in files.values():
-            is_second = len(files) > 1 and "binary" not in entry["outputs"]
-            yield (
-                f"{name}-header" if is_second else name,
-                entry | ({"outputs": []} if entry["outputs"] == ["binary"] else {}),
-            )
+            is_separate_header = len(files) > 1 and "binary" not in entry["outputs"]
+            if entry["outputs"] == ["binary"]:
+                entry["outputs"] = []  # That is the default, and keys with empty values are not printed.
+            yield f"{name}-header" if is_separate_header else name, entry

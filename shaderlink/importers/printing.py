@@ -9,7 +9,7 @@ import yaml
 
 
 class _Dumper(yaml.SafeDumper):
-    """Writes YAML with few quotes. Scalars are read as typed, so only null and the merge key need them."""
+    """Writes YAML with few quotes. A config reads `ON` and `1.10` as text, so only `null` and `<<` need quoting."""
 
     yaml_implicit_resolvers = {  # noqa: RUF012
         first: [each for each in resolvers if each[0].endswith((":null", ":merge"))]

@@ -19,8 +19,11 @@ from shaderlink.importers.printing import as_yaml
 _SHARED_KEYS = ("include_dirs", "defines", "args", "dxbc_args")
 
 
-def _hoisted(entries: list[Entry]) -> Entry:
-    """Take out of the entries what all have in common. A variant's lists come after a shader's own."""
+def _take_common_keys(entries: list[Entry]) -> Entry:
+    """Remove the keys that are the same in all entries, and return them for the variant.
+
+    Only whole values move. Moving part of a list would change its order, since a variant's items follow a shader's.
+    """
     common = {
         key: entries[0][key]
         for key in _SHARED_KEYS
@@ -51,7 +54,7 @@ def _entries(
 
 
 def _refusals(config: Entry) -> list[str]:
-    """What a build would say against the config, such as that two shaders have one output."""
+    """The errors that a build would report for the config, such as that two shaders have the same output."""
     with tempfile.TemporaryDirectory(prefix="shaderlink-") as scratch:
         Path(path := os.path.join(scratch, "shaderlink.yaml")).write_text(as_yaml(config, []), encoding="utf-8")
         try:
@@ -67,12 +70,13 @@ def import_project(file: str) -> tuple[Entry, list[str]]:
     has_one_platform = len({each.platform for each in configurations}) == 1
     sources_by_warning: dict[str, list[str]] = {}
     variants: dict[str, Entry] = {}
-    # By shader and then by a form's text: each form that the shader has, and in which variants.
+    # A shader's entry may differ between configurations, and each distinct entry is a "form". This holds each form with
+    # the variants that have it, by the shader's name and then by the form's `repr`.
     forms: dict[str, dict[str, tuple[Entry, list[str]]]] = {}
     for configuration in configurations:
         variant = configuration.name if has_one_platform else f"{configuration.name}-{configuration.platform}"
         entries = _entries(file, configuration, sources_by_warning)
-        variants[variant] = _hoisted([entry for _, entry in entries])
+        variants[variant] = _take_common_keys([entry for _, entry in entries])
         for name, entry in entries:
             form = {key: value for key, value in entry.items() if value}
             _, names = forms.setdefault(name, {}).setdefault(repr(form), (form, []))
@@ -84,6 +88,7 @@ def import_project(file: str) -> tuple[Entry, list[str]]:
         raise UsageError("\n".join([*dict.fromkeys(warnings), last]))
     shaders: dict[str, Entry] = {}
     for name, known in forms.items():
+        # The first form keeps the shader's name. The others become `name-2`, `name-3` and so on.
         keys = (f"{name}-{number}" for number in itertools.count(2) if f"{name}-{number}" not in forms)
         for key, (form, names) in zip(itertools.chain([name], keys), known.values(), strict=False):
             shaders[key] = form if names == list(variants) else form | {"variants": names}

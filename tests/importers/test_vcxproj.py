@@ -378,7 +378,7 @@ def test_a_config_that_a_build_would_refuse_gets_a_warning(tree):
 
 
 def test_visual_studios_own_files_are_used_where_they_are_installed(tree, tmp_path):
-    installed = Tree(shutil.copytree(REPOSITORY / "shaderlink/importers/msbuild/stand_ins", tmp_path / "VC"))
+    installed = Tree(shutil.copytree(REPOSITORY / "shaderlink/importers/msbuild/cpp_fallbacks", tmp_path / "VC"))
     installed.edit("Microsoft.Cpp.props", ">main<", ">Installed<")
     installed.edit("Microsoft.Cpp.targets", "</Project>", f'<Target Name="FxCompile">{items(b="")}</Target></Project>')
     assert imported(tree, items(a=""), env={"VCTargetsPath": str(installed.root)}) == ""

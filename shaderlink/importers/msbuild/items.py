@@ -1,4 +1,4 @@
-"""Completes the items that MSBuild prints. It fills `%(Filename)` and its like in only when a task reads a value."""
+"""Fills `%(Filename)` and its like into the items that MSBuild prints. MSBuild itself does so only during a build."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class Template:
 
 
 class ItemFiller:
-    """Fills in the items of one project. It counts their text over all configurations."""
+    """Fills in the items of one project, and limits the length of their text over all configurations together."""
 
     def __init__(self, file: str) -> None:
         self._file, self._total_length = file, 0

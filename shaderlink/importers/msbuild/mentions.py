@@ -15,8 +15,9 @@ from xml.parsers import expat
 from shaderlink.diagnostics import UsageError
 
 PROPERTY = re.compile(r"\$\(\s*(?!Registry:)([A-Za-z_][\w-]*)", re.IGNORECASE)
-# These are noted as if they were properties, so that it shows when a shader depends on one.
-QUESTION_FOR_WINDOWS = re.compile(r"\b(?:Registry:|GetRegistryValue|IsOSPlatform|IsOsUnixLike)", re.IGNORECASE)
+# These functions may give another result on Windows. They are noted as if they were properties, so that a shader that
+# depends on one gets a warning.
+SYSTEM_QUERY = re.compile(r"\b(?:Registry:|GetRegistryValue|IsOSPlatform|IsOsUnixLike)", re.IGNORECASE)
 _EXISTS = re.compile(r"Exists\s*\(\s*'([^']*)'", re.IGNORECASE)
 _LISTS = ("preprocessordefinitions", "additionalincludedirectories")
 
@@ -33,14 +34,16 @@ class Mention(NamedTuple):
 class Mentions:
     """What some project files mention."""
 
-    # For each property that a file defines, the properties in its values and conditions. MSBuild ignores the letter
-    # case of a name, so the keys are in lower case. A condition has an entry too, under a name that no property can
-    # have, so that the many elements below a long one need not each repeat it.
+    # For each property that a file defines, its "sources": the properties in its values and conditions. MSBuild ignores
+    # the letter case of a name, so the keys are in lower case. Each condition has an entry too, under a name such as
+    # `condition 7` that no property can have. The elements below it refer to that entry, and so need not each repeat a
+    # long condition's properties.
     sources: dict[str, list[Mention]] = field(default_factory=dict)
     for_shaders: list[Mention] = field(default_factory=list)  # The properties in and around `FxCompile` elements.
     tested: list[Mention] = field(default_factory=list)  # The properties in conditions and in wildcards.
     imports: dict[Mention, list[Mention]] = field(default_factory=dict)  # The path of each, and its condition.
-    probed: list[Mention] = field(default_factory=list)  # Paths that MSBuild may miss without a word.
+    # The paths in imports, wildcards and `Exists`, which MSBuild may fail to find without reporting it.
+    probed: list[Mention] = field(default_factory=list)
     beside_exclude: list[Mention] = field(default_factory=list)  # The paths of a wildcard that has an `Exclude`.
     in_targets: list[Mention] = field(default_factory=list)  # `FxCompile` elements that only a build reaches.
     escaped_semicolons: list[Mention] = field(default_factory=list)
@@ -55,11 +58,11 @@ class Mentions:
         return found
 
     def unset(self, properties: Iterable[Mention]) -> dict[str, Mention]:
-        """Those of the properties and of their sources that nothing defines. MSBuild's own all start with its name."""
+        """Those of the properties and their sources that nothing defines. Names that start with `MSBuild` are set."""
         return {
             name: each
             for name, each in self.with_their_sources(properties).items()
-            if name not in self.sources and not name.startswith("msbuild") and not QUESTION_FOR_WINDOWS.match(name)
+            if name not in self.sources and not name.startswith("msbuild") and not SYSTEM_QUERY.match(name)
         }
 
     def define(self, names: Iterable[str]) -> None:
@@ -74,11 +77,12 @@ class _Element(NamedTuple):
     name: str
     line: int
     text: list[str]
-    condition: list[Mention]  # Names the entry in `sources` of the innermost condition around it, if there is one.
+    # The entry in `Mentions.sources` for the innermost condition around the element. Empty if there is none.
+    condition: list[Mention]
 
 
 class _Reader:
-    """Adds what one file mentions."""
+    """Parses one project file, and adds what it mentions to `mentions`."""
 
     def __init__(self, file: str, mentions: Mentions) -> None:
         self._file, self._mentions = file, mentions
@@ -94,7 +98,7 @@ class _Reader:
             raise UsageError(f"{self._file}:{error.lineno}: error: {expat.ErrorString(error.code)}") from None
 
     def _properties(self, text: str, line: int) -> list[Mention]:
-        names = [*PROPERTY.findall(text), *QUESTION_FOR_WINDOWS.findall(text)]
+        names = [*PROPERTY.findall(text), *SYSTEM_QUERY.findall(text)]
         return [Mention(name, self._file, line) for name in dict.fromkeys(names)]
 
     def _paths(self, text: str, line: int) -> list[Mention]:
@@ -104,7 +108,7 @@ class _Reader:
         return len(self._open) > 2 and self._open[2].name == "target"  # A target is always a child of the project.
 
     def _condition(self, text: str, line: int) -> list[Mention]:
-        """Notes the condition of the element that starts now, and returns it as `_Element` holds it."""
+        """Notes the condition of the element that starts now, and returns the value for its `_Element.condition`."""
         mentions, outer = self._mentions, self._open[-1].condition
         mentions.probed += self._paths(";".join(_EXISTS.findall(text)), line)
         if not (properties := self._properties(text, line)):
@@ -132,7 +136,8 @@ class _Reader:
         condition = self._condition(attributes.pop("Condition", ""), line)
         self._open.append(_Element(name, line, [], condition))
         if name == "import":
-            mentions.probed += self._paths(path := attributes.get("Project", ""), line)
+            path = attributes.get("Project", "")
+            mentions.probed += self._paths(path, line)
             mentions.imports[Mention(path, self._file, line)] = condition
         elif "fxcompile" in (parent.name, name):
             mentions.for_shaders += condition + self._properties(" ".join(attributes.values()), line)

@@ -20,7 +20,7 @@ def _entries(folder: str) -> list[str]:
 
 
 def _spelling(folder: str, name: str) -> str:
-    """The one entry of the folder that has this name but for letter case, or else the name itself."""
+    """The folder's entry that differs from `name` only in letter case. If there is not exactly one, `name` itself."""
     if os.path.exists(os.path.join(folder, name)):
         return name
     matches = [each for each in _entries(folder) if each.casefold() == name.casefold()]
@@ -53,19 +53,23 @@ class Overlay:
         return text.replace(f"{self._root[1:]}/", "").replace(self._root, "") if self._root else text
 
     def _make_writable(self, folder: str, name: str) -> None:
+        """If `folder` is a link, replaces it by a real folder that has a link to each entry of the original."""
         if os.path.islink(folder):
             target = os.path.realpath(folder)
             os.unlink(folder)
             os.mkdir(folder)
-            # A folder that cannot be listed may still lead to `name`.
+            # `name` is added by itself, because a folder that we may not list can still be passed through.
             for each in {*_entries(target), name}:
                 if os.path.exists(entry := os.path.join(target, each)) and entry != self._scratch:
                     os.symlink(entry, os.path.join(folder, each))
         elif not os.path.exists(folder):
             os.mkdir(folder)
 
-    def _lead_to(self, path: str) -> bool:
-        """Makes each folder of the path our own, and gives it the name that the path uses. False if it cannot."""
+    def _prepare_path(self, path: str) -> bool:
+        """Makes each folder on the path writable, and adds a link for each name that is in another letter case on disk.
+
+        Returns False if the path is outside the overlay, or leads through a file.
+        """
         if not os.path.normpath(path).startswith(self._scratch + os.sep):
             return False
         folder = self._scratch
@@ -81,18 +85,18 @@ class Overlay:
     def add_spelling(self, path: str) -> bool:
         """Makes a path exist that differs from a real one only in letter case. Returns whether that was needed."""
         path = os.path.normpath(path)
-        return not os.path.exists(path) and os.path.exists(as_on_disk(path)) and self._lead_to(path)
+        return not os.path.exists(path) and os.path.exists(as_on_disk(path)) and self._prepare_path(path)
 
     def replace(self, path: str, content: bytes) -> None:
         """Gives a file other content for MSBuild. Only a link of the overlay is replaced, never a user's file."""
-        if self._lead_to(path := os.path.normpath(path)) and os.path.islink(path):
+        if self._prepare_path(path := os.path.normpath(path)) and os.path.islink(path):
             os.unlink(path)
             Path(path).write_bytes(content)
 
     def add_empty_project(self, path: str) -> bool:
-        """Returns False if the path is outside the overlay, or taken."""
+        """Creates an empty project at `path`. Returns False if the path is outside the overlay, or already exists."""
         try:
-            if os.path.lexists(path := os.path.normpath(path)) or not self._lead_to(path):
+            if os.path.lexists(path := os.path.normpath(path)) or not self._prepare_path(path):
                 return False
             with open(path, "x", encoding="utf-8") as file:
                 file.write("<Project />")

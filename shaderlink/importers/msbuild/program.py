@@ -19,14 +19,14 @@ _TIMEOUT_SECONDS = 120
 _HEAP_MIB = 256
 _MAX_MESSAGE_LENGTH = 2000
 _ENVIRONMENT = {
-    # Projects test this property, and are to give the shaders that they give on Windows.
+    # Projects test `$(OS)`, and the import must find the shaders that they have on Windows.
     "OS": "Windows_NT",
-    # The message about a missing import is read, so it must be in English.
+    # We parse MSBuild's message about a missing import, so it must be in English.
     "DOTNET_CLI_UI_LANGUAGE": "en",
     "VSLANG": "1033",
     "DOTNET_CLI_TELEMETRY_OPTOUT": "1",
-    # Without this, .NET does not start on a Linux that lacks the ICU library. With it and a language, the MSBuild
-    # of .NET 8 for Windows never answers.
+    # Without this, .NET does not start on a Linux that lacks the ICU library. On Windows it must be off: together with
+    # a UI language, it makes the MSBuild of .NET 8 hang.
     "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "0" if sys.platform == "win32" else "1",
     # A few lines of a project can double a property until it fills the memory.
     "DOTNET_GCHeapHardLimit": f"{_HEAP_MIB * 2**20:x}",
@@ -80,7 +80,7 @@ def _output_of(command: Sequence[str], folder: str, environment: Mapping[str, st
 
 
 class MSBuild:
-    """An MSBuild that has shown that it can answer. Raises MSBuildError if it cannot."""
+    """An MSBuild that works. The constructor tries it on an empty project, and raises MSBuildError if that fails."""
 
     def __init__(self, command: Sequence[str], scratch: str) -> None:
         self._command, self._scratch = command, scratch
@@ -92,7 +92,11 @@ class MSBuild:
         )
 
     def _run(self, project: str, given: Mapping[str, str], defaults: Mapping[str, str], *switches: str) -> str:
-        """The project cannot change the properties in `given`. It can change `defaults`."""
+        """Runs MSBuild and returns what it prints.
+
+        `given` become global properties, which the project cannot change. `defaults` become environment variables,
+        which the project's own definitions override.
+        """
         settings = (f"-property:{name}={_escaped(value)}" for name, value in given.items())
         # A Directory.Build.rsp could name a target or a logger to run, and Visual Studio does not read it either.
         command = [*self._command, project, "-nologo", "-noAutoResponse", "-nodeReuse:false", *settings, *switches]
@@ -121,7 +125,7 @@ class MSBuild:
         try:
             self._run(project, given, {}, f"-preprocess:{whole}")
         except MSBuildError:
-            # With `-preprocess`, MSBuild fails without a word. A question about the project fails with the cause.
+            # With `-preprocess`, MSBuild fails without a message. Asking for a property fails too, and gives the cause.
             self.ask(project, given, {}, ("OutDir", "IntDir"), ())
             raise
         text = Path(whole).read_text(encoding="utf-8", errors="replace")
@@ -131,12 +135,15 @@ class MSBuild:
 
 
 def _files_named_in_comment(named: str) -> list[str]:
-    """An XML comment cannot hold `--`, so MSBuild writes `__` for it."""
+    """The files that a path in MSBuild's comment may mean. XML allows no `--` there, so MSBuild writes `__` for it."""
     return [named] if os.path.isfile(named) else glob.glob(glob.escape(named).replace("__", "[-_][-_]"))
 
 
 def _programs(name: str, folders: Iterable[str]) -> Iterator[str]:
-    """Unlike `shutil.which` on Windows, this does not look in the current folder, which holds a stranger's project."""
+    """Finds a program in these folders.
+
+    `shutil.which` on Windows also looks in the current folder, and could run a program that came with the project.
+    """
     paths = (os.path.join(each, f"{name}.exe" if sys.platform == "win32" else name) for each in folders)
     return filter(os.path.isfile, dict.fromkeys(map(os.path.abspath, paths)))
 

@@ -1,4 +1,4 @@
-"""Has MSBuild evaluate a project in each of its configurations, and warns where it lacked what Visual Studio has."""
+"""Has MSBuild evaluate a project in each of its configurations, and warns of what may differ in Visual Studio."""
 
 from __future__ import annotations
 
@@ -81,11 +81,11 @@ class _Evaluator:
         self._given = {"SolutionDir": self._overlay.seen_path(solution_folder)}
         if solution:
             self._given |= {"SolutionName": solution.stem, "SolutionFileName": solution.name}
-        self._stand_ins = os.path.join(scratch, "VC", "")
+        self._fallbacks = os.path.join(scratch, "VC", "")
         if not self._msbuild.has_cpp_files:
-            shutil.copytree(Path(__file__).with_name("stand_ins"), self._stand_ins, copy_function=shutil.copyfile)
-            os.chmod(self._stand_ins, 0o700)  # The installed package may be read-only.
-            self._given["VCTargetsPath"] = self._stand_ins
+            shutil.copytree(Path(__file__).with_name("cpp_fallbacks"), self._fallbacks, copy_function=shutil.copyfile)
+            os.chmod(self._fallbacks, 0o700)  # The installed package may be read-only.
+            self._given["VCTargetsPath"] = self._fallbacks
 
     def _shown(self, path: str) -> str:
         return relative_as_text(self._overlay.with_real_paths(path), os.getcwd())
@@ -100,18 +100,19 @@ class _Evaluator:
         said = self._overlay.with_real_paths(str(error))
         return UsageError(f"{self._file}: error: MSBuild cannot evaluate it: {said}")
 
-    def _supply(self, error: MSBuildError) -> bool:
-        """Puts a file where MSBuild missed an import. Returns False if the error has another cause, or no cure."""
+    def _supply_missing_import(self, error: MSBuildError) -> bool:
+        """If MSBuild missed an import, puts the file or an empty project at that path. Returns whether to try again."""
         if (match := _MISSING_IMPORT.search(str(error))) is None or self._missing_imports == _MAX_MISSING_IMPORTS:
             return False
         self._missing_imports += 1
-        # For one of Visual Studio's own files, .NET 10 prints the path as the project writes it.
-        missing = self._stand_ins.join(_VC_TARGETS_PATH.split(match[3].replace("\\", os.sep)))
+        # For one of Visual Studio's own files, .NET 10 prints the path with `$(VCTargetsPath)` not filled in.
+        missing = self._fallbacks.join(_VC_TARGETS_PATH.split(match[3].replace("\\", os.sep)))
         if self._overlay.add_spelling(missing):
             return True
         if not self._overlay.add_empty_project(missing):
             return False
-        if not _is_below(missing, [self._stand_ins]):  # Visual Studio's other files are for assemblers and the like.
+        # Visual Studio's own files that we have no fallback for concern assemblers and the like, and need no warning.
+        if not _is_below(missing, [self._fallbacks]):
             hint = (
                 "" if self._is_solution_known else ". No solution lists the project, so you may need to set SolutionDir"
             )
@@ -126,7 +127,7 @@ class _Evaluator:
             try:
                 return self._msbuild.files_of(self._project, given)
             except MSBuildError as error:
-                if not self._supply(error):
+                if not self._supply_missing_import(error):
                     raise
 
     def _read_files(self, given: Mapping[str, str]) -> Mentions:
@@ -134,7 +135,7 @@ class _Evaluator:
         mentions, of_microsoft = Mentions(), Mentions()
         for file in self._files(given):
             text = decode(read_bytes(file))
-            if _is_below(file, [self._stand_ins, *self._msbuild.own_folders]):
+            if _is_below(file, [self._fallbacks, *self._msbuild.own_folders]):
                 note_mentions(text, file, of_microsoft)
                 continue
             _refuse_misread_folder(text, file)
@@ -146,8 +147,8 @@ class _Evaluator:
         return mentions
 
     def _ask(self, given: Mapping[str, str], item_types: tuple[str, ...]) -> tuple[Answer, Mentions, dict[str, str]]:
-        """MSBuild's answer, what the files that it read mention, and the places of the properties that nothing sets."""
-        # A project that imports none of Visual Studio's files still means these properties as Visual Studio does.
+        """Returns MSBuild's answer, what the project's files mention, and the file and line of each unset `$(Name)`."""
+        # A project may use `$(OutDir)` and its like without importing Visual Studio's files, so they get usual values.
         usual = {"projectdir": os.path.join(self._folder, ""), "projectname": self._path.stem, "intdir": "obj/"}
         usual |= dict.fromkeys(("outdir", "targetdir"), _USUAL_OUT_DIR)
         while True:
@@ -155,15 +156,17 @@ class _Evaluator:
             used = mentions.unset([*mentions.for_shaders, *mentions.tested])
             defaults = {each.text: usual[name] for name, each in used.items() if name in usual}
             mentions.define(usual)
-            # MSBuild would turn `/I $(Sdk) /Zpr` into `/I /Zpr`, so such a property gets its own name for a value.
-            # That would change the outcome of a condition, and a project that tests a property expects it to be unset.
+            # With `Sdk` unset, MSBuild would turn `/I $(Sdk) /Zpr` into `/I /Zpr`. So an unset property gets the text
+            # `$(Sdk)` as its value, which shows in the items. A property that a condition or a wildcard uses stays
+            # empty, since a value would change their outcome.
             tested = mentions.with_their_sources(mentions.tested)
             marked = [each for name, each in mentions.unset(mentions.for_shaders).items() if name not in tested]
             defaults |= {each.text: f"$({each.text})" for each in marked}
             names = (*properties_needed(mentions), *_OUTPUT_FOLDERS, "IncludePath")
             wanted = {name.lower(): name for name in names}.values()
             answer = self._msbuild.ask(self._project, given, defaults, wanted, item_types)
-            # In another letter case, `Exists` is false and a wildcard's folder is empty, and MSBuild says nothing.
+            # If a path is in the wrong letter case, `Exists` is false and a wildcard finds nothing, with no message. So
+            # each such path is added to the overlay, and MSBuild is asked again.
             respelled = list(filter(self._overlay.add_spelling, Gaps(answer, mentions, self._folder).probed_places()))
             if not respelled:
                 return answer, mentions, {f"$({each.text})": self._place(each) for each in marked}
@@ -172,9 +175,9 @@ class _Evaluator:
         given = self._given | {"Configuration": name, "Platform": platform}
         answer, mentions, unset = self._ask(given, ("FxCompile", "ClCompile", "CustomBuild"))
         real, gaps = self._overlay.with_real_paths, Gaps(answer, mentions, self._folder)
-        for mention, text in gaps.at_lines(real):
+        for mention, text in gaps.line_warnings(real):
             self._warn(mention, text)
-        self.warnings += [f"{self._file}: {real(each)}" for each in gaps.of_project()]
+        self.warnings += [f"{self._file}: {real(each)}" for each in gaps.project_warnings()]
         lists = [each.get("AdditionalIncludeDirectories", "") for each in answer.items["ClCompile"]]
         folders = real(";".join(dict.fromkeys([*lists, answer.properties["IncludePath"]]))).split(";")
         output_folders = [folder for each in _OUTPUT_FOLDERS if (folder := answer.properties[each])]
@@ -188,7 +191,8 @@ class _Evaluator:
         )
 
     def configurations(self) -> list[Configuration]:
-        # A sheet may declare the configurations, and MSBuild needs one to get as far as that sheet.
+        # To list the configurations, MSBuild must evaluate the project in one of them, since an imported property sheet
+        # may declare more. The first that the project's text declares is used for that.
         text = decode(read_bytes(str(self._path)))
         first = re.search(r'<ProjectConfiguration\s+Include="([\w .-]+)\|([\w .-]+)"', text)
         name, platform = first.groups() if first else ("Debug", "x64")

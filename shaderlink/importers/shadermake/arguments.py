@@ -22,7 +22,8 @@ _LEVELS = ("-Od", "-O1", "-O2", "-O3")
 _IS_WINDOWS = sys.platform == "win32"
 _EXPANSION = r"%\w+%" if _IS_WINDOWS else r"\$[\w{(]\w*|`"
 _EXPANSION_OR_QUOTING = re.compile(_EXPANSION if _IS_WINDOWS else rf"{_EXPANSION}|['\\]")
-# These decide which shader is compiled, or where a file goes, and that must be known before any compiler runs.
+# These options are refused in `-X` and in a line's own compiler options, and each maps to what to use instead. They
+# decide which shader is compiled or where a file goes, and that must be known before any compiler runs.
 _NOT_CUSTOM = {"T": "the line's -T and -m", "E": "the line's -E", "Fo": "-o", "Fh": "--header", "Fd": "--PDB"}
 _SLANG_LAYOUTS = {"scalar": "-force-glsl-scalar-layout", "gl": "-fvk-use-gl-layout"}
 
@@ -51,7 +52,7 @@ def _chosen(switches: dict[str, bool]) -> list[str]:
 
 
 class CompilerArguments:
-    """What one command line gives its compiler. `folder` is the config's."""
+    """The compiler's arguments for one ShaderMake command line, `given`. `folder` is the folder of its config."""
 
     def __init__(self, given: Namespace, folder: str, warnings: list[str]) -> None:
         self._given, self._folder, self._warnings = given, folder, warnings
@@ -72,7 +73,10 @@ class CompilerArguments:
             raise UsageError("--hlsl2021 cannot be used with -p DXBC, because FXC has no HLSL 2021")
 
     def _define(self, text: str) -> tuple[str, str]:
-        """The shell takes one level of quotes from a macro. One that it would cut into pieces is kept whole."""
+        """The name and value of a `-D`, less the level of quotes that ShaderMake's shell would remove.
+
+        A text that the shell would split into several words is kept whole.
+        """
         try:
             words = [text] if self._given.useAPI else shell_words(text)
         except LineError as error:
@@ -81,8 +85,14 @@ class CompilerArguments:
         return name, value if equals else "1"
 
     def refuse_macros_that_the_shell_changes(self, axes: dict[str, list[str]]) -> None:
-        """ShaderMake keys a line's `-D Q='1'` as it is written, and compiles it as `Q=1`. Our key is the macro."""
-        for macro, values in () if self._given.useAPI else axes.items():
+        """Raise LineError for a macro whose value the shell would change.
+
+        For a line's `-D Q='1'`, ShaderMake puts `Q='1'` into the blob's key but compiles with `Q=1`. Our keys hold the
+        value that is compiled, so we cannot do the same.
+        """
+        if self._given.useAPI:  # ShaderMake then starts no shell.
+            return
+        for macro, values in axes.items():
             if found := _EXPANSION_OR_QUOTING.search(" ".join(values)):
                 raise LineError(
                     f"ShaderMake has the shell read the {found[0]} in the value of {macro}, and no shell runs here; "
@@ -94,14 +104,20 @@ class CompilerArguments:
             self._warnings.append("as in ShaderMake, -X has no effect with --useAPI and -p DXBC")
             return []
         try:
-            return self._pasted(" ".join(self._given.compilerOptions))
+            return self._custom_words(" ".join(self._given.compilerOptions))
         except LineError as error:
             raise UsageError(f"-X: {error}") from None
 
-    def _pasted(self, text: str) -> list[str]:
-        """Custom options. The compiler ran in the current folder, so their paths start there."""
+    def _custom_words(self, text: str) -> list[str]:
+        """Split custom options, such as those of `-X`, into words.
+
+        Their paths are relative to the current folder, where ShaderMake runs the compiler, and are made relative to the
+        config.
+        """
+        if not text:
+            return []
         words: list[str] = []
-        for each in read_arguments(shell_words(text)) if text else ():
+        for each in read_arguments(shell_words(text)):
             if each.name in _NOT_CUSTOM and not self._given.slang:
                 raise LineError(f"-{each.name} cannot be a custom option; use {_NOT_CUSTOM[each.name]}")
             reads = each.option.reads if each.option and each.values else ""
@@ -112,7 +128,9 @@ class CompilerArguments:
         return words
 
     def _shifts(self) -> Iterator[str]:
-        for space in () if self._given.noRegShifts else range(_SHIFTED_SPACES):
+        if self._given.noRegShifts:
+            return
+        for space in range(_SHIFTED_SPACES):
             yield from (f"-fvk-{kind}-shift {getattr(self._given, f'{kind}RegShift')} {space}" for kind in SHIFTS)
 
     def _for_spirv(self) -> Iterator[str]:
@@ -138,15 +156,18 @@ class CompilerArguments:
             "-Qstrip_debug": given.stripReflection and self._calls_fxcs_library,
             "-Fd PDB/": given.PDB and not is_spirv,
         }
-        # A target's key comes after a shader's `args`, as the custom options come after its level.
+        # ShaderMake puts the custom options after a line's `-O`, so they override it. Here they go under a key such as
+        # `dxil_args`, because that comes after a shader's `args`.
         last = [*(self._for_spirv() if is_spirv else ()), *self._custom]
         return {"args": _chosen(switches), f"{self._target}_args": last}
 
     def _for_slang(self) -> Keys:
         given = self._given
         words = ["-lang", "hlsl", "-unscoped-enum"] if given.slangHLSL else []
-        words += ["-warnings-as-errors", "all"] if given.WX else []
-        words += ["-g"] if given.PDB or given.embedPDB else []
+        if given.WX:
+            words += ["-warnings-as-errors", "all"]
+        if given.PDB or given.embedPDB:
+            words.append("-g")
         if given.vulkanMemoryLayout == "dx":
             self._warnings.append(
                 "as in ShaderMake, --vulkanMemoryLayout dx has no effect with --slang; -X -fvk-use-dx-layout has"
@@ -163,13 +184,14 @@ class CompilerArguments:
         return self._for_slang() if self._given.slang else self._for_dxc_or_fxc()
 
     def for_line(self, options: dict[str, str], macros: list[str], level: int, model: tuple[int, ...]) -> Keys:
-        """`options` and `macros` are the line's. `model` is such as (6, 5)."""
-        # The command's macros follow the line's, and so win.
-        words = [f"-D{name}={value}" for name, value in self.defines.items() if name in macros]
-        words = [] if self._calls_fxcs_library else words
-        # An import without -p keeps the options of both platforms, for the variants that its reader will add.
+        """The arguments for a line of the config that has these `options` and `macros`. `model` is such as (6, 5)."""
+        words = []
+        if not self._calls_fxcs_library:
+            # If the command and the line define the same macro, ShaderMake passes the command's last, so it wins.
+            words = [f"-D{name}={value}" for name, value in self.defines.items() if name in macros]
+        # An import without -p keeps the options of both platforms, since the user may add a variant for each.
         targets = [self._target] if self._given.platform or self._given.slang else ["dxil", "spirv"]
-        own = {each: self._pasted(options.get(f"compilerOptions{each.upper()}", "")) for each in targets}
+        own = {each: self._custom_words(options.get(f"compilerOptions{each.upper()}", "")) for each in targets}
         level = min(level, 3)
         if self._given.slang:
             return {"args": words, "slang_args": [f"-O{level}", *self._custom, *own[self._target]]}

@@ -11,7 +11,7 @@ from shaderlink.config.nodes import Problems, Text, place_of, read_text, with_st
 from shaderlink.diagnostics import did_you_mean
 
 MAX_JOBS = 1_000_000
-MAX_ENTRIES = 10_000  # Of one line, apart from the values of its macros.
+MAX_ENTRIES = 10_000  # One line may give this many shaders, not counting the permutations of its macros.
 MAX_EXPANDED_TEXT = 256 * 2**20
 _OPTIONS = {
     "T": "profile", "E": "entryPoint", "D": "define", "o": "output", "O": "optimization", "s": "outputSuffix",
@@ -19,7 +19,8 @@ _OPTIONS = {
 }  # fmt: skip
 _WORD = re.compile(r'(?:"[^"]*"|[^\s"])+')
 _BRACES = re.compile(r"\{([^{}]*)\}")
-# Braces that give nothing but values of one macro. These become an axis; any others are written out.
+# This matches braces that only list the values of one macro, as in `-D FOG={0,1}`. They become an axis of permutations.
+# Any other braces, as in `-E {A,B}`, are expanded into separate shaders.
 _AXIS = re.compile(r'(?<!\S)(?:-D ?|--define[ =])\w+=[^\s{}"]*\{[^\s{}"]*\}[^\s{}"]*(?!\S)')
 
 
@@ -32,12 +33,13 @@ class Line(NamedTuple):
 
     source: str
     options: dict[str, str]  # By their long names.
-    axes: dict[str, list[str]]  # Every macro, since each is a part of the key in a blob.
+    # The values of every macro, even of one with a single value, since each is a part of the key in a blob.
+    axes: dict[str, list[str]]
     bare: list[str]  # The macros that have no value.
 
 
 def words_of(text: str) -> list[str]:
-    """Double quotes group words."""
+    """Split a text at white space, except between double quotes. The quotes are removed."""
     if text.count('"') % 2:
         raise LineError("a quote is never closed")
     return [word.replace('"', "") for word in _WORD.findall(text)]
@@ -58,7 +60,7 @@ def _size_of(text: str) -> int:
 
 
 def _longest_length(text: str) -> int:
-    """Of the texts that the braces give."""
+    """The length of the longest text that the braces expand to."""
     return len(_BRACES.sub(lambda group: max(group[1].split(","), key=len), text))
 
 
@@ -66,16 +68,21 @@ def _options(words: list[str]) -> Iterator[tuple[str, str]]:
     remaining = iter(words)
     for word in remaining:
         if word.startswith("--"):
-            name, equals, value = word[2:].partition("=")
+            name, _, value = word[2:].partition("=")
+            has_joined_value = "=" in word
             known = name if name in _OPTIONS.values() else None
         else:
-            name, equals, value = word[1:2], word[2:], word[2:]
+            name, value = word[1:2], word[2:]
+            has_joined_value = bool(value)
             known = _OPTIONS.get(name) if word.startswith("-") else None
         if known is None:
             raise LineError(f"unknown option '{word}'{did_you_mean(word, [f'--{each}' for each in _OPTIONS.values()])}")
-        if not equals and (value := next(remaining, "\n")) == "\n":
+        if has_joined_value:
+            yield known, value
+        elif (next_word := next(remaining, None)) is not None:
+            yield known, next_word
+        else:
             raise LineError(f"'{word}' lacks its value")
-        yield known, value
 
 
 def _line(text: str) -> Line:
@@ -87,7 +94,8 @@ def _line(text: str) -> Line:
             if macro in line.axes:
                 raise LineError(f"the line defines {macro} twice, and so does ShaderMake's key for it; keep one -D")
             line.axes[macro] = _expand(values) if equals else ["1"]
-            line.bare.extend([] if equals else [macro])
+            if not equals:
+                line.bare.append(macro)
         else:
             line.options[option] = f"{line.options.get(option, '')} {value}" if option.startswith("compiler") else value
     if "profile" not in line.options:
@@ -100,13 +108,13 @@ def _without_spaces_around_choices(braces: re.Match[str]) -> str:
 
 
 def _split_at_axes(text: str) -> tuple[str, str]:
-    """The start of a line, whose braces are written out, and the rest, whose braces give the values of macros."""
-    # `-D A={1, 2}` would give a stray word, so the spaces can only be for the eye.
+    """Split a line in two. Braces in the first part give separate shaders, and those in the rest give axes."""
+    # Drop the spaces in `-D A={1, 2}`. Kept, they would make `2` a word of its own, which no one can mean.
     text = re.sub(r"(?<==)\{[^{}\"=-]*\}", _without_spaces_around_choices, text)
     # A -D between quotes is a part of another option's value.
     unquoted = re.sub(r'"[^"]*"', lambda each: '"' * len(each[0]), text)
     axes = {each.start() + each[0].index("{") for each in _AXIS.finditer(unquoted)}
-    # An axis before other braces is written out too, so that a blob keeps its order.
+    # An axis that stands before other braces is expanded with them, so that a blob has ShaderMake's order.
     last = max((each.end() for each in _BRACES.finditer(text) if each.start() not in axes), default=0)
     return text[:last], text[last:]
 
@@ -131,9 +139,9 @@ def within_limits(lines: Iterable[Text], problems: Problems) -> list[Text]:
 
 
 def expanded(text: str) -> Iterator[Line]:
-    """ShaderMake expands braces in the raw text, the leftmost slowest, before it splits the words.
+    """The shaders of one line. Call `within_limits` first, which bounds the expansion.
 
-    Call `within_limits` first, which bounds the expansion.
+    As in ShaderMake, braces are expanded before the text is split into words, and the leftmost braces vary slowest.
     """
     if re.search(r"[{}]", _BRACES.sub("", text)):
         raise LineError("the braces do not match")
@@ -142,7 +150,11 @@ def expanded(text: str) -> Iterator[Line]:
 
 
 def _is_given(macro: str, defines: Sequence[str], line: Text, problems: Problems, *, has_comment: bool) -> bool:
-    """ShaderMake looks for a -D whose whole text is all that follows `#ifdef`."""
+    """Whether ShaderMake takes `macro` as defined.
+
+    It compares all that follows `#ifdef` with the whole text of each -D. So `-D A=1` does not satisfy `#ifdef A`, and
+    nothing satisfies `#ifdef A // comment`. Both cases get a warning.
+    """
     is_given = macro in defines and not has_comment
     if not is_given and any(each.partition("=")[0] == macro for each in defines):
         cause = "a comment follows it" if has_comment else "-D gives it a value"
@@ -154,8 +166,8 @@ class _Block(NamedTuple):
     """An `#if` whose `#endif` has not been read yet."""
 
     start: Text
-    is_active: bool  # Its condition holds, and so do those around it.
-    is_reached: bool  # Those around it hold.
+    is_active: bool  # Its own condition holds, and so do those of the blocks around it.
+    is_reached: bool  # The conditions of the blocks around it hold.
 
 
 def active_lines(file: str, defines: Sequence[str], problems: Problems) -> Iterator[Text]:
@@ -179,7 +191,7 @@ def active_lines(file: str, defines: Sequence[str], problems: Problems) -> Itera
             case ["else" | "endif"]:
                 problems.add(line, f"'{line}' has no #if")
             case words if line.startswith("# ") and not re.match(r"if|el|end|def|inc|pragma", words[0]):
-                pass  # This is a comment, as other formats write one.
+                pass  # A line such as `# Shadows` is taken for a comment.
             case _:
                 problems.add(
                     line, f"cannot read '{line}'; ShaderMake knows #ifdef NAME, #if 0, #if 1, #else and #endif"

@@ -45,7 +45,7 @@ def _shader_model(text: str) -> str:
 
 
 def add_options(parser: argparse.ArgumentParser, *, has_short_header: bool = False) -> None:
-    """All but those that say where the config and the outputs are."""
+    """Add ShaderMake's options, except `-c` and `-o`. With `has_short_header`, `-h` means `--header`, not help."""
     add = parser.add_argument_group("ShaderMake's options").add_argument
 
     def add_flag(*spellings: str) -> None:
@@ -76,7 +76,7 @@ def add_options(parser: argparse.ArgumentParser, *, has_short_header: bool = Fal
 
 
 def with_values_joined(words: list[str]) -> list[str]:
-    """ShaderMake takes any word for an option's value, as in `-X -Od`. argparse needs such a one joined: `-X-Od`."""
+    """Join each option to a value that argparse would take for another option. So `-X -Od` becomes `-X-Od`."""
     joined: list[str] = []
     remaining = iter(words)
     for word in remaining:
@@ -97,7 +97,7 @@ def compiler_of(given: argparse.Namespace) -> str:
 
 
 def what_names_the_files(given: argparse.Namespace) -> str:
-    """The options that decide which files a call writes. Two calls that agree in these write the same ones."""
+    """The options that decide which files a call writes, as text. Calls that agree in these write the same files."""
     kinds = [each for each in (*OUTPUT_KINDS, "blob") if getattr(given, each)]
     tested_by_ifdef = sorted({each for each in given.define if "=" not in each})
     return repr((given.platform, kinds, given.outputExt, given.flatten, tested_by_ifdef))

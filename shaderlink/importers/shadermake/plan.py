@@ -1,4 +1,4 @@
-"""Plans a ShaderMake config under ShaderMake's options, with no config of ours in between."""
+"""Plans a ShaderMake config for `shaderlink-shadermake`, without writing a config of ours to disk."""
 
 from __future__ import annotations
 
@@ -33,12 +33,13 @@ def _with_unsorted_keys(unit: Unit) -> Unit:
 
 
 def plan_from_shadermake(file: str, given: Namespace) -> Plan:
-    """Each platform is a variant, so that they can share a folder."""
-    seen, imported = fingerprint(file), import_config(file, given)
+    """`given` is ShaderMake's command line. Each platform is a variant, so that several can share an output folder."""
+    before_reading = fingerprint(file)
+    imported = import_config(file, given)
     plan = plan_from_node(_as_node(imported, file), os.path.dirname(absolute_path(file)), given.platform, file)
     return structs.replace(
         plan,
         units=plan.units if given.sortKeys else tuple(map(_with_unsorted_keys, plan.units)),
-        fingerprints=plan.fingerprints | {absolute_path(file): seen},
+        fingerprints=plan.fingerprints | {absolute_path(file): before_reading},
         warnings=(*imported.warnings, *plan.warnings),
     )

@@ -102,7 +102,7 @@ class _Translator:
         stem = naming.output_stem(name, name, "", outside := Problems())
         if len(outside):
             raise LineError(f"'{name}' is outside the output folder; give the line a folder inside it with -o")
-        # A config of ours would get another name in its place, which the project's C++ does not look for.
+        # A config respells a name that Windows forbids, and the project's C++ would not find the file by its new name.
         if stem != posixpath.normpath(name.replace("\\", "/")):
             raise LineError(f"Windows allows no file '{name}'; give the line another name with -o or -s")
         return name
@@ -123,9 +123,10 @@ class _Translator:
         raise LineError(f"'{text}' is not an optimization level")
 
     def _files(self, line: Line, name: str) -> Entry:
-        """The keys that say what a line writes. One without macros is never wrapped into a blob."""
+        """The keys that say what a line writes. As in ShaderMake, a line without macros never gives a blob."""
         outputs, ending = self._outputs, self._name_ending
-        # An `output` loses one extension, and a blob's name loses separators at its end. This keeps both.
+        # A config strips the extension from the end of `output`, and `_`, `-` and `.` from the end of a blob's name. If
+        # the name really ends that way, an added extension is stripped instead.
         if (name + ending).endswith((self._extension, "_", "-", ".")):
             ending += self._extension
         if not line.axes:
@@ -133,7 +134,8 @@ class _Translator:
         elif not {"binary", "shadermake-header"}.isdisjoint(outputs):
             name += f"{{hash:{','.join(line.bare)}}}" if line.bare or "hash" in line.axes else "{hash}"
         keys = {"output": name + ending, "outputs": None if outputs == self._outputs else outputs}
-        if self._name_ending and (self._given.header or self._given.headerBlob):  # A variable has none of --outputExt.
+        # ShaderMake leaves the `_vk` of `--outputExt _vk.spv` out of a header's variable, which our default would not.
+        if self._name_ending and (self._given.header or self._given.headerBlob):
             stem, brace, placeholder = posixpath.basename(name).partition("{")
             keys["header_variable"] = f"g_{re.sub('[^A-Za-z0-9]', '_', stem)}{brace}{placeholder}_{self._target}"
         return keys
@@ -168,10 +170,14 @@ class _Shaders:
         self.entries: dict[str, tuple[Text, Entry]] = {}
         self._writes_blobs = writes_blobs
         self._by_name: dict[str, list[Entry]] = {}
-        self._permutations: dict[str, set[tuple[str, ...]]] = {}  # By all else that an entry says.
+        # The permutations seen so far, by the text of an entry without the values of its axes.
+        self._permutations: dict[str, set[tuple[str, ...]]] = {}
 
     def _without_repeats(self, entry: Entry) -> Entry | None:
-        """ShaderMake compiles a repeated permutation twice into one file. Returns None if the entry has no other."""
+        """Exclude the permutations that an earlier line already gave. Returns None if the entry has no others.
+
+        ShaderMake compiles such a permutation twice into one file, but in a config two jobs may not share an output.
+        """
         axes = dict(sorted(entry.get("permutations", {}).items()))
         earlier = self._permutations.setdefault(repr(entry | {"permutations": list(axes)}), set())
         own = set(itertools.product(*axes.values()))
@@ -197,12 +203,13 @@ class _Shaders:
 
 
 def import_config(file: str, given: Namespace) -> Imported:
-    """`given` has the options of `options.py`."""
+    """Translate a ShaderMake config. `given` is ShaderMake's command line, as `options.py` parses it."""
     problems = Problems()
     translator = _Translator(file, given, problems.warnings)
     shaders = _Shaders(writes_blobs=translator.writes_blobs)
     for text in within_limits(active_lines(file, given.define, problems), problems):
-        # A refusal must not wait for a million shaders to be made. The first of a line shows most of its mistakes.
+        # After an error, only the first shader of each line is translated. That shows most of a line's mistakes, and
+        # the user need not wait for a million shaders to see them.
         how_many = 1 if len(problems) else None
         try:
             for line in filter(translator.has_stage, itertools.islice(expanded(text), how_many)):
