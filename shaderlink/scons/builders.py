@@ -18,7 +18,7 @@ from shaderlink.config.planner import load_plan, plan_from_python
 from shaderlink.diagnostics import ShaderlinkError, as_error
 from shaderlink.files import relative_path
 from shaderlink.job import Job, Link, Plan, Unit
-from shaderlink.scons.generated import find_built, in_other_trees, trees_of, variant_dirs
+from shaderlink.scons.generated import VariantDir, find_built, in_other_trees, trees_of, variant_dir_of
 from shaderlink.scons.packs import as_one_pack
 from shaderlink.scons.targets import PackTarget, UnitTarget, declare
 from shaderlink.scons.workspace import Workspace
@@ -27,18 +27,21 @@ _workspaces: dict[str, Workspace] = {}
 
 
 def _source_side(node: Any) -> Any:
-    """Shaders compile from the source tree, since a VariantDir holds only the headers that SCons knows of."""
+    """The node's file in the source tree, unless it is generated.
+
+    Shaders compile from the source tree, because SCons copies into a VariantDir only the headers that it knows of.
+    """
     return node if node.has_builder() else node.srcnode()
 
 
 def _new_workspace(
-    env: Any, root: str, out: Any, state: str, owner: str, variant: tuple[str, str] | None, load: Any
+    env: Any, root: str, out: Any, state: str, owner: str, variant_dir: VariantDir | None, load: Any
 ) -> Workspace:
     if state in _workspaces:
         raise SCons.Errors.UserError(
             f"shaderlink: one config is built into {out} twice; give each variant its own folder"
         )
-    _workspaces[state] = Workspace(env, root, out.abspath, state, owner, variant, load)
+    _workspaces[state] = Workspace(env, root, out.abspath, state, owner, variant_dir, load)
     return _workspaces[state]
 
 
@@ -48,10 +51,11 @@ def _config_file(config: Any) -> Any:
 
 
 def _load_config(env: Any, config: Any, variant: str | None) -> Plan:
-    dirs, trees, location = variant_dirs(config), trees_of(env.fs), _config_file(config).abspath
+    variant_dir, trees = variant_dir_of(config), trees_of(env.fs)
+    location = _config_file(config).abspath
 
     def exists(path: str) -> bool:
-        if os.path.isfile(path) or find_built(env.fs, path, dirs) is not None:
+        if os.path.isfile(path) or find_built(env.fs, path, variant_dir) is not None:
             return True
         return any(os.path.isfile(each) for places in in_other_trees(trees, path) for each in places)
 
@@ -59,7 +63,7 @@ def _load_config(env: Any, config: Any, variant: str | None) -> Plan:
 
 
 def _declare_units(
-    env: Any, workspace: Workspace, units: tuple[Unit, ...], out: Any, root: Any, variant: tuple[str, str] | None
+    env: Any, workspace: Workspace, units: tuple[Unit, ...], out: Any, root: Any, variant_dir: VariantDir | None
 ) -> list[Any]:
     files: dict[str, list[Any]] = {}
     sources: dict[str, list[Any]] = {}
@@ -68,18 +72,17 @@ def _declare_units(
     def input_node(path: str) -> Any:
         if path not in inputs:
             location = os.path.join(root.abspath, path)
-            inputs[path] = find_built(env.fs, location, variant) or root.File(location)
+            inputs[path] = find_built(env.fs, location, variant_dir) or root.File(location)
         return inputs[path]
 
     for unit in units:
-        own = (
-            [unit.source]
-            if isinstance(unit, Job)
-            else [each.file for each in unit.inputs if each.file]
-            if isinstance(unit, Link)
-            else []
-        )
-        # A member that has no file of its own is built along with what holds it.
+        own = []
+        if isinstance(unit, Job):
+            own = [unit.source]
+        elif isinstance(unit, Link):
+            own = [each.file for each in unit.inputs if each.file]
+        # A link or a bundle depends on the first file of each member. A member that writes no file has no node, so the
+        # link or bundle depends on that member's sources, and builds the member itself.
         needed = [*map(input_node, own), *(node for each in unit.members for node in files[each][:1] or sources[each])]
         sources[unit.id] = list(dict.fromkeys(needed))
         files[unit.id] = [out.File(f"./{path}") for path in unit.outputs.values()]
@@ -89,6 +92,7 @@ def _declare_units(
 
 
 def _with_state_cleaned(env: Any, nodes: list[Any], state: str) -> Any:
+    """Have `scons -c` also remove the ledger and the other state files of these nodes."""
     files = [
         *(f"{state}.{kind}" for kind in ("ledger", "journal", "stamp")),
         lock_path(os.path.dirname(os.path.dirname(state))),
@@ -100,12 +104,14 @@ def _with_state_cleaned(env: Any, nodes: list[Any], state: str) -> Any:
 def shaders(env: Any, out: Any, config: Any, variant: str | None = None) -> Any:
     """Everything in a YAML config, with one node for each permutation."""
     out, config = env.Dir(out), env.arg2nodes(config, env.fs.File)[0]
-    root, dirs, state = config.srcnode().dir, variant_dirs(config), state_path(out.abspath, config.srcnode().abspath)
+    root, variant_dir = config.srcnode().dir, variant_dir_of(config)
+    state = state_path(out.abspath, config.srcnode().abspath)
     file = _config_file(config)
     workspace = _new_workspace(
-        env, file.dir.abspath, out, state, file.abspath, dirs, lambda: _load_config(env, config, variant)
+        env, file.dir.abspath, out, state, file.abspath, variant_dir, lambda: _load_config(env, config, variant)
     )
-    return _with_state_cleaned(env, _declare_units(env, workspace, workspace.plan.units, out, root, dirs), state)
+    nodes = _declare_units(env, workspace, workspace.plan.units, out, root, variant_dir)
+    return _with_state_cleaned(env, nodes, state)
 
 
 def shader_pack(env: Any, target: Any, config: Any, variant: str | None = None) -> Any:
@@ -118,18 +124,21 @@ def shader_pack(env: Any, target: Any, config: Any, variant: str | None = None) 
         has_other_builder = any(each.owner == source.abspath for each in _workspaces.values())
         return as_one_pack(_load_config(env, config, variant), target.name, has_other_builder=has_other_builder)
 
-    workspace = _new_workspace(env, source.dir.abspath, target.dir, state, "", variant_dirs(config), load)
+    workspace = _new_workspace(env, source.dir.abspath, target.dir, state, "", variant_dir_of(config), load)
     pack = PackTarget(workspace, _workspaces.values(), env, "pack", source.abspath, variant)
     nodes = declare(env, [target], [], pack)
-    if SCons.Script.GetOption("clean"):  # In any other run the config may not need to be read.
+    # Listing the PDBs reads the config, which a run with nothing to do must avoid. Only `scons -c` needs them.
+    if SCons.Script.GetOption("clean"):
         env.Clean(nodes, [target.dir.File(f"./{path}") for path in pack.pdbs])
     return _with_state_cleaned(env, nodes, state)
 
 
 def _one_entry(env: Any, section: str, target: Any, entry: dict[str, object], first_source: Any) -> Any:
     """Builds an entry given as keywords just as if a config in the top folder had it."""
-    target, top, dirs = env.arg2nodes(target, env.fs.File)[0], env.Dir("#"), variant_dirs(first_source)
+    target = env.arg2nodes(target, env.fs.File)[0]
+    top, variant_dir = env.Dir("#"), variant_dir_of(first_source)
     name, extension = os.path.splitext(target.name)
+    # Find the user's call on the stack, so that an error names that line of the SConscript.
     caller = sys._getframe()
     while (
         caller.f_back
@@ -143,16 +152,19 @@ def _one_entry(env: Any, section: str, target: Any, entry: dict[str, object], fi
         units = plan_from_python(config, top.abspath, file, caller.f_lineno).units
     except ShaderlinkError as error:
         raise SCons.Errors.UserError(f"shaderlink\n{as_error(error)}") from None
-    state = state_path(target.dir.abspath, dirs[1] if dirs else top.abspath)
+    state = state_path(target.dir.abspath, variant_dir.build if variant_dir else top.abspath)
     workspace = _workspaces.get(state) or _new_workspace(
-        env, top.abspath, target.dir, state, "", dirs, lambda: Plan(top.abspath, ())
+        env, top.abspath, target.dir, state, "", variant_dir, lambda: Plan(top.abspath, ())
     )
     workspace.added.update((unit.id, unit) for unit in units)
-    return _with_state_cleaned(env, _declare_units(env, workspace, units, target.dir, top, dirs), state)
+    return _with_state_cleaned(env, _declare_units(env, workspace, units, target.dir, top, variant_dir), state)
 
 
 def shader(env: Any, target: Any = None, source: Any = None, /, **keys: Any) -> Any:
-    """One shader. The keywords are a config entry's keys, so after the two files `target` is one of those."""
+    """One shader. The keywords are the keys of a shader in a config.
+
+    If the output file is given by position, the keyword `target` is the config's key, as in `target="spirv"`.
+    """
     target, source = target or keys.pop("target", None), source or keys.pop("source", None)
     if not (target and source):
         raise SCons.Errors.UserError("shaderlink: Shader takes a target and a source")
@@ -164,6 +176,7 @@ def shader(env: Any, target: Any = None, source: Any = None, /, **keys: Any) -> 
 
 def shader_link(env: Any, target: Any, source: Any, **keys: Any) -> Any:
     """Links libraries: the targets of other builders, or prebuilt files. The keywords are a link entry's keys."""
+    # `env.Shader` returns a node for each of its outputs, such as a header. Only the binary is a library.
     libraries = [
         node
         for node in env.arg2nodes(source, env.fs.File)

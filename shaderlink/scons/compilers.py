@@ -1,6 +1,6 @@
 """Takes the compilers that an Environment names, as in `Environment(SHADERLINK_DXC="vendor/bin/dxc")`.
 
-Discovery and the workers read the process's own variables, so one run of SCons has one compiler of each kind.
+The search for compilers and the workers both read `os.environ`, so one run of SCons has one compiler of each kind.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from shaderlink.diagnostics import UsageError
 
 _VARIABLES = [f"SHADERLINK_{name.upper().replace('-', '_')}" for name in table.COMPILERS]
 _lock = threading.Lock()
-_inherited: dict[str, str] = {}  # What the process had, for an Environment that names nothing.
+_inherited: dict[str, str] = {}  # The process's original values, for an Environment that names no compiler.
 _in_use: dict[str, str] = {}
 
 
@@ -24,7 +24,7 @@ def _named_by(env: Any, variable: str) -> str:
 
 
 def adopt_compilers(env: Any) -> None:
-    """Raises UsageError if another Environment of this run has other compilers."""
+    """Put the Environment's compilers into `os.environ`. Raises UsageError if another Environment has other ones."""
     with _lock:
         for variable in _VARIABLES:
             _inherited.setdefault(variable, os.environ.get(variable, ""))

@@ -11,13 +11,16 @@ from shaderlink.job import Bundle, Job, Link, Plan, Unit
 
 
 def _as_member(shader: Job | Link) -> Job | Link:
-    """The PDB stays, since the container names it and only this very compile gives one that matches."""
+    """Drop all of a shader's own outputs but its PDB, since only this very compile gives a PDB that matches."""
     kept = {form: suffix for form, suffix in zip(shader.formats, shader.suffixes, strict=True) if form == "pdb"}
     return structs.replace(shader, formats=tuple(kept), suffixes=tuple(kept.values()))
 
 
 def _left_out(units: Iterable[Unit]) -> list[str]:
-    """The outputs that a pack does not stand in for. Other targets read such files, so they need nodes."""
+    """The names of the outputs that ShaderPack does not write, such as headers.
+
+    Other targets read such files, so they need nodes of their own, which only `env.Shaders` declares.
+    """
     names: list[str] = []
     for unit in units:
         if not isinstance(unit, Bundle):

@@ -19,8 +19,8 @@ from shaderlink.job import Settings
 from shaderlink.service.service import Service
 
 
-class Tenant(Protocol):
-    """Something that builds into a folder."""
+class FolderClient(Protocol):
+    """A Workspace, as far as this file needs it. Several may build into one folder."""
 
     def open(self) -> None: ...
     def claim(self) -> None: ...
@@ -33,9 +33,9 @@ class _Folder:
     def __init__(self, location: str) -> None:
         self.lock = FolderLock(location)
         self.opening = threading.Lock()
-        self.tenants: list[Tenant] = []
+        self.clients: list[FolderClient] = []
         self.is_open = False
-        self.users = 0
+        self.active_targets = 0  # How many targets are using the folder at this moment.
 
 
 class Run:
@@ -47,7 +47,7 @@ class Run:
         self._folders: dict[str, _Folder] = {}
         self._waiting = 0
         self._is_under_way = False
-        self.number = 0  # Of the run, so that what is remembered for one is not used in the next.
+        self.number = 0  # Counts the runs, so that what is remembered for one is not used in the next.
         self.printed: set[str] = set()
         atexit.register(self._exit)
 
@@ -58,8 +58,8 @@ class Run:
                 self.printed.clear()
                 for service in self._services.values():
                     service.begin_build()
-                # SCons has no hook for the end of a run, but it closes everything in this list then. `atexit` is too
-                # late, because Python starts no more threads for uploads.
+                # SCons has no hook for the end of a run, but at that time it calls `close` on everything in this list.
+                # `atexit` would be too late, because by then Python refuses to start the threads for uploads.
                 if self not in SCons.SConsign.DB_sync_list:
                     SCons.SConsign.DB_sync_list.append(self)
 
@@ -69,15 +69,16 @@ class Run:
                 self._services[settings] = Service(settings)
             return self._services[settings]
 
-    def add(self, location: str, tenant: Tenant) -> None:
+    def add(self, location: str, client: FolderClient) -> None:
         with self._lock:
-            self._folders.setdefault(location, _Folder(location)).tenants.append(tenant)
+            self._folders.setdefault(location, _Folder(location)).clients.append(client)
 
     @contextlib.contextmanager
     def holding(self, location: str) -> Iterator[None]:
+        """Hold the folder's lock, and open the folder if it is not open yet."""
         folder = self._folders[location]
         with self._lock:
-            folder.users += 1
+            folder.active_targets += 1
         try:
             with folder.opening:
                 if not folder.is_open:
@@ -85,13 +86,14 @@ class Run:
             yield
         finally:
             with self._lock:
-                folder.users -= 1
+                folder.active_targets -= 1
                 if self._waiting:
                     self._close_idle_folders()
 
     def _open(self, folder: _Folder) -> None:
         if not folder.lock.try_acquire():
-            # The other build may be waiting for a folder of ours, so we hold none that we can do without.
+            # Another process has the lock, and may itself be waiting for a folder that we hold. To avoid a deadlock, we
+            # release every folder that no target is using.
             with self._lock:
                 self._waiting += 1
                 self._close_idle_folders()
@@ -101,11 +103,12 @@ class Run:
                 with self._lock:
                     self._waiting -= 1
         try:
-            # A shader may have moved from one to another, so all let go before any claims.
-            for tenant in folder.tenants:
-                tenant.open()
-            for tenant in folder.tenants:
-                tenant.claim()
+            # A shader may have moved from one config to another. So every client gives up its old outputs, in `open`,
+            # before any claims its new ones.
+            for client in folder.clients:
+                client.open()
+            for client in folder.clients:
+                client.claim()
         except BaseException:
             folder.lock.release()
             raise
@@ -113,11 +116,11 @@ class Run:
 
     def _close_idle_folders(self) -> None:
         for folder in self._folders.values():
-            if folder.is_open and not folder.users:
+            if folder.is_open and not folder.active_targets:
                 folder.is_open = False
                 try:
-                    for tenant in folder.tenants:
-                        tenant.close()
+                    for client in folder.clients:
+                        client.close()
                 finally:
                     folder.lock.release()
 

@@ -1,8 +1,9 @@
 """The SCons nodes that shaders are built as.
 
-What a compile read, and what it failed to find, is in the ledger and judged by content. So a target asks the
-ledger whether it is current, where a C object file would have a dependency node for each header. That is exact for
-`#include MACRO` and for shadowing, holds under any Decider, and costs SCons nothing per header.
+A C object file has a dependency node for each header. A shader has none, and asks the ledger whether it is current. The
+ledger records the content of each file that a compile read, and each path that it failed to find. That is exact for
+`#include MACRO` and for a new header that shadows an old one, holds under any Decider, and costs SCons nothing per
+header.
 """
 
 from __future__ import annotations
@@ -60,7 +61,7 @@ class UnitTarget:
 
 
 class PackTarget:
-    """A whole config as one node. While its stamp holds, the config is not even read."""
+    """A whole config as one node. If its stamp shows that no file has changed, the config is not even read."""
 
     def __init__(
         self, workspace: Workspace, all_workspaces: Iterable[Workspace], env: Any, label: str, *arguments: object
@@ -87,7 +88,9 @@ class PackTarget:
     def _refuse_shared_pdbs(self) -> None:
         """A PDB is no node, so SCons would not notice that two builders write it in turn."""
         ours, own = {path.casefold() for path in self.pdbs}, self._workspace
-        for other in (each for each in self._all_workspaces if ours and each is not own and each.out == own.out):
+        if not ours:
+            return
+        for other in (each for each in self._all_workspaces if each is not own and each.out == own.out):
             for path in files_of([*other.plan.units, *other.added.values()]):
                 if path.casefold() in ours:
                     raise UsageError(
@@ -100,7 +103,8 @@ class PackTarget:
             self._refuse_shared_pdbs()
             return self._workspace.generated_inputs(self._pack)
         paths = json.loads(notes[0])
-        self._is_known_current = not paths  # A generated file may be about to change.
+        # With no generated inputs, `why_stale` need not test the stamp again. With some, SCons may yet rebuild one.
+        self._is_known_current = not paths
         return [self._workspace.generated.paths[path] for path in paths]
 
     def why_stale(self, has_built_inputs: bool) -> str | None:
@@ -108,9 +112,9 @@ class PackTarget:
         if is_known_current or self._stamp.notes_if_current() is not None:
             return None
         workspace = self._workspace
-        reason = workspace.why_stale(
-            self._pack, snapshot := workspace.snapshot(has_built_inputs=has_built_inputs), self._env
-        )
+        pack = self._pack
+        snapshot = workspace.snapshot(has_built_inputs=has_built_inputs)
+        reason = workspace.why_stale(pack, snapshot, self._env)
         if reason is None and is_building():
             project = workspace.project(self._env)
             fingerprints = driver.stamp_fingerprints(workspace.plan, project, snapshot)
@@ -127,6 +131,7 @@ class PackTarget:
 
 
 def _ask(node: Any, question: str, *arguments: object) -> Any:
+    """Call the method `question` of the node's Target, and turn our errors into those of SCons."""
     try:
         return getattr(node.attributes.shaderlink, question)(*arguments)
     except ShaderlinkError as error:
@@ -146,8 +151,10 @@ class _ShaderFile(SCons.Node.FS.File):  # type: ignore[misc]
                 target.add_to_implicit(generated)
 
     def _why_stale(self) -> Any:
-        waits = self.implicit or self.depends or self.prerequisites or any(each.has_builder() for each in self.sources)
-        return _ask(self, "why_stale", bool(waits))
+        built_inputs = (
+            self.implicit or self.depends or self.prerequisites or any(each.has_builder() for each in self.sources)
+        )
+        return _ask(self, "why_stale", bool(built_inputs))
 
     def is_up_to_date(self) -> bool:
         return super().is_up_to_date() and not self._why_stale()
@@ -161,7 +168,10 @@ class _BuildAction(SCons.Action.FunctionAction):  # type: ignore[misc]
     """The action of every shader node."""
 
     def get_presig(self, target: Any, source: Any, env: Any) -> bytes:
-        """Give a fixed signature. The default holds bytecode and absolute paths, and the ledger compares the rest."""
+        """Give a fixed signature, since the ledger knows when the command has changed.
+
+        SCons' default holds bytecode and absolute paths, so another Python or a moved folder would rebuild everything.
+        """
         return b"shaderlink"
 
 
@@ -184,7 +194,8 @@ def declare(env: Any, files: list[Any], sources: list[Any], target: Target) -> l
             raise SCons.Errors.UserError(f"shaderlink: {target.label} and something else have the same output, {file}")
         file.__class__ = _ShaderFile  # SCons itself turns an Entry into a File this way.
         file.attributes.shaderlink = target
-        file.set_precious()  # An output whose bytes did not change is then not rewritten.
-        file.set_nocache()  # CacheDir knows too little of what a shader depends on
+        # SCons would delete the file before each build, and so give unchanged bytes a new time stamp.
+        file.set_precious()
+        file.set_nocache()  # CacheDir does not know a shader's headers, so it would restore stale files.
     _BUILDER(env, files, sources)
     return files

@@ -22,14 +22,14 @@ from shaderlink.config.settings import ENVIRONMENT, resolve_settings
 from shaderlink.diagnostics import ShaderlinkError, as_error, say
 from shaderlink.job import Plan, Unit
 from shaderlink.scons.compilers import adopt_compilers
-from shaderlink.scons.generated import GeneratedFiles
+from shaderlink.scons.generated import GeneratedFiles, VariantDir
 from shaderlink.scons.run import RUN
 from shaderlink.sources.disk import DiskFiles
 from shaderlink.sources.snapshot import Snapshot
 
 _lock = threading.RLock()
 
-Options = tuple[tuple[str, str], ...]
+Options = tuple[tuple[str, str], ...]  # The settings that an Environment gives, such as ("cache_dir", "cache").
 
 
 def is_building() -> bool:
@@ -39,7 +39,8 @@ def is_building() -> bool:
 class Workspace:
     """The targets that share a config and an output folder.
 
-    `owner` is that config, or nothing for `env.Shader` calls. `load` makes the plan.
+    `owner` is the path of that config. It is "" for a pack, and for `env.Shader` and `env.ShaderLink`. `state` is the
+    path, without an extension, of the ledger and the stamp. `load` makes the plan.
     """
 
     def __init__(
@@ -49,12 +50,12 @@ class Workspace:
         out: str,
         state: str,
         owner: str,
-        variant: tuple[str, str] | None,
+        variant_dir: VariantDir | None,
         load: Callable[[], Plan],
     ) -> None:
-        self._env, self._root, self.out, self.state, self._variant, self._load = env, root, out, state, variant, load
-        self.owner = owner
-        self.added: dict[str, Unit] = {}  # By env.Shader and env.ShaderLink, which have no config.
+        self._env, self._root, self._variant_dir, self._load = env, root, variant_dir, load
+        self.out, self.state, self.owner = out, state, owner
+        self.added: dict[str, Unit] = {}  # The units of env.Shader and env.ShaderLink, which have no config.
         self._options: dict[int, Options] = {}  # By the id of an Environment.
         self._projects: dict[Options, Project] = {}
         self._run_number = 0
@@ -72,7 +73,7 @@ class Workspace:
 
     @cached_property
     def generated(self) -> GeneratedFiles:
-        return GeneratedFiles(self._env.fs, self._root, self._variant)
+        return GeneratedFiles(self._env.fs, self._root, self._variant_dir)
 
     def options(self, env: Any) -> Options:
         """Read the settings from construction variables, which are named like the environment variables."""
@@ -84,7 +85,7 @@ class Workspace:
         return self._options[id(env)]
 
     def project(self, env: Any = None) -> Project:
-        """Environments with other settings get projects of their own, over one folder and one view of the sources."""
+        """The Project for an Environment's settings. A workspace's projects share its output folder and its sources."""
         with _lock:
             RUN.begin()
             if self._run_number != RUN.number:
@@ -113,13 +114,13 @@ class Workspace:
             project.set_units([*self.plan.units, *self.added.values()])
         return project
 
-    # The run calls these three while it holds the folder's lock.
+    # `Run` calls `open`, `claim` and `close` while it holds the folder's lock.
 
     def open(self) -> None:
         if not (self._projects or self.owner):
-            return  # A pack whose stamp holds is not even read.
+            return  # No target has needed this workspace yet. If it is an up-to-date pack, its config must not be read.
         self._keeper = Keeper(self.project(), self.owner, driver.named_inputs(self.plan), self.plan.other_variants)
-        # An SConscript may have left an env.Shader out of this run only.
+        # The outputs of an env.Shader call that is gone are kept, since the SConscript may skip it in this run only.
         self._keeper.open(sweeps=not self.added)
 
     def claim(self) -> None:
@@ -129,7 +130,9 @@ class Workspace:
     def close(self) -> None:
         keeper, self._keeper = self._keeper, None
         for project in self._projects.values():
-            if keeper and project.service.is_held:  # SCons has passed some targets before the audit that did this.
+            # An audit has found a wrong result, so all results from slices are in doubt. SCons may have accepted some
+            # targets before that, and will not ask about them again, so they are built again here.
+            if keeper and project.service.is_held:
                 build = Build(project, keeper, keep_going=True)
                 build.run(project.doubted_units(build.snapshot))
                 self._say_messages(build.report())
@@ -152,7 +155,8 @@ class Workspace:
     def generated_inputs(self, unit: Unit) -> list[Any]:
         if not self.generated.paths:
             return []
-        project, nodes = self.project(), dict[Any, None]()
+        project = self.project()
+        nodes: dict[Any, None] = {}
         for member in project.with_members([unit]):
             record = project.ledger.records.get(member.id)
             before = (each.path for each in project.ledger.lookups_of(record)) if record else ()
@@ -160,7 +164,11 @@ class Workspace:
         return list(nodes)
 
     def snapshot(self, *, has_built_inputs: bool) -> Snapshot:
-        """What reads only plain sources can share one view of them. A built file may be newer than that view."""
+        """Targets that read only plain sources share one snapshot.
+
+        A target with built inputs gets a new one, because SCons may have built them after the shared one looked at
+        them.
+        """
         sources = self.project().sources
         if has_built_inputs:
             return Snapshot(sources)
