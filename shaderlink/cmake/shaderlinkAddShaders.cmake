@@ -4,11 +4,12 @@
 # Makes the interface library <name>. A target that links it is built after the shaders, and has OUT on its include path.
 #
 # A user's text is never tested with if(<variable>) or $<BOOL>, which take a name such as N or IGNORE for false. Nor is
-# it expanded as a list, which would cut it at a semicolon or join it to the next after a bracket. cli/cmake.py is the
-# other end of the files that carry it.
+# it expanded as a list, which would cut it at a semicolon, or join it to the next item after a bracket. So the lists
+# go to shaderlink in a file, which cli/cmake.py reads.
 
 # Sets `config` and `out` to one text each, and `variants`, `include_directories` and `defines` to their items, each
-# with a semicolon after it. It is a macro, so that it sees the ARGV<n> of the function, which no list has touched.
+# with a semicolon after it. This is a macro so that it can read the calling function's ARGV<n>, which hold the
+# arguments exactly as they were given.
 macro(_shaderlink_read_arguments)
     foreach(keyword IN ITEMS config out variants include_directories defines)
         set(${keyword} "")
@@ -76,7 +77,8 @@ function(_shaderlink_choose_out)
     set(configurations "${configurations}" PARENT_SCOPE)
 endfunction()
 
-# Notes that this call has `thing`, and sets `owner` to the call that had it first, or to nothing.
+# Claims `thing`, such as an output file, for this call. Sets `owner` to the name of another call that has already
+# claimed it, or to nothing.
 function(_shaderlink_claim thing)
     string(TOLOWER "shaderlink has ${thing}" property)  # Windows and macOS take two letter cases for one file.
     get_property(is_claimed GLOBAL PROPERTY "${property}" SET)
@@ -88,7 +90,7 @@ function(_shaderlink_claim thing)
     set(owner "${owner}" PARENT_SCOPE)
 endfunction()
 
-# `shaderlink outputs` prints calls of the next three.
+# `shaderlink outputs --cmake` prints CMake code that calls the next three functions.
 
 function(_shaderlink_declare_output path)
     set(file "${out}/${path}")
@@ -109,7 +111,8 @@ function(_shaderlink_declare_output path)
 endfunction()
 
 function(_shaderlink_watch_file file)
-    # CMake configures again when the input of a copy changes. CMAKE_CONFIGURE_DEPENDS would do that too, but is a list.
+    # The file is copied only because CMake then configures again when it changes. CMAKE_CONFIGURE_DEPENDS would do that
+    # too, but is a list, and so cannot hold a path with a semicolon.
     string(MD5 copy "${file}")
     configure_file("${file}" "${scratch}/${copy}" COPYONLY NO_SOURCE_PERMISSIONS)
 endfunction()
@@ -122,8 +125,9 @@ function(_shaderlink_watch_folder folder)
     endif()
 endfunction()
 
-# Writes `content` with its generator expressions evaluated, as for a C++ source, or else for one of the first language.
-# A command's own arguments could not have $<COMPILE_LANGUAGE>, which a target's COMPILE_DEFINITIONS often do.
+# Writes `content` with its generator expressions evaluated as for C++, or else for C, or else for the first enabled
+# language. A file is needed because a target's COMPILE_DEFINITIONS often have $<COMPILE_LANGUAGE>, which CMake does not
+# allow in the arguments of a command.
 function(_shaderlink_generate file content)
     get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
     foreach(language IN ITEMS CXX C ${languages})
@@ -144,8 +148,9 @@ function(shaderlink_add_shaders name)
     _shaderlink_choose_out()
     add_library(${name} INTERFACE)
 
-    # A build deletes the files that its config no longer gives. A second call with the same config and folder names
-    # itself, so that it keeps a list of its own files.
+    # A build deletes the files that it wrote before and no longer gives. So a second call with the same config and
+    # folder passes its name as `caller`, which gives it a record of its own. Otherwise the two would delete each
+    # other's files.
     _shaderlink_claim("${config} in ${out}")
     set(caller "")
     if(NOT owner STREQUAL "")

@@ -1,6 +1,6 @@
 # find_package(shaderlink [<version>] CONFIG REQUIRED [COMPONENTS ShaderMake])
 #
-# Defines shaderlink_add_shaders. The component ShaderMake has shaderlink-shadermake run wherever ShaderMake would.
+# Defines shaderlink_add_shaders. With the component ShaderMake, shaderlink-shadermake runs in ShaderMake's place.
 
 if(CMAKE_VERSION VERSION_LESS 3.19)
     message(FATAL_ERROR "shaderlink needs CMake 3.19 or later")
@@ -8,7 +8,8 @@ endif()
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.19...3.31)
 
-# This file is in the package, and also in share/cmake/shaderlink of the environment that has the program.
+# This file is installed twice: in the Python package, and in share/cmake/shaderlink of the Python environment. The
+# hints lead from the second place to the environment's programs.
 set(_shaderlink_up "${CMAKE_CURRENT_LIST_DIR}/../../..")
 find_program(SHADERLINK_EXECUTABLE shaderlink
     HINTS "${_shaderlink_up}/bin" "${_shaderlink_up}/Scripts" "${_shaderlink_up}/../Scripts" "${_shaderlink_up}/../../bin"
@@ -20,7 +21,7 @@ include("${CMAKE_CURRENT_LIST_DIR}/shaderlinkAddShaders.cmake")
 foreach(_shaderlink_component IN LISTS shaderlink_FIND_COMPONENTS)
     if(_shaderlink_component STREQUAL "ShaderMake")
         include("${CMAKE_CURRENT_LIST_DIR}/shaderlinkShaderMake.cmake")
-        _shaderlink_stand_in_for_shadermake()
+        _shaderlink_replace_shadermake()
         set(shaderlink_ShaderMake_FOUND TRUE)
     elseif(shaderlink_FIND_REQUIRED_${_shaderlink_component})
         set(shaderlink_FOUND FALSE)

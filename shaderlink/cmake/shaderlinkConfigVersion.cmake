@@ -1,7 +1,7 @@
 # Answers find_package(shaderlink <version>). A release serves a request for itself, or for an earlier one with its
 # major number.
 
-set(PACKAGE_VERSION 0.3.0)  # This is __version__ of shaderlink/__init__.py, and a test holds the two together.
+set(PACKAGE_VERSION 0.3.0)  # This is __version__ of shaderlink/__init__.py, and a test checks that they agree.
 
 string(REGEX MATCH "^[0-9]+" major "${PACKAGE_VERSION}")
 set(PACKAGE_VERSION_COMPATIBLE FALSE)

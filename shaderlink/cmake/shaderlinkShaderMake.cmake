@@ -1,9 +1,9 @@
-# Has shaderlink-shadermake run wherever a project would run ShaderMake.
+# Makes shaderlink-shadermake run wherever a project would run ShaderMake.
 #
 # ShaderMake's own CMakeLists.txt still runs, because projects link its ShaderMakeBlob and use the compilers that it
 # finds. They then name the program in one of two ways: by the variable SHADERMAKE_PATH, or by the target ShaderMake.
 
-function(_shaderlink_stand_in_for_shadermake)
+function(_shaderlink_replace_shadermake)
     get_filename_component(folder "${SHADERLINK_EXECUTABLE}" DIRECTORY)
     find_program(SHADERLINK_SHADERMAKE_EXECUTABLE shaderlink-shadermake HINTS "${folder}" NO_CMAKE_FIND_ROOT_PATH REQUIRED)
     if(TARGET ShaderMake AND NOT "${SHADERMAKE_PATH}" STREQUAL SHADERLINK_SHADERMAKE_EXECUTABLE)
@@ -17,14 +17,16 @@ function(_shaderlink_stand_in_for_shadermake)
     cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL _shaderlink_take_over_shadermake_target)
 endfunction()
 
-# With SHADERMAKE_TOOL the target only builds the program, and commands have the path that SHADERMAKE_PATH had then.
+# With SHADERMAKE_TOOL, the target ShaderMake is no executable and only builds the program. The project's commands then
+# hold the value that SHADERMAKE_PATH had when they were added, and it is too late to change them.
 function(_shaderlink_refuse_late_component)
     message(FATAL_ERROR "find_package(shaderlink COMPONENTS ShaderMake) must stand in the top CMakeLists.txt, before "
         "ShaderMake is added, because ShaderMake is built as an external tool here")
 endfunction()
 
-# Sets `option` to the order of macros in which the project's copy of FindPermutationInBlob spells a key. Before April
-# 2025 it did not sort them, so with sorted keys the game would build, and then miss its shaders when it runs.
+# Sets `option` to --sortKeys or --no-sortKeys, to match the project's copy of FindPermutationInBlob. Before April 2025
+# that function did not sort the macros of a key. With sorted keys such a game would build, and then fail to find its
+# shaders when it runs.
 function(_shaderlink_choose_key_order)
     set(option --sortKeys PARENT_SCOPE)
     if(NOT TARGET ShaderMakeBlob)
