@@ -28,7 +28,7 @@ def main(config: str, *more: str) -> None:
         call = Call("dxc", job.source, job.profile, job.entry, job.defines, job.include_dirs, job.args + more)
         if not (original := dxc.compile(call, read)).artifact:
             counts["rejected by DXC"] += 1
-        elif not (shorter := dxc.analyze(call, read, 3, lambda _: []).shorter):
+        elif not (shorter := dxc.analyze(call, read, 3, lambda _: []).slice_call):
             counts["without a slice"] += 1
         elif (sliced := dxc.compile(shorter, read)).artifact == original.artifact:
             counts["the same"] += 1

@@ -59,7 +59,7 @@ if sys.platform != "win32":
 class Loaded(NamedTuple):
     """A class from a user's code, with the digest of that code."""
 
-    pass_class: Any
+    user_class: Any
     code_digest: str
     fingerprints: dict[str, int]  # The fingerprints of its files.
     folder: str = ""  # The folder that the class was imported from.

@@ -37,7 +37,7 @@ class Traits(NamedTuple):
     limit: Limit
     # The parts of the call that decide whether an unreached declaration compiles. Calls with an equal scope share their
     # checks.
-    scope: tuple[object, ...] = ()
+    check_scope: tuple[object, ...] = ()
     defines: Defines = ()  # The macros of the command line, and any predefined macro that can differ within one scope.
     has_analysis: bool = False  # Without an analysis, a miss at level 1 goes straight to the compile.
     is_full_compile: bool = True  # Only full compiles are counted in the report.
@@ -56,9 +56,9 @@ class Analysis(Struct, frozen=True):
     macro_values: str = ""  # The values of the macros that arguments such as -rootsig-define name.
     messages: str = ""
     # A call that compiles only the slice and the unchecked declarations, and gives the same bytes as the original.
-    shorter: Call | None = None
+    slice_call: Call | None = None
     check: Call | None = None  # A call that compiles only the unchecked declarations, and gives no shader.
-    # The least time that `shorter` saves, which is the time to preprocess the text that it leaves out.
+    # The least time that `slice_call` saves, which is the time to preprocess the text that it leaves out.
     seconds_cut: float = 0
 
 

@@ -41,18 +41,18 @@ class Plugins:
         try:
             loaded = find(name, folder)
             self._fingerprints.update(loaded.fingerprints)
-            fields = fields_of(loaded.pass_class)
+            fields = fields_of(loaded.user_class)
             # A value that is no mapping, as in `expect-exports: [a, b]`, sets the first option.
             if fields and not isinstance(options, Pairs | Null):
                 options = Pairs([(Text(next(iter(fields)), name.file, name.line, name.column), options)])
                 options.start = name
             values = Converter(self._problems, as_plain_data=True).convert(
-                options, loaded.pass_class, f"{noun} '{name}'"
+                options, loaded.user_class, f"{noun} '{name}'"
             )
             if len(self._problems) > problems_before:
                 return None
             encoded = msgspec.json.encode(values, order="sorted")
-            instance = msgspec.json.decode(encoded, type=loaded.pass_class)
+            instance = msgspec.json.decode(encoded, type=loaded.user_class)
         except InvalidError:
             return None
         except UsageError as error:

@@ -40,7 +40,7 @@ def manifest_key(compiler: Digests, level: int, call: Call) -> str:
 
 def scope_key(compiler: Digests, traits: Traits) -> str:
     """A digest of all outside the source that decides whether a declaration compiles: the compiler and arguments."""
-    return key_of("scope", deciding_code(), compiler, traits.scope)
+    return key_of("scope", deciding_code(), compiler, traits.check_scope)
 
 
 def slice_key(scope: str, call: Call, slice_digest: bytes, macro_values: str, messages: str) -> str:

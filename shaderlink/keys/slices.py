@@ -267,7 +267,7 @@ class BySlice:
         analysis, newest = self._analysis, self._manifest.newest
         if newest and newest.result.messages:
             return None  # The shader drew a message last time, and will probably do so again.
-        if not (compiled := self._run_in_silence(analysis.shorter, why)):
+        if not (compiled := self._run_in_silence(analysis.slice_call, why)):
             return None
         assert compiled.artifact
         self._store_record(result := _store_artifact(self._cache, self._query, compiled))

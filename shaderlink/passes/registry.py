@@ -42,7 +42,7 @@ def find_pass(name: str, folder: str) -> plugins.Loaded:
             raise UsageError(f"unknown pass '{name}'{did_you_mean(name, [*BUILT_IN, *installed])}")
         reference = installed[name]
     loaded = plugins.load(reference, folder)
-    if not _is_pass(loaded.pass_class):
+    if not _is_pass(loaded.user_class):
         raise UsageError(f"'{name}' is not a pass: a pass is a dataclass with a method run(self, module)")
     return loaded
 
@@ -59,4 +59,4 @@ def run_pass(spec: PassSpec, module: Module, root: str) -> None:
         if (loaded := find_pass(spec.name, folder)).code_digest != spec.code_digest:
             raise PassError("its code was edited during the build; build again")
         with loaded.in_use():
-            msgspec.json.decode(spec.options, type=loaded.pass_class).run(module)
+            msgspec.json.decode(spec.options, type=loaded.user_class).run(module)

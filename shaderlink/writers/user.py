@@ -19,7 +19,7 @@ from shaderlink.writers.base import RunWriter
 
 def find_writer(reference: str, folder: str) -> plugins.Loaded:
     loaded = plugins.load(reference, folder, "writer", "write")
-    if not dataclasses.is_dataclass(loaded.pass_class):
+    if not dataclasses.is_dataclass(loaded.user_class):
         raise UsageError(
             f"'{reference}' is not a writer: a writer is a dataclass with a method write(self, name, permutations)"
         )
@@ -35,7 +35,7 @@ def run_writer(request: RunWriter, root: str) -> Derived:
     permutations = [Permutation(dict(defines), *rest) for defines, *rest in request.permutations]  # type: ignore[arg-type]
     try:
         with contextlib.redirect_stdout(io.StringIO()) as printed, plugins.working_in(folder), loaded.in_use():
-            files = msgspec.json.decode(spec.options, type=loaded.pass_class).write(request.name, permutations)
+            files = msgspec.json.decode(spec.options, type=loaded.user_class).write(request.name, permutations)
     except (Exception, SystemExit) as error:
         raise BuildError(f"error: writer '{spec.name}' raised {plugins.describe_exception(error)}") from None
     is_sound = isinstance(files, Mapping) and files.keys() == set(request.suffixes)

@@ -185,7 +185,7 @@ def test_a_source_or_an_option_is_not_taken_for_the_compiler(project):
         ("/Tools/absent/dxc", "/Tools/absent/dxc does not exist"),
         ("absent/compiler", "absent/compiler does not exist"),
         ("dxc", "dxc does not exist, and is not on PATH"),
-        ("alone/dxc", "alone/dxc cannot be used, because there is no libdxcompiler.so near"),
+        ("alone/dxc", "there is no libdxcompiler.so near"),
         ("x86/dxc", "libdxcompiler.so is for Linux on x86"),
         ("damaged/dxc", "libdxcompiler.so cannot be loaded"),
         ("damaged/slangc", "and not for damaged/slangc"),

@@ -32,7 +32,7 @@ def analysis_of(header, value="x", *args, profile="cs_6_6", unchecked=(), define
 
 
 def sliced_text(*arguments, **options):
-    text = analysis_of(*arguments, **options).shorter.text.decode()
+    text = analysis_of(*arguments, **options).slice_call.text.decode()
     assert text.count("{") == text.count("}")
     return text
 
@@ -422,7 +422,7 @@ def test_what_the_key_holds_beside_tokens(header, old, new):
     ],
 )
 def test_a_slice_that_dxc_might_read_otherwise_is_not_compiled(header):
-    assert [bool(analysis_of(header, value).shorter) for value in ("x", "get()")] == [True, False]
+    assert [bool(analysis_of(header, value).slice_call) for value in ("x", "get()")] == [True, False]
 
 
 @pytest.mark.parametrize(

@@ -112,7 +112,7 @@ def _with_slice(analysis: Analysis, call: Call, slicer: Slicer, level: int, seco
     shorter = None if analysis.messages else shorter_call(call, slicer, analysis.macro_values)
     bytes_cut = slicer.size - len(shorter.text or b"") if shorter else 0
     return structs.replace(
-        analysis, shorter=shorter, check=check_call(call, slicer), seconds_cut=bytes_cut * seconds_per_byte
+        analysis, slice_call=shorter, check=check_call(call, slicer), seconds_cut=bytes_cut * seconds_per_byte
     )
 
 

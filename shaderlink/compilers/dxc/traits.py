@@ -17,7 +17,7 @@ def traits(call: Call) -> Traits:
     model = call.profile if arguments.profile.is_library else Profile(call.profile).model
     return Traits(
         _ONLY_THE_SAME_BYTES if call.purpose == "preprocess" else arguments.limit,
-        scope=(model, arguments.code_words),
+        check_scope=(model, arguments.code_words),
         defines=(("__SHADER_TARGET_STAGE", call.profile), *call.defines, *arguments.defines),
         has_analysis=True,
         is_full_compile=not arguments.has("fcgl") and call.purpose != "preprocess",

@@ -59,10 +59,16 @@ class Fxc:
     def _run(self, function: Any, source: Source, *arguments: Any) -> Result:
         # Each served text with its folders, by its address, which is how FXC names the including file.
         served: dict[int | None, tuple[object, tuple[str, ...]]] = {}
+        failures: list[BaseException] = []
 
         def on_open(kind: int, name: int, parent: int | None, data: int, size: int) -> int:
             folders = served[parent][1] if parent in served else source.main.folders
-            opened = source.include(ctypes.string_at(name).decode(errors="replace"), folders, kind == _SYSTEM_INCLUDE)
+            wanted = ctypes.string_at(name).decode(errors="replace")
+            try:
+                opened = source.include(wanted, folders, kind == _SYSTEM_INCLUDE)
+            except BaseException as error:  # ctypes would swallow the error, and FXC would go on without a text.
+                failures.append(error)
+                return E_FAIL
             if opened is None:
                 return E_FAIL
             text = opened.text or b"\n"  # The preprocessor fails on an empty file.
@@ -79,7 +85,10 @@ class Fxc:
         status = call(function, *inputs, *arguments, byref(output), byref(messages))
         served.clear()
         said = _take_bytes(messages).rstrip(b"\0\r\n").decode(errors="replace")
-        return Result(status >= 0, _take_bytes(output), said, status=status & 0xFFFFFFFF)
+        result = Result(status >= 0, _take_bytes(output), said, status=status & 0xFFFFFFFF)
+        if failures:
+            raise failures[0]
+        return result
 
     def preprocess(self, source: Source) -> Result:
         return self._run(self._preprocess, source)

@@ -14,4 +14,4 @@ def traits(call: Call) -> Traits:
         return Traits(Limit(1, DEBUG_INFORMATION, "keep it for a debug variant"))
     if arguments.profile.is_root_signature:
         return Traits(Limit(1, "a root signature is a macro, which the preprocessed text lacks"))
-    return Traits(NO_LIMIT, scope=(arguments.code_words,), has_analysis=True)
+    return Traits(NO_LIMIT, check_scope=(arguments.code_words,), has_analysis=True)
