@@ -10,7 +10,7 @@ import functools
 import sys
 
 from shaderlink.compilers.base import ServedFile
-from shaderlink.compilers.call import Call
+from shaderlink.compilers.call import Call, Depth
 from shaderlink.compilers.dxc import compiler, slice_calls
 from shaderlink.compilers.dxc.discovery import find as find_dxc
 from shaderlink.config.planner import load_plan
@@ -28,7 +28,7 @@ def main(config: str, *more: str) -> None:
         call = Call("dxc", job.source, job.profile, job.entry, job.defines, job.include_dirs, job.args + more)
         if not (original := dxc.compile(call, read)).artifact:
             counts["rejected by DXC"] += 1
-        elif not (shorter := dxc.analyze(call, read, 3, lambda _: []).slice_call):
+        elif not (shorter := dxc.analyze(call, read, Depth(3), lambda _: []).slice_call):
             counts["without a slice"] += 1
         elif (sliced := dxc.compile(shorter, read)).artifact == original.artifact:
             counts["the same"] += 1

@@ -71,6 +71,7 @@ class Build:
         self._stop = self._threads.stop
         self._lock = threading.Lock()
         self._compiles = self._preprocesses = self._audits = 0
+        self._seconds_avoidable = 0.0
         self._started = time.perf_counter()
 
     @classmethod
@@ -137,6 +138,7 @@ class Build:
                 self._compiles += tally.compiles
                 self._preprocesses += tally.preprocesses
                 self._audits += tally.audits
+                self._seconds_avoidable += tally.seconds_avoidable
 
     def _as_member(self, unit: Unit) -> Artifact:
         """A member's artifact: from this build, or else from its output file, or else from the cache."""
@@ -210,8 +212,8 @@ class Build:
         outcome.variant = unit.variant if self._has_several_variants else ""
         if status != "failed" and (record := self._project.ledger.records.get(unit.id)):
             outcome.messages, outcome.signed, outcome.seconds = record.messages, record.is_signed, record.seconds
-            limit = limit or record.limit
-        if limit and limit.level < self._service.settings.cache_level:
+            outcome.equivalent, limit = record.is_equivalent, limit or record.limit
+        if limit and limit.is_felt_at(self._service.settings.cache_level):
             outcome.limit = limit
         self._outcomes[unit.id] = outcome
         if tells_listener and self._listener and not self._threads.is_interrupted:
@@ -242,4 +244,5 @@ class Build:
             warnings=list(self._service.warnings),
             seconds=time.perf_counter() - self._started,
             seconds_saved=sum(outcome.seconds for _, outcome in shaders if outcome.status != "compiled"),
+            seconds_avoidable=self._seconds_avoidable,
         )

@@ -165,6 +165,7 @@ class Project:
     def record_of(
         self, unit: Unit, product: Product, snapshot: Snapshot, tally: Tally, outputs: list[Output]
     ) -> Record:
+        members = map(self.ledger.records.get, unit.members)
         return Record(
             msgspec.msgpack.encode(unit),
             b"".join(self._tools_of(compilers := tuple(sorted(tally.compilers)))),
@@ -181,4 +182,5 @@ class Project:
             rests_on_slice=tally.rests_on_slice,
             shared=tuple(product.shared_files),
             compilers=compilers,
+            is_equivalent=tally.is_equivalent or any(each and each.is_equivalent for each in members),
         )

@@ -28,6 +28,7 @@ class Outcome(Struct, gc=False):
     seconds: float = 0.0
     limit: Limit | None = None
     variant: str = ""  # This is empty unless the build has several variants.
+    equivalent: bool = False
 
     @property
     def label(self) -> str:
@@ -50,6 +51,7 @@ class Report(Struct, kw_only=True):
     errors: list[str] = []
     seconds: float = 0.0
     seconds_saved: float = 0.0
+    seconds_avoidable: float = 0.0
 
     @property
     def ok(self) -> bool:

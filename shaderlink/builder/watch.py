@@ -9,16 +9,17 @@ import contextlib
 import os
 import posixpath
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NoReturn, Protocol
 
 from shaderlink.builder.build import Listener
 from shaderlink.builder.driver import Driver
 from shaderlink.builder.project import Project
 from shaderlink.builder.report import Report
+from shaderlink.builder.selection import only
 from shaderlink.diagnostics import UsageError
 from shaderlink.files import absolute_path, all_unchanged
-from shaderlink.job import Job, Plan, Settings
+from shaderlink.job import Job, Plan, Settings, Unit
 from shaderlink.service.service import Service
 from shaderlink.sources.view import Lookup
 
@@ -30,7 +31,7 @@ class Audience(Listener, Protocol):
     """Receives the progress of each build as a Listener does, and also the result of each build."""
 
     def built(self, report: Report, root: str) -> None: ...
-    def cannot_build(self, error: UsageError) -> None: ...
+    def cannot_build(self, error: UsageError, *, is_repeated: bool) -> None: ...
 
 
 Load = Callable[[], tuple[Plan, Settings]]
@@ -39,7 +40,17 @@ Load = Callable[[], tuple[Plan, Settings]]
 class Watcher:
     """Keeps one config built, and knows which units read each file."""
 
-    def __init__(self, load: Load, config: str, out: str, audience: Audience, stack: contextlib.ExitStack) -> None:
+    def __init__(
+        self,
+        load: Load,
+        config: str,
+        out: str,
+        audience: Audience,
+        stack: contextlib.ExitStack,
+        globs: Sequence[str] = (),
+    ) -> None:
+        """With `globs`, only the units that `--only` would choose are kept built."""
+        self._globs, self._chosen = globs, list[Unit]()
         self._load, self._config, self._out, self._audience, self._stack = load, config, out, audience, stack
         self._loaded: tuple[Plan, Settings] | None = None
         self._driver: Driver | None = None
@@ -59,6 +70,7 @@ class Watcher:
         if self._loaded and all_unchanged(self._loaded[0].fingerprints, self._loaded[0].fingerprints.values()):
             return False
         plan, settings = self._load()
+        chosen = only(plan.units, self._globs)
         previous, self._loaded = self._loaded, (plan, settings)
         self._watch_too(plan.fingerprints)
         if previous is None or previous[1] != settings or self._driver is None:
@@ -67,6 +79,7 @@ class Watcher:
             self._driver = Driver(service, plan, self._config, self._out, keeps_last_good=True)
         else:
             self._driver.use(plan)
+        self._chosen = self._driver.project.with_members(chosen)
         return previous is None or (previous[0].units, previous[1]) != (plan.units, settings)
 
     def _watch_too(self, paths: Iterable[str]) -> None:
@@ -89,9 +102,9 @@ class Watcher:
         folder, has_built = project.folder, self._has_built_since_output_check
         self._has_built_since_output_check = False
         return {
-            name
-            for name, record in project.ledger.records.items()
-            if name in project.units and name not in self._failed
+            unit.id
+            for unit in self._chosen
+            if (record := project.ledger.records.get(unit.id)) and unit.id not in self._failed
             for output in project.ledger.files_of(record)
             if not (folder.is_intact(output) if has_built else os.path.exists(folder.path(output.path)))
         }
@@ -101,7 +114,10 @@ class Watcher:
         if project.service.begin_build():
             project.forget_tools()
             ids = set(project.units)
-        units = [unit for name, unit in project.units.items() if name in ids or not isinstance(unit, Job)]
+        # Every round tries the failed units, because nothing else remembers them until they have been built once.
+        units = [
+            unit for unit in self._chosen if unit.id in ids or unit.id in self._failed or not isinstance(unit, Job)
+        ]
         report = driver.build(units, keep_going=True, listener=self._audience)
         build = driver.last_build
         self._failed, self._behind = build.failed_units(), set()
@@ -129,7 +145,7 @@ class Watcher:
                 self._seen.clear()
                 ids.update(project.units)
             if changed := self._note_changed_files(project, names):
-                ids.update(self._failed, *(self._readers.get(path, ()) for path in changed))
+                ids.update(*(self._readers.get(path, ()) for path in changed))
             if names is None:
                 ids |= self._with_damaged_outputs(project)
             if is_new or changed or ids:
@@ -137,8 +153,7 @@ class Watcher:
             self._has_built_since_output_check |= is_new or bool(changed)
             self._last_error = ""
         except UsageError as error:
-            if self._last_error != str(error):
-                self._audience.cannot_build(error)
+            self._audience.cannot_build(error, is_repeated=self._last_error == str(error))
             self._last_error = str(error)
 
 
@@ -151,7 +166,7 @@ def _inodes(folders: Iterable[str]) -> dict[str, int]:
     return found
 
 
-def watch(load: Load, config: str, out: str, audience: Audience) -> NoReturn:
+def watch(load: Load, config: str, out: str, audience: Audience, globs: Sequence[str]) -> NoReturn:
     """Build, and build again after each change. `load` is called to read the config whenever it may have changed."""
     try:
         import watchfiles
@@ -160,7 +175,7 @@ def watch(load: Load, config: str, out: str, audience: Audience) -> NoReturn:
     if not os.path.isfile(config):
         raise UsageError(f"{config}: error: there is no such config")
     with contextlib.ExitStack() as stack:
-        watcher = Watcher(load, config, out, audience, stack)
+        watcher = Watcher(load, config, out, audience, stack, globs)
         watcher.refresh(None)
         last_check = time.monotonic()
         while True:

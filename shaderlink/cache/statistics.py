@@ -18,6 +18,7 @@ from shaderlink.cache.location import entries_folder
 from shaderlink.files import read_bytes, remove_if_present
 
 COMPILES, COMPILE_SECONDS, SECONDS_SAVED = "compiles", "seconds of compiles", "seconds saved"
+SECONDS_AVOIDABLE = "seconds that level 4 would have spared"
 AUDITS, AUDIT_SECONDS = "audits", "seconds of audits"
 # These are prefixes of names. A level or a cause follows each.
 HITS, HELD, NOT_SERVED = "hits at level ", "held to level ", "not served: "

@@ -56,15 +56,21 @@ def _add_project_options(parser: argparse.ArgumentParser) -> None:
     add("--jobs", "-j", metavar="N", help="compilers to run at once (default: one for each core)")
     add("--timeout", metavar="SECONDS", help="allowed for one compile (default: 600)")
     _add_cache_options(parser)
-    add("--cache-level", metavar="N", help="1 reuses a result only when every byte read is the same (default: 3)")
+    add("--cache-level", metavar="N", help="1 to 3 give the compiler's own bytes, 4 an equivalent (default: 3)")
     add("--remote", metavar="URL", help="a shared cache: http(s)://, s3:// or a folder")
     add("--remote-read-only", action="store_const", const=True, help="never upload to it")
+
+
+def _add_only(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--only", action="append", default=[], metavar="GLOB", help="take the shaders whose name or source matches"
+    )
 
 
 def _add_build_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--keep-going", "-k", action="store_true", help="build the others after a shader fails")
-    add("--only", action="append", default=[], metavar="GLOB", help="build the shaders whose name or source matches")
+    _add_only(parser)
     add("--verbose", "-v", action="store_true", help="print for each job a dxc command that reproduces it")
     add("--shard", type=_shard, metavar="I/N", help="build one of N even parts, counted from 1")
     add("--cluster", metavar="ADDRESS", help="compile on this dask.distributed scheduler")
@@ -97,10 +103,14 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
 
     watch = command("watch", "watch:watch", "build, then build again on every save")
     _add_project_options(watch)
-    watch.add_argument("--json", action="store_true", help="print one JSON line for each changed output")
+    _add_only(watch)
+    for_programs = watch.add_mutually_exclusive_group().add_argument
+    for_programs("--json", action="store_true", help="print one JSON line for each changed output")
+    for_programs("--events", action="store_true", help="print JSON lines that tell a running game of each round")
 
     explain = command("explain", "explain:explain", "say what a build would do and why, without doing it")
     _add_project_options(explain)
+    _add_only(explain)
     explain.add_argument("--report", metavar="FILE", help="write it as a JSON report")
 
     verify = command("verify", "verify:verify", "compile without the cache and compare with the outputs")

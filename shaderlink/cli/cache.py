@@ -32,6 +32,8 @@ def _lines_about(counts: statistics.Counts) -> Iterator[str]:
     yield f"hits     {sum(hits.values()):.0f}: {by_level}"
     yield f"compiles {counts[statistics.COMPILES]:.0f}, in {counts[statistics.COMPILE_SECONDS]:.1f} s"
     yield f"saved    {counts[statistics.SECONDS_SAVED]:.1f} s of compiling"
+    if avoidable := counts[statistics.SECONDS_AVOIDABLE]:
+        yield f"level 4  would have spared {avoidable:.1f} s more"
     yield f"audits   {counts[statistics.AUDITS]:.0f}, in {counts[statistics.AUDIT_SECONDS]:.1f} s"
     for cause, count in named(statistics.HELD)[:_MAX_CAUSES_SHOWN]:
         yield f"limit    {count:.0f} held to level {cause}"

@@ -15,6 +15,7 @@ from shaderlink.diagnostics import counted, first_few, for_log, say
 if TYPE_CHECKING:
     from rich.progress import Progress
 
+_SECONDS_WORTH_TELLING = 0.5
 _LONG_BUILD_SECONDS = 3  # The slowest shaders are named if the compile times add up to this.
 # For each of DXC's errors that a change to the config can fix, a piece of its text and the hint to print.
 _HINTS = {
@@ -99,11 +100,18 @@ def limit_lines(report: Report) -> list[str]:
     return lines
 
 
-def _savings(report: Report, seconds: float) -> str:
+def _savings(report: Report, seconds: float, seconds_avoidable: float = 0) -> str:
     """The end of the closing line: the time saved, and the first cause of a lower cache level."""
-    limits = limit_lines(report)
+    limits, about_level_four = limit_lines(report), _about_level_four(report, seconds_avoidable)
     more = [f"`shaderlink explain` names {counted(len(limits) - 1, 'more cause')}"] if limits[1:] else []
-    return for_log("; ".join([f"saved {seconds:.1f} s of compiling", *limits[:1], *more])) + "\n"
+    return for_log("; ".join([f"saved {seconds:.1f} s of compiling", *about_level_four, *limits[:1], *more])) + "\n"
+
+
+def _about_level_four(report: Report, seconds_avoidable: float) -> list[str]:
+    if seconds_avoidable >= _SECONDS_WORTH_TELLING:
+        return [f"--cache-level 4 would have spared {seconds_avoidable:.1f} s more"]
+    count = sum(each.equivalent for each in report.shaders)
+    return [f"{count} equivalent (cache level 4)"] if count else []
 
 
 def _slowest(report: Report) -> str:
@@ -119,7 +127,8 @@ def closing_line(report: Report) -> str:
     counts = [f"{statuses.count(status)} {status}" for status in ("compiled", "cached", "unchanged")]
     extras = {"failed": statuses.count("failed"), "not attempted": report.not_attempted, "removed": len(report.removed)}
     counts += [f"{count} {what}" for what, count in extras.items() if count]
-    return f"{_slowest(report)}{', '.join(counts)} in {report.seconds:.2f} s; {_savings(report, report.seconds_saved)}"
+    savings = _savings(report, report.seconds_saved, report.seconds_avoidable)
+    return f"{_slowest(report)}{', '.join(counts)} in {report.seconds:.2f} s; {savings}"
 
 
 def no_op_line(report: Report) -> str:

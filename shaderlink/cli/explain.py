@@ -10,6 +10,7 @@ from msgspec import structs
 from shaderlink.builder import driver
 from shaderlink.builder.build import UP_TO_DATE, Build
 from shaderlink.builder.report import outcomes_of
+from shaderlink.builder.selection import only
 from shaderlink.cli import console, reports
 from shaderlink.cli.inputs import load
 from shaderlink.cli.status import DONE
@@ -20,8 +21,9 @@ from shaderlink.service.service import Service
 
 def explain(arguments: Namespace) -> int:
     plan, settings = load(arguments)
+    units = only(plan.units, arguments.only)
     with Service(structs.replace(settings, cluster=None), may_upload=False) as service:
-        report = Build.dry_run(driver.open_project(service, plan, arguments.config, arguments.out), plan.units)
+        report = Build.dry_run(driver.open_project(service, plan, arguments.config, arguments.out), units)
     verbs = {"compiled": "build", "cached": "restore", "unchanged": "keep", "failed": "fail"}
     outcomes = outcomes_of(report)
     for outcome in outcomes:

@@ -12,6 +12,7 @@ from shaderlink.builder import driver
 from shaderlink.builder.verify import differences, mend
 from shaderlink.cli.inputs import load
 from shaderlink.cli.status import DONE, FAILED
+from shaderlink.compilers.limit import HIGHEST_LEVEL
 from shaderlink.diagnostics import counted, say
 from shaderlink.service.service import Service
 
@@ -21,18 +22,17 @@ def verify(arguments: Namespace) -> int:
     units = [unit for unit in plan.units if unit.outputs]
     if arguments.sample and arguments.sample < len(units):
         units = random.Random(arguments.seed).sample(units, arguments.sample)
-    with Service(structs.replace(settings, cache_level=1, cluster=None), use_cache=False) as service:
+    with (
+        Service(structs.replace(settings, cache_level=1, cluster=None), use_cache=False) as service,
+        Service(structs.replace(settings, cache_level=HIGHEST_LEVEL, cluster=None), may_upload=False) as at_level_four,
+    ):
         service.require_version(settings.dxc_version)
-        found, varying, differing = differences(
-            driver.open_project(service, plan, arguments.config, arguments.out), units
-        )
+        project = driver.open_project(service, plan, arguments.config, arguments.out)
+        found, notes, differing = differences(project, units, at_level_four)
     for difference in found:
         say(f"error: {difference}\n", sys.stderr)
-    for label in varying:
-        say(
-            f"note: the compiler's own output for {label} differs from run to run, so it cannot be compared\n",
-            sys.stderr,
-        )
+    for note in notes:
+        say(f"note: {note}\n", sys.stderr)
     if differing:
         with Service(structs.replace(settings, cluster=None)) as service:
             mend(driver.open_project(service, plan, arguments.config, arguments.out), differing)

@@ -19,6 +19,7 @@ _JOINABLE = sorted(
     key=len,
     reverse=True,
 )
+FOR_DEBUG_INFORMATION = Limit(1, DEBUG_INFORMATION, "use cache level 4 for daily work")
 _NEVER_VALIDATED = ("lib_6_x", "lib_6_1", "lib_6_2")
 
 
@@ -48,7 +49,7 @@ class Argument(NamedTuple):
         if self.option is None:
             return Limit(1, f"the argument {written} is unknown to shaderlink", "leave it out")
         if self.option.why == DEBUG_INFORMATION:
-            return Limit(1, DEBUG_INFORMATION, "keep it for a debug variant")
+            return FOR_DEBUG_INFORMATION
         if self.option.why:
             return Limit(self.option.level, f"the argument {written} ({self.option.why})", "leave it out")
         return NO_LIMIT
@@ -95,6 +96,7 @@ class Arguments:
         self.items = tuple(read_arguments(words))
         self._names = {each.name for each in self.items}
         self.limit = min((each.limit for each in self.items), default=NO_LIMIT)
+        self.has_debug_information = any(each.limit == FOR_DEBUG_INFORMATION for each in self.items)
         self.is_spirv = self.has("spirv")
         self.is_strict = self.has("WX", "Werror")
         # The macros that options such as `-rootsig-define RS` name. DXC expands them at the end of the source, so their
@@ -102,7 +104,10 @@ class Arguments:
         self.macros_read = self._values_that_name("macro")
         self.files_read = self._values_that_name("file")
         # The words that still matter once the source is preprocessed.
-        self.code_words = tuple(word for each in self.items if each.name not in ("D", "I") for word in each.words)
+        self.code_words = self.words_without("D", "I")
+
+    def words_without(self, *names: str) -> tuple[str, ...]:
+        return tuple(word for each in self.items if each.name not in names for word in each.words)
 
     def _values_that_name(self, reads: Reads) -> tuple[str, ...]:
         return tuple(

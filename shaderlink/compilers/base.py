@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
-from shaderlink.compilers.call import Analysis, Call, Compiled
+from shaderlink.compilers.call import Analysis, Call, Compiled, Depth
 from shaderlink.hlsl.slicer.parts import FindUnchecked
 from shaderlink.hlsl.source.text import SourceText
 from shaderlink.sources.view import Served
@@ -30,8 +30,8 @@ class Compiler(Protocol):
 class AnalyzingCompiler(Compiler, Protocol):
     """A compiler whose traits say `has_analysis`. Only such a compiler can have cache levels above 1."""
 
-    def analyze(self, call: Call, read: Read, level: int, find_unchecked: FindUnchecked) -> Analysis:
-        """Preprocess the source to find its cache keys. `level` is the highest cache level that may be used."""
+    def analyze(self, call: Call, read: Read, depth: Depth, find_unchecked: FindUnchecked) -> Analysis:
+        """Preprocess the source to find its cache keys."""
 
-    def slices_soundly(self) -> bool:
+    def slices_soundly(self, *, with_debug_information: bool) -> bool:
         """Try on some awkward shaders whether unreached code leaves no trace in this compiler's output."""

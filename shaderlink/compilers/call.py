@@ -35,15 +35,20 @@ class Traits(NamedTuple):
     """What the cache must know about a call before any file is read. The defaults suit a compiler at level 1."""
 
     limit: Limit
+    limit_at_level_four: Limit | None = None  # None if no result of the call can be merely equivalent.
     # The parts of the call that decide whether an unreached declaration compiles. Calls with an equal scope share their
     # checks.
     check_scope: tuple[object, ...] = ()
+    output_words: tuple[object, ...] = ()  # The arguments outside that scope that still change the result.
     defines: Defines = ()  # The macros of the command line, and any predefined macro that can differ within one scope.
     has_analysis: bool = False  # Without an analysis, a miss at level 1 goes straight to the compile.
     is_full_compile: bool = True  # Only full compiles are counted in the report.
     gives_the_shader: bool = True  # False for a side step, such as preprocessing or glslang's verdict.
     replays_messages: bool = True
     may_run_on_a_cluster: bool = False
+
+    def limit_for(self, allows_equivalent: bool) -> Limit:
+        return self.limit_at_level_four if allows_equivalent and self.limit_at_level_four else self.limit
 
 
 class Analysis(Struct, frozen=True):
@@ -60,6 +65,14 @@ class Analysis(Struct, frozen=True):
     check: Call | None = None  # A call that compiles only the unchecked declarations, and gives no shader.
     # The least time that `slice_call` saves, which is the time to preprocess the text that it leaves out.
     seconds_cut: float = 0
+    level_four_digest: bytes = b""  # What level 4 would key on, if that was asked for.
+
+
+class Depth(NamedTuple):
+    """How far an analysis is to go."""
+
+    level: int  # The highest cache level that may be used.
+    wants_level_four_digest: bool = False  # The build is at level 3, and tells what level 4 would spare.
 
 
 class Compiled(Struct):

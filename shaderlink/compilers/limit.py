@@ -4,8 +4,14 @@ from __future__ import annotations
 
 from msgspec import Struct
 
-HIGHEST_LEVEL = 3
-_EFFECTS = ("every build makes it anew", "any edit compiles", "any edit to code compiles")
+SLICE_LEVEL = 3  # The highest level that gives the compiler's own bytes.
+HIGHEST_LEVEL = 4
+_EFFECTS = (
+    "every build makes it anew",
+    "any edit compiles",
+    "any edit to code compiles",
+    "an edit to any function compiles",
+)
 
 
 class Limit(Struct, frozen=True, order=True, gc=False):
@@ -17,6 +23,10 @@ class Limit(Struct, frozen=True, order=True, gc=False):
     level: int
     why: str = ""
     remedy: str = ""  # What the user can do to lift the limit, if anything.
+
+    def is_felt_at(self, level: int) -> bool:
+        """Whether a build at this cache level tells of the limit. At level 3 it also tells what level 4 would lift."""
+        return self.level < level or self.level == level == SLICE_LEVEL
 
 
 NO_LIMIT = Limit(HIGHEST_LEVEL)

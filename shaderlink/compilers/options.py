@@ -110,11 +110,8 @@ OPTIONS = {
         _rows("""
             Qstrip_reflect Qstrip_debug Qstrip_priv Qstrip_rootsignature Qkeep_reflect_in_dxil Qstrip_reflect_from_dxil
         """),
-        _rows(
-            "Zi Zs Zss Qembed_debug Qsource_in_debug_module Qpdb_in_private preserve-intermediate-values",
-            level=1,
-            why=DEBUG_INFORMATION,
-        ),
+        _rows("Zi Zs Zss Qembed_debug Qsource_in_debug_module Qpdb_in_private", level=1, why=DEBUG_INFORMATION),
+        _rows("preserve-intermediate-values", level=1, why="it adds instructions for a debugger"),
         # Messages.
         _rows("""
             WX -Werror no-warnings -Wconversion -Qunused-arguments -fdiagnostics-show-option
@@ -171,6 +168,9 @@ OPTIONS = {
     for option in rows
 }  # fmt: skip
 
+OUTPUT_NAMES = ("Fo", "Fe", "Fd", "Fre", "Frs", "Fsh")
+# A call with debug information keeps these among its arguments, because its PDB records them.
+NOT_ABOUT_THE_CODE = ("T", "E", *OUTPUT_NAMES)
 WITHOUT_EFFECT = ("nologo", "enable_unbounded_descriptor_tables")
 # Of the arguments at the top of a config or on a variant, a link takes these.
 INHERITED_BY_LINKS = ("Vd", "validator-version", "Qstrip_reflect", "Qstrip_debug", "Qstrip_rootsignature")

@@ -151,7 +151,9 @@ class Config(Layer):
         None
     )
     timeout: Annotated[str | None, "Seconds allowed for one compile."] = None
-    cache_level: Annotated[str | None, "1 reuses a result only when every byte read is the same."] = None
+    cache_level: Annotated[str | None, "1 to 3 give the compiler's own bytes; 4 also takes an equivalent result."] = (
+        None
+    )
     cache_size: Annotated[str | None, "The local cache's limit, such as 5G."] = None
     remote: Annotated[str | None, "A shared cache: an http(s):// or s3:// URL, or a folder."] = None
     remote_read_only: Annotated[str | None, "true never uploads."] = None

@@ -43,7 +43,7 @@ _SECONDS = (_within(float, 0.001, _LONGEST_WAIT), "a positive number of seconds"
 _PARSERS: dict[str, tuple[Callable[[str], object], str]] = {
     "cache_dir": (lambda text: os.path.expanduser(text) or None, ""),
     "cache_size": (_size, "a size such as 500M or 5G"),
-    "cache_level": (_within(int, 1, 3), "1, 2 or 3"),
+    "cache_level": (_within(int, 1, 4), "1, 2, 3 or 4"),
     # In `cmd`, `set SHADERLINK_REMOTE=URL && build` leaves a space after the URL.
     "remote": (lambda text: text.strip() if is_url(text) else os.path.expanduser(text) or None, ""),
     "remote_read_only": (parse_boolean, "true or false"),

@@ -1,12 +1,13 @@
 """Tests slicing on the user's own code and compiler, by compiling a few originals and comparing the results.
 
 The *allowance* is the time that audits may take, which is a share of the time that slices have saved. If an audit finds
-a difference, it puts a *hold* on the cache, which turns level 3 off.
+a difference, it puts a *hold* on the cache, which turns levels 3 and 4 off.
 """
 
 from __future__ import annotations
 
 import contextlib
+import functools
 import random
 import threading
 import time
@@ -19,6 +20,7 @@ from shaderlink.compilers.limit import Limit
 from shaderlink.diagnostics import BuildError
 from shaderlink.files import MISSING, fingerprint
 from shaderlink.keys import scheme
+from shaderlink.keys.essence import essence_for
 from shaderlink.keys.in_flight import InFlight
 from shaderlink.keys.query import Audit, Hit, Query, Saving
 
@@ -152,29 +154,30 @@ class Difference(NamedTuple):
     what: str
 
 
-def _aspects(compiled: Compiled) -> dict[str, object]:
-    return {
-        "another status": compiled.artifact is None,
-        "other bytes": compiled.artifact,
-        "other messages": compiled.messages,
-    }
+def _aspects(query: Query, hit: Hit, compiled: Compiled) -> dict[str, object]:
+    """What must be the same in the compiler's result for the original as in the hit."""
+    output: object = compiled.artifact
+    if hit.is_equivalent and compiled.artifact:
+        output = essence_for(query, compiled.artifact)
+    return {"another status": compiled.artifact is None, "other bytes": output, "other messages": compiled.messages}
 
 
 def audit(query: Query, hit: Hit) -> tuple[Difference | None, float]:
     """Compile the original and compare it with the hit. Returns any difference, and the seconds that this took."""
-    analysis, ours = Analysis(hit.paths, hit.limit), _aspects(Compiled(hit.paths, hit.artifact, hit.messages, 0))
-    seconds = 0.0
+    analysis, aspects, seconds = Analysis(hit.paths, hit.limit), functools.partial(_aspects, query, hit), 0.0
     try:
+        ours = aspects(Compiled(hit.paths, hit.artifact, hit.messages, 0))
         original = query.compiler.compile(query.call, analysis, Audit())
         seconds = original.seconds
-        differing = {name: value for name, value in _aspects(original).items() if value != ours[name]}
+        differing = {name: value for name, value in aspects(original).items() if value != ours[name]}
         for _ in range(REPEATS):
             if not differing:
                 break
             # DXC's output can depend on memory addresses, which differ from one process to the next.
             again = query.compiler.compile(query.call, analysis, Audit(in_new_process=True))
             seconds += again.seconds
-            differing = {name: value for name, value in differing.items() if value == _aspects(again)[name]}
+            repeated = aspects(again)
+            differing = {name: value for name, value in differing.items() if value == repeated[name]}
     except BuildError:
         return None, max(seconds, hit.seconds)  # A compiler that was killed, or ran out of time, shows nothing.
     return Difference(original, next(iter(differing))) if differing else None, seconds

@@ -3,11 +3,15 @@
 A manifest is stored under the key of a Call, and lists that call's recent results as *candidates*. Each candidate names
 all its own files, so two builds that write at once can lose a candidate, but never make one wrong.
 
+All builds of level 3 and 4 share one manifest for a call, so that a change of level compiles no more than it must. Only
+level 4 takes an *equivalent* result, which the compiler made of another source with the same slice.
+
 A file's *shape* is a digest of it that ignores comments and the amount of white space.
 """
 
 from __future__ import annotations
 
+import enum
 import functools
 import posixpath
 from collections.abc import Collection
@@ -16,7 +20,7 @@ from msgspec import Struct, structs
 
 from shaderlink.cache.tiers import Cache
 from shaderlink.compilers.call import Analysis, Call
-from shaderlink.compilers.limit import Limit
+from shaderlink.compilers.limit import HIGHEST_LEVEL, Limit
 from shaderlink.hlsl.source.messages import Anchor, anchor, clean_path, replay
 from shaderlink.hlsl.source.text import SourceText
 from shaderlink.job import Artifact
@@ -54,21 +58,40 @@ class Candidate(Struct, frozen=True):
     # An audit found this result wrong. The candidate is kept to overrule its copy in a shared cache, which we may not
     # be able to replace.
     is_refuted: bool = False
+    is_for_level_four: bool = False  # The result is also stored under level 4's key for the slice, if it has one.
+    is_equivalent: bool = False
+    level_four_digest: bytes = b""
 
 
 def new_result(artifact_key: str, seconds: float, messages: str, texts: dict[str, SourceText]) -> Result:
     return Result(artifact_key, seconds, messages, anchor(messages, texts))
 
 
-def new_candidate(
-    snapshot: Snapshot, analysis: Analysis, result: Result, slice_key: str, *, rests_on_slice: bool
-) -> Candidate:
-    paths, sliced = analysis.paths, analysis.slice
+class Origin(enum.Enum):
+    """How a result came to stand for a source."""
+
+    ORIGINAL = enum.auto()  # The compiler gave it for this very source.
+    EXACT_SLICE = enum.auto()
+    EQUIVALENT_SLICE = enum.auto()
+
+
+def new_candidate(query: Query, analysis: Analysis, result: Result, slice_key: str, origin: Origin) -> Candidate:
+    snapshot, paths, sliced = query.files, analysis.paths, analysis.slice
     shapes = [b""] * len(paths)
     if analysis.limit.level >= 2 and sliced and not analysis.uses_line_numbers:
         texts = (None if path_of(each) in sliced.layout_files else snapshot.look(each).text for each in paths)
         shapes = [text.shape if text else b"" for text in texts]
-    return Candidate(snapshot.record(paths), tuple(shapes), result, analysis.limit, slice_key, rests_on_slice)
+    return Candidate(
+        snapshot.record(paths),
+        tuple(shapes),
+        result,
+        analysis.limit,
+        slice_key,
+        rests_on_slice=origin is not Origin.ORIGINAL,
+        is_for_level_four=query.allows_equivalent,
+        is_equivalent=origin is Origin.EQUIVALENT_SLICE,
+        level_four_digest=analysis.level_four_digest,
+    )
 
 
 @functools.lru_cache(maxsize=1 << 14)
@@ -149,6 +172,7 @@ class Manifest:
         self._cache, self.key, self._query, self._believes_slices = cache, key, query, believes_slices
         self._candidates: list[Candidate] = []
         self._is_refuted = False
+        self.found: Candidate | None = None
 
     @property
     def newest(self) -> Candidate | None:
@@ -170,22 +194,33 @@ class Manifest:
         return self._first_match(self._candidates, set(known_paths))
 
     def _first_match(self, candidates: list[Candidate], known_paths: Collection[str]) -> Hit | None:
+        query = self._query
         for candidate in (each for each in candidates if self._believes_slices or not each.rests_on_slice):
-            messages = _match(candidate, self._query.call, self._query.files, known_paths)
-            self._is_refuted |= messages is not None and candidate.is_refuted
-            if messages is not None and not self._is_refuted and (hit := self.hit(candidate, messages)):
-                is_exact = all(
-                    self._query.files.look(each.path).lookup.digest == each.digest for each in candidate.lookups
-                )
-                return hit._replace(level=1 if is_exact else 2)
+            if (messages := _match(candidate, query.call, query.files, known_paths)) is None:
+                continue
+            has_same_bytes = all(query.files.look(each.path).lookup.digest == each.digest for each in candidate.lookups)
+            # Where the arguments keep a call to level 1, as `-Zi` does, even a comment changes the compiler's result.
+            is_equivalent = candidate.is_equivalent or not (has_same_bytes or query.traits.limit.level > 1)
+            if is_equivalent and not query.allows_equivalent:
+                continue
+            self._is_refuted |= candidate.is_refuted
+            if not self._is_refuted and (hit := self.hit(candidate, messages)):
+                self.found = candidate
+                if is_equivalent:
+                    return hit._replace(rests_on_slice=True, is_equivalent=True, level=HIGHEST_LEVEL)
+                return hit._replace(level=1 if has_same_bytes else 2)
         return None
+
+    def has_level_four_digest(self, digest: bytes) -> bool:
+        return bool(digest) and any(each.level_four_digest == digest for each in self._candidates)
 
     def hit(self, candidate: Candidate, messages: str) -> Hit | None:
         """Load the candidate's artifact. None if the cache has lost it."""
         if (artifact := self._cache.get(candidate.result.artifact, Artifact, scheme.artifact_key)) is None:
             return None
         paths = [each.path for each in candidate.lookups]
-        return Hit(artifact, paths, messages, candidate.result.seconds, candidate.limit, candidate.rests_on_slice)
+        hit = Hit(artifact, paths, messages, candidate.result.seconds, candidate.limit, candidate.rests_on_slice)
+        return hit._replace(is_equivalent=candidate.is_equivalent)
 
     def miss(self, paths: list[str], detail: str = "") -> Miss:
         still_read = set(paths)

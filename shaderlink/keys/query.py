@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple, Protocol
 
-from shaderlink.compilers.call import Analysis, Call, Compiled, Traits
+from shaderlink.compilers.call import Analysis, Call, Compiled, Depth, Traits
 from shaderlink.compilers.limit import Limit
 from shaderlink.hlsl.slicer.parts import FindUnchecked
 from shaderlink.job import Artifact
@@ -25,10 +25,12 @@ class Compiler(Protocol):
     @property
     def digests(self) -> Digests: ...
 
-    def analyze(self, level: int, find_unchecked: FindUnchecked) -> Analysis: ...
+    def analyze(self, depth: Depth, find_unchecked: FindUnchecked) -> Analysis: ...
 
     def compile(self, call: Call, analysis: Analysis, purpose: Miss | Audit) -> Compiled:
         """`call` is the query's own, or one that the analysis gave. Raises BuildError if the compiler crashes."""
+
+    def disassemble(self, container: bytes) -> str: ...
 
 
 class Query(NamedTuple):
@@ -42,6 +44,11 @@ class Query(NamedTuple):
     is_dry_run: bool = False  # No result is stored, and `compile` raises.
     is_suspect: bool = False  # Whatever the cache gives is audited.
     may_check: bool = True  # Without this, a result that only lacks a check comes back as NeedsCheck.
+    allows_equivalent: bool = False  # The build is at level 4, and that level can spare this call something.
+
+    @property
+    def limit(self) -> Limit:
+        return self.traits.limit_for(self.allows_equivalent)
 
 
 class Saving(NamedTuple):
@@ -62,3 +69,5 @@ class Hit(NamedTuple):
     rests_on_slice: bool = False  # The compiler has not been seen to give this for the original source.
     saving: Saving | None = None
     level: int = 0  # The level at which the result was found, or 0 if it has just been compiled.
+    is_equivalent: bool = False  # This is what the compiler made of another source with the same slice.
+    was_avoidable: bool = False  # This has just been compiled, where level 4 would have reused a result.

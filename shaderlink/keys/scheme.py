@@ -43,9 +43,11 @@ def scope_key(compiler: Digests, traits: Traits) -> str:
     return key_of("scope", deciding_code(), compiler, traits.check_scope)
 
 
-def slice_key(scope: str, call: Call, slice_digest: bytes, macro_values: str, messages: str) -> str:
+def slice_key(scope: str, call: Call, traits: Traits, code: tuple[bytes, str, str], *, is_for_level_four: bool) -> str:
+    """`code` is the slice's digest, the values of the macros that arguments name, and the preprocessor's messages."""
     source = file_name(call.source)  # A static initializer is named after the source file.
-    return key_of("slice", scope, call.profile, call.purpose, source, call.entry, slice_digest, macro_values, messages)
+    rest_of_call = (call.profile, call.purpose, source, call.entry, traits.output_words)
+    return key_of("equivalent slice" if is_for_level_four else "slice", scope, rest_of_call, code)
 
 
 def checked_key(scope: str, file: str) -> str:
@@ -65,8 +67,8 @@ def identity_key(compiler: Digests) -> str:
     return key_of("identity", deciding_code(), compiler)
 
 
-def trial_key(compiler: Digests) -> str:
-    return key_of("slices soundly", deciding_code(), compiler)
+def trial_key(compiler: Digests, with_debug_information: bool) -> str:
+    return key_of("slices soundly", deciding_code(), compiler, with_debug_information)
 
 
 def allowance_key() -> str:

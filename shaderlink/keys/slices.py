@@ -1,4 +1,4 @@
-"""Cache level 3: a result is reused for any source with the same slice, once the rest of it is known to compile.
+"""Cache levels 3 and 4: a result is reused for any source with the same slice, once the rest of it is known to compile.
 
 A *part* is a top-level declaration or a method. A *scope* is a digest of the compiler and its arguments. A file's
 *shape* is a digest of it that ignores comments and the amount of white space.
@@ -13,12 +13,13 @@ from msgspec import Struct
 from shaderlink.cache.entry import key_of
 from shaderlink.cache.tiers import Cache
 from shaderlink.compilers.call import Analysis, Call, Compiled, CompileError
+from shaderlink.compilers.limit import HIGHEST_LEVEL, SLICE_LEVEL
 from shaderlink.diagnostics import BuildError
 from shaderlink.hlsl.slicer.parts import Part, Slice, file_name
 from shaderlink.hlsl.source.messages import clean_path, replay, without_places
 from shaderlink.keys import scheme
 from shaderlink.keys.checked import Checked, Waited, Witness, witness_of
-from shaderlink.keys.manifest import Candidate, Manifest, Result, new_candidate, new_result
+from shaderlink.keys.manifest import Candidate, Manifest, Origin, Result, new_candidate, new_result
 from shaderlink.keys.query import Hit, Query, Saving
 from shaderlink.keys.reasons import changed_declarations, to_check
 from shaderlink.keys.replay import Place, Source
@@ -85,7 +86,13 @@ class Shared(NamedTuple):
 
 
 def store(
-    cache: Cache, query: Query, manifest: Manifest, analysis: Analysis, compiled: Compiled, slice_key: str = ""
+    cache: Cache,
+    query: Query,
+    manifest: Manifest,
+    analysis: Analysis,
+    compiled: Compiled,
+    slice_key: str = "",
+    origin: Origin = Origin.ORIGINAL,
 ) -> Hit:
     """Store the compile of an original in its manifest. Raises CompileError if it failed."""
     if compiled.artifact is None:
@@ -94,7 +101,7 @@ def store(
         analysis, slice_key = Analysis(compiled.paths, analysis.limit), ""
     if analysis.limit.level > 0:
         result = _store_artifact(cache, query, compiled)
-        manifest.remember(new_candidate(query.files, analysis, result, slice_key, rests_on_slice=False))
+        manifest.remember(new_candidate(query, analysis, result, slice_key, origin))
     return Hit(compiled.artifact, compiled.paths, compiled.messages, compiled.seconds, analysis.limit)
 
 
@@ -111,7 +118,7 @@ def reuse(checked: Checked, scope: str, manifest: Manifest, waiting: NeedsCheck)
     if not (is_checked and (hit := manifest.hit(candidate, candidate.result.messages))):
         return None
     manifest.remember(candidate)
-    return hit._replace(saving=waiting.saving, level=3)
+    return hit._replace(saving=waiting.saving, level=HIGHEST_LEVEL if hit.is_equivalent else SLICE_LEVEL)
 
 
 class BySlice:
@@ -126,7 +133,9 @@ class BySlice:
         self._source = Source(self._slice, self._texts, query.traits.defines)
         self._outside = [each for each in self._slice.parts if not each.is_in_slice]
         messages = without_places(analysis.messages, self._texts)
-        self.key = scheme.slice_key(scope, query.call, self._slice.digest, analysis.macro_values, messages)
+        code = (self._slice.digest, analysis.macro_values, messages)
+        self.key = scheme.slice_key(scope, query.call, query.traits, code, is_for_level_four=query.allows_equivalent)
+        self._origin = Origin.EQUIVALENT_SLICE if query.allows_equivalent else Origin.EXACT_SLICE
 
     def get(self) -> Hit | NeedsCheck:
         """Reuse the slice's result, after a check if need be, or else compile."""
@@ -209,7 +218,7 @@ class BySlice:
         seconds = record.result.seconds
         result = new_result(record.result.artifact, seconds, messages, self._texts)
         return NeedsCheck(
-            new_candidate(self._query.files, self._analysis, result, self.key, rests_on_slice=True),
+            new_candidate(self._query, self._analysis, result, self.key, self._origin),
             Saving(seconds, seconds + self._analysis.seconds_cut),
             [witness_of(each) for each in self._checked.unchecked(self._scope, outside) if each.witness not in known],
         )
@@ -271,18 +280,19 @@ class BySlice:
             return None
         assert compiled.artifact
         self._store_record(result := _store_artifact(self._cache, self._query, compiled))
-        self._manifest.remember(new_candidate(self._query.files, analysis, result, self.key, rests_on_slice=True))
+        self._manifest.remember(new_candidate(self._query, analysis, result, self.key, self._origin))
         saving = Saving(analysis.seconds_cut, compiled.seconds + analysis.seconds_cut)
-        return Hit(compiled.artifact, analysis.paths, "", compiled.seconds, analysis.limit, True, saving)
+        hit = Hit(compiled.artifact, analysis.paths, "", compiled.seconds, analysis.limit, True, saving)
+        return hit._replace(is_equivalent=self._query.allows_equivalent)
 
     def _compile_original(self, why: str) -> Hit:
         return self.store_original(self._run(self._query.call, why))
 
     # What is stored.
 
-    def store_original(self, compiled: Compiled) -> Hit:
+    def store_original(self, compiled: Compiled, origin: Origin = Origin.ORIGINAL) -> Hit:
         """Raises CompileError if the compile failed."""
-        hit = store(self._cache, self._query, self._manifest, self._analysis, compiled, self.key)
+        hit = store(self._cache, self._query, self._manifest, self._analysis, compiled, self.key, origin)
         if (newest := self._manifest.newest) and newest.slice_key:
             self._store_record(newest.result)
         return hit

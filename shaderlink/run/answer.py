@@ -42,10 +42,12 @@ def answer(state: WorkerState, task: Task) -> object:
             return compiler.identify()
         case protocol.Analyze():
             return cast(AnalyzingCompiler, compiler).analyze(
-                request.call, state.read, request.level, state.find_unchecked
+                request.call, state.read, request.depth, state.find_unchecked
             )
         case protocol.TrySlices():
-            return cast(AnalyzingCompiler, compiler).slices_soundly()
+            return cast(AnalyzingCompiler, compiler).slices_soundly(
+                with_debug_information=request.with_debug_information
+            )
         case protocol.Compile():
             return cast(Compiler, compiler).compile(request.call, state.read)
         case Write():

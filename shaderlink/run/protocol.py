@@ -7,7 +7,7 @@ from typing import IO, ClassVar, Protocol
 import msgspec
 from msgspec import Raw, Struct
 
-from shaderlink.compilers.call import Call
+from shaderlink.compilers.call import Call, Depth
 from shaderlink.hlsl.slicer.parts import FindUnchecked, WitnessesByFile
 from shaderlink.linker.requests import Inspect, LinkLibraries, Transform, TransformText
 from shaderlink.run.tool import Tool
@@ -31,7 +31,7 @@ class Analyze(Struct, frozen=True, tag=True):
     """Ask a compiler for an Analysis."""
 
     call: Call
-    level: int  # The highest cache level that may be used.
+    depth: Depth
 
     @property
     def compiler(self) -> str:
@@ -42,6 +42,7 @@ class TrySlices(Struct, frozen=True, tag=True):
     """Ask whether a compiler gives the same bytes for slices of some sample shaders as for their originals."""
 
     compiler: str
+    with_debug_information: bool
 
 
 class Compile(Struct, frozen=True, tag=True):

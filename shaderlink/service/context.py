@@ -62,6 +62,8 @@ class Tally:
     preprocesses: int = 0
     audits: int = 0
     rests_on_slice: bool = False
+    is_equivalent: bool = False  # Cache level 4 gave what the compiler made of another source with the same slice.
+    seconds_avoidable: float = 0  # The time of the compiles that level 4 would have spared.
     was_compiled: bool = False  # The shader's compile ran, or its link, or its passes if the source is LLVM text.
     seconds: float = 0  # The time that the shader's compiles took, now or when they were cached.
     limit: Limit = NO_LIMIT

@@ -42,23 +42,29 @@ class Steps:
     def compile(self, call: Call) -> Artifact:
         context, tally, traits = self._context, self._tally, traits_of(call)
         tally.compilers.add(call.tool)
+        allows_equivalent = self._keys.allows_equivalent(traits)
+        limit = traits.limit_for(allows_equivalent)
         query = Query(
             context.label,
             call,
             traits,
             context.files,
-            CallCompiler(call, traits, self._keys, self._runner, context, tally),
+            CallCompiler(call, traits, limit, self._keys, self._runner, context, tally),
             is_dry_run=context.is_dry_run,
             is_suspect=context.is_suspect,
             may_check=context.turn.is_last,
+            allows_equivalent=allows_equivalent,
         )
         if isinstance(hit := self._keys.get(query, context.turn.waiting.get(call)), NeedsCheck):
             raise NeedsCheckError(call, hit)
         tally.paths_looked_up.update(dict.fromkeys(hit.paths))
         tally.seconds += hit.seconds
         tally.rests_on_slice |= hit.rests_on_slice
+        tally.is_equivalent |= hit.is_equivalent
+        if hit.was_avoidable:
+            tally.seconds_avoidable += hit.seconds
         if traits.gives_the_shader:
-            tally.limit = min(traits.limit, hit.limit)
+            tally.limit = min(limit, hit.limit)
         if traits.replays_messages:
             tally.messages.append(hit.messages)
         return hit.artifact

@@ -6,7 +6,7 @@ Many of these guards are wider than any difference that today's DXC shows. `test
 import pytest
 
 from shaderlink.compilers.base import ServedFile
-from shaderlink.compilers.call import Call
+from shaderlink.compilers.call import Call, Depth
 from shaderlink.compilers.dxc.analyze import analyze
 from shaderlink.hlsl.source.text import SourceText
 from shaderlink.sources.view import Served
@@ -17,7 +17,7 @@ from support.tree import dxc
 ALL = object()
 
 
-def analysis_of(header, value="x", *args, profile="cs_6_6", unchecked=(), defines=(), after="", **others):
+def analysis_of(header, value="x", *args, profile="cs_6_6", unchecked=(), defines=(), after="", level=3, **others):
     files = {"h.hlsli": PADDING + header, "a.hlsl": kernel(value, '#include "h.hlsli"') + after}
     files |= {f"{name}.hlsli": text for name, text in others.items()}
 
@@ -28,7 +28,7 @@ def analysis_of(header, value="x", *args, profile="cs_6_6", unchecked=(), define
     def find_unchecked(witnesses):
         return [each for _, group in witnesses for each in group if unchecked is ALL or each in unchecked]
 
-    return analyze(dxc(), Call("dxc", "a.hlsl", profile, "main", defines, (), args), read, 3, find_unchecked)
+    return analyze(dxc(), Call("dxc", "a.hlsl", profile, "main", defines, (), args), read, Depth(level), find_unchecked)
 
 
 def sliced_text(*arguments, **options):

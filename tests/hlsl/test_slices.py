@@ -7,6 +7,7 @@ import pytest
 from shaderlink.compilers.arguments import parse
 from shaderlink.compilers.dxc import trial
 from shaderlink.config.planner import load_plan
+from shaderlink.hlsl.slicer.parts import Rules
 from shaderlink.hlsl.slicer.slicing import Slicer
 from shaderlink.hlsl.slicer.spelling import Spelling
 from shaderlink.job import Settings
@@ -33,7 +34,9 @@ def compiled_whole_and_sliced(tree, source, *words, profile="cs_6_6"):
     if not whole.ok:
         return None
     text = compile_directly(tree.root, "a.hlsl", *arguments, "-P").output.rstrip(b"\0").decode()
-    sliced = Slicer(text, Spelling({}, (), ""), "main", parse(profile, words).traceless).text_to_compile() or text
+    sliced = (
+        Slicer(text, Spelling({}, (), ""), "main", Rules(parse(profile, words).traceless)).text_to_compile() or text
+    )
     return whole.output, compile_directly(tree.write({"a.hlsl": sliced}).root, "a.hlsl", *arguments).output, sliced
 
 

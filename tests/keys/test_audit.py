@@ -26,7 +26,7 @@ FIRST_USER = "float spare(float x) { return lift(x); }\n"
 # For each way in which a result can differ: the fault, a header, an edit of it that the fault hides, and the kernel.
 FAULTS = {
     "other bytes": (
-        ("slicing.py", "first_users(self.scope, reach, roots)", "set()"),
+        ("slicing.py", "first_users(self.scope, reach, roots, rules)", "set()"),
         (f"{TEMPLATES}// here", "// here", FIRST_USER),
         "Out[0] = wave(x) + lift(x)",
     ),

@@ -14,7 +14,7 @@ from shaderlink.config.planner import load_plan
 from shaderlink.diagnostics import BuildError
 from shaderlink.dxil.container import read_parts, write_parts
 from shaderlink.dxil.subobjects import read_subobjects
-from shaderlink.hlsl.slicer.parts import Kind
+from shaderlink.hlsl.slicer.parts import Kind, Rules
 from shaderlink.hlsl.slicer.pieces import UnreadableError
 from shaderlink.hlsl.slicer.slicing import Slicer
 from shaderlink.hlsl.slicer.spelling import Spelling
@@ -100,7 +100,7 @@ def damaged(whole, edits):
     return whole
 
 
-ALL_KINDS = frozenset(Kind) - {Kind.OTHER}
+ALL_KINDS = Rules(frozenset(Kind) - {Kind.OTHER})
 TEXT = st.sampled_from(
     ["", *"{}()[]<>\"';:,=@!#%&*-\\\n\r\t\0é", "/*", "*/", "//", "define ", "#if 1\n", "struct ", "namespace "]
 )

@@ -9,17 +9,20 @@ from msgspec import structs
 
 from shaderlink.compilers.arguments import parse
 from shaderlink.compilers.base import Read
-from shaderlink.compilers.call import Analysis, Call
+from shaderlink.compilers.call import Analysis, Call, Depth
+from shaderlink.compilers.dxc.equivalence import limit_at_level_four, rules_at_level_four
 from shaderlink.compilers.dxc.invocation import run_dxc, text_of
 from shaderlink.compilers.dxc.library import Dxc
 from shaderlink.compilers.dxc.slice_calls import APPENDIX, check_call, shorter_call
 from shaderlink.compilers.includes import Includes
-from shaderlink.compilers.limit import NO_LIMIT, Limit
+from shaderlink.compilers.limit import HIGHEST_LEVEL, NO_LIMIT, SLICE_LEVEL, Limit
+from shaderlink.compilers.options import OUTPUT_NAMES
 from shaderlink.compilers.result import Result
-from shaderlink.hlsl.slicer.parts import FindUnchecked
+from shaderlink.hlsl.slicer.parts import FindUnchecked, Rules
 from shaderlink.hlsl.slicer.pieces import UnreadableError
 from shaderlink.hlsl.slicer.slicing import Slicer
 from shaderlink.hlsl.slicer.spelling import Spelling
+from shaderlink.hlsl.slicer.tokens import digest_of
 from shaderlink.hlsl.source.text import is_utf8
 
 # To learn whether a source uses a macro such as `__LINE__`, we define the macro as this text. Searching the source
@@ -51,7 +54,9 @@ def _preprocess_without(dxc: Dxc, call: Call, read: Read, *macros: str) -> tuple
     it is defined.
     """
     tripwires = [f"-D{macro}={_TRIPWIRE}" for macro in macros]
-    read_by_dxc = parse(call.profile, call.args).macros_read
+    arguments = parse(call.profile, call.args)
+    read_by_dxc = arguments.macros_read
+    call = structs.replace(call, args=arguments.words_without(*OUTPUT_NAMES))  # DXC would warn that it ignores these.
     appendix = "".join(f"\n\n{APPENDIX} {macro}\n" for macro in read_by_dxc)
     appendix += "".join(f'{_DEFINED}\n#ifdef {macro}\n"{macro}"\n#endif\n' for macro in read_by_dxc)
     words = ["-Wno-builtin-macro-redefined", *tripwires, *dxc.preprocess_only]
@@ -106,7 +111,7 @@ def _with_slice(analysis: Analysis, call: Call, slicer: Slicer, level: int, seco
     if slicer.has_positions:
         limit = Limit(1, "a template may be named after the line of an unnamed struct", "name the struct")
         return structs.replace(analysis, limit=limit)
-    if min(level, analysis.limit.level) < 3:
+    if min(level, analysis.limit.level) < SLICE_LEVEL:
         return analysis
     # A slice is already preprocessed, so compiling it would lose the preprocessor's messages.
     shorter = None if analysis.messages else shorter_call(call, slicer, analysis.macro_values)
@@ -116,7 +121,7 @@ def _with_slice(analysis: Analysis, call: Call, slicer: Slicer, level: int, seco
     )
 
 
-def analyze(dxc: Dxc, call: Call, read: Read, level: int, find_unchecked: FindUnchecked) -> Analysis:
+def analyze(dxc: Dxc, call: Call, read: Read, depth: Depth, find_unchecked: FindUnchecked) -> Analysis:
     arguments, started = parse(call.profile, call.args), time.perf_counter()
     result, includes = _preprocess_without(dxc, call, read, "__LINE__", *_CLOCK_MACROS)
     seconds = time.perf_counter() - started
@@ -130,11 +135,19 @@ def analyze(dxc: Dxc, call: Call, read: Read, level: int, find_unchecked: FindUn
     macro_values, _, defined = appended.partition(_DEFINED)
     limit = _limit_of(call, text, macro_values, defined, includes)
     analysis = Analysis(list(includes.paths), limit, uses_line_numbers, None, macro_values, result.messages)
-    if min(level, limit.level) == 1:
+    wants_digest = depth.wants_level_four_digest and limit.level >= SLICE_LEVEL
+    if min(depth.level, limit.level) == 1 and not wants_digest:
         return analysis
     spelling = Spelling(includes.texts, (*call.defines, *arguments.defines), call.profile)
+    rules = rules_at_level_four(arguments) if depth.level == HIGHEST_LEVEL else Rules(arguments.traceless)
     try:
-        slicer = Slicer(text, spelling, call.entry, arguments.traceless, find_unchecked)
+        slicer = Slicer(text, spelling, call.entry, rules, find_unchecked)
     except UnreadableError:
         return structs.replace(analysis, limit=Limit(1, "its braces cannot be matched"))
-    return _with_slice(analysis, call, slicer, level, seconds / max(len(text), 1))
+    if wants_digest and not slicer.has_positions:
+        limit_then = limit_at_level_four(arguments) or NO_LIMIT
+        digest = slicer.digest_under(rules_at_level_four(arguments) if limit_then == NO_LIMIT else rules)
+        analysis = structs.replace(analysis, level_four_digest=digest_of([digest, macro_values.encode("latin-1")]))
+    if depth.level == 1:
+        return analysis
+    return _with_slice(analysis, call, slicer, depth.level, seconds / max(len(text), 1))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from shaderlink.compilers.base import Read
-from shaderlink.compilers.call import Analysis, Call, Compiled, Identity
+from shaderlink.compilers.call import Analysis, Call, Compiled, Depth, Identity
 from shaderlink.compilers.dxc.analyze import analyze
 from shaderlink.compilers.dxc.compile import compile_source
 from shaderlink.compilers.dxc.library import Dxc
@@ -17,13 +17,13 @@ class DxcCompiler:
     def __init__(self, library: Dxc) -> None:
         self.library = library
 
-    def analyze(self, call: Call, read: Read, level: int, find_unchecked: FindUnchecked) -> Analysis:
-        return analyze(self.library, call, read, level, find_unchecked)
+    def analyze(self, call: Call, read: Read, depth: Depth, find_unchecked: FindUnchecked) -> Analysis:
+        return analyze(self.library, call, read, depth, find_unchecked)
 
-    def slices_soundly(self) -> bool:
-        from shaderlink.compilers.dxc.trial import failures
+    def slices_soundly(self, *, with_debug_information: bool) -> bool:
+        from shaderlink.compilers.dxc.trial import DEBUG_TRIALS, TRIALS, failures
 
-        return not any(failures(self.library))
+        return not any(failures(self.library, DEBUG_TRIALS if with_debug_information else TRIALS))
 
     def compile(self, call: Call, read: Read) -> Compiled:
         return compile_source(self.library, call, read)

@@ -8,6 +8,7 @@ from msgspec import structs
 
 from shaderlink.compilers.arguments import parse
 from shaderlink.compilers.call import Call
+from shaderlink.compilers.options import NOT_ABOUT_THE_CODE
 from shaderlink.hlsl.slicer.slicing import Slicer
 from shaderlink.hlsl.slicer.tokens import tokenize
 from shaderlink.job import Profile
@@ -40,6 +41,8 @@ def call_with_text(call: Call, text: str, macro_values: str) -> Call:
 
 def shorter_call(call: Call, slicer: Slicer, macro_values: str) -> Call | None:
     """The call that compiles the slice, or None if the original should be compiled."""
+    if parse(call.profile, call.args).has_debug_information:
+        return None  # A debugger must show the user's own files.
     text = slicer.text_to_compile() if slicer.size > SMALLEST_SAVING else None
     if text is None or slicer.size - len(text) < SMALLEST_SAVING:
         return None
@@ -58,5 +61,5 @@ def check_call(call: Call, slicer: Slicer) -> Call | None:
     if not arguments.profile.is_library:
         text += f"[numthreads(1, 1, 1)] void {_CHECK_ENTRY}() {{}}\n"
         profile = f"cs_{Profile(profile).model}"
-    words = tuple(word for each in arguments.items if each.name not in _NOT_FOR_A_CHECK for word in each.words)
+    words = arguments.words_without(*_NOT_FOR_A_CHECK, *NOT_ABOUT_THE_CODE)
     return Call(call.tool, call.source, profile, _CHECK_ENTRY, (), (), words, text.encode("latin-1"), call.purpose)

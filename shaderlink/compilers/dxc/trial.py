@@ -8,13 +8,13 @@ smaller shader of the same sort, for SPIR-V and for libraries.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from shaderlink.compilers.arguments import parse
 from shaderlink.compilers.dxc.invocation import text_of
 from shaderlink.compilers.dxc.library import Dxc
 from shaderlink.compilers.result import Result
-from shaderlink.hlsl.slicer.parts import Kind
+from shaderlink.hlsl.slicer.parts import Kind, Rules
 from shaderlink.hlsl.slicer.slicing import Slicer
 from shaderlink.hlsl.slicer.spelling import Spelling
 
@@ -102,6 +102,8 @@ TRIALS = (
     (_SHARED + _PORTABLE, "cs_6_0", "kernel", ("-spirv", "-Od")),
     (_SHARED + _PORTABLE, "lib_6_3", "kernel", ()),
 )
+# Cache level 4 also needs a container without its PDB to show nothing of unreached code, or of line numbers.
+DEBUG_TRIALS = tuple((*each[:3], (*each[3], "-Zi", "-Qstrip_debug")) for each in TRIALS if "-spirv" not in each[3])
 
 
 def _compile(dxc: Dxc, text: bytes, *words: str) -> Result:
@@ -116,12 +118,12 @@ def differs(dxc: Dxc, source: str, entry: str, words: list[str], traceless: froz
     if not (original := _compile(dxc, source.encode(), *words)).ok:
         return False
     text = text_of(_compile(dxc, source.encode(), *words, *dxc.preprocess_only)).decode()
-    sliced = Slicer(text, Spelling({}, (), ""), entry, traceless).text_to_compile() or ""
+    sliced = Slicer(text, Spelling({}, (), ""), entry, Rules(traceless)).text_to_compile() or ""
     return original.output != _compile(dxc, sliced.encode(), *words).output
 
 
-def failures(dxc: Dxc) -> Iterator[str]:
+def failures(dxc: Dxc, trials: Iterable[tuple[str, str, str, tuple[str, ...]]] = TRIALS) -> Iterator[str]:
     """The arguments of each trial that fails."""
-    for source, profile, entry, words in TRIALS:
+    for source, profile, entry, words in trials:
         if differs(dxc, source, entry, ["-T", profile, "-E", entry, *words], parse(profile, words).traceless):
             yield " ".join([profile, *words])

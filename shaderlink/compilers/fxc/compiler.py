@@ -6,12 +6,13 @@ import time
 
 from shaderlink.compilers.arguments import parse
 from shaderlink.compilers.base import Read, ServedFile
-from shaderlink.compilers.call import Analysis, Call, Compiled
+from shaderlink.compilers.call import Analysis, Call, Compiled, Depth
 from shaderlink.compilers.fxc.analyze import analyze
 from shaderlink.compilers.fxc.arguments import compile_flags, strip_flags
 from shaderlink.compilers.fxc.invocation import has_pragma_once, run_fxc
 from shaderlink.compilers.fxc.library import Fxc, Source
 from shaderlink.compilers.includes import Includes
+from shaderlink.compilers.limit import SLICE_LEVEL
 from shaderlink.compilers.result import Result
 from shaderlink.diagnostics import BuildError
 from shaderlink.dxil.container import debug_name_part, read_parts, write_parts
@@ -37,10 +38,10 @@ class FxcCompiler:
     def __init__(self, library: Fxc) -> None:
         self.library = library
 
-    def analyze(self, call: Call, read: Read, level: int, find_unchecked: FindUnchecked) -> Analysis:
-        return analyze(self.library, call, read) if level == 3 else Analysis([])
+    def analyze(self, call: Call, read: Read, depth: Depth, find_unchecked: FindUnchecked) -> Analysis:
+        return analyze(self.library, call, read) if depth.level >= SLICE_LEVEL else Analysis([])
 
-    def slices_soundly(self) -> bool:
+    def slices_soundly(self, *, with_debug_information: bool) -> bool:
         """For FXC a slice is the whole text without comments and layout, so try whether those leave a trace."""
         texts = (_TRIAL % ((each,) * 4) for each in (b"", b" /* a\n b */ // c\n\n"))
         first, second = (

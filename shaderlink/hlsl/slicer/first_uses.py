@@ -13,6 +13,7 @@ import functools
 from collections.abc import Iterable, Iterator
 
 from shaderlink.hlsl.slicer import words
+from shaderlink.hlsl.slicer.parts import Rules
 from shaderlink.hlsl.slicer.reach import Reach
 from shaderlink.hlsl.slicer.scope import Scope
 from shaderlink.hlsl.slicer.tokens import is_name
@@ -58,5 +59,9 @@ def _namers_of_types(scope: Scope, reach: Reach) -> Iterator[int]:
                 yield place
 
 
-def first_users(scope: Scope, reach: Reach, roots: Iterable[int]) -> set[int]:
-    return {*_users_of_templates(scope, roots), *_namers_of_types(scope, reach)} - reach.places
+def first_users(scope: Scope, reach: Reach, roots: Iterable[int], rules: Rules) -> set[int]:
+    # The first use of a template always counts, because it can also decide which specialization applies.
+    places = set(_users_of_templates(scope, roots))
+    if rules.keeps_order_of_types:
+        places.update(_namers_of_types(scope, reach))
+    return places - reach.places

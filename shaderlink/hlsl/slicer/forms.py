@@ -55,6 +55,8 @@ class Form(Struct, frozen=True):
     # The declaration can decide whether later code compiles without being named there, as `using namespace x;` can.
     is_ambient: bool = False
     is_recognized: bool = True
+    attributes: tuple[str, ...] = ()
+    has_register: bool = False  # Each resource or buffer that it declares has a `register`.
 
 
 def _kept_unless(is_harmless: bool, form: Form) -> Form:
@@ -129,7 +131,8 @@ def _variables(reader: Reader, written: Type) -> Form:
     names, needed, facts, folds = [], list[tuple[str, int]](), [], True
     has_own_storage = not written.qualifiers.isdisjoint({"static", "groupshared"})
     is_resource = bool(words.RESOURCE.fullmatch(written.tokens[0])) and not has_own_storage
-    for name, is_array, initializer in reader.declarators():
+    declarators = reader.declarators()
+    for name, is_array, initializer, _ in declarators:
         names.append(name)
         if initializer is not None:
             whole_type = "" if is_array or written.tokens[1:] else written.tokens[0]
@@ -147,6 +150,7 @@ def _variables(reader: Reader, written: Type) -> Form:
         resource=tuple(written.tokens) if is_resource else (),
         needs_facts=tuple(needed),
         facts=tuple(facts),
+        has_register=is_resource and all(each.has_register for each in declarators),
     )
     return _kept_unless(folds and written.qualifiers <= _PLAIN_DATA_QUALIFIERS, form)
 
@@ -185,7 +189,7 @@ def _members(tokens: list[str], *, is_member: bool, depth: int) -> list[Form]:
 def _buffer(reader: Reader, depth: int) -> Form:
     """Read a `cbuffer` or a `tbuffer` from its name on. Its members are global names, so it declares those too."""
     name = reader.name()
-    reader.annotations()
+    has_register = reader.annotations()
     members = [each for each in _members(reader.brackets("{"), is_member=False, depth=depth) if each.declares]
     if any(each.noun != "variable" for each in members):
         raise UnrecognizedError
@@ -195,13 +199,14 @@ def _buffer(reader: Reader, depth: int) -> Form:
         (name, *(each for member in members for each in member.declares if each != GLOBALS)),
         holds=tuple(each for member in members for each in member.holds),
         needs_facts=tuple(each for member in members for each in member.needs_facts),
+        has_register=has_register,
     )
     return _kept_unless(all(each.kind is Kind.DATA and not each.resource for each in members), form)
 
 
 def _record(reader: Reader, parameters: tuple[str, ...] | None, depth: int) -> Form:
     """Read a struct or a class from its name to its closing brace. An unnamed one declares no name."""
-    is_harmless = reader.attributes()
+    is_harmless = reader.attributes().are_harmless
     names = (reader.name(),) if reader.has_name() else ()
     if parameters is not None and reader.peek() == "<":
         reader.angles()
@@ -285,7 +290,7 @@ def _declaration(reader: Reader, *, is_member: bool = False, depth: int = 0) -> 
     start, parameters = reader.position, _template_parameters(reader)
     has_default = "=" in reader.tokens[start : reader.position]
     _template_parameters(reader)  # A member template that is defined outside its class template has two lists.
-    is_harmless = reader.attributes()
+    attributes = reader.attributes()
     keywords: tuple[str, ...] = (*_RECORDS, "using")
     if parameters is None:
         keywords += ("cbuffer", "tbuffer", "enum", "typedef")  # None of these can be a template.
@@ -306,7 +311,9 @@ def _declaration(reader: Reader, *, is_member: bool = False, depth: int = 0) -> 
             raise UnrecognizedError
     if has_default and form.noun != "function":  # A parameter's default may be a type of any kind.
         form = structs.replace(form, holds=(*form.holds, UNKNOWN_TYPE))
-    return _kept_unless(is_harmless, form)
+    if attributes.names:
+        form = structs.replace(form, attributes=attributes.names)
+    return _kept_unless(attributes.are_harmless, form)
 
 
 def _namespace(reader: Reader) -> Form:

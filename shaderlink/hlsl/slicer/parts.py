@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 import functools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -22,6 +22,17 @@ class Kind(enum.Enum):
     TYPE = enum.auto()  # A type, a prototype or a namespace, without storage.
     DATA = enum.auto()  # A variable, a resource, a buffer or an enumerator.
     OTHER = enum.auto()  # Anything else, which is never left out.
+
+
+class Rules(NamedTuple):
+    """What a slice may leave out for one target. The defaults are those of cache level 3, which keeps every byte."""
+
+    traceless: frozenset[Kind]  # The kinds of declaration that are left out unless they are reached.
+    keeps_order_of_types: bool = True
+    # For a library whose functions may be left out, the names that `-exports` gives, if any.
+    library_exports: tuple[str, ...] | None = None
+    # For SPIR-V whose data may be left out, when the resources that are not reached must stay.
+    keeps_resources: Literal["", "always", "for automatic bindings"] = ""
 
 
 class Span(NamedTuple):

@@ -5,6 +5,8 @@ Every method takes exactly the form that it names, and raises `UnrecognizedError
 
 from __future__ import annotations
 
+import itertools
+import re
 from typing import NamedTuple
 
 from shaderlink.hlsl.slicer import words
@@ -16,6 +18,7 @@ _BRACKETS = _CLOSERS.union(_CLOSER_OF)
 _ANGLES = {"<": 1, ">": -1, ">>": -2}
 _NEVER_IN_AN_EXPRESSION = words.DECLARES_A_TYPE | words.ACTS_OUTSIDE | {";"}
 _END = ""
+_REGISTER = re.compile(r"[btsuBTSU]\d+")
 
 
 class UnrecognizedError(Exception):
@@ -33,12 +36,20 @@ class Type(NamedTuple):
         return tuple(each for each in self.tokens if is_name(each) and each not in words.KEYWORDS)
 
 
+class Attributes(NamedTuple):
+    """The attributes before a declaration, such as `numthreads` and `vk::binding`."""
+
+    names: tuple[str, ...]
+    are_harmless: bool  # None of them makes DXC emit the declaration if nothing uses it.
+
+
 class Declarator(NamedTuple):
     """One name of a declaration such as `float a[2] : A, b = 1;`."""
 
     name: str
     is_array: bool
     initializer: list[str] | None
+    has_register: bool
 
 
 class Reader:
@@ -124,14 +135,18 @@ class Reader:
             self._step()
         return _plain(self.tokens[start : self.position])
 
-    def attributes(self) -> bool:
-        """Step over any attributes. Returns whether all of them are known to be harmless."""
-        are_harmless = True
+    def attributes(self) -> Attributes:
+        """Step over any attributes."""
+        names, are_harmless = list[str](), True
         while self.peek() == "[":
             inside = self.plain_brackets("[")
-            is_for_vulkan = inside[:3] == ["[", "vk", "::"] and "ext_" not in "".join(inside)
-            are_harmless &= is_for_vulkan or "".join(inside[:1]).lower() in words.HARMLESS_ATTRIBUTES
-        return are_harmless
+            if inside[:3] == ["[", "vk", "::"] and "ext_" not in "".join(inside):
+                # One pair of brackets may hold several, as in `[[vk::binding(0), vk::counter_binding(1)]]`.
+                names += [f"vk::{name}" for before, name in itertools.pairwise(inside) if before == "::"]
+            else:
+                names.append("".join(inside[:1]).lower())
+                are_harmless &= names[-1] in words.HARMLESS_ATTRIBUTES
+        return Attributes(tuple(names), are_harmless)
 
     def qualifiers(self) -> set[str]:
         found = set()
@@ -162,14 +177,20 @@ class Reader:
             qualifiers.add(self.accept(self.peek()))
         return Type(frozenset(qualifiers), tokens)
 
-    def annotations(self) -> None:
-        """Step over semantics, registers and the width of a bit-field, each of which follows a colon."""
+    def annotations(self) -> bool:
+        """Step over semantics, registers and the width of a bit-field, each of which follows a colon.
+
+        Returns whether they give a resource its register. `register(t0)` does, and `register(space1)` does not.
+        """
+        has_register = False
         while self.accept(":"):
-            if not (is_name(self.peek()) or self.peek()[:1].isdigit()):
+            if not (is_name(word := self.peek()) or word[:1].isdigit()):
                 raise UnrecognizedError
             self.position += 1
             if self.peek() == "(":
-                self.plain_brackets("(")
+                inside = self.plain_brackets("(")
+                has_register |= word == "register" and bool(inside and _REGISTER.fullmatch(inside[0]))
+        return has_register
 
     def array_sizes(self) -> bool:
         """Step over any `[n]`, and return whether there was one."""
@@ -183,9 +204,9 @@ class Reader:
         found = []
         while True:
             name, is_array = self.name(), self.array_sizes()
-            self.annotations()
+            has_register = self.annotations()
             initializer = self.expression() if self.accept("=") else None
-            found.append(Declarator(name, is_array, initializer))
+            found.append(Declarator(name, is_array, initializer, has_register))
             if not self.accept(","):
                 self.expect(";")
                 return found

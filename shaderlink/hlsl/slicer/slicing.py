@@ -9,7 +9,8 @@ from __future__ import annotations
 
 from shaderlink.hlsl.slicer import declarations, meanings, pieces, scope, segments, spelling
 from shaderlink.hlsl.slicer.first_uses import first_users
-from shaderlink.hlsl.slicer.parts import FindUnchecked, Kind, Part, Slice
+from shaderlink.hlsl.slicer.interface import interface_roots, resources_to_keep
+from shaderlink.hlsl.slicer.parts import FindUnchecked, Part, Rules, Slice
 from shaderlink.hlsl.slicer.reach import Reach, roots_of
 from shaderlink.hlsl.slicer.scope import Scope
 from shaderlink.hlsl.slicer.spelling import Spelling
@@ -30,16 +31,21 @@ class Slicer:
         text: str,
         spelled: Spelling,
         entry_point: str,
-        traceless: frozenset[Kind],
+        rules: Rules,
         find_unchecked: FindUnchecked = _none_unchecked,
     ) -> None:
-        self._spelling, self.size = spelled, len(text)
+        self._spelling, self._entry_point, self.size = spelled, entry_point, len(text)
         self.scope = Scope(text, spelled)
-        reach, roots = Reach(self.scope), roots_of(self.scope, entry_point, traceless)
-        self._reached = reach.add(roots)
-        self._in_slice = self._reached | first_users(self.scope, reach, roots)
+        self._reached, self._in_slice = self._choose(reach := Reach(self.scope), rules)
         self._unchecked = self._ask(find_unchecked)
         self._to_compile = reach.add((self._in_slice - self._reached) | self._unchecked)
+
+    def _choose(self, reach: Reach, rules: Rules) -> tuple[set[int], set[int]]:
+        """The places that are reached, and those with the first users added, which make the slice."""
+        roots = [*roots_of(self.scope, self._entry_point, rules.traceless), *interface_roots(self.scope, rules)]
+        reach.add(roots)
+        reached = reach.add(resources_to_keep(self.scope, reach, rules))
+        return reached, reached | first_users(self.scope, reach, roots, rules)
 
     def _ask(self, find_unchecked: FindUnchecked) -> set[int]:
         """The places outside the slice whose witnesses no compile has accepted yet."""
@@ -77,16 +83,20 @@ class Slicer:
             is_late_bound,
         )
 
-    def slice(self) -> Slice:
+    def _digest_of(self, reached: set[int], in_slice: set[int]) -> bytes:
         entries, witnesses = self.scope.entries, self.scope.witnesses
-        digests = (
-            entries[each].digest if each in self._reached else witnesses[each] for each in sorted(self._in_slice)
-        )
+        return digest_of(entries[each].digest if each in reached else witnesses[each] for each in sorted(in_slice))
+
+    def digest_under(self, rules: Rules) -> bytes:
+        """The digest that the slice would have under other rules."""
+        return self._digest_of(*self._choose(Reach(self.scope), rules))
+
+    def slice(self) -> Slice:
         return Slice(
-            digest_of(digests),
+            self._digest_of(self._reached, self._in_slice),
             list(map(self._part, sorted(self._to_compile))),
             self.scope.includes,
-            digest_of(witnesses),
+            digest_of(self.scope.witnesses),
             self._spelling.files_among(self.scope.layout_files),
         )
 
