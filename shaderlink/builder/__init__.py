@@ -1,1 +1,1 @@
-"""Keeps one output folder current. No package below this one knows that folder."""
+"""Keeps one output folder current. The packages that this one imports know nothing of that folder."""

@@ -1,4 +1,8 @@
-"""One run over a project: which units need work, and what came of each."""
+"""One build of a project: finds the units that need work, has them made, and notes what came of each.
+
+The *members* of a link or a bundle are the units that it is made of. A *turn* is one attempt at a unit; `schedule.py`
+says when there is a second.
+"""
 
 from __future__ import annotations
 
@@ -24,7 +28,7 @@ UP_TO_DATE = "up to date"
 
 
 class Listener(Protocol):
-    """Is told how many units need work, and what came of each, as a build goes."""
+    """Receives a build's progress: how many units need work, and what came of each."""
 
     def expect(self, count: int) -> None: ...
     def finished(self, outcome: Outcome) -> None: ...
@@ -37,7 +41,9 @@ class _Work:
 
     def __init__(self, unit: Unit, reason: str) -> None:
         self.unit, self.reason = unit, reason
-        self.was_compiled = False  # It may have been compiled in a turn that did not finish it.
+        # A first turn may compile the unit and then be put off. The second finds the result in the cache, but the unit
+        # must still be reported as compiled.
+        self.was_compiled = False
 
 
 class Build:
@@ -51,7 +57,7 @@ class Build:
         keep_going: bool = False,
         listener: Listener | None = None,
     ) -> None:
-        """Only `dry_run` gives no keeper."""
+        """Without a `keeper` the build is a dry run, which changes no file. Use `dry_run` for that."""
         self._project, self._service, self._keeper = project, project.service, keeper
         self._keep_going, self._is_dry_run = keep_going, keeper is None
         self._listener = listener
@@ -78,7 +84,8 @@ class Build:
         was_held = self._service.is_held
         self._run(units, remove_stale_bundles)
         if self._service.is_held and not was_held and not self._is_dry_run:
-            self._run(self._units, remove_stale_bundles)  # An audit has put in doubt what was done before it.
+            # An audit has just found a fault in slicing, so the units that were finished before it may be wrong.
+            self._run(self._units, remove_stale_bundles)
 
     def _run(self, units: Iterable[Unit], remove_stale_bundles: bool) -> None:
         self._units = self._project.with_members(units)
@@ -86,10 +93,10 @@ class Build:
         self._has_several_variants = len({unit.variant for unit in self._units}) > 1
         records = self._project.ledger.records
         for depth, stage in enumerate(stages(self._units)):
-            pending = [] if self._stop.is_set() else [work for unit in stage if (work := self._triage(unit))]
+            pending = [] if self._stop.is_set() else [work for unit in stage if (work := self._work_for(unit))]
             if depth == 0 and remove_stale_bundles and self._keeper:
                 self._keeper.withdraw_stale(functools.partial(self._is_stale, {work.unit.id for work in pending}))
-            # The longest first, as far as the last build knows, so that none is left running alone at the end.
+            # The units that took longest last time start first, so that none is left running alone at the end.
             pending.sort(key=lambda work: -records[work.unit.id].seconds if work.unit.id in records else 0)
             if self._listener and pending:
                 self._listener.expect(len(pending))
@@ -101,7 +108,8 @@ class Build:
             unit.id not in self._outcomes and bool(self._project.why_stale(unit, self.snapshot))
         )
 
-    def _triage(self, unit: Unit) -> _Work | None:
+    def _work_for(self, unit: Unit) -> _Work | None:
+        """The work that the unit needs. None if it is current or has failed, in which case its outcome is noted."""
         if (earlier := self._outcomes.get(unit.id)) and earlier.status == "failed":
             return None
         members = [self._outcomes.get(member) for member in unit.members]
@@ -117,7 +125,7 @@ class Build:
             if self._keeper:
                 self._keeper.confirm(unit)
             if not earlier:
-                self._finish(unit, "unchanged", UP_TO_DATE, is_news=False)
+                self._finish(unit, "unchanged", UP_TO_DATE, tells_listener=False)
         return None
 
     def _produce(self, unit: Unit, context: Context, tally: Tally) -> Product:
@@ -131,14 +139,15 @@ class Build:
                 self._audits += tally.audits
 
     def _as_member(self, unit: Unit) -> Artifact:
-        """Get a member's artifact. If it was current and its outputs do not hold all of it, the cache has it."""
+        """A member's artifact: from this build, or else from its output file, or else from the cache."""
         known = self._built_members.get(unit.id) or self._project.stored_member(unit)
         context = Context(unit.label, self.snapshot, self._stop, self._is_dry_run)
         return known or self._produce(unit, context, Tally()).as_member
 
     def _attempt(self, work: _Work, turn: Turn, slots: threading.Semaphore) -> None:
         unit, tally = work.unit, Tally(was_compiled=work.was_compiled)
-        # The cache in which `verify` replaced the bad entry may be gone, and a shared one may still have it.
+        # `verify` replaced the bad entry in the local cache. But that cache may have been deleted since, and a shared
+        # cache may still have the bad entry, so whatever the cache gives for this unit is audited.
         is_suspect = work.reason == FOUND_BY_VERIFY and not self._is_dry_run
         context = Context(unit.label, self.snapshot, self._stop, self._is_dry_run, is_suspect, turn, slots)
 
@@ -154,7 +163,9 @@ class Build:
             else:
                 before = self._project.ledger.records.get(unit.id)
                 written = self._keeper.commit(unit, product, context, tally)
-                is_new = bool(written) or not (product.files or (before and before.binary == product.member_digest))
+                has_same_binary = before is not None and before.binary == product.member_digest
+                # A shader that only goes into a bundle has no files, so its binary tells whether it has changed.
+                is_new = bool(written) or not (product.files or has_same_binary)
         except CancelledError:
             self._stop.set()
         except WouldRunError:
@@ -172,10 +183,11 @@ class Build:
     def _fail(self, unit: Unit, reason: str, messages: str) -> None:
         if not self._keep_going:
             self._stop.set()
-        # The workers that an interrupt kills are no shader's fault.
+        # Ctrl-C kills the workers, which fails their shaders. Those shaders are not at fault, and keep their outputs.
         if self._keeper and not self._threads.is_interrupted:
             left = self._keeper.discard(unit)
-            messages += f"\nnote: {', '.join(left)} stays as it was" if left and not isinstance(unit, Job) else ""
+            if left and not isinstance(unit, Job):
+                messages += f"\nnote: {', '.join(left)} stays as it was"
         self._finish(unit, "failed", reason, messages=messages)
 
     def _finish(
@@ -187,11 +199,11 @@ class Build:
         messages: str = "",
         *,
         limit: Limit | None = None,
-        is_news: bool = True,
+        tells_listener: bool = True,
     ) -> None:
         name, defines = (unit.label, {}) if isinstance(unit, Bundle) else (unit.name, dict(unit.permutation))
         outputs = unit.outputs
-        if earlier := self._outcomes.get(unit.id):  # It is done again after an audit.
+        if earlier := self._outcomes.get(unit.id):  # The unit was built a second time, after an audit.
             written = list(dict.fromkeys([*earlier.written, *written]))
         main_output = outputs.get("binary") or next(iter(outputs.values()), None)
         outcome = Outcome(name, defines, main_output, status, reason, (*outputs.values(),), (*written,), messages)
@@ -202,7 +214,7 @@ class Build:
         if limit and limit.level < self._service.settings.cache_level:
             outcome.limit = limit
         self._outcomes[unit.id] = outcome
-        if is_news and self._listener and not self._threads.is_interrupted:
+        if tells_listener and self._listener and not self._threads.is_interrupted:
             with self._lock:
                 self._listener.finished(outcome)
 
@@ -210,7 +222,7 @@ class Build:
         return {name for name, outcome in self._outcomes.items() if outcome.status == "failed"}
 
     def report(self) -> Report:
-        """Report what is done so far. It may be called after `run` has raised."""
+        """Report what is done so far. This works even after `run` has raised."""
         done = [(unit, self._outcomes[unit.id]) for unit in self._units if unit.id in self._outcomes]
         records, shaders = self._project.ledger.records, [pair for pair in done if not isinstance(pair[0], Bundle)]
         built = (

@@ -37,8 +37,8 @@ def named_inputs(plan: Plan) -> list[str]:
 class Driver:
     """One config and its output folder, ready to be built any number of times.
 
-    The folder keeps its records of the config under `state_name`, which by default is the config's own path. With
-    `keeps_last_good`, as for a running game, no output is taken away for being out of date.
+    The ledger and the stamp are named after `state_name`, which by default is the config's own path. With
+    `keeps_last_good` an output that is out of date stays until it is replaced, because a running game may load it.
     """
 
     def __init__(
@@ -56,13 +56,14 @@ class Driver:
         self.use(plan)
 
     def use(self, plan: Plan) -> None:
-        """Take up the plan of the config as it is now."""
+        """Build from this plan from now on. `watch` calls this when the config has been edited."""
         self.project.set_units(plan.units)
         for warning in plan.warnings:
             self.project.service.warn(warning)
         inputs, others = named_inputs(plan), plan.other_variants
         self.keeper = Keeper(self.project, self._config, inputs, others, keeps_last_good=self._keeps_last_good)
-        self.last_build = Build(self.project, self.keeper)  # After an error, it can still report what was done.
+        # `last_build` is kept so that the caller can report what was done even if `build` raises.
+        self.last_build = Build(self.project, self.keeper)
 
     def build(self, units: Sequence[Unit], *, keep_going: bool = False, listener: Listener | None = None) -> Report:
         project, keeper, service = self.project, self.keeper, self.project.service
@@ -75,7 +76,8 @@ class Driver:
                 was_held = service.is_held
                 build.run(units, remove_stale_bundles=True)
                 if service.is_held and not was_held:
-                    # An audit has found a fault, which may be in outputs that this build was not asked for too.
+                    # An audit has just found a fault in slicing. That puts every output that came from a slice in
+                    # doubt, including those that this build was not asked for.
                     build.run([*units, *project.doubted_units(build.snapshot)], remove_stale_bundles=True)
             finally:
                 keeper.close()
@@ -89,7 +91,7 @@ def inputs_of(plan: Plan, project: Project, snapshot: Snapshot) -> dict[str, int
 
 
 def stamp_fingerprints(plan: Plan, project: Project, snapshot: Snapshot) -> dict[str, int]:
-    """The fingerprint of all that shows that building again would do nothing."""
+    """The fingerprints for the stamp. While none of them changes, building again would do nothing."""
     return inputs_of(plan, project, snapshot) | project.folder.fingerprints() | project.service.hold_fingerprints()
 
 

@@ -1,4 +1,4 @@
-"""Compiler messages as a person wants them: each once, with paths that work from the current folder."""
+"""Prepares compiler messages for printing: each appears once, with paths that work from the current folder."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _SHADERS_NAMED = 3
 class Message:
     """One error or warning, and the shaders that drew it."""
 
-    text: str  # It has its include trail, source line and notes.
+    text: str  # The whole message, with its "In file included from" lines, its source line and its notes.
     headline: re.Match[str] | None
     shaders: list[str] = field(default_factory=list)
 

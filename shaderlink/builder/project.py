@@ -1,4 +1,7 @@
-"""The units of a plan, held against the ledger of their output folder: which are current, and from what."""
+"""Compares the units of a plan with the ledger of their output folder, to tell which are current and why not.
+
+The *members* of a link or a bundle are the units that it is made of.
+"""
 
 from __future__ import annotations
 
@@ -33,7 +36,7 @@ _TOOL_DIGEST_SIZE = 8
 
 
 class _Tools(NamedTuple):
-    """Short digests of what a unit is built with. A record holds them joined."""
+    """Short digests of what a unit is built with. `Record.tools` is the three of them joined."""
 
     compilers: bytes
     own_code: bytes
@@ -66,7 +69,7 @@ class Project:
         return shader
 
     def with_members(self, units: Iterable[Unit]) -> list[Unit]:
-        """Those units and all that they are made of, each after its members."""
+        """The given units and, recursively, their members. Each unit comes after its members."""
         ordered: dict[str, Unit] = {}
         for unit in units:
             if unit.members:
@@ -75,12 +78,12 @@ class Project:
             ordered[unit.id] = unit
         return list(ordered.values())
 
-    # Is it current?
+    # Whether a unit is current.
 
     def _tools_of(self, compiler_names: tuple[str, ...]) -> _Tools:
         if compiler_names not in self._tools:
             settings, compilers = self.service.settings, map(self.service.toolchain.get_if_installed, compiler_names)
-            # A new remote counts, so that what was built without it is offered to it.
+            # Naming a new shared cache makes the units stale. Building them again uploads their results to it.
             remote = None if settings.remote_read_only else self.service.cache.remote
             parts = (
                 [each.digests for each in compilers if each],
@@ -94,19 +97,21 @@ class Project:
         if isinstance(unit, Job):
             return b""
         records = self.ledger.records
-        # A bundle also holds its members' names and permutations.
+        # A member's definition counts too, because a bundle stores the names and permutations of its members.
         return digest(
             b"".join(records[each].binary + records[each].unit if each in records else b"?" for each in unit.members)
         )
 
     def why_stale(self, unit: Unit, snapshot: Snapshot) -> str | None:
+        """The reason to build the unit again, in the words of docs/why.md. None if the unit is current."""
         if (record := self.ledger.records.get(unit.id)) is None:
             return NOT_BUILT_BEFORE
         if not record.unit:
             return "its last build failed" if record.has_failed else "its last build was cut short"
         then, now = _Tools.split(record.tools), self._tools_of(record.compilers)
         if record.tools and then.own_code != now.own_code:
-            return _OWN_CODE_CHANGED  # It comes first, since another version may store the same unit in another way.
+            # This comes before the units are compared, since another version may encode the same unit differently.
+            return _OWN_CODE_CHANGED
         if record.unit != msgspec.msgpack.encode(unit):
             try:
                 return changed_settings(msgspec.msgpack.decode(record.unit, type=Unit), unit)
@@ -114,18 +119,16 @@ class Project:
                 return _OWN_CODE_CHANGED
         if changes := snapshot.changes_since(self.ledger.lookups_of(record)):
             return changed_files(changes)
-        if not record.tools:
+        if not record.tools:  # `verify` empties this field to mark a wrong output.
             return FOUND_BY_VERIFY
         if then != now:
             return "the compiler changed" if then.compilers != now.compilers else "the build's settings changed"
         if record.members != self._members_digest(unit):
             return "an input changed"
         if record.is_volatile:
-            return (
-                record.limit.why
-                if record.limit and record.limit in opened_files.LIMITS
-                else "it uses __TIME__ or __DATE__"
-            )
+            if record.limit and record.limit in opened_files.LIMITS:
+                return record.limit.why
+            return "it uses __TIME__ or __DATE__"
         for output in self.ledger.files_of(record):
             if not self.folder.is_intact(output):
                 fate = "edited" if os.path.exists(self.folder.path(output.path)) else "deleted"
@@ -133,7 +136,7 @@ class Project:
         return _DOUBTED if record.rests_on_slice and self.service.is_held else None
 
     def doubted_units(self, snapshot: Snapshot) -> list[Unit]:
-        """The units that would be current if an audit had not found a difference, and all that is made of them."""
+        """The units that are stale only because an audit found a difference, and the links and bundles of those."""
         doubted: dict[str, Unit] = {}
         for unit in self.with_members(self.units.values()):
             reason = self.why_stale(unit, snapshot)
@@ -142,7 +145,10 @@ class Project:
         return list(doubted.values())
 
     def is_built_from(self, record: Record, unit: Unit, snapshot: Snapshot) -> bool:
-        """Whether its files are intact and came from today's definition and sources, whatever the settings were."""
+        """Whether the record's files are intact, and came from the unit and the sources as they are now.
+
+        Unlike `why_stale`, this ignores the compilers and the settings.
+        """
         return (
             record.unit == msgspec.msgpack.encode(unit)
             and record.members == self._members_digest(unit)
@@ -151,7 +157,7 @@ class Project:
         )
 
     def stored_member(self, unit: Unit) -> Artifact | None:
-        """What a link or a bundle takes from it, if an intact output holds all of that."""
+        """The unit's artifact, read from its output file. None if that file lacks some of it, or was edited."""
         record = self.ledger.records.get(unit.id)
         binary = self.folder.read(unit.id) if record else None
         return Artifact(binary) if record and binary and digest(binary) == record.binary else None

@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from shaderlink.compilers.limit import Limit
-from shaderlink.job import Shader, label_of
+from shaderlink.job import Defines, Shader, label_of
 
 Status = Literal["compiled", "cached", "unchanged", "failed"]
 
@@ -27,7 +27,7 @@ class Outcome(Struct, gc=False):
     signed: bool = False
     seconds: float = 0.0
     limit: Limit | None = None
-    variant: str = ""  # It is set in a build of several variants.
+    variant: str = ""  # This is empty unless the build has several variants.
 
     @property
     def label(self) -> str:
@@ -70,22 +70,27 @@ def labels_by_limit(report: Report) -> dict[Limit, list[str]]:
     return dict(sorted(labels.items(), key=lambda pair: -len(pair[1])))
 
 
+def _has_no_effect(axis: str, permutations: list[tuple[Defines, bytes]]) -> bool:
+    """Whether there are permutations that differ only in this axis, and all such have the same bytes."""
+    binary_by_other_axes: dict[Defines, bytes] = {}
+    for values, binary in permutations:
+        other_axes = tuple(pair for pair in values if pair[0] != axis)
+        if binary_by_other_axes.setdefault(other_axes, binary) != binary:
+            return False
+    return len(binary_by_other_axes) < len(permutations)
+
+
 def unused_axes(built: Iterable[tuple[Shader, bytes]]) -> dict[str, list[str]]:
-    """By shader, the axes along which no two permutations gave different bytes."""
-    by_name: dict[tuple[str, str], list[tuple[tuple[tuple[str, str], ...], bytes]]] = {}
+    """For each shader's name, the permutation axes that never change its bytes."""
+    by_name: dict[tuple[str, str], list[tuple[Defines, bytes]]] = {}
     for shader, binary in built:
         by_name.setdefault((shader.name, shader.variant), []).append((shader.permutation, binary))
     unused: dict[str, list[str]] = {}
     for (name, _), permutations in by_name.items():
         idle = []
-        for axis in (
-            dict.fromkeys(macro for values, _ in permutations for macro, _ in values) if permutations[1:] else ()
-        ):
-            seen: dict[object, bytes] = {}
-            others = ((tuple(pair for pair in values if pair[0] != axis), binary) for values, binary in permutations)
-            if all(seen.setdefault(rest, binary) == binary for rest, binary in others) and len(seen) < len(
-                permutations
-            ):
-                idle.append(axis)
-        unused[name] = [axis for axis in unused.get(name, idle) if axis in idle]  # It must be so in every variant.
+        if len(permutations) > 1:
+            axes = dict.fromkeys(macro for values, _ in permutations for macro, _ in values)
+            idle = [axis for axis in axes if _has_no_effect(axis, permutations)]
+        # An axis counts as unused only if it is unused in every variant.
+        unused[name] = [axis for axis in unused.get(name, idle) if axis in idle]
     return {name: axes for name, axes in unused.items() if axes}

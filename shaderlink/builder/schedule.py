@@ -1,4 +1,4 @@
-"""In what order units are worked on, and on which threads."""
+"""Decides in what order units are worked on, and on which threads."""
 
 from __future__ import annotations
 
@@ -20,7 +20,10 @@ T = TypeVar("T")
 
 
 def stages(units: Iterable[Unit]) -> list[list[Unit]]:
-    """Each unit is in a later stage than its members, which must come before it."""
+    """Group the units so that each link or bundle is in a later stage than the units that it is made of.
+
+    In `units`, each must already come after the units that it is made of.
+    """
     depths: dict[str, int] = {}
     found: list[list[Unit]] = [[]]
     for unit in units:
@@ -33,22 +36,22 @@ def stages(units: Iterable[Unit]) -> list[list[Unit]]:
 
 
 class Threads:
-    """Runs one step for each of many items. Its threads mostly wait, for a worker or for the network."""
+    """Runs one step for each of many items, on threads that mostly wait for a worker or for the network."""
 
     def __init__(self, service: Service) -> None:
         self._service = service
-        self.stop = threading.Event()  # Once it is set, nothing new is started.
+        self.stop = threading.Event()  # No step starts after this is set.
         self.is_interrupted = False
 
     def run(self, step: Callable[[T], None], items: Sequence[T]) -> None:
-        """Starts the items in order. An exception in a step stops the rest and is raised here."""
-        queue, turn = collections.deque(items), threading.Lock()
+        """Start the items in order. An exception in a step stops the rest, and is raised here."""
+        queue, one_at_a_time = collections.deque(items), threading.Lock()
         errors: list[BaseException] = []
 
         def drain() -> None:
             try:
                 while not self.stop.is_set():
-                    with lookup_lock.taken(turn):
+                    with lookup_lock.taken(one_at_a_time):
                         try:
                             item = queue.popleft()
                         except IndexError:
@@ -73,7 +76,11 @@ class Threads:
             raise errors[0]
 
     def run_in_turns(self, step: Callable[[T, Turn], None], items: Sequence[T]) -> None:
-        """As `run`, but an item that is better done after the others gets a second turn."""
+        """Like `run`, but a step may put its item off, which then gets a second turn after all the others.
+
+        A step does so by raising NeedsCheckError, since another shader's compile may supply the check, or
+        MayBeReadError, since only the other shaders can show whether a file is one of their sources.
+        """
         second_turns: dict[int, Turn] = {}
 
         def take_first_turn(index: int) -> None:

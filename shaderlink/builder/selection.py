@@ -11,7 +11,7 @@ from shaderlink.job import Bundle, Job, Unit
 
 
 def shard_of(units: Sequence[Unit], shard: tuple[int, int] | None) -> Sequence[Unit]:
-    """Jobs are dealt out in turn, so that neighbours, which cost alike, go to different shards."""
+    """Every Nth job. Permutations of one shader cost about the same, and this spreads them over the shards."""
     if shard is None:
         return units
     index, count = shard
@@ -21,7 +21,7 @@ def shard_of(units: Sequence[Unit], shard: tuple[int, int] | None) -> Sequence[U
 
 
 def only(units: Sequence[Unit], globs: Sequence[str]) -> Sequence[Unit]:
-    """The shaders whose name, source or output matches, and the files that hold nothing else."""
+    """The shaders whose name, source or output matches, and the bundles that contain only such shaders."""
     if not globs:
         return units
     shaders, chosen = [each for each in units if not isinstance(each, Bundle)], set[str]()

@@ -1,9 +1,10 @@
-"""Proves that a whole build would do nothing, by fingerprints alone: no config is parsed and little is imported.
+"""Shows by fingerprints alone that a whole build would do nothing. No config is parsed, and little is imported.
 
     stamp = "shaderlink stamp 1" NUL crc32 NUL invocation NUL notes NUL paths NUL NUL i64:fingerprint{paths}
     notes = text, with a form feed between two
 
 A stamp is written after a complete build. It lists every file and folder that the build read, looked for or wrote.
+`invocation` is a digest of the command and its environment. The notes are what a build with nothing to do must print.
 """
 
 from __future__ import annotations
@@ -32,7 +33,10 @@ _MAGIC = b"shaderlink stamp 1"
 
 
 def state_path(out: str, owner: str) -> str:
-    """Where, in an output folder, the config `owner` keeps its state. Configs that share a folder are kept apart."""
+    """The path, without an extension, of the files in which the config `owner` keeps its ledger and its stamp.
+
+    The name is a hash of the config's path, so configs that share an output folder have separate files.
+    """
     relative = os.path.normcase(relative_as_text(owner, out))
     return os.path.join(absolute_path(out), STATE_FOLDER, f"{zlib.crc32(os.fsencode(relative)):08x}")
 
@@ -48,9 +52,10 @@ class Stamp:
     """The stamp of one config in one output folder, for one way of calling the build."""
 
     def __init__(self, state: str, *arguments: object, variants: Sequence[str] = ()) -> None:
-        """`arguments` are all that the caller was told, besides the environment."""
-        # Variants that take turns in one folder each keep a stamp.
-        self._path = f"{state}{f'-{zlib.crc32(ascii(variants).encode()):08x}' if variants else ''}.stamp"
+        """`arguments` are the caller's options. A stamp that was saved under other options is never current."""
+        # Each choice of variants has its own stamp, so that building one does not overwrite the stamp of another.
+        suffix = f"-{zlib.crc32(ascii(variants).encode()):08x}" if variants else ""
+        self._path = f"{state}{suffix}.stamp"
         compilers: list[object] = []
         for name in table.COMPILERS:
             with contextlib.suppress(ShaderlinkError):
@@ -58,13 +63,14 @@ class Stamp:
                 compilers.append((found.files, found.warnings))
         environment = sorted(each for each in os.environ.items() if each[0].startswith("SHADERLINK_"))
         described = repr((arguments, os.path.abspath(state), os.getcwd(), __file__, sys.path, compilers, environment))
-        # A digest, because a URL or a variable may hold a secret. This module loads much faster than hashlib.
+        # Only a digest of `described` is stored, because a URL or a variable in it may hold a secret. `_blake2` loads
+        # much faster than `hashlib`.
         from _blake2 import blake2b
 
         self._invocation = blake2b(described.encode(errors="backslashreplace"), digest_size=16).hexdigest().encode()
 
     def notes_if_current(self) -> list[str] | None:
-        """The notes that were saved with it, if nothing has changed since."""
+        """The notes that were given to `save`. None if there is no valid stamp, or if a file has changed since."""
         try:
             magic, checksum, body = read_bytes(self._path).split(b"\0", 2)
             invocation, notes, rest = body.split(b"\0", 2)

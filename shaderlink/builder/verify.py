@@ -23,14 +23,14 @@ from shaderlink.sources.snapshot import Snapshot
 
 
 class Findings(NamedTuple):
-    """What differs from a fresh build, and the labels of the units whose fresh builds differ from each other."""
+    """What came of comparing an output folder with a fresh build."""
 
-    differences: list[str]
-    varying: list[str]
-    units: list[Unit]  # Those that differ.
+    differences: list[str]  # One message for each difference.
+    varying: list[str]  # The labels of the units whose fresh builds differ from each other.
+    units: list[Unit]  # The units that have a difference.
 
 
-def _has_messages(record: Record, unit: Unit, fresh: str) -> bool:
+def _has_same_messages(record: Record, unit: Unit, fresh: str) -> bool:
     if isinstance(unit, Bundle) or not unit.pipeline:
         return record.messages == fresh
     return set(record.messages.splitlines()).issuperset(fresh.splitlines())  # `--print-after-all` adds more.
@@ -51,7 +51,8 @@ def differences(project: Project, units: Sequence[Unit]) -> Findings:
 
     def varies(unit: Unit, first: Product) -> bool:
         for _ in range(REPEATS):
-            project.service.runner.pool.retire_workers()  # DXC's output can depend on where a process has its memory.
+            # DXC's output can depend on memory addresses, which differ from one process to the next.
+            project.service.runner.pool.retire_workers()
             if produce(unit, Tally()) != first:
                 return True
         return False
@@ -65,7 +66,7 @@ def differences(project: Project, units: Sequence[Unit]) -> Findings:
                 built[unit.id] = product.as_member
             differing, record = project.folder.differing(product.files), records.get(unit.id)
             is_as_recorded = not differing and record is not None and record.binary == product.member_digest
-            # What a build of these very sources left can differ only through the cache or the compiler.
+            # If the outputs were built from today's sources, only the cache or the compiler can make them differ.
             is_current = record is not None and project.is_built_from(record, unit, snapshot)
             if tally.limit.level == 0 or (is_current and not incomparable.isdisjoint(unit.members)):
                 incomparable.add(unit.id)
@@ -74,7 +75,7 @@ def differences(project: Project, units: Sequence[Unit]) -> Findings:
                 varying.add(unit.id)
             elif differing:
                 found[unit.id] = [f"{path} ({unit.label}) differs from a fresh build" for path in differing]
-            elif is_current and record and not _has_messages(record, unit, tally.printed()):
+            elif is_current and record and not _has_same_messages(record, unit, tally.printed()):
                 found[unit.id] = [f"the messages of {unit.label} differ from those of a fresh build"]
         except BuildError as error:
             found[unit.id] = [f"{unit.label} does not build:\n{as_error(error)}"]
@@ -87,7 +88,10 @@ def differences(project: Project, units: Sequence[Unit]) -> Findings:
 
 
 def mend(project: Project, units: Sequence[Unit]) -> None:
-    """See that the next build makes these units anew, and right. The project's service has the caches of a build."""
+    """Replace the wrong cache entries of these units, and mark the units in the ledger to be built again.
+
+    The project's service must have the caches that a build uses.
+    """
     snapshot, threads = Snapshot(project.sources), Threads(project.service)
     records, built = project.ledger.records, dict[str, Artifact]()
     # A unit that is merely out of date shows nothing about the caches.

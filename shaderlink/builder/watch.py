@@ -23,11 +23,11 @@ from shaderlink.service.service import Service
 from shaderlink.sources.view import Lookup
 
 _QUIET_MS = 3  # An editor's save is a burst of events.
-_CHECK_ALL_SECONDS = 1.0  # For changes that no event names.
+_CHECK_ALL_SECONDS = 1.0  # Every file is compared this often, since some changes raise no event that names the file.
 
 
 class Audience(Listener, Protocol):
-    """Is told of each unit as in any build, and also of each build as a whole."""
+    """Receives the progress of each build as a Listener does, and also the result of each build."""
 
     def built(self, report: Report, root: str) -> None: ...
     def cannot_build(self, error: UsageError) -> None: ...
@@ -37,17 +37,18 @@ Load = Callable[[], tuple[Plan, Settings]]
 
 
 class Watcher:
-    """Keeps one config built, and knows which units each file concerns."""
+    """Keeps one config built, and knows which units read each file."""
 
     def __init__(self, load: Load, config: str, out: str, audience: Audience, stack: contextlib.ExitStack) -> None:
         self._load, self._config, self._out, self._audience, self._stack = load, config, out, audience, stack
         self._loaded: tuple[Plan, Settings] | None = None
         self._driver: Driver | None = None
-        self._complaint = ""
+        self._last_error = ""
         self._seen: dict[str, Lookup] = {}  # Each file as the last build that read it saw it.
         self._readers: dict[str, set[str]] = {}  # By path, the units that have looked it up.
         self._failed: set[str] = set()
-        self._behind: set[str] = set()  # Units that were built from another version of a file than `_seen` has.
+        # The units that were built from an older version of a file than the one in `_seen`.
+        self._behind: set[str] = set()
         self._has_built_since_output_check = False
         self.folders = {os.path.dirname(absolute_path(config))}
 
@@ -72,19 +73,18 @@ class Watcher:
         real = map(os.path.realpath, paths)
         self.folders |= {path if os.path.isdir(path) else os.path.dirname(path) for path in real}
 
-    def _readers_of_changed_files(self, project: Project, names: set[str] | None) -> set[str] | None:
-        """Find the units that read a file which has changed. None if no file has."""
+    def _note_changed_files(self, project: Project, names: set[str] | None) -> list[str]:
+        """Bring `_seen` up to date for the files of these names, or for all. Returns the paths that have changed."""
         suspects = [path for path in self._seen if names is None or posixpath.basename(path).casefold() in names]
         now = {path: project.sources.look(path).lookup for path in suspects}
-        if not (changed := {path: lookup for path, lookup in now.items() if lookup != self._seen[path]}):
-            return None
+        changed = {path: lookup for path, lookup in now.items() if lookup != self._seen[path]}
         self._seen |= changed
-        return self._failed.union(*(self._readers.get(path, ()) for path in changed))
+        return list(changed)
 
     def _with_damaged_outputs(self, project: Project) -> set[str]:
-        """Find the units whose outputs are gone or, after a build, edited.
+        """Find the units whose outputs are gone. After a build, also find those whose outputs were edited.
 
-        An edit alone starts no build, or two watches of one folder would undo each other's work for ever.
+        An edited output alone starts no build, or two watches of one folder would undo each other's work for ever.
         """
         folder, has_built = project.folder, self._has_built_since_output_check
         self._has_built_since_output_check = False
@@ -96,21 +96,19 @@ class Watcher:
             if not (folder.is_intact(output) if has_built else os.path.exists(folder.path(output.path)))
         }
 
-    def _build(self, driver: Driver, ids: set[str] | None) -> None:
+    def _build(self, driver: Driver, ids: set[str]) -> None:
         project = driver.project
         if project.service.begin_build():
             project.forget_tools()
-            ids = None
-        units = [
-            unit for name, unit in project.units.items() if ids is None or name in ids or not isinstance(unit, Job)
-        ]
+            ids = set(project.units)
+        units = [unit for name, unit in project.units.items() if name in ids or not isinstance(unit, Job)]
         report = driver.build(units, keep_going=True, listener=self._audience)
         build = driver.last_build
         self._failed, self._behind = build.failed_units(), set()
         for path, file in build.snapshot.files.items():
             if self._seen.get(path) is not file.lookup:
                 self._watch_too(file.fingerprints)
-            if self._seen.get(path, file.lookup) != file.lookup:  # It was saved again since we looked.
+            if self._seen.get(path, file.lookup) != file.lookup:  # The file was saved again since we looked.
                 self._behind |= self._readers.get(path, set())
             self._seen[path] = file.lookup
         for unit in project.with_members(units):
@@ -121,28 +119,31 @@ class Watcher:
         self._audience.built(report, project.sources.root)
 
     def refresh(self, names: set[str] | None) -> None:
-        """`names` are the files that events named, in folded case. With None, every file is checked."""
+        """Build what is out of date. `names` are the casefolded file names in the events; None compares every file."""
         try:
-            is_new = self._reload(checks_all=names is None) or bool(self._complaint)
+            is_new = self._reload(checks_all=names is None) or bool(self._last_error)
             assert self._driver
             project = self._driver.project
-            ids = None if is_new else self._readers_of_changed_files(project, names)
-            has_news = is_new or ids is not None
-            lagging = self._behind | (self._with_damaged_outputs(project) if names is None else set())
+            ids = set(self._behind)
             if is_new:
                 self._seen.clear()
-            if has_news or lagging:
-                self._build(self._driver, None if is_new else (ids or set()) | lagging)
-            self._has_built_since_output_check |= has_news
-            self._complaint = ""
+                ids.update(project.units)
+            if changed := self._note_changed_files(project, names):
+                ids.update(self._failed, *(self._readers.get(path, ()) for path in changed))
+            if names is None:
+                ids |= self._with_damaged_outputs(project)
+            if is_new or changed or ids:
+                self._build(self._driver, ids)
+            self._has_built_since_output_check |= is_new or bool(changed)
+            self._last_error = ""
         except UsageError as error:
-            if self._complaint != str(error):
+            if self._last_error != str(error):
                 self._audience.cannot_build(error)
-            self._complaint = str(error)
+            self._last_error = str(error)
 
 
-def _identities(folders: Iterable[str]) -> dict[str, int]:
-    """Get each folder's inode. The system watches a folder and not its name, so a replaced one is lost."""
+def _inodes(folders: Iterable[str]) -> dict[str, int]:
+    """Get each folder's inode. The system watches an inode, so a folder that was replaced must be watched anew."""
     found = {}
     for folder in folders:
         with contextlib.suppress(OSError):
@@ -151,7 +152,7 @@ def _identities(folders: Iterable[str]) -> dict[str, int]:
 
 
 def watch(load: Load, config: str, out: str, audience: Audience) -> NoReturn:
-    """`load` reads the config, whenever that may have changed."""
+    """Build, and build again after each change. `load` is called to read the config whenever it may have changed."""
     try:
         import watchfiles
     except ImportError:
@@ -163,7 +164,7 @@ def watch(load: Load, config: str, out: str, audience: Audience) -> NoReturn:
         watcher.refresh(None)
         last_check = time.monotonic()
         while True:
-            wanted, watched = set(watcher.folders), _identities(watcher.folders)
+            wanted, watched = set(watcher.folders), _inodes(watcher.folders)
             with contextlib.suppress(FileNotFoundError):  # A folder went away just now.
                 for events in watchfiles.watch(
                     *watched,
@@ -177,11 +178,11 @@ def watch(load: Load, config: str, out: str, audience: Audience) -> NoReturn:
                 ):
                     if events:
                         watcher.refresh({os.path.basename(path).casefold() for _, path in events})
-                    # A folder that is made again may get the number of the one that was deleted.
+                    # Comparing inodes is not enough: a folder that is made again may get the deleted one's inode.
                     is_outdated = any(kind == watchfiles.Change.deleted and path in watched for kind, path in events)
                     if not events or time.monotonic() - last_check >= _CHECK_ALL_SECONDS:
                         watcher.refresh(None)
                         last_check = time.monotonic()
-                        is_outdated |= _identities(wanted) != watched
+                        is_outdated |= _inodes(wanted) != watched
                     if is_outdated or watcher.folders != wanted:
                         break

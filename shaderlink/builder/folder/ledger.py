@@ -35,26 +35,26 @@ class Output(Struct, array_like=True, gc=False):
     """One file as we left it."""
 
     path: str
-    digest: bytes  # Empty once another build has taken the file over.
+    digest: bytes  # The SHA-256 of the file. It is empty once another config has taken the file over.
     fingerprint: int
 
 
 class Record(Struct, array_like=True, gc=False):
-    """What one unit was last built from, and what came of it. Stored by position."""
+    """What one unit was last built from, and what came of it. The fields are stored by position, so add at the end."""
 
-    unit: bytes  # As MessagePack. Empty while its files are being replaced.
-    tools: bytes  # Short digests of the compilers, our code and the settings.
-    lookups: tuple[int, ...]  # Indexes into the ledger's table.
-    members: bytes  # A digest of its members' binaries.
-    binary: bytes  # A digest of what a link or a bundle takes from it.
+    unit: bytes  # The unit as MessagePack. This is empty while its files are being replaced, and after a failure.
+    tools: bytes  # Short digests of the compilers, our code and the settings. `verify` empties this to force a build.
+    lookups: tuple[int, ...]  # Indexes into the ledger's table of look-ups.
+    members: bytes  # For a link or a bundle, a digest of the units that it is made of.
+    binary: bytes  # A digest of the unit's binary, with any reflection that a link or a bundle would take from it.
     outputs: list[Output]
     messages: str
     seconds: float
     is_signed: bool
-    is_volatile: bool  # It is never current, as when it reads the clock.
+    is_volatile: bool  # The unit is built every time, as when its source uses `__TIME__`.
     limit: Limit | None = None
-    variant: str | None = None  # It is empty for no variant, and None if the record does not say.
-    has_failed: bool = False  # Then it has no files, and is there only to say so.
+    variant: str | None = None  # This is empty for no variant, and None in a record that was stored without it.
+    has_failed: bool = False  # A failed unit has no files. Its record only gives the next build its reason.
     rests_on_slice: bool = False
     shared: tuple[str, ...] = ()  # The paths of its files that other units may write too. See `Ledger.shared`.
     compilers: tuple[str, ...] = ()  # The names of the compilers that `tools` has the digests of.
@@ -99,18 +99,21 @@ class Ledger:
         self._table = stored.lookups if stored else []
         self._indexes: dict[Lookup, int] = {}
         self.records = stored.records if stored else {}
-        # The PDBs that are named after a shader's hash. Shaders with one hash have one such file, and it does for
-        # all of them, whichever wrote it last. So its state is kept here, and not in each record.
+        # These are the PDBs that are named after a shader's hash. Shaders with the same hash share one such file, and
+        # it is right for all of them, whichever wrote it last. So its digest and fingerprint are kept here, and not in
+        # each record.
         self.shared = stored.shared if stored else {}
-        # The config, relative to the output folder. Empty if the build has none; None if the ledger does not say.
+        # The config's path, relative to the output folder. It is empty if the build has no config, and None if there is
+        # no ledger yet or the ledger does not say.
         self.owner = stored.owner if stored else None
         self.is_dirty = self.was_cut_short = False
         with contextlib.suppress(OSError):
             journal = read_bytes(self._journal_path)
             self.is_dirty = self.was_cut_short = True
-            for line in journal.splitlines()[1:] if journal.startswith(_JOURNAL_HEADER) else ():
-                with contextlib.suppress(msgspec.MsgspecError):
-                    self._note_unfinished(*msgspec.json.decode(line, type=tuple[str, list[Output]]))
+            if journal.startswith(_JOURNAL_HEADER):
+                for line in journal.splitlines()[1:]:
+                    with contextlib.suppress(msgspec.MsgspecError):
+                        self._note_unfinished(*msgspec.json.decode(line, type=tuple[str, list[Output]]))
 
     def reload_if_changed(self) -> bool:
         """Read the ledger again if another build has written it since. Returns whether it did."""
@@ -122,13 +125,14 @@ class Ledger:
         return tuple(map(self._table.__getitem__, record.lookups))
 
     def files_of(self, record: Record) -> list[Output]:
-        """All that must be intact for it to be current."""
+        """The files that must be intact for the record's unit to be current."""
         return [*record.outputs, *map(self.shared.__getitem__, record.shared)] if record.shared else record.outputs
 
     def paths_looked_up(self) -> set[str]:
         return {self._table[index].path for record in list(self.records.values()) for index in record.lookups}
 
     def intern(self, lookups: Iterable[Lookup]) -> tuple[int, ...]:
+        """The indexes of these look-ups in the table that all records share. New ones are added to it."""
         with self._lock:
             self._indexes = self._indexes or {lookup: index for index, lookup in enumerate(self._table)}
             indexes = []
@@ -144,10 +148,14 @@ class Ledger:
         self.is_dirty = True
 
     def announce(self, unit_id: str, outputs: list[Output]) -> None:
-        """Note files that are about to be written. Until `set` follows, the unit owns their old and new bytes."""
+        """Note in the journal the files that are about to be written.
+
+        Until `set` is called, a file counts as the unit's whether it has the old bytes or the new.
+        """
         with self._lock:
             self._note_unfinished(unit_id, outputs)
-            with contextlib.suppress(OSError):  # Then the files cannot be written either, which is the error to give.
+            # If the journal cannot be written, neither can the outputs, and theirs is the more useful error.
+            with contextlib.suppress(OSError):
                 if self._journal is None:
                     self._journal = open(self._journal_path, "ab", buffering=0)  # noqa: SIM115
                     self._journal.write(_JOURNAL_HEADER if self._journal.tell() == 0 else b"\n")
@@ -171,6 +179,7 @@ class Ledger:
             used = sorted({index for record in self.records.values() for index in record.lookups})
             shared = {path: self.shared[path] for record in self.records.values() for path in record.shared}
             stored = _Stored(self._table, self.records, self.owner, shared)
+            # Look-ups that no record uses any more are dropped once they are over half of the table.
             if 2 * len(used) < len(self._table):
                 moved = {old: new for new, old in enumerate(used)}
                 records = {

@@ -1,4 +1,4 @@
-"""The files that a job may read, found without a preprocessor. It errs towards too many."""
+"""Finds the files that a job may read, without a preprocessor. The list may have files that it never reads."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ class Mentions:
         self._by_file: dict[tuple[str, tuple[str, ...]], list[str]] = {}
 
     def _existing(self, names: Iterable[str], folders: Iterable[str], sources: DiskFiles) -> list[str]:
-        # As text, `a/../b` loses its `..`, so that a cycle of includes ends.
+        # `normpath` turns `a/../b` into `b`. Otherwise a cycle of includes would give ever longer paths.
         paths = (posixpath.normpath(clean_path(posixpath.join(folder, name))) for folder in folders for name in names)
         return [path for path in paths if self._is_generated(path) or sources.look(path).text]
 

@@ -17,7 +17,7 @@ class Neighbours:
 
     def __init__(self, ours: OutputFolder) -> None:
         self._ours = ours
-        self._claims: dict[str, list[tuple[OutputFolder, Output]]] = {}  # By path, in the system's letter case.
+        self._claims: dict[str, list[tuple[OutputFolder, Output]]] = {}  # The keys are paths after `normcase`.
         state_folder, own_name = os.path.split(ours.state)
         names: list[str] = []
         with contextlib.suppress(OSError):
@@ -33,27 +33,28 @@ class Neighbours:
         return bool(self._claims)
 
     def _config_of(self, folder: OutputFolder) -> str | None:
-        """None if its ledger names no config."""
+        """The path of the config that owns this ledger. None if the ledger names no config."""
         return absolute_path(os.path.join(folder.location, folder.ledger.owner)) if folder.ledger.owner else None
 
-    def _has_lapsed(self, theirs: OutputFolder) -> bool:
-        """Whether their config is gone, or is ours under another name."""
+    def _is_abandoned(self, theirs: OutputFolder) -> bool:
+        """Whether the other ledger's config is gone, or is our own config under another path."""
         config, own = self._config_of(theirs), self._config_of(self._ours)
         return config is not None and (
             not os.path.isfile(config) or os.path.realpath(config) == os.path.realpath(own or "")
         )
 
     def have(self, path: str) -> bool:
+        """Whether another config that still exists has an intact output at this path."""
         claims = self._claims.get(os.path.normcase(path), ())
-        return any(theirs.is_intact(output) and not self._has_lapsed(theirs) for theirs, output in claims)
+        return any(theirs.is_intact(output) and not self._is_abandoned(theirs) for theirs, output in claims)
 
     def take_over(self, planned: Collection[str]) -> list[str]:
-        """Make the planned paths ours, and return warnings. Raises UsageError if another config still holds one."""
+        """Make the planned paths ours, and return warnings. Raises UsageError if another config still owns one."""
         contested = [claim for path, claims in self._claims.items() if path in planned for claim in claims]
         held = [
             (theirs, output)
             for theirs, output in contested
-            if theirs.is_intact(output) and not self._has_lapsed(theirs)
+            if theirs.is_intact(output) and not self._is_abandoned(theirs)
         ]
         if refusals := [
             f"error: {self._ours.path(output.path)} belongs to {relative_path(config, '.')}, and this build would "

@@ -1,4 +1,4 @@
-"""The files in an output folder. One is written only if its bytes change, and deleted only if it is as we left it."""
+"""The files in an output folder. Each is written only if its bytes change, and deleted only if nobody edited it."""
 
 from __future__ import annotations
 
@@ -25,14 +25,14 @@ from shaderlink.service.produce import Product
 
 
 class OutputFolder:
-    """One config's view of the folder. `state` is the path, without extension, of what it keeps in `.shaderlink`."""
+    """One config's view of the folder. `state` is the path, without an extension, of its files in `.shaderlink`."""
 
     def __init__(self, location: str, state: str) -> None:
         self.location, self.state, self.ledger = location, state, Ledger(state)
         self._prefix = os.path.join(location, "")
         self._last_write = 0
         self._shared_lock = threading.Lock()
-        self._withdrawn: dict[str, str] = {}  # By output, where it waits.
+        self._withdrawn: dict[str, str] = {}  # For each withdrawn output, the path to which it was moved.
         self._withdrawn_folder = f"{state}.withdrawn"
         self._numbers = itertools.count()
 
@@ -48,16 +48,17 @@ class OutputFolder:
         except OSError:
             return None
 
-    def _holds(self, relative: str, data: bytes) -> bool:
+    def _has_content(self, relative: str, data: bytes) -> bool:
         try:
             return os.path.getsize(self._current_path(relative)) == len(data) and self.read(relative) == data
         except OSError:
             return False
 
     def differing(self, files: Mapping[str, bytes]) -> list[str]:
-        return [relative for relative, data in files.items() if not self._holds(relative, data)]
+        return [relative for relative, data in files.items() if not self._has_content(relative, data)]
 
     def is_intact(self, output: Output) -> bool:
+        """Whether the file still has the recorded bytes. If only its fingerprint differs, that is recorded anew."""
         path = self._current_path(output.path)
         if is_unchanged(path, output.fingerprint):
             return True
@@ -78,7 +79,7 @@ class OutputFolder:
             raise BuildError(f"cannot write {self.path(relative)}: {error.strerror}") from None
 
     def write(self, unit_id: str, product: Product, changed: list[str]) -> list[Output]:
-        """Write those that are `changed`. The others are not touched, so nothing downstream rebuilds."""
+        """Write the product's files that are in `changed`. The others keep their mtime, so nothing else rebuilds."""
         outputs = {relative: Output(relative, product.digest_of(relative), UNTRUSTED) for relative in product.files}
         if changed:
             self.ledger.announce(unit_id, [outputs[relative] for relative in changed])
@@ -110,7 +111,7 @@ class OutputFolder:
         return changed
 
     def is_ours(self, output: Output) -> bool:
-        """Whether we may delete it. A ledger is not believed about a path outside the folder."""
+        """Whether we may delete the file. A damaged or forged ledger must not make us delete outside the folder."""
         is_inside = os.path.abspath(self.path(output.path)).startswith(os.path.join(os.path.abspath(self.location), ""))
         return is_inside and self.is_intact(output)
 
@@ -126,8 +127,8 @@ class OutputFolder:
             while (path := os.path.dirname(path)) != top:
                 os.rmdir(path)
 
-    # A file that may be out of date waits in `.shaderlink`, where it cannot ship if the build goes no further.
-    # If it turns out to be right, it returns with its old mtime.
+    # A file that may be out of date is *withdrawn*: it is moved into `.shaderlink`, so that it cannot ship if the build
+    # goes no further. If it turns out to be right, it is put back with its old mtime.
 
     def withdraw(self, output: Output) -> None:
         if output.path not in self._withdrawn and self.is_ours(output):
@@ -138,15 +139,15 @@ class OutputFolder:
                 self._withdrawn[output.path] = aside
 
     def put_back(self, outputs: Iterable[Output]) -> None:
-        for output in outputs if self._withdrawn else ():
+        for output in outputs:
             if aside := self._withdrawn.pop(output.path, None):
                 os.replace(aside, self.path(output.path))
                 output.fingerprint, self.ledger.is_dirty = self._fingerprint_after_write(output.path), True
 
     def drop_withdrawn(self) -> list[str]:
-        """Delete what was not put back, by this build or by one that was killed. Returns this build's."""
+        """Delete the files that this build or a killed one withdrew and never put back. Returns this build's."""
         if os.path.isdir(self._withdrawn_folder):
-            import shutil  # Importing it would slow down every build.
+            import shutil  # Importing this at the top would slow down every build.
 
             shutil.rmtree(self._withdrawn_folder, ignore_errors=True)
         dropped, self._withdrawn = list(self._withdrawn), {}
@@ -164,6 +165,10 @@ class OutputFolder:
         outputs = (output for record in self.ledger.records.values() for output in self.ledger.files_of(record))
         return {self.path(output.path): output.fingerprint for output in outputs}
 
-    def settle(self) -> None:
-        """Wait out the clock's tick. Each fingerprint was taken at its write, and would miss an edit in that tick."""
+    def wait_for_clock_tick(self) -> None:
+        """Wait until the file system's clock has moved on from our last write.
+
+        Each fingerprint was taken right after its write. An edit within the same tick would get the same time stamp,
+        and the next build would miss it.
+        """
         time.sleep(max(0, self._last_write + CLOCK_TICK_NS - time.monotonic_ns()) / 1e9)

@@ -1,4 +1,8 @@
-"""Keeps a build's outputs off the files that it reads, as can happen with `--out .`."""
+"""Keeps a build from writing over the files that it reads, as could happen with `--out .`.
+
+Two paths are compared by their *place*: the real path of the folder with the file's own name, casefolded on systems
+that ignore letter case.
+"""
 
 from __future__ import annotations
 
@@ -27,7 +31,7 @@ def describe_overlap(location: str) -> str:
 
 
 class Overlap:
-    """Compares the outputs of a plan with its inputs. It remembers where paths lead, so it serves one plan."""
+    """Compares the outputs of a plan with its inputs. It caches real paths, so make a new one for each plan."""
 
     def __init__(
         self, units: Collection[Unit], folder: OutputFolder, sources: DiskFiles, named_inputs: Iterable[str]
@@ -39,14 +43,16 @@ class Overlap:
         self.writer_of = functools.cache(self._find_writer)
 
     def _place(self, location: str) -> str:
-        """The entry of a folder that a write to `location` would replace."""
+        """The place that a write to `location` would replace. A symbolic link there is not followed."""
         folder, name = os.path.split(location)
         return _folded(os.path.join(self._real_folder(folder or "."), name))
 
     def _find_places(self, path: str) -> tuple[str, ...]:
-        """The entries that decide what reading a path gives: its own and, for a link, its target's."""
+        """The places that decide what reading a path gives: its own and, for a symbolic link, its target's."""
         location = os.path.join(self._sources.root, path)
-        return (self._place(location), *([_folded(os.path.realpath(location))] if os.path.islink(location) else []))
+        if os.path.islink(location):
+            return self._place(location), _folded(os.path.realpath(location))
+        return (self._place(location),)
 
     @functools.cached_property
     def _writers(self) -> dict[str, Unit]:
@@ -58,7 +64,7 @@ class Overlap:
 
     @functools.cached_property
     def _declared(self) -> dict[str, str]:
-        """By place, the inputs that are known without reading any."""
+        """The path of each input that is known without reading a source, by its place."""
         jobs = [each for each in self._units if isinstance(each, Job)]
         by_arguments = (parse(*each).files_read for each in {(job.profile, job.args) for job in jobs})
         paths = {*self._named, *(job.source for job in jobs), *(path for paths in by_arguments for path in paths)}
@@ -88,7 +94,10 @@ class Overlap:
         return self._place(location) in self._declared
 
     def is_read(self, location: str, snapshot: Snapshot | None = None, *, or_mentioned: bool = False) -> bool:
-        """Whether it is declared, or was read by this build or the last. `or_mentioned` also reads every source."""
+        """Whether the plan names this file as an input, or this build or the last one has read it.
+
+        With `or_mentioned` it also counts if any `#include` names it, even an inactive one. That reads every source.
+        """
         if self.is_declared(location):
             return True
         place = self._place(location)
