@@ -1,4 +1,4 @@
-"""The compiler of one call, as the keys see it: it sends their requests to the workers, and counts them."""
+"""The `Compiler` that `keys/` is given for one call. It sends each request to a worker, and counts the requests."""
 
 from __future__ import annotations
 
@@ -34,6 +34,7 @@ class CallCompiler:
         self.digests = self._inputs.compiler.digests if self._inputs.compiler else ()
 
     def _limit_from_trial(self) -> Limit:
+        """A compiler that our tests have not run must first show, on sample shaders, that slicing keeps its bytes."""
         if self._inputs.compiler is None or self._inputs.compiler.is_tested:
             return NO_LIMIT
         try_it = functools.partial(self._runner.run, TrySlices(self._call.tool), bool, self._inputs)
@@ -51,17 +52,20 @@ class CallCompiler:
     def compile(self, call: Call, analysis: Analysis, purpose: Miss | Audit) -> Compiled:
         tally, traits = self._tally, self._traits
         if isinstance(purpose, Audit):
-            tally.audits += not purpose.in_new_process
+            if not purpose.in_new_process:  # The repeats in new processes belong to an audit that is counted already.
+                tally.audits += 1
             return self._runner.run(Compile(call), Compiled, self._inputs, in_new_process=purpose.in_new_process)
         if traits.gives_the_shader:
             tally.was_compiled, tally.limit, tally.miss = True, min(traits.limit, analysis.limit), purpose
         if self._context.is_dry_run:
             raise WouldRunError
-        tally.compiles += traits.is_full_compile
+        if traits.is_full_compile:
+            tally.compiles += 1
         try:
             compiled = self._runner.compile(call, analysis.paths if call.text is None else [], self._inputs)
         except CancelledError:
-            tally.compiles -= traits.is_full_compile
+            if traits.is_full_compile:
+                tally.compiles -= 1
             raise
         if traits.is_full_compile:
             self._keys.statistics.count(statistics.COMPILES)

@@ -18,7 +18,10 @@ class WouldRunError(Exception):
 
 
 class NeedsCheckError(Exception):
-    """A shader's result holds once some unreached code is checked, and this is not its last turn."""
+    """Puts a shader off: its cached result can be used once some unreached code is checked.
+
+    The compile of another shader may supply that check, so the shader gets a second turn after the others.
+    """
 
     def __init__(self, call: Call, outcome: NeedsCheck) -> None:
         self.waiting = {call: outcome}
@@ -26,10 +29,11 @@ class NeedsCheckError(Exception):
 
 @dataclass(frozen=True)
 class Turn:
-    """One try at a shader. Before its last, it leaves undone what the work on other shaders may spare it."""
+    """One attempt at a shader. Unless it is the last, it may put off work that other shaders could make needless."""
 
     is_last: bool = True
-    waiting: dict[Call, NeedsCheck] = field(default_factory=dict)  # From the NeedsCheckError of the turn before.
+    # The results that the turn before could not use for lack of a check.
+    waiting: dict[Call, NeedsCheck] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -38,32 +42,31 @@ class Context:
 
     label: str
     files: Snapshot
-    stop: threading.Event = field(default_factory=threading.Event)  # Once it is set, no more work starts.
+    stop: threading.Event = field(default_factory=threading.Event)  # No work starts after this is set.
     is_dry_run: bool = False
-    is_suspect: bool = (
-        False  # Nothing in the cache is believed without being made again, and what is wrong is replaced.
-    )
+    is_suspect: bool = False  # Each cached result is made again, and is replaced if it was wrong.
     turn: Turn = field(default_factory=Turn)
-    # Each analysis holds this. It keeps a build from starting workers that would each do only a few.
+    # A semaphore that limits how many shaders are preprocessed at once. Without it a build would start every worker, at
+    # more cost than a few runs of the preprocessor are worth.
     analysis_slots: AbstractContextManager[object] = field(default_factory=nullcontext)
 
 
 @dataclass
 class Tally:
-    """What making one shader has taken so far. It is filled in even if an error follows."""
+    """What making one shader has read, run and printed so far. It stays valid if an error follows."""
 
     paths_looked_up: dict[str, None] = field(default_factory=dict)
-    compilers: set[str] = field(default_factory=set)  # The names of those that it asked for, installed or not.
+    compilers: set[str] = field(default_factory=set)  # The compilers that were asked for, installed or not.
     messages: list[str] = field(default_factory=list)
     compiles: int = 0
     preprocesses: int = 0
     audits: int = 0
     rests_on_slice: bool = False
-    was_compiled: bool = False  # Its compile ran, or its link, or for LLVM text its passes.
-    seconds: float = 0  # The time that its compiles took, now or when they were cached.
+    was_compiled: bool = False  # The shader's compile ran, or its link, or its passes if the source is LLVM text.
+    seconds: float = 0  # The time that the shader's compiles took, now or when they were cached.
     limit: Limit = NO_LIMIT
     miss: Miss = field(default_factory=Miss)
 
     def printed(self, *more: str) -> str:
-        """Its messages as one text, followed by any others."""
+        """The messages as one text, followed by those in `more`."""
         return "\n".join(filter(None, [*self.messages, *more]))

@@ -13,7 +13,7 @@ import threading
 
 
 def _forget_unfinished_imports() -> None:
-    """A module that another thread was importing is half made, and its lock is held. The child imports it anew."""
+    """Forget each module that another thread was importing. It is half made and locked, so it must be imported anew."""
     locks = getattr(importlib.import_module("importlib._bootstrap"), "_module_locks", {})
     for name, reference in list(locks.items()):
         if (lock := reference()) and lock.owner != threading.get_ident():

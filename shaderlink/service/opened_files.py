@@ -1,7 +1,8 @@
 """Makes the result of a user's pass or writer depend on the files that it opened.
 
-Those are known only after it has run, so each stored result lists them with their digests. If one has changed since,
-the result is looked for again under a key that also holds today's digests. So each version of a file keeps its result.
+Those files are known only after the code has run, so each stored result lists them with their digests. If one has
+changed since, the result is looked for again, under a key that also contains today's digests. Each version of a file
+thus keeps its own result.
 """
 
 from __future__ import annotations
@@ -32,7 +33,7 @@ FindOrRun = Callable[[object, Run], Derived]
 
 
 class _NotToStoreError(Exception):
-    """Carries a result past the cache."""
+    """Raised to return a result through `find_or_run` without having it stored."""
 
     def __init__(self, derived: Derived) -> None:
         self.derived = derived
@@ -44,8 +45,8 @@ def _users_code_in(request: object) -> list[PassSpec]:
     return [request.spec] if isinstance(request, RunWriter) else []
 
 
-class _Judge:
-    """Holds what a result says it opened against the files of one build."""
+class _CurrentFiles:
+    """Compares the files that a result says it opened with the files of this build."""
 
     def __init__(self, code: list[PassSpec], files: Snapshot) -> None:
         self._files = files
@@ -56,10 +57,11 @@ class _Judge:
         return absolute_path(os.path.join(self._files.root, path))
 
     def is_in_the_project(self, opened: Opened) -> bool:
-        """Only such a result is stored, or believed.
+        """Whether every opened path is relative, and is under the config's folder or the folder of the user's code.
 
-        Any other path may mean another file in another checkout. And whoever writes to a shared cache must not be able
-        to have any file on this machine read, and then learn about it from the next key.
+        Only such a result is stored or taken from the cache. Any other path may mean another file in another checkout.
+        Also, someone who can write to a shared cache could list any file of this machine in an entry, and learn about
+        it from the key that we ask for next.
         """
         return all(
             not os.path.isabs(path) and any(map(PurePath(self._location(path)).is_relative_to, self._folders))
@@ -74,25 +76,29 @@ class _Judge:
         return not (is_unreadable or self._files.has_changed(path))
 
     def limit(self, opened: Opened) -> Limit:
-        """The ledger records the snapshot's files, so it can vouch only for a result that was made from those."""
+        """Level 0, which runs the code in every build, if the ledger could not tell when the result goes stale.
+
+        The ledger records files as the snapshot has them, so the result must have been made from those very versions.
+        """
         if opened.has_hidden_inputs:
             return _HAS_HIDDEN_INPUTS
-        # The snapshot looks first, so an edit between these two checks cannot leave it with the newer file.
+        # The snapshot reads each file before `as_of_today` does. In the other order, an edit between the two would
+        # leave the ledger with the new file and the output with the old result.
         is_recordable = all(self._is_in_the_snapshot_as_it_is(path) for path, _ in opened.digests)
         return NO_LIMIT if is_recordable and self.as_of_today(opened) == opened else _READS_AN_UNSTEADY_FILE
 
 
-def _find_or_run(request: object, run: Run, find_or_run: FindOrRun, judge: _Judge) -> Derived:
-    def run_and_judge() -> Derived:
+def _find_or_run(request: object, run: Run, find_or_run: FindOrRun, current: _CurrentFiles) -> Derived:
+    def run_and_compare() -> Derived:
         derived = run()
-        if not (judge.is_in_the_project(derived.opened) and judge.as_of_today(derived.opened) == derived.opened):
+        if not (current.is_in_the_project(derived.opened) and current.as_of_today(derived.opened) == derived.opened):
             raise _NotToStoreError(derived)
         return derived
 
     key = request
     try:
-        while judge.is_in_the_project((derived := find_or_run(key, run_and_judge)).opened):
-            if (today := judge.as_of_today(derived.opened)) == derived.opened:
+        while current.is_in_the_project((derived := find_or_run(key, run_and_compare)).opened):
+            if (today := current.as_of_today(derived.opened)) == derived.opened:
                 return derived
             key = (key, today)
     except _NotToStoreError as error:
@@ -105,7 +111,7 @@ def derive_with_opened_files(
 ) -> Derived:
     if not (code := _users_code_in(request)):
         return find_or_run(request, run)
-    derived = _find_or_run(request, run, find_or_run, judge := _Judge(code, files))
+    derived = _find_or_run(request, run, find_or_run, current := _CurrentFiles(code, files))
     tally.paths_looked_up.update(dict.fromkeys(path for path, _ in derived.opened.digests))
-    tally.limit = min(tally.limit, judge.limit(derived.opened))
+    tally.limit = min(tally.limit, current.limit(derived.opened))
     return derived

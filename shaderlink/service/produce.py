@@ -1,4 +1,4 @@
-"""The way of one shader, link or bundle, from its description to the bytes of its files."""
+"""Takes one shader, link or bundle from its description to the bytes of its files."""
 
 from __future__ import annotations
 
@@ -27,8 +27,9 @@ class Product:
 
     binary: bytes
     files: dict[str, bytes]
-    reflection: bytes = b""  # What was stripped from the binary, if a link or a writer needs that.
-    # Files whose names only the compile tells. Shaders may share one, so none owns it, and it is never deleted.
+    reflection: bytes = b""  # The reflection that was stripped from the binary, if a link or a writer needs it.
+    # The PDBs that are named after the shader's hash, so that only the compile tells their names. Several shaders may
+    # share one, so none owns it, and it is never deleted.
     shared_files: dict[str, bytes] = field(default_factory=dict)
     member_digest: bytes = field(init=False)
 
@@ -37,11 +38,11 @@ class Product:
 
     @property
     def as_member(self) -> Artifact:
-        """What a link or a bundle takes from it."""
+        """The part of this product that a link or a bundle takes as its input."""
         return Artifact(self.binary, reflection=self.reflection)
 
     def digest_of(self, path: str) -> bytes:
-        """The SHA-256 of one of its files. Most often that is the binary, which has been hashed already."""
+        """The SHA-256 of one of the files. Most often that file is the binary, which has been hashed already."""
         is_known = self.files[path] is self.binary and not self.reflection
         return self.member_digest if is_known else hashlib.sha256(self.files[path]).digest()
 
@@ -64,7 +65,10 @@ def _write(shader: Shader, form: str, artifact: Artifact, steps: Steps) -> bytes
 
 
 def _for_a_writer(shader: Shader, artifact: Artifact, steps: Steps) -> tuple[Defines, bytes, bytes, str]:
-    """A writer that never asks for the reflection works without it."""
+    """What a user's writer is given for one shader: its permutation, binary and reflection, and an error.
+
+    A failure to reflect is passed on and not raised, because a writer that never asks for the reflection still works.
+    """
     try:
         return shader.permutation, artifact.binary, _write(shader, "reflection", artifact, steps), ""
     except BuildError as error:
@@ -84,7 +88,9 @@ def _bundle(bundle: Bundle, members: Members, steps: Steps) -> Product:
 
 def _pdb_by_hash(shader: Shader, artifact: Artifact) -> dict[str, bytes]:
     """With `-Fd FOLDER/` a PDB is named after the shader's hash."""
-    folders = parse(shader.profile, shader.args).values("Fd") if artifact.pdb and "pdb" not in shader.formats else ()
+    if not artifact.pdb or "pdb" in shader.formats:
+        return {}
+    folders = parse(shader.profile, shader.args).values("Fd")
     name = posixpath.basename(debug_name(read_parts(artifact.binary)) or "") if folders else ""
     return {posixpath.join(posixpath.dirname(shader.stem), folders[-1], name): artifact.pdb} if name else {}
 

@@ -16,8 +16,9 @@ from shaderlink.linker.requests import Transform, TransformText
 from shaderlink.service.steps import Steps
 from shaderlink.writers.base import Translate
 
-_ONLY_FOR_SPIRV = ("spirv", "fvk-", "fspv-", "Oconfig=")  # How the names of DXC's options start.
-_FIRST_GLSL_WITH_FREE_INTERPOLATION = 440  # From here on, a stage need not repeat the `flat` of the one before.
+_ONLY_FOR_SPIRV = ("spirv", "fvk-", "fspv-", "Oconfig=")  # The prefixes of DXC's SPIR-V options.
+# From this version of GLSL on, a stage's inputs need not repeat the `flat` of the outputs of the stage before.
+_FIRST_GLSL_WITH_FREE_INTERPOLATION = 440
 
 
 def run_pipeline(
@@ -38,10 +39,12 @@ def run_pipeline(
 
 
 def _with_pdb(job: Job, words: tuple[str, ...]) -> tuple[str, ...]:
-    """We choose its name, because outputs must be known before the compile."""
+    """Add the arguments that make a PDB, if the job wants one. We name it, since outputs are planned in advance."""
     if "pdb" not in job.formats:
         return words
-    return (*words, *(() if parse(job.profile, words).has("Zi", "Zs") else ("-Zi",)), "-Fd", job.outputs["pdb"])
+    if not parse(job.profile, words).has("Zi", "Zs"):
+        words = (*words, "-Zi")
+    return (*words, "-Fd", job.outputs["pdb"])
 
 
 def _is_checked_by_glslang(job: Job) -> bool:
@@ -49,7 +52,11 @@ def _is_checked_by_glslang(job: Job) -> bool:
 
 
 def _interpolation(job: Job, steps: Steps) -> dict[str, dict[str, int]]:
-    """DXC leaves `nointerpolation` and its kin out of the SPIR-V of the middle stages, and keeps them in their DXIL."""
+    """The interpolation modifiers of a hull, domain or geometry shader, which older GLSL needs in order to link.
+
+    DXC leaves modifiers such as `nointerpolation` out of the SPIR-V of these stages, but keeps them in DXIL. So the
+    shader is compiled a second time, as DXIL.
+    """
     if not (job.translation and job.language == "hlsl" and job.profile.startswith(("hs_", "ds_", "gs_"))):
         return {}
     if job.target == "msl" or job.translation.version >= _FIRST_GLSL_WITH_FREE_INTERPOLATION:
@@ -90,11 +97,14 @@ def _dxc_call(job: Job, words: tuple[str, ...], steps: Steps) -> Call:
 
 
 def _authored_exports(call: Call, steps: Steps) -> tuple[str, ...]:
-    """In this library plain functions are external too, so ask DXC which would be without that."""
+    """The functions that the source itself exports, in a library in which every function is external by default.
+
+    They are found by compiling again with internal linkage as the default.
+    """
     args = (*call.args, "-default-linkage", "internal")
     try:
         return steps.compile(structs.replace(call, args=(*args, "-fcgl"))).exports
-    except BuildError:  # The front end alone crashes on a function that takes a resource.
+    except BuildError:  # `-fcgl` stops after DXC's front end, and crashes on a function that takes a resource.
         return steps.compile(structs.replace(call, args=args)).exports
 
 

@@ -48,10 +48,11 @@ class Service:
         in_process: bool = False,
         serves_clients: bool = False,
     ) -> None:
-        """`dxc` is the compiler to use, without a search.
+        """`dxc` is the compiler to use. Without it, one is searched for.
 
-        With `in_process` no worker is started, and only one thread may call it. With `serves_clients`, stopping a
-        context ends its compile at once, and no caller waits to see whether a shared cache is back.
+        With `in_process` no worker is started, and only one thread may use the service. `serves_clients` is for the
+        server: setting a context's `stop` kills its compile at once, and a shared cache that has failed is tried again
+        in the background, so that no client waits for it.
         """
         self._serves_clients, self._flushing = serves_clients, threading.Lock()
         self.settings = settings
@@ -91,29 +92,32 @@ class Service:
                 self._on_warning(message)
 
     def refresh(self) -> bool:
-        """Take up a compiler that was replaced, and what has become of the caches. True if a compiler changed."""
+        """Notice a replaced compiler or an audit's finding, and try a failed shared cache again if that is due.
+
+        Returns whether a compiler changed.
+        """
         self._keys.hold.refresh()
         if self.cache.remote:
             self.cache.remote.try_again_if_due(asks_first=self._serves_clients)
         return self.toolchain.forget_if_changed()
 
     def begin_build(self) -> bool:
-        """Like `refresh`, and the warnings of the last build are forgotten."""
+        """Forget the warnings of the last build, and `refresh`."""
         with self._lock:
             self.warnings = []
         return self.refresh()
 
     @property
     def is_held(self) -> bool:
-        """Whether an audit has found a difference, so that no result which rests on a slice is believed."""
+        """Whether an audit has found a difference. From then on, no result that came from a slice is used."""
         return self._keys.hold.is_on
 
     def hold_fingerprints(self) -> dict[str, int]:
-        """The fingerprint that shows that no audit has found a difference since."""
+        """A fingerprint for the stamp, which changes when an audit finds a difference."""
         return self._keys.hold.fingerprints()
 
     def thread_count(self) -> int:
-        """Enough to keep the workers busy, and to overlap the waits for a shared cache."""
+        """The number of threads that keeps the workers busy, and overlaps the waits for a shared cache."""
         return max(self.runner.thread_count(), self.cache.remote.concurrency if self.cache.remote else 0)
 
     def identity(self) -> Identity:
@@ -133,9 +137,9 @@ class Service:
 
     def flush(self) -> None:
         """Store what is only in memory, wait for the uploads, and keep the cache to its size."""
-        with (
-            self._flushing
-        ):  # Another thread's flush may have taken this thread's uploads, and still be waiting for them.
+        # Another thread's flush may have taken over this thread's uploads. Without the lock, this call could return
+        # while that one is still waiting for them.
+        with self._flushing:
             self._keys.save()
             self.cache.flush()
 

@@ -1,4 +1,4 @@
-"""The steps that a shader is made in. Each is looked for in the cache first, and noted in the tally."""
+"""The steps in which a shader is made. Each step's result is looked for in the cache first, and noted in the tally."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from shaderlink.service.opened_files import derive_with_opened_files
 
 
 class Steps:
-    """Joins the keys to the workers, for one shader."""
+    """Runs the steps of one shader: asks `Keys` for each result, and gives it the workers to make a missing one."""
 
     def __init__(self, keys: Keys, runner: Runner, settings: Settings, context: Context, tally: Tally) -> None:
         self._keys, self._runner, self._context, self._tally = keys, runner, context, tally
@@ -64,7 +64,10 @@ class Steps:
         return hit.artifact
 
     def derive(self, request: AnyRequest, *, gives_the_shader: bool = False) -> Artifact:
-        """Answer a request that holds all its own input."""
+        """Run a pass, a link or a writer in a worker, unless the cache has its result. The request contains its input.
+
+        With `gives_the_shader`, running it counts as compiling the shader in the report.
+        """
         self._tally.compilers.update(filter(None, [request.compiler]))
         context, compiler = self._context, self._runner.compiler_for(request)
         inputs = RunInputs(compiler, context.files, context.stop, context.label)
