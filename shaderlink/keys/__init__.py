@@ -1,1 +1,1 @@
-"""The keys of every result, what is stored under them, and why they missed. It starts no process."""
+"""The cache key of every result, what is stored under each, and why a key missed. This package starts no process."""

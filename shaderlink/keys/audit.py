@@ -1,4 +1,8 @@
-"""Compiles a few originals, to hold the results that rest on a slice against the user's own code and compiler."""
+"""Tests slicing on the user's own code and compiler, by compiling a few originals and comparing the results.
+
+The *allowance* is the time that audits may take, which is a share of the time that slices have saved. If an audit finds
+a difference, it puts a *hold* on the cache, which turns level 3 off.
+"""
 
 from __future__ import annotations
 
@@ -19,19 +23,22 @@ from shaderlink.keys.in_flight import InFlight
 from shaderlink.keys.query import Audit, Hit, Query, Saving
 
 SHARE_OF_SAVINGS = 0.02
-# If each of two results is as likely as the other, so many more runs agree with the first once in 2,000 tries.
+# A difference counts only if this many more compiles repeat it, since DXC's output can vary by itself. A compiler that
+# picks one of two results at random passes that about once in 2,000 tries.
 REPEATS = 11
 HELD = Limit(2, "an audit found a difference", "report it, and upgrade shaderlink once it is mended")
 
-_SECONDS_BETWEEN_QUESTIONS = 60  # A long-lived process asks the shared cache this often whether it has a hold.
-_MARGIN = 1.5  # An original often takes longer than its slice lets us expect.
-# This spends a little less than is earned, so the allowance grows until it covers even the costliest shader.
+_SECONDS_BETWEEN_QUESTIONS = 60  # A long-lived process asks the shared cache for a hold this often.
+_MARGIN = 1.5  # An original often takes longer to compile than its slice suggests.
+# The chance of an audit while the allowance is too small for the costliest shader. It spends a little less than is
+# earned, so the allowance grows until that shader can be audited too.
 _CHANCE_WHILE_SAVING_UP = 1 / 64
-_AUDITS_IN_RESERVE = 4  # With an allowance for so many of the costliest shader, every result is audited.
+# Every result is audited once the allowance would pay for this many audits of the costliest shader.
+_AUDITS_IN_RESERVE = 4
 
 
 class _Account(NamedTuple):
-    """The seconds that audits may still take, and the most that one was expected to take."""
+    """The seconds that audits may still take, and the highest cost that was estimated for one audit."""
 
     seconds: float = 0
     costliest: float = 0
@@ -43,7 +50,8 @@ class Allowance:
     def __init__(self, cache: Cache) -> None:
         self._cache, self._lock = cache, threading.RLock()
         self._stored: _Account | None = None
-        self._unsaved = _Account()  # Other builds may be using the cache too, so only a change is ever written.
+        # Other builds may be using the allowance too, so we keep only our change, and add it to what is stored.
+        self._unsaved = _Account()
 
     def _read(self) -> _Account:
         return self._cache.get_local(scheme.allowance_key(), _Account) or _Account()
@@ -57,7 +65,10 @@ class Allowance:
         return _Account(stored.seconds + self._unsaved.seconds, max(stored.costliest, self._unsaved.costliest))
 
     def draw(self, saving: Saving) -> float | None:
-        """Earn a share of a saving, and draw lots for an audit. Returns the seconds that are set aside for that."""
+        """Add a share of a saving to the allowance, and decide at random whether to audit this result.
+
+        Returns the seconds that are set aside for the audit, or None for no audit.
+        """
         with self._lock:
             self._add(SHARE_OF_SAVINGS * saving.saved, cost := _MARGIN * saving.original)
             seconds, costliest = self._total()
@@ -66,7 +77,7 @@ class Allowance:
             chance = seconds / (_AUDITS_IN_RESERVE * costliest) if seconds >= costliest else _CHANCE_WHILE_SAVING_UP
             if random.SystemRandom().random() >= chance:
                 return None
-            self.save()  # Another build may have spent it since it was read.
+            self.save()  # This reads the allowance again, since another build may have spent it.
             if self._total().seconds < cost:
                 return None
             self._add(-cost)
@@ -74,6 +85,7 @@ class Allowance:
             return cost
 
     def settle(self, set_aside: float, spent: float) -> None:
+        """Correct the allowance once the real cost of an audit is known."""
         self._add(set_aside - spent)
 
     def save(self) -> None:
@@ -85,9 +97,9 @@ class Allowance:
 
 
 class Hold:
-    """Whether an audit has found a difference with this cache and this code. Then nothing may rest on a slice.
+    """Whether an audit has found a difference with this cache and this code. If so, no result of a slice is used.
 
-    It is a file of its own in the cache's folder, so that pruning spares it and a stamp can depend on it.
+    The hold is a separate file in the cache's folder, so that pruning spares it and a stamp can depend on it.
     """
 
     def __init__(self, cache: Cache, warn: Callable[[str], None]) -> None:
@@ -103,11 +115,11 @@ class Hold:
     def fingerprints(self) -> dict[str, int]:
         return {self._path: MISSING} if self._path and not self.is_on else {}
 
-    def ask_the_team(self) -> None:
-        """Take up a hold that a build on another machine has put on the shared cache."""
+    def fetch_shared(self) -> None:
+        """Turn the hold on if a build on another machine has put one on the shared cache."""
         if time.monotonic() < self._next_question or not self._cache.remote:
             return
-        with self._asking.hold(key := scheme.hold_key()):
+        with self._asking.locked(key := scheme.hold_key()):
             if time.monotonic() >= self._next_question:
                 if finding := self._cache.get(key, str):
                     self._turn_on(finding)
@@ -121,7 +133,7 @@ class Hold:
         if self.is_on:
             return
         self.is_on = self._is_unsaved = True
-        with contextlib.suppress(OSError):  # Writing any entry warns of a cache that cannot be written to.
+        with contextlib.suppress(OSError):  # The other writes to the cache warn if it cannot be written to.
             if self._cache.local:
                 self._cache.local.put_mark(scheme.hold_key(), finding.encode(errors="replace"))
                 self._is_unsaved = False
@@ -134,7 +146,7 @@ class Hold:
 
 
 class Difference(NamedTuple):
-    """The compiler gives something else for the original, every time."""
+    """The compiler's result for the original, which differs from ours in the same way on every run."""
 
     original: Compiled
     what: str
@@ -149,7 +161,7 @@ def _aspects(compiled: Compiled) -> dict[str, object]:
 
 
 def audit(query: Query, hit: Hit) -> tuple[Difference | None, float]:
-    """Compile the original and compare. It also returns the seconds that this took."""
+    """Compile the original and compare it with the hit. Returns any difference, and the seconds that this took."""
     analysis, ours = Analysis(hit.paths, hit.limit), _aspects(Compiled(hit.paths, hit.artifact, hit.messages, 0))
     seconds = 0.0
     try:
@@ -159,7 +171,7 @@ def audit(query: Query, hit: Hit) -> tuple[Difference | None, float]:
         for _ in range(REPEATS):
             if not differing:
                 break
-            # DXC's output can depend on where a process has its memory.
+            # DXC's output can depend on memory addresses, which differ from one process to the next.
             again = query.compiler.compile(query.call, analysis, Audit(in_new_process=True))
             seconds += again.seconds
             differing = {name: value for name, value in differing.items() if value == _aspects(again)[name]}

@@ -1,4 +1,8 @@
-"""The declarations that are known to compile. Only those may be left out of a key, or out of a compile."""
+"""The declarations that are known to compile. Only those may be left out of a key, or out of a compile.
+
+A *part* is a top-level declaration or a method. A *scope* is a digest of the compiler and its arguments: a declaration
+that compiles in one scope may fail in another.
+"""
 
 from __future__ import annotations
 
@@ -30,7 +34,7 @@ def _split(witnesses: bytes) -> Iterator[bytes]:
 
 
 class Started(NamedTuple):
-    """The caller is to compile, and to set `finished` however that ends."""
+    """Tells the caller to compile, and to set `finished` afterwards, even if the compile fails."""
 
     scope: str
     witnesses: frozenset[bytes]
@@ -38,13 +42,13 @@ class Started(NamedTuple):
 
 
 class Waited:
-    """Another compile had some of the same parts, and has ended. The caller is to look again."""
+    """Tells the caller to look again: another compile had some of the same parts, and has just ended."""
 
 
 class Checked:
-    """Declarations that DXC accepted without a warning, each as its witness.
+    """The witnesses of the declarations that DXC has accepted without a warning.
 
-    They are stored by the name of their file, without its folder. Losing one costs a check.
+    They are stored in one cache entry for each file name, whatever the file's folder. Losing an entry costs a check.
     """
 
     def __init__(self, cache: Cache) -> None:
@@ -53,7 +57,7 @@ class Checked:
         self._known: dict[tuple[str, str], dict[bytes, None]] = {}
         self._unsaved: set[tuple[str, str]] = set()
         self._running: list[Started] = []
-        self.with_messages: set[bytes] = set()  # Witnesses that may have drawn one in this process.
+        self.with_messages: set[bytes] = set()  # The witnesses that this process knows may draw a message.
 
     def _of_file(self, scope: str, file: str) -> dict[bytes, None]:
         if (known := self._known.get((scope, file))) is None:
@@ -79,7 +83,7 @@ class Checked:
                     self._unsaved.add((scope, part.file))
 
     def start_or_wait(self, scope: str, parts: Iterable[Part], to_check: Iterable[Part]) -> Started | Waited:
-        """Announce a compile of `parts`, unless one under way has any part of `to_check`."""
+        """Announce a compile of `parts`. If a running compile has any part of `to_check`, wait for it instead."""
         wanted = {each.witness for each in to_check}
         with self._lock:
             self._running = [each for each in self._running if not each.finished.is_set()]

@@ -14,14 +14,14 @@ class InFlight:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._held: dict[str, threading.Event] = {}
+        self._locked: dict[str, threading.Event] = {}
 
     @contextlib.contextmanager
-    def hold(self, key: str) -> Iterator[None]:
+    def locked(self, key: str) -> Iterator[None]:
         released = threading.Event()
         while True:
             with self._lock:
-                holder = self._held.setdefault(key, released)
+                holder = self._locked.setdefault(key, released)
             if holder is released:
                 break
             lookup_lock.release()
@@ -30,5 +30,5 @@ class InFlight:
             yield
         finally:
             with self._lock:
-                del self._held[key]
+                del self._locked[key]
             released.set()

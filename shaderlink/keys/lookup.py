@@ -1,4 +1,7 @@
-"""The way into this package: a result by the cheapest key that holds, and a compile when none does."""
+"""The entry to this package: finds a result under the cheapest key that matches, and compiles if none does.
+
+The *hold* is the state of a cache after an audit has found a difference. It turns level 3 off; see `audit.py`.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +26,8 @@ class Keys:
     """Finds results in a cache, and stores new ones. Of threads that want the same result, one makes it."""
 
     def __init__(self, cache: Cache, highest_level: int, warn: Callable[[str], None]) -> None:
-        scheme.deciding_code()  # An upgrade may replace the files later, while this process still runs the old code.
+        # Our source is hashed now, because an upgrade may replace the files while this process still runs the old code.
+        scheme.deciding_code()
         self._cache, self._highest_level = cache, highest_level
         self._in_flight, self._checked = InFlight(), Checked(cache)
         self._shared = slices.Shared(cache, self._checked, Backoff())
@@ -32,12 +36,16 @@ class Keys:
         self._verdicts: dict[scheme.Digests, bool] = {}
 
     def get(self, query: Query, waiting: NeedsCheck | None = None) -> Hit | NeedsCheck:
-        """`waiting` is what an earlier call gave for this query. Raises BuildError if the source does not compile."""
+        """The query's result. Raises BuildError if the source does not compile.
+
+        NeedsCheck is returned only if the query forbids a check. Pass it back as `waiting` on the next attempt, which
+        need not preprocess again if the check has been made by then.
+        """
         level = min(self._highest_level, query.traits.limit.level)
         if level == HIGHEST_LEVEL:
-            self.hold.ask_the_team()
-        # The key is held until the result is stored, so that an equal query waits for it.
-        with self._in_flight.hold(key := scheme.manifest_key(query.compiler.digests, level, query.call)):
+            self.hold.fetch_shared()
+        # The key stays locked until the result is stored, so that an equal query waits and then finds it.
+        with self._in_flight.locked(key := scheme.manifest_key(query.compiler.digests, level, query.call)):
             manifest = Manifest(self._cache, key, query, believes_slices=not self.hold.is_on)
             outcome = self._look_up(query, manifest, waiting)
             if isinstance(outcome, NeedsCheck):
@@ -68,7 +76,7 @@ class Keys:
         if hit := manifest.find_again(analysis.paths):
             return hit
         if by_slice := self._by_slice(query, manifest, analysis):
-            with self._in_flight.hold(by_slice.key):
+            with self._in_flight.locked(by_slice.key):
                 return by_slice.get()
         compiled = query.compiler.compile(query.call, analysis, manifest.miss(analysis.paths))
         return slices.store(self._cache, query, manifest, analysis, compiled)
@@ -113,18 +121,21 @@ class Keys:
     def derive(
         self, request: object, tools: scheme.Digests, run: Callable[[], Derived], *, is_suspect: bool = False
     ) -> Derived:
-        """The answer to a request that holds all its own input. `tools` are the digests of the code that answers."""
+        """The cached result of a pass, a link or a writer, or else that of `run`.
+
+        The key is the whole request, which contains its input, and `tools`, the digests of the code that runs it.
+        """
         key = scheme.derived_key(tools, request)
-        with self._in_flight.hold(key):
+        with self._in_flight.locked(key):
             if is_suspect or (derived := self._cache.get(key, Derived)) is None:
                 derived = run()
                 self._cache.put(key, derived)
         return derived
 
     def slices_soundly(self, compiler: scheme.Digests, try_it: Callable[[], bool]) -> bool:
-        """Whether level 3 holds for a compiler. Each is tried once."""
+        """Whether a compiler gives the same bytes for a slice as for its original. `try_it` runs once for each."""
         if compiler not in self._verdicts:
-            with self._in_flight.hold(key := scheme.trial_key(compiler)):
+            with self._in_flight.locked(key := scheme.trial_key(compiler)):
                 if (verdict := self._verdicts.get(compiler, self._cache.get_local(key, bool))) is None:
                     self._cache.put_local(key, verdict := try_it())
                 self._verdicts[compiler] = verdict

@@ -1,7 +1,9 @@
-"""Key levels 1 and 2: the same bytes were read, or bytes that differ only in comments and layout.
+"""Cache levels 1 and 2: a result is reused if its files are the same, or differ only in comments and layout.
 
-A manifest is stored under the key of a Call and lists that call's recent results. Each candidate stands alone, so two
-writers can lose one but never make one wrong.
+A manifest is stored under the key of a Call, and lists that call's recent results as *candidates*. Each candidate names
+all its own files, so two builds that write at once can lose a candidate, but never make one wrong.
+
+A file's *shape* is a digest of it that ignores comments and the amount of white space.
 """
 
 from __future__ import annotations
@@ -34,7 +36,7 @@ class Result(Struct, frozen=True):
     artifact: str  # The key of the artifact.
     seconds: float
     messages: str
-    anchors: list[Anchor] | None
+    anchors: list[Anchor] | None  # How to find the lines that the messages name. None if that cannot be done.
 
     def messages_for(self, texts: dict[str, SourceText]) -> str | None:
         return replay(self.messages, self.anchors, texts) if self.messages else ""
@@ -44,12 +46,13 @@ class Candidate(Struct, frozen=True):
     """A result, and the files that gave it."""
 
     lookups: tuple[Lookup, ...]
-    shapes: tuple[bytes, ...]  # One for each look-up. It is empty where only the same bytes will do.
+    shapes: tuple[bytes, ...]  # One for each look-up. A shape is empty if that file must have the same bytes.
     result: Result
     limit: Limit  # The limit that these files set.
     slice_key: str = ""
     rests_on_slice: bool = False
-    # An audit found it wrong. It stays, so that its copy in a shared cache that we cannot write to is not believed.
+    # An audit found this result wrong. The candidate is kept to overrule its copy in a shared cache, which we may not
+    # be able to replace.
     is_refuted: bool = False
 
 
@@ -69,7 +72,7 @@ def new_candidate(
 
 
 @functools.lru_cache(maxsize=1 << 14)
-def _is_below(folders: tuple[str, ...], path: str) -> bool:
+def _is_inside_any(folders: tuple[str, ...], path: str) -> bool:
     prefixes = (f"{folder}/" if folder else "" for folder in map(clean_path, folders))
     below = (path[len(prefix) :] for prefix in prefixes if path.startswith(prefix))
     return any(
@@ -78,21 +81,25 @@ def _is_below(folders: tuple[str, ...], path: str) -> bool:
 
 
 class _Search:
-    """Where a call's includes can lead. A manifest may come from a shared cache, and is believed no further."""
+    """Tells which paths a call's includes can lead to.
+
+    A manifest may come from a shared cache. Without this test, a forged one could make us read any file.
+    """
 
     def __init__(self, call: Call, snapshot: Snapshot, known_paths: Collection[str]) -> None:
         self._snapshot, self._known, self._source = snapshot, known_paths, clean_path(call.source)
         self._folders = (posixpath.dirname(clean_path(call.source)), *call.include_dirs)
-        self._unscanned: list[str] = []  # Few includes need the scan, so it waits until one does.
+        # The files whose `#include` lines are not read yet. Few paths need them, so they are read only on demand.
+        self._unscanned: list[str] = []
         self._folders_of_files = {"", *map(clean_path, self._folders)}
-        self._mentioned: dict[str, set[str]] = {}  # By a file's own name, the paths to it in includes.
+        self._mentioned: dict[str, set[str]] = {}  # The paths in `#include` lines, by their last component.
 
     def allows(self, looked_up: str) -> bool:
         path = path_of(looked_up)
         allowed = (
             looked_up in self._known
             or path == self._source
-            or _is_below(self._folders, path)
+            or _is_inside_any(self._folders, path)
             or self._is_spelled_out(path)
         )
         if allowed:
@@ -100,7 +107,7 @@ class _Search:
         return allowed
 
     def _is_spelled_out(self, path: str) -> bool:
-        """Whether a file that was read names it, as `#include "../x.h"` does."""
+        """Whether a file that was allowed earlier names this path, as `#include "../x.h"` does."""
         for file, text in self._snapshot.texts(self._unscanned).items():
             self._folders_of_files.add(posixpath.dirname(file))
             for name in map(clean_path, text.mentioned_files):
@@ -113,7 +120,10 @@ class _Search:
 
 
 def _match(candidate: Candidate, call: Call, snapshot: Snapshot, known_paths: Collection[str]) -> str | None:
-    """The candidate's messages as they read today, or None if it does not hold. `known_paths` came from DXC itself."""
+    """The candidate's messages with today's line numbers, or None if the candidate does not match today's files.
+
+    `known_paths` are the paths that the preprocessor itself has asked for, which are safe to read.
+    """
     if len(candidate.shapes) != len(candidate.lookups):
         return None
     search = _Search(call, snapshot, known_paths)
@@ -145,18 +155,21 @@ class Manifest:
         return self._candidates[0] if self._candidates else None
 
     def find(self) -> Hit | None:
-        """Read the local manifest, and the shared one if no local candidate holds."""
+        """Read the local manifest, and the shared one if no local candidate matches."""
         for stored in self._cache.versions(self.key, list[Candidate]):
             self._candidates += stored
-            if hit := self._first_that_holds(stored, ()):
+            if hit := self._first_match(stored, ()):
                 return hit
         return None
 
     def find_again(self, known_paths: Collection[str]) -> Hit | None:
-        """Try the candidates that name files which only the preprocessor could vouch for."""
-        return self._first_that_holds(self._candidates, set(known_paths))
+        """Try the candidates again, now that the preprocessor has shown which paths the call really reads.
 
-    def _first_that_holds(self, candidates: list[Candidate], known_paths: Collection[str]) -> Hit | None:
+        `find` passes over a candidate with a path outside the include folders that no `#include` spells out.
+        """
+        return self._first_match(self._candidates, set(known_paths))
+
+    def _first_match(self, candidates: list[Candidate], known_paths: Collection[str]) -> Hit | None:
         for candidate in (each for each in candidates if self._believes_slices or not each.rests_on_slice):
             messages = _match(candidate, self._query.call, self._query.files, known_paths)
             self._is_refuted |= messages is not None and candidate.is_refuted
@@ -168,7 +181,7 @@ class Manifest:
         return None
 
     def hit(self, candidate: Candidate, messages: str) -> Hit | None:
-        """None if the cache has lost the candidate's artifact."""
+        """Load the candidate's artifact. None if the cache has lost it."""
         if (artifact := self._cache.get(candidate.result.artifact, Artifact, scheme.artifact_key)) is None:
             return None
         paths = [each.path for each in candidate.lookups]
@@ -191,7 +204,7 @@ class Manifest:
         self._store([newest, *self._candidates])
 
     def refute(self, known_paths: Collection[str]) -> None:
-        """Mark every candidate that holds for today's files as wrong."""
+        """Mark every candidate that matches today's files as wrong."""
         call, files = self._query.call, self._query.files
         self._store(
             [

@@ -1,4 +1,4 @@
-"""What a look-up is given, and what it gives."""
+"""The question that is put to `Keys.get`, and its answer."""
 
 from __future__ import annotations
 
@@ -14,13 +14,13 @@ from shaderlink.sources.snapshot import Snapshot
 
 
 class Audit(NamedTuple):
-    """The purpose of a compile that only tests a result which is there already."""
+    """Marks a compile that only tests an existing result."""
 
     in_new_process: bool = False
 
 
 class Compiler(Protocol):
-    """The means to make a result."""
+    """Makes a result that the cache lacks. `service/compiler.py` implements this with worker processes."""
 
     @property
     def digests(self) -> Digests: ...
@@ -28,7 +28,7 @@ class Compiler(Protocol):
     def analyze(self, level: int, find_unchecked: FindUnchecked) -> Analysis: ...
 
     def compile(self, call: Call, analysis: Analysis, purpose: Miss | Audit) -> Compiled:
-        """It takes the query's call, or one that the analysis gave. Raises BuildError if the compiler crashes."""
+        """`call` is the query's own, or one that the analysis gave. Raises BuildError if the compiler crashes."""
 
 
 class Query(NamedTuple):
@@ -41,11 +41,11 @@ class Query(NamedTuple):
     compiler: Compiler
     is_dry_run: bool = False  # No result is stored, and `compile` raises.
     is_suspect: bool = False  # Whatever the cache gives is audited.
-    may_check: bool = True  # If it is false, a result that only lacks a check comes back as NeedsCheck.
+    may_check: bool = True  # Without this, a result that only lacks a check comes back as NeedsCheck.
 
 
 class Saving(NamedTuple):
-    """What a slice has just saved, and about how long its original would take. Both are in seconds."""
+    """The seconds that using a slice has just saved, and about how many a compile of the original would take."""
 
     saved: float
     original: float
@@ -61,4 +61,4 @@ class Hit(NamedTuple):
     limit: Limit
     rests_on_slice: bool = False  # The compiler has not been seen to give this for the original source.
     saving: Saving | None = None
-    level: int = 0  # The level at which it was found. It is 0 if it has just been compiled.
+    level: int = 0  # The level at which the result was found, or 0 if it has just been compiled.

@@ -11,10 +11,10 @@ from shaderlink.sources.snapshot import Change
 
 
 class Miss(NamedTuple):
-    """Why no key held, as far as the cache can tell."""
+    """Why no cached result could be used, as far as the cache can tell."""
 
-    files: str = ""  # The files that differ from those of its newest result.
-    detail: str = ""  # What differs within them.
+    files: str = ""  # The files that have changed since the call's newest result.
+    detail: str = ""  # What has changed within those files, such as `function fog`.
 
 
 def changed_files(changes: Iterable[Change]) -> str:

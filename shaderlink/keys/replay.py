@@ -1,7 +1,8 @@
-"""Carries a compile's messages over to another source with the same slice, where the place of each is certain.
+"""Carries a compile's messages over to another source with the same slice, if their new lines are certain.
 
-Every place that a message names must lie in a *site*: a declaration, the line of an `#include`, or the only definition
-of a macro. A site is known by its meaning and by its lines as they are written, because messages quote those.
+Every line that a message names must lie in a *site*: a declaration, the line of an `#include`, or the only definition
+of a macro. A site is recognized by a digest of its meaning and of its lines as they are written, because messages quote
+those lines. A *part* is a top-level declaration or a method.
 """
 
 from __future__ import annotations
@@ -53,9 +54,11 @@ class Source:
     def _sites_of_macros(self, names: set[str]) -> Iterator[_Site]:
         counts = collections.Counter(name.partition("(")[0] for name, _ in self._defines)
         counts.update(each.name for text in self._texts.values() for each in text.definitions)
-        # A file that was included under two spellings gives each of its sites twice, and so none that is certain.
+        # A file that was included under two spellings gives each of its sites twice, and `replay` refuses those.
         for file in {each.span.file for each in self._slice.includes if file_name(each.span.file) in names}:
-            for each in text.definitions if (text := self._texts.get(clean_path(file))) else ():
+            if (text := self._texts.get(clean_path(file))) is None:
+                continue
+            for each in text.definitions:
                 if counts[each.name] == 1:
                     yield from self._site(Span(file, each.first_line, each.last_line), file_name(file).encode())
 
@@ -71,11 +74,13 @@ class Source:
         return [*sites, *self._sites_of_macros(names)]
 
     def places(self, messages: str) -> list[Place] | None:
-        """None if a message names a line that lies in no site."""
+        """Find the sites around each location in the messages. None if a location lies in no site."""
         found = list(locations(messages, self._texts))
         sites, places = self._sites_in({each.file for each in found}), []
         for location in found:
-            around = [each for each in sites if each.is_include == location.is_include and _holds(each.span, location)]
+            around = [
+                each for each in sites if each.is_include == location.is_include and _contains(each.span, location)
+            ]
             if not around:
                 return None
             places.append(Place(location, [(each.identity, location.line - each.span.first) for each in around]))
@@ -98,14 +103,16 @@ class Source:
     def parts_with_messages(self, messages: str, places: list[Place]) -> list[Part]:
         """The parts that a message may be about, in the order of the text. These never count as checked."""
         parts, lines = self._slice.parts, [each.location for each in places if not each.location.is_include]
-        named = [part for part in parts if any(_holds(part.span, each) for each in lines)]
+        named = [part for part in parts if any(_contains(part.span, each) for each in lines)]
         # A macro call that spans lines is all on its first line once it is preprocessed. So a message about the end of
         # one declaration may seem to lie in the next.
         last_lines = {(each.span.file, each.span.first) for each in named}
         # For the same reason, a message about a method may seem to lie between the methods of its struct.
         for location in lines:
-            around = [each for each in named if _holds(each.span, location)]
-            for struct in () if any(is_function(each.label) for each in around) else around:
+            around = [each for each in named if _contains(each.span, location)]
+            if any(is_function(each.label) for each in around):
+                continue
+            for struct in around:
                 file, first, _ = struct.span
                 ends = [
                     each.span.last
@@ -113,9 +120,11 @@ class Source:
                     if each.span.file == file and first <= each.span.last < location.line
                 ]
                 last_lines.add((file, max(ends, default=0)))
-        # An instance of a template draws its messages once, for the first of its users.
+        # An instance of a template draws its messages only once, for its first user. So if a message is in a template,
+        # any user of templates may be the one that causes it.
         is_about_late_code = any(each.is_late_bound for each in named)
-        # A message without a place comes from generating code, which DXC does for no unreached function.
+        # A message without a line comes from generating code. DXC generates none for an unreached function, but any
+        # other declaration may be the cause.
         is_anywhere = bool(_WITHOUT_A_PLACE.search(messages))
         witnesses = {each.witness for each in named}
         return [
@@ -128,5 +137,5 @@ class Source:
         ]
 
 
-def _holds(span: Span, location: Location) -> bool:
+def _contains(span: Span, location: Location) -> bool:
     return span.first <= location.line <= span.last and clean_path(span.file) == location.file

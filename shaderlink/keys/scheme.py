@@ -1,7 +1,7 @@
 """Every key under which a compile's result is stored.
 
-A result is believed only by the code that stored it, so each key of one holds a digest of that code. A mended slicer
-thus forgets what the faulty one stored, and the classes that go into these keys may change freely.
+Each key of a result contains a digest of the code that decides results, so only that code ever reads it. A fixed slicer
+thus never sees what the faulty one stored, and the classes that go into these keys may change freely.
 """
 
 from __future__ import annotations
@@ -39,7 +39,7 @@ def manifest_key(compiler: Digests, level: int, call: Call) -> str:
 
 
 def scope_key(compiler: Digests, traits: Traits) -> str:
-    """All outside the source that decides whether an unreached declaration compiles."""
+    """A digest of all outside the source that decides whether a declaration compiles: the compiler and arguments."""
     return key_of("scope", deciding_code(), compiler, traits.scope)
 
 
@@ -57,7 +57,7 @@ def artifact_key(artifact: Artifact) -> str:
 
 
 def derived_key(tools: Digests, request: object) -> str:
-    """`tools` holds the digest of all our code, since a pass or a writer may use any of it."""
+    """`tools` must include the digest of all our code, since a pass or a writer may use any of it."""
     return key_of("derived", tools, request)
 
 

@@ -1,4 +1,8 @@
-"""Key level 3: a result holds for any source with the same slice, once the rest of that source is known to compile."""
+"""Cache level 3: a result is reused for any source with the same slice, once the rest of it is known to compile.
+
+A *part* is a top-level declaration or a method. A *scope* is a digest of the compiler and its arguments. A file's
+*shape* is a digest of it that ignores comments and the amount of white space.
+"""
 
 from __future__ import annotations
 
@@ -13,39 +17,41 @@ from shaderlink.diagnostics import BuildError
 from shaderlink.hlsl.slicer.parts import Part, Slice, file_name
 from shaderlink.hlsl.source.messages import clean_path, replay, without_places
 from shaderlink.keys import scheme
-from shaderlink.keys.checked import Checked, Started, Witness, witness_of
+from shaderlink.keys.checked import Checked, Waited, Witness, witness_of
 from shaderlink.keys.manifest import Candidate, Manifest, Result, new_candidate, new_result
 from shaderlink.keys.query import Hit, Query, Saving
 from shaderlink.keys.reasons import changed_declarations, to_check
 from shaderlink.keys.replay import Place, Source
 
 _LONGEST_PAUSE = 64
-_MOST_RECORDS = 16  # Sources with one slice may draw other warnings, and each of those takes a record.
+_MOST_RECORDS = 16  # Sources with the same slice may draw different warnings, and each set of them needs a record.
 
 
 class SliceRecord(Struct, frozen=True):
     """A result of one slice, and what it takes to give its messages again. A slice's key leads to a list of these."""
 
     result: Result
-    outline: dict[str, bytes]  # A digest of each declaration in the slice, by label, to say which one changed.
-    all_witnesses: bytes  # It stands for the whole source that gave the result.
-    is_silent: bool  # It has no messages but the preprocessor's, which each analysis gives anew.
-    # The rest is for a result with messages of its own.
+    outline: dict[str, bytes]  # The digest of each declaration in the slice, by label, to say which one changed.
+    all_witnesses: bytes  # A digest of the whole source that gave the result, unreached code included.
+    is_silent: bool  # The result has no messages but the preprocessor's, which each analysis gives anew.
+    # The other fields are set only for a result that is not silent.
     same_code: str = ""  # A digest of the call and of the shapes of its files.
-    files: list[str] = []  # The paths of those files, which another checkout has in other folders.
-    places: list[Place] | None = None  # It is None if the messages hold only for the same code.
-    with_messages: list[Witness] = []  # The parts that may have drawn them, in order.
-    only_for: str = ""  # If they quote a command line, the manifest's key of the call that had it.
+    files: list[str] = []  # The paths of those files. Another checkout may have them in other folders.
+    places: list[Place] | None = None  # This is None if the messages can be reused only under an equal `same_code`.
+    with_messages: list[Witness] = []  # The parts that may have drawn the messages, in order.
+    # If the messages quote the command line, this is the manifest key of the only call that they fit.
+    only_for: str = ""
 
     def replaces(self, other: SliceRecord) -> bool:
+        """Whether `other` is of no more use once this record is stored."""
         if other.result.artifact != self.result.artifact:
             return True  # The compiler varies, or an audit has found the other one wrong.
-        holds_as_widely = self.places is not None or self.same_code == other.same_code
-        return holds_as_widely and (self.with_messages, self.only_for) == (other.with_messages, other.only_for)
+        applies_as_widely = self.places is not None or self.same_code == other.same_code
+        return applies_as_widely and (self.with_messages, self.only_for) == (other.with_messages, other.only_for)
 
 
 class NeedsCheck(NamedTuple):
-    """A result holds as soon as some declarations are checked. It is small, because thousands of shaders may wait."""
+    """A result that can be used once some declarations are checked. Keep this small: thousands of shaders may wait."""
 
     candidate: Candidate
     saving: Saving
@@ -53,16 +59,17 @@ class NeedsCheck(NamedTuple):
 
 
 class Backoff:
-    """Keeps a tree whose slices often draw messages from paying for two compiles each time.
+    """Stops compiling slices for a while if they keep drawing messages, since each such shader compiles twice.
 
-    After each failure in a row, twice as many tries are left out. Threads may race here, at the cost of a try.
+    After each failure in a row, twice as many tries are left out. There is no lock, as a race costs only one try.
     """
 
     def __init__(self) -> None:
         self._pause = self._left = 0
 
     def may_try(self) -> bool:
-        self._left, is_paused = max(0, self._left - 1), self._left > 0
+        is_paused = self._left > 0
+        self._left = max(0, self._left - 1)
         return not is_paused
 
     def note(self, has_succeeded: bool) -> None:
@@ -98,7 +105,7 @@ def _store_artifact(cache: Cache, query: Query, compiled: Compiled) -> Result:
 
 
 def reuse(checked: Checked, scope: str, manifest: Manifest, waiting: NeedsCheck) -> Hit | None:
-    """None if a declaration is still unchecked, or if the cache has lost the artifact."""
+    """Use a result that was waiting for a check. None if the check is still missing, or the artifact is gone."""
     candidate = waiting.candidate
     is_checked = all(checked.has(scope, each) for each in waiting.unchecked)
     if not (is_checked and (hit := manifest.hit(candidate, candidate.result.messages))):
@@ -125,7 +132,8 @@ class BySlice:
         """Reuse the slice's result, after a check if need be, or else compile."""
         records = self._cache.get(self.key, list[SliceRecord]) or []
         found = list(map(self._recall, records))
-        # Only the newest record is worth a check, since the code that an older one lacks has drawn a message before.
+        # Prefer a record that needs no check. Failing that, only the newest is worth a check, since the code that an
+        # older record lacks has drawn a message before.
         recalled = next((each for each in found if each and not each.unchecked), found[0] if found else None)
         while True:
             if recalled and (hit := reuse(self._checked, self._scope, self._manifest, recalled)):
@@ -133,22 +141,27 @@ class BySlice:
             unchecked = self._parts_to_check(recalled) if recalled else []
             if recalled and unchecked and not self._query.may_check:
                 return recalled
-            if isinstance(turn := self._checked.start_or_wait(self._scope, self._slice.parts, unchecked), Started):
-                try:
-                    why = self._why(bool(records), recalled, unchecked)
-                    if not (unchecked and self._check(why)):
-                        return (None if unchecked else self._compile_slice(why)) or self._compile_original(why)
-                finally:
-                    turn.finished.set()
+            start = self._checked.start_or_wait(self._scope, self._slice.parts, unchecked)
+            if isinstance(start, Waited):
+                continue  # Another thread's compile may have checked our parts.
+            try:
+                why = self._why(bool(records), recalled, unchecked)
+                if not unchecked:  # There is no stored result that a check would make usable.
+                    return self._compile_slice(why) or self._compile_original(why)
+                if not self._check(why):
+                    return self._compile_original(why)
+                # The check has passed, so the next round reuses the stored result.
+            finally:
+                start.finished.set()
 
-    # Does the stored result hold?
+    # Whether a stored result can be used.
 
     def _same_code(self) -> str:
         shapes = [(file_name(path), text.shape) for path, text in self._texts.items()]
         return key_of(self._query.traits.defines, self._slice.all_witnesses, shapes)
 
     def _messages_for_the_same_code(self, record: SliceRecord) -> str | None:
-        """The files have the shapes that they had, but may lie in other folders."""
+        """The record's messages for files that have the same shapes as before, but may lie in other folders."""
         spellings: dict[str, set[str]] = {}
         for each in self._slice.includes:
             spellings.setdefault(clean_path(each.span.file), set()).add(each.span.file)
@@ -162,7 +175,10 @@ class BySlice:
         )
 
     def _has_same_parts_with_messages(self, record: SliceRecord) -> bool:
-        """One that a later compile has accepted in silence drew no message after all, and may be missing."""
+        """Whether this source has the parts that may have drawn the record's messages, in the same order.
+
+        A part that some later compile accepted without a message was not their cause, so this source may lack it.
+        """
         wanted = {each.digest for each in record.with_messages}
         now = [each.witness for each in self._slice.parts if each.witness in wanted]
         present = set(now)
@@ -185,6 +201,7 @@ class BySlice:
         return self._source.replay(record.result.messages, record.places) if has_same_causes else None
 
     def _recall(self, record: SliceRecord) -> NeedsCheck | None:
+        """The record's result with the parts that it needs checked, if any. None if its messages cannot be reused."""
         self._checked.with_messages.update(known := {each.digest for each in record.with_messages})
         if (messages := self._messages_of(record)) is None:
             return None
@@ -201,20 +218,21 @@ class BySlice:
         wanted = {each.digest for each in recalled.unchecked}
         return [each for each in self._checked.unchecked(self._scope, self._outside) if each.witness in wanted]
 
-    def _outline(self) -> dict[str, bytes]:
-        outline: dict[str, bytes] = {}
+    def _digests_by_label(self) -> dict[str, bytes]:
+        digests_by_label: dict[str, bytes] = {}
         for part in (each for each in self._slice.parts if each.is_in_slice):
-            outline[part.label] = outline.get(part.label, b"") + part.digest
-        return outline
+            digests_by_label[part.label] = digests_by_label.get(part.label, b"") + part.digest
+        return digests_by_label
 
     def _why(self, has_record: bool, recalled: NeedsCheck | None, unchecked: list[Part]) -> str:
+        """Why a compile is needed, in the words that the report puts in brackets."""
         if unchecked:
             return to_check(each.label for each in unchecked)
         if has_record:
             return "its cache entry is gone" if recalled else "its warnings may differ"
         newest = self._manifest.newest
         earlier = self._cache.get_local(newest.slice_key, list[SliceRecord]) if newest and newest.slice_key else None
-        return changed_declarations(earlier[0].outline, self._outline()) if earlier else ""
+        return changed_declarations(earlier[0].outline, self._digests_by_label()) if earlier else ""
 
     # The compiles.
 
@@ -224,7 +242,10 @@ class BySlice:
         return self._query.compiler.compile(call, self._analysis, self._manifest.miss(self._analysis.paths, why))
 
     def _run_in_silence(self, call: Call | None, why: str) -> Compiled | None:
-        """Compile a part of the source. None if that draws a message, or may: only the original gives the right one."""
+        """Compile a slice or a check. Returns None if DXC says anything, or is likely to.
+
+        The line numbers in its messages would not be those of the source, so the caller then compiles the original.
+        """
         may_draw_one = not self._checked.with_messages.isdisjoint(each.witness for each in self._outside)
         if call is None or may_draw_one or not self._backoff.may_try():
             return None
@@ -236,14 +257,17 @@ class BySlice:
         return compiled if is_silent else None
 
     def _check(self, why: str) -> bool:
-        """Whether DXC accepts the unchecked parts on their own, without a word."""
+        """Whether DXC accepts the unchecked parts on their own, without any message."""
         if is_accepted := self._run_in_silence(self._analysis.check, why) is not None:
             self._checked.add(self._scope, self._outside)
         return is_accepted
 
     def _compile_slice(self, why: str) -> Hit | None:
+        """Compile the slice, and store its result. None if the original must be compiled instead."""
         analysis, newest = self._analysis, self._manifest.newest
-        if (newest and newest.result.messages) or not (compiled := self._run_in_silence(analysis.shorter, why)):
+        if newest and newest.result.messages:
+            return None  # The shader drew a message last time, and will probably do so again.
+        if not (compiled := self._run_in_silence(analysis.shorter, why)):
             return None
         assert compiled.artifact
         self._store_record(result := _store_artifact(self._cache, self._query, compiled))
@@ -267,12 +291,13 @@ class BySlice:
         messages, with_messages = result.messages, self._slice.parts
         if (places := self._source.places(messages)) is not None:
             with_messages = self._source.parts_with_messages(messages, places)
-            # This shows that the files are spelled in the messages as they are in the preprocessed text.
+            # A replay onto this very source must change nothing. It would, if the messages spelled a file's path
+            # otherwise than the preprocessed text does.
             places = places if self._source.replay(messages, places) == messages else None
         quotes_command_line = "<built-in>" in messages or "<command line>" in messages
         return SliceRecord(
             result,
-            self._outline(),
+            self._digests_by_label(),
             self._slice.all_witnesses,
             is_silent=False,
             same_code=self._same_code(),
@@ -284,7 +309,7 @@ class BySlice:
 
     def _store_record(self, result: Result) -> None:
         if result.messages == self._analysis.messages:
-            record = SliceRecord(result, self._outline(), self._slice.all_witnesses, is_silent=True)
+            record = SliceRecord(result, self._digests_by_label(), self._slice.all_witnesses, is_silent=True)
         else:
             record = self._record_with_messages(result)
         others = (
@@ -292,7 +317,8 @@ class BySlice:
         )
         self._cache.put(self.key, [record, *others][:_MOST_RECORDS])
         self._checked.with_messages.update(with_messages := {each.digest for each in record.with_messages})
-        # The entry point is held to other rules than it would be in a shader that does not call it.
+        # The entry point does not count as checked, because DXC applies other rules to it than to the same function in
+        # a shader where it is unreached.
         entry = f"function {self._query.call.entry}"
         accepted = (each for each in self._slice.parts if each.witness not in with_messages and each.label != entry)
         self._checked.add(self._scope, accepted)
