@@ -1,1 +1,1 @@
-"""Worker processes, their pipe and their loop, and the cluster. It stores no result."""
+"""Runs requests in worker processes or on a cluster, and finds the compilers for them. It stores no result."""

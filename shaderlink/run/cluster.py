@@ -29,7 +29,7 @@ from shaderlink.sources.view import Served
 _CONNECT_TIMEOUT = 10
 _POLL_SECONDS = 2
 _PATIENCE_WITHOUT_WORKERS = 30
-_REQUESTS_PER_THREAD = 2  # One is running while the next is on its way.
+_REQUESTS_PER_THREAD = 2  # One request runs while the next is on its way.
 
 
 class Cluster:

@@ -39,7 +39,7 @@ class RemoteCompile(Struct):
 
 
 class RemoteResult(Struct):
-    """A worker's answer. It is empty if the compile needed a file that was not sent."""
+    """A worker's answer. It has only `worker` if the compile needed a file that was not sent."""
 
     worker: str
     why_unusable: str = ""
@@ -68,7 +68,10 @@ def _pool(size: int) -> Pool:
 
 
 def why_unusable(tools: tuple[str, ...]) -> str:
-    """Why this worker would not give the client's bytes."""
+    """Why this worker would not give the same bytes as the client, or "" if it would.
+
+    `tools` has the digests of the client's DXC, and last that of its shaderlink.
+    """
     _toolchain.forget_if_changed()
     try:
         dxc = _toolchain.get("dxc")

@@ -42,7 +42,7 @@ else:
     import signal
 
     class Lifeline:
-        """A pipe that nothing is written to. When our end closes, Linux sends SIGKILL to the owner of the other."""
+        """A pipe that nothing is written to. When our end closes, Linux sends SIGKILL to the worker."""
 
         def __init__(self) -> None:
             self._theirs, self._ours = os.pipe()

@@ -1,4 +1,4 @@
-"""Answers requests until the build closes the pipe."""
+"""The main loop of a worker process, which answers requests until the build closes the pipe."""
 
 from __future__ import annotations
 
@@ -41,7 +41,8 @@ def main() -> None:
         import ctypes
 
         ctypes.windll.kernel32.SetErrorMode(0x8003)  # A crash must not wait on a dialog.
-    gc.set_threshold(100_000)  # A module is very many objects, and has no cycles.
+    # A parsed IR module has very many objects and no cycles, so frequent garbage collection would only cost time.
+    gc.set_threshold(100_000)
     incoming, outgoing = _take_pipes()
     inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_read_frames, args=(incoming, inbox), daemon=True).start()

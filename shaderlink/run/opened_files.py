@@ -31,13 +31,13 @@ _ASKS_ANOTHER_PROCESS = frozenset((
     "subprocess.Popen", "os.system", "os.fork", "os.forkpty", "os.posix_spawn", "os.spawn", "os.startfile",
     "_posixsubprocess.fork_exec", "_winapi.CreateProcess", "socket.connect",
 ))  # fmt: skip
-# Each of these takes its first argument's content, without an event `open` for it.
+# These events use the content of the file in their first argument, and no `open` event comes with them.
 _TAKES_A_FILE = ("os.link", "os.rename", "_winapi.CopyFile2", "sqlite3.connect")
 _PROBES = ((os, ("stat", "lstat", "access")), (os.path, ("exists", "lexists", "isfile", "isdir")))
 
 
 def digest_at(root: str, path: str) -> bytes:
-    """What Python would find there now. It is empty for no such file or folder."""
+    """The digest of the file or folder as it is now. The result is empty if there is no such file or folder."""
     if is_about_a_folder(path):
         return folder_digest(root, path)
     location = os.path.join(root, path)
@@ -57,13 +57,15 @@ class _Notes:
 
     def __init__(self, root: str) -> None:
         self.root = root
-        self.digests: dict[str, bytes] = {}  # By path, as it was at the first look.
+        self.digests: dict[str, bytes] = {}  # The digest of each path when it was first looked at.
         self.has_hidden_inputs = False
-        self._own_making: set[str] = set()  # The real paths of scratch files and folders, whose content is no input.
+        # The real paths of the files and folders that the code made, which are no inputs.
+        self._scratch: set[str] = set()
 
     def _is_an_input(self, location: str, code: plugins.CodeInUse) -> bool:
         if plugins.is_installed(location):
-            # Other installed packages count by their version, but the pass's own counts by its files.
+            # Other installed packages are in the key by their version. The package of the pass itself is in it by its
+            # files, so its data files are inputs.
             return not location.endswith(".py") and not code.files.keys().isdisjoint(
                 (location, os.path.dirname(location))
             )
@@ -71,15 +73,15 @@ class _Notes:
         if any(_is_within(location, each) for each in (*_NOT_THE_USERS, bytecode)):
             return False
         real = os.path.realpath(location)
-        return not any(_is_within(real, each) for each in self._own_making)
+        return not any(_is_within(real, each) for each in self._scratch)
 
     def look(self, given: str, code: plugins.CodeInUse, suffix: str = "") -> None:
         location = absolute_path(given)
-        if os.path.islink(location) and os.path.realpath(os.path.dirname(location)) in self._own_making:
+        if os.path.islink(location) and os.path.realpath(os.path.dirname(location)) in self._scratch:
             given = location = os.path.realpath(location)  # The link will be gone when the build looks.
         if (location in code.files and location.endswith(".py")) or not self._is_an_input(location, code):
             return
-        # Such a path moves with the checkout, so that another checkout may use the result.
+        # A portable path is stored relative to the root, so that another checkout can use the result.
         is_portable = not os.path.isabs(given) or any(_is_within(location, each) for each in (self.root, code.folder))
         path = (relative_as_text(location, self.root) if is_portable else location.replace(os.sep, "/")) + suffix
         if path not in self.digests:
@@ -88,13 +90,18 @@ class _Notes:
     def probe(self, given: str, code: plugins.CodeInUse) -> None:
         if not os.path.isdir(given):
             self.look(given, code)
-        # The folders that the code runs in are sure to be there, and one above the project would bar the cache.
-        is_sure = any(_is_within(each, absolute_path(given)) for each in (self.root, code.folder, *self._own_making))
+        # A folder that contains the root, the code or a scratch file is sure to exist. Noting one that is above the
+        # project would keep the result out of the cache.
+        is_sure = any(_is_within(each, absolute_path(given)) for each in (self.root, code.folder, *self._scratch))
         if not (is_sure or os.path.isfile(given)):
             self.look(given, code, PRESENCE)
 
     def open(self, given: str, flags: int, code: plugins.CodeInUse) -> None:
-        """The event comes before the call, which may fail. So a file is scratch only if its old content must go."""
+        """Note a file that is being opened, as an input or as scratch.
+
+        The event comes before the call, which may still fail. So a file counts as scratch only if the call is sure to
+        leave none of its old content.
+        """
         if os.path.isdir(given):  # `tempfile` opens the folder in which it makes a file.
             return
         if os.path.exists(given):
@@ -102,7 +109,7 @@ class _Notes:
         else:
             is_emptied = bool(flags & (os.O_TRUNC | os.O_EXCL))
         if is_emptied:
-            self._own_making.add(os.path.realpath(given))
+            self._scratch.add(os.path.realpath(given))
         elif flags & os.O_EXCL or not flags & os.O_WRONLY:
             self.look(given, code)
 
@@ -115,7 +122,7 @@ class _Notes:
             self.look(given, code, LISTING)
         elif event == "os.mkdir":
             if not os.path.exists(given):
-                self._own_making.add(os.path.realpath(given))
+                self._scratch.add(os.path.realpath(given))
         elif event == "open":
             self.open(given, details[1], code)
         elif event == "ctypes.dlopen":
@@ -125,8 +132,9 @@ class _Notes:
 
 
 _notes: _Notes | None = None
-_noting_threads: set[int] = set()  # Taking a note opens files too.
-_opened_at: dict[int, str] = {}  # Where each descriptor from `os.open` leads, since a path may start at one.
+# The threads that are taking a note. That opens files too, and those must not be noted.
+_noting_threads: set[int] = set()
+_opened_at: dict[int, str] = {}  # The path of each descriptor from `os.open`, for a later call with `dir_fd`.
 _FILE_EVENTS = frozenset(("open", "os.listdir", "os.scandir", "os.mkdir", "ctypes.dlopen", "probe", *_TAKES_A_FILE))
 
 
@@ -149,7 +157,8 @@ def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
     given = "." if arguments[0] is None else arguments[0]
     if isinstance(given, int) and event != "open":
         given = _opened_at.get(given)
-    # An import lists every folder on its path. The modules that it finds are in the digest of the code, or are opened.
+    # An import lists every folder on its path, and those listings are no inputs. A module that it finds is either in
+    # the digest of the code already, or is noted when it is opened.
     is_a_search = event == "os.listdir" and sys._getframe(1).f_code.co_filename.startswith("<frozen importlib")
     if isinstance(given, str | bytes | os.PathLike) and not is_a_search:
         with _unnoted():
@@ -196,7 +205,10 @@ def _announced_start(fork_exec: Callable[..., int]) -> Callable[..., int]:
 
 
 class _LastFinder:
-    """It is asked only for a module that is nowhere. A new file of that name would change what the code does."""
+    """Notes the places where a failed import looked, since a new file there would change what the code does.
+
+    This is the last finder in `sys.meta_path`, so Python asks it only for a module that no other finder has.
+    """
 
     @staticmethod
     def find_spec(name: str, path: Sequence[str] | None, _target: object = None, /) -> None:
@@ -209,7 +221,7 @@ class _LastFinder:
 def _replace(module: object, name: str, wrap: Callable[[Any], Any]) -> None:
     function = getattr(module, name)
     setattr(module, name, wrapper := wrap(function))
-    # `shutil` asks these sets what a function can do.
+    # `shutil` looks a function up in these sets to learn which arguments it takes, so the wrapper must be there too.
     for abilities in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks, os.supports_effective_ids):
         if function in abilities:
             abilities.add(wrapper)
@@ -243,7 +255,11 @@ def _noting(root: str) -> Iterator[_Notes]:
 
 
 def with_opened_files(run: Callable[[], Derived], root: str, tell_the_build: Callable[[str], object]) -> Derived:
-    """Run a request that has users' code. If it fails, `watch` must still learn which files might mend it."""
+    """Run a request that has users' code, and add the files that the code looked at to the result.
+
+    A failure has no result, so each file is then passed to `tell_the_build`. Otherwise `watch` would not build again
+    when one of them is fixed.
+    """
     with _noting(root) as notes:
         try:
             derived = run()

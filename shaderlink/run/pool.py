@@ -1,6 +1,7 @@
-"""Persistent worker processes, one request at a time each.
+"""Persistent worker processes, each of which answers one request at a time.
 
-They are plain children on pipes. `multiprocessing` misbehaves under SCons, and one crash breaks a whole executor.
+Workers are plain child processes on pipes. `multiprocessing` misbehaves under SCons, and one crash would break a whole
+`ProcessPoolExecutor`.
 """
 
 from __future__ import annotations
@@ -32,7 +33,8 @@ T = TypeVar("T")
 _FROM_WORKER = msgspec.msgpack.Decoder(Need | AreChecked | Done | Failed)
 _ENDED_BY_CTRL_C = (-signal.SIGINT, 0xC000013A)
 _DEADLINE_CHECK_SECONDS = 0.25
-_ANALYSES_WORTH_A_START = 16  # A new worker loads its compiler, and reads the shared headers anew.
+# Starting a worker pays only for this many analyses, since it must load its compiler and parse the shared headers.
+_ANALYSES_WORTH_A_START = 16
 
 
 class CancelledError(Exception):
@@ -43,13 +45,18 @@ class _CrashError(BuildError):
     """The worker died, or was stopped at its deadline."""
 
 
+def never() -> bool:
+    """The `is_cancelled` of work that cannot be cancelled."""
+    return False
+
+
 def cpu_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextlib.contextmanager
 def _interrupts_held_back() -> Iterator[None]:
-    """Block Ctrl-C in this thread. A child that it starts inherits that, until it is ready."""
+    """Block Ctrl-C in this thread. A child inherits the block, so it prints no traceback while Python starts."""
     if sys.platform == "win32":
         yield
         return
@@ -69,8 +76,8 @@ class Worker:
         self._loaded: dict[str, tuple[str, ...]] = {}  # The digests of each compiler that the process has used.
         self._lifeline: Lifeline | None = None
         self._deadline = math.inf
-        self.is_retired = False
-        self.is_cancelled: Callable[[], bool] = bool  # Once it says yes, the request that is under way is killed.
+        self.is_retired = False  # If this is set, the next request gets a new process.
+        self.is_cancelled: Callable[[], bool] = never  # Once this returns true, the running request is killed.
 
     @property
     def is_running(self) -> bool:
@@ -80,7 +87,7 @@ class Worker:
         package_home = os.path.dirname(PACKAGE_FOLDER)
         environment = {**os.environ, "SHADERLINK_IMPORT_PATH": os.pathsep.join([*IMPORT_PATH, package_home])}
         if sys.platform == "linux":
-            environment["LC_ALL"] = "C.UTF-8"  # DXC converts paths through the locale
+            environment["LC_ALL"] = "C.UTF-8"  # DXC converts paths through the locale.
         script = os.path.join(PACKAGE_FOLDER, "run", "start.py")
         self._loaded, self._lifeline = {}, Lifeline()
         with _interrupts_held_back():
@@ -180,11 +187,11 @@ class Pool:
     def __init__(self, size: int) -> None:
         self.size = size
         self._workers = [Worker(lane) for lane in range(size)]
-        self._idle = self._workers[::-1]  # It is a stack, so that a warm worker is used before another starts.
+        self._idle = self._workers[::-1]  # This is a stack, so that a running worker is reused before another starts.
         self._free = threading.Semaphore(size)
 
     @contextlib.contextmanager
-    def worker(self, is_cancelled: Callable[[], bool] = bool) -> Iterator[Worker]:
+    def worker(self, is_cancelled: Callable[[], bool] = never) -> Iterator[Worker]:
         with self._free:
             if is_cancelled():
                 raise CancelledError
@@ -195,7 +202,7 @@ class Pool:
                 self._idle.append(worker)
 
     def analysis_slots(self, count: int) -> threading.Semaphore:
-        """Slots for as many workers as are running, or as are worth starting for so many analyses."""
+        """A semaphore with a slot for each worker that is running, or is worth starting for `count` analyses."""
         running = sum(worker.is_running for worker in self._workers)
         return threading.Semaphore(max(running, 1 + count // _ANALYSES_WORTH_A_START))
 
@@ -205,7 +212,7 @@ class Pool:
             worker.is_retired = True
 
     def kill(self) -> None:
-        """End the requests under way. Any thread may call it."""
+        """End the requests under way. Any thread may call this."""
         for worker in self._workers:
             worker.kill()
 

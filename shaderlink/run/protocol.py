@@ -16,7 +16,7 @@ from shaderlink.writers.base import RunWriter, Translate, Write
 
 
 class Load(Struct, frozen=True, tag=True):
-    """Load the compiler. It is a request of its own, so that a crash in loading is not blamed on a shader."""
+    """Load the compiler. This is a separate request, so that a crash in loading is not blamed on a shader."""
 
     compiler: str
 
@@ -39,13 +39,13 @@ class Analyze(Struct, frozen=True, tag=True):
 
 
 class TrySlices(Struct, frozen=True, tag=True):
-    """Ask a compiler whether it slices soundly."""
+    """Ask whether a compiler gives the same bytes for slices of some sample shaders as for their originals."""
 
     compiler: str
 
 
 class Compile(Struct, frozen=True, tag=True):
-    """Ask a compiler for a Compiled."""
+    """Ask a compiler to compile a call. The answer is a `Compiled`."""
 
     call: Call
 
@@ -54,7 +54,7 @@ class Compile(Struct, frozen=True, tag=True):
         return self.call.tool
 
 
-# Each has a `compiler`, which names the one that it needs. It is empty if it needs none.
+# Each request has an attribute `compiler`: the name of the compiler that it needs, or "" if it needs none.
 AnyRequest = (
     Load
     | Identify
@@ -76,8 +76,8 @@ class Task(Struct, tag=True):
 
     request: AnyRequest
     root: str
-    snapshot: int  # Files that were served under the same number have not changed.
-    tool: str  # The name of the compiler that it needs, if any.
+    snapshot: int  # The id of the build's snapshot. While it is the same, a worker may reuse the files that it has.
+    tool: str  # The name of the compiler that the request needs, if any.
     tool_files: tuple[str, ...]
     tool_digests: tuple[str, ...]
     tool_fingerprints: tuple[int, ...]  # While a file has its fingerprint, it need not be hashed again.
@@ -98,7 +98,7 @@ def task_for(request: AnyRequest, files: Files, tool: Tool | None) -> Task:
 
 
 class Need(Struct, tag=True):
-    """A worker's question for a file. It reads no source itself, so the build knows all that each compile read."""
+    """A worker asks for a file. Workers read no source themselves, so the build knows all that each compile read."""
 
     path: str
 
@@ -107,7 +107,7 @@ class Need(Struct, tag=True):
 
 
 class AreChecked(Struct, tag=True):
-    """A worker's question which of these witnesses no compile has accepted yet."""
+    """A worker asks which of these witnesses no compile has accepted yet."""
 
     witnesses: WitnessesByFile
 

@@ -15,7 +15,7 @@ from shaderlink.compilers.table import traits_of
 from shaderlink.hlsl.slicer.parts import FindUnchecked
 from shaderlink.job import Settings
 from shaderlink.linker.requests import TransformText
-from shaderlink.run.pool import CancelledError, Pool, cpu_count
+from shaderlink.run.pool import CancelledError, Pool, cpu_count, never
 from shaderlink.run.protocol import AnyRequest, Compile
 from shaderlink.run.tool import Tool
 from shaderlink.run.toolchain import Toolchain
@@ -40,7 +40,7 @@ class Span(NamedTuple):
 
 
 class RunInputs(NamedTuple):
-    """What a request is run with. The compiler is the one in its key, even if another has been installed since."""
+    """What a request is run with. `compiler` is the one in the result's key, even if another was installed since."""
 
     compiler: Tool | None
     files: Snapshot
@@ -63,7 +63,7 @@ class Runner:
         self._timeout, self._toolchain = settings.timeout, toolchain
         self._is_in_process, self._kills_on_stop = in_process, kills_on_stop
         self.pool = Pool(settings.jobs or cpu_count())
-        self.spans: list[Span] | None = None  # Set it to a list to record a trace.
+        self.spans: list[Span] | None = None  # Set this to a list to record a trace.
         self._cluster: Cluster | None = None
         if settings.cluster:
             from shaderlink.run.cluster import Cluster
@@ -77,7 +77,7 @@ class Runner:
         return InProcess()
 
     def thread_count(self) -> int:
-        """Enough that a worker never waits while a thread reads the cache."""
+        """The number of threads that keeps every worker busy while other threads read the cache."""
         return 2 * self.pool.size + (self._cluster.capacity() if self._cluster else 0)
 
     def compiler_for(self, request: AnyRequest) -> Tool | None:
@@ -87,7 +87,7 @@ class Runner:
         return (self._toolchain.get_if_installed if can_do_without else self._toolchain.get)(request.compiler)
 
     def call(self, request: AnyRequest, kind: type[T]) -> T:
-        """Run a request that reads no source, and whose answer has no key."""
+        """Run a request that reads no source and belongs to no shader."""
         inputs = RunInputs(self.compiler_for(request), Snapshot(DiskFiles(os.getcwd())), threading.Event(), "")
         return self.run(request, kind, inputs)
 
@@ -107,7 +107,7 @@ class Runner:
         lookup_lock.release()
         with self.pool.worker(stop.is_set) as worker:
             worker.is_retired |= in_new_process
-            worker.is_cancelled = stop.is_set if self._kills_on_stop else bool
+            worker.is_cancelled = stop.is_set if self._kills_on_stop else never
             started = time.perf_counter()
             try:
                 return worker.call(request, kind, files, compiler, self._timeout, find_unchecked)
@@ -116,7 +116,7 @@ class Runner:
                     self.spans.append(Span(label, type(request).__name__, worker.lane, started, time.perf_counter()))
 
     def compile(self, call: Call, paths: list[str], inputs: RunInputs) -> Compiled:
-        """`paths` are those that the call is expected to look up."""
+        """Compile on the cluster if possible, and else here. `paths` are the files to send to the cluster."""
         if self._cluster and traits_of(call).may_run_on_a_cluster:
             if inputs.stop.is_set():
                 raise CancelledError

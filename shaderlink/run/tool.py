@@ -12,7 +12,7 @@ from shaderlink.files import PACKAGE_FOLDER, fingerprint, read_bytes
 
 
 class Tool(NamedTuple):
-    """A compiler's files with their digests, and the fingerprints under which those hold."""
+    """A compiler's files with their digests, and the fingerprints that the files had when they were hashed."""
 
     name: str
     origin: str
@@ -20,7 +20,7 @@ class Tool(NamedTuple):
     digests: tuple[str, ...]
     fingerprints: dict[str, int]
     is_optional: bool = False
-    is_tested: bool = False  # These are the very bytes that shaderlink's own tests run.
+    is_tested: bool = False  # The files are exactly those that shaderlink's own tests run.
     warnings: tuple[str, ...] = ()  # One for each compiler that the search for it passed over.
 
 
@@ -40,7 +40,7 @@ def own_fingerprints() -> dict[str, int]:
 
 @functools.cache
 def own_code() -> Tool:
-    """shaderlink's own source, which stands for the built-in passes and the output writers."""
+    """shaderlink's own source. Its digest is in the keys of passes, links and writers, and in the ledger."""
     fingerprints = own_fingerprints()
     code = b"".join(map(read_bytes, fingerprints)).replace(b"\r\n", b"\n")
     return Tool("shaderlink", "", (), (hashlib.sha256(code).hexdigest(),), fingerprints)

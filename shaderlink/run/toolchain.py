@@ -24,11 +24,14 @@ class Toolchain:
         note: Callable[[str], None] = lambda _: None,
         dxc: Installation | None = None,
     ) -> None:
-        """`warn` hears of each compiler that is passed over, and `note` of one's first use. `dxc` ends the search."""
+        """`warn` is told of each compiler that is passed over, and `note` of a compiler's first use.
+
+        If `dxc` is given, it is used without a search.
+        """
         self._cache, self._warn, self._note, self._dxc = cache, warn, note, dxc
         self._lock = threading.Lock()
         self._found: dict[str, Tool] = {}
-        # What the search came upon first, which differs from the compiler in use if it did not load.
+        # For each compiler, the files that the search found first. If those did not load, others are in use.
         self._first_files: dict[str, tuple[str, ...]] = {}
 
     def _digest(self, path: str, seen: int) -> str:
@@ -54,7 +57,10 @@ class Toolchain:
         )
 
     def _why_unusable(self, tool: Tool) -> str:
-        """Only a success is cached, since the user may install what a library lacks without changing the library."""
+        """Why the compiler does not load, or "" if it does.
+
+        Only a success is cached, since the user may install a missing dependency without changing the compiler's files.
+        """
         if self._cache.get_local(key := key_of("compiler loads", tool.name, tool.digests), bool):
             return ""
         from shaderlink.run.trial_load import why_not_loaded
@@ -64,7 +70,7 @@ class Toolchain:
         return why
 
     def _give_notice_once(self, notice: str, tool: Tool) -> None:
-        """It is no warning, because nothing is wrong, and a build with a warning is never taken for up to date."""
+        """Give the notice as a note. A warning would keep the build from writing its stamp, though nothing is wrong."""
         key = key_of("notice given", tool.name, tool.digests[0])
         if not notice or not self._cache.local or self._cache.get_local(key, bool):
             return
@@ -113,7 +119,7 @@ class Toolchain:
             return False
 
     def has_intact_files(self) -> bool:
-        """Whether the files of the compilers in use are as they were. It is quick, since it searches for no others."""
+        """Whether the files of the compilers in use are unchanged. This is quick, since it searches for no others."""
         return all(all_unchanged(each.fingerprints, each.fingerprints.values()) for each in list(self._found.values()))
 
     def forget_if_changed(self) -> bool:

@@ -15,7 +15,7 @@ _TIMEOUT_SECONDS = 60
 
 
 def why_not_loaded(tool: Tool) -> str:
-    """Returns nothing if the compiler loads."""
+    """Why the compiler does not load, or "" if it does."""
     worker = Worker(lane=0)
     try:
         worker.call(Load(tool.name), bool, Snapshot(DiskFiles(os.getcwd())), tool, _TIMEOUT_SECONDS)

@@ -46,7 +46,8 @@ class WorkerState:
             self._files.clear()
         if len(self._texts) > _KEPT_FILES:
             self._texts.clear()
-        if self._outdated_bytes > _KEPT_OUTDATED_BYTES:  # The slicer still remembers those versions.
+        # The slicer's caches still refer to the old versions of edited files, which pile up in a long-lived worker.
+        if self._outdated_bytes > _KEPT_OUTDATED_BYTES:
             self._outdated_bytes = 0
             slicing.forget_all()
             gc.collect()
