@@ -1,1 +1,1 @@
-"""Bytes by key, on this machine and shared. A fault in a store costs time, never a build."""
+"""Stores bytes by key, on this machine and in a shared cache. A fault in a store costs time, but fails no build."""

@@ -24,7 +24,10 @@ def is_url(location: str) -> bool:
 
 
 def lacks_scheme(location: str) -> bool:
-    """Whether it starts as a host does. Taken for a folder, it would share nothing, and a password would name it."""
+    """Whether the location looks like a URL without its scheme, such as `cache.example.com/shaders`.
+
+    Taken for a folder, it would share nothing, and any password in it would become part of a folder's name.
+    """
     if is_url(location) or _DRIVE.match(location):
         return False
     # `//server/share` is a folder on Windows only.

@@ -1,7 +1,7 @@
-"""What a shared cache has not taken. Two notes in the local cache carry that from one build to the next:
+"""Remembers the uploads that have not reached a shared cache, in two entries of the local cache.
 
-owed    = {key: only_if_missing}    sent by the next build whose own uploads arrive
-refused = {key: seconds since 1970} dropped at that time, and not offered again for a day
+owed    = {key: only_if_missing}     The next build that gets an answer from the shared cache sends these again.
+refused = {key: seconds since 1970}  These were given up at that time, and are not offered again for a day.
 """
 
 from __future__ import annotations
@@ -16,12 +16,12 @@ if TYPE_CHECKING:
     from shaderlink.cache.remote import Remote
 
 _MAX_NOTED = 100_000
-_CATCH_UP_BATCH = 256  # So many entries are held in memory at once.
+_CATCH_UP_BATCH = 256  # This many entries are in memory at once.
 _REFUSAL_SECONDS = 24 * 3600  # The server's settings may have been changed by then.
 
 
 class Backlog:
-    """The entries that one shared cache is owed, and those that it will not have."""
+    """The entries that must still be sent to one shared cache, and those that it has refused."""
 
     def __init__(
         self, remote: Remote, read: Callable[[str], bytes | None], write: Callable[[str, bytes], None]
@@ -40,7 +40,7 @@ class Backlog:
         if time.time() - self._refused.get(key, 0) > _REFUSAL_SECONDS:
             self._remote.upload(key, entry, only_if_missing=True)
 
-    def settle(self) -> None:
+    def flush(self) -> None:
         """Wait for this build's uploads, send what is owed, and note what is left."""
         remote = self._remote
         uploads = remote.flush()

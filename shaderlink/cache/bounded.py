@@ -1,6 +1,6 @@
-"""Calls that are waited for only so long, even if they hang in DNS or on a network drive.
+"""Puts a time limit on calls that could otherwise hang, as in DNS or on a network drive.
 
-They run on daemon threads. An executor's threads would keep the process alive.
+The calls run on daemon threads, because a hung thread of an executor would keep the process from exiting.
 """
 
 from __future__ import annotations
@@ -27,7 +27,7 @@ class _Helper:
 
     def _serve(self) -> None:
         if sys.platform != "win32":
-            # Where DXC is loaded, its handler for SIGPIPE would end the process when a server hangs up on an upload.
+            # A server that hangs up on an upload causes SIGPIPE. If DXC is loaded, its handler would end the process.
             signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGPIPE])
         while function := self.calls.get():
             try:
@@ -45,7 +45,7 @@ class BoundedCalls:
         self._all: list[_Helper] = []
 
     def call(self, function: Callable[[], T]) -> T:
-        """Raises TimeoutError, or what the function raises."""
+        """Return the function's result or raise its exception. Raises TimeoutError if it takes too long."""
         try:
             helper = self._idle.pop()
         except IndexError:

@@ -1,7 +1,7 @@
-"""Holds the container in a stored value to its own digest.
+"""Tests the container in a stored value against the digest in that container's header.
 
-An entry's checksum shows only that it is as its writer left it. The writer's memory or disk may have damaged the shader
-before that, and Direct3D would then refuse it on a player's machine.
+An entry's checksum shows only that the entry is as its writer left it. The writer's memory or disk may have damaged the
+shader before that, and Direct3D would then refuse it on a player's machine.
 """
 
 from __future__ import annotations

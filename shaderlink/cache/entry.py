@@ -52,7 +52,7 @@ def is_whole(key: str, entry: bytes, version: int = FORMAT_VERSION) -> bool:
 
 
 def unseal(key: str, entry: bytes | None, kind: type[T], version: int = FORMAT_VERSION) -> T | None:
-    """None for anything but a whole entry of this key, kind and version."""
+    """The value in an entry. None if the entry is missing or damaged, or is of another key, kind or version."""
     if entry is None or not is_whole(key, entry, version):
         return None
     payload = entry[_PAYLOAD:]

@@ -21,7 +21,7 @@ from shaderlink.files import is_temporary, read_bytes, remove_if_present, write_
 _ENTRY_NAME = re.compile(r"[0-9a-f]{64}")
 _LEFTOVER_AGE = 3600
 _MAX_USAGE_LINES = 1000
-_FILL_AFTER_PRUNING = 0.9  # This leaves room, so that the next build need not prune again.
+_FILL_AFTER_PRUNING = 0.9  # Pruning goes down to this share of the limit, so that the next build need not prune again.
 
 
 class Stored(NamedTuple):
@@ -90,8 +90,8 @@ class FolderStore:
         entries, latest = self.entries(), time.time() + 60
         total, removed = sum(entry.size for entry in entries), []
         if total > limit:
-            # A restored cache may have one mtime throughout, even a future one. Large entries then go first: each is
-            # one compile, whereas the small ones are how the large ones are found.
+            # A cache that CI has restored may have one mtime throughout, even a future one. Large entries then go
+            # first: a large entry is the result of one compile, whereas the small ones are needed to find results.
             for entry in sorted(entries, key=lambda each: (each.used if each.used < latest else 0, -each.size)):
                 if total <= limit * _FILL_AFTER_PRUNING:
                     break
@@ -103,10 +103,11 @@ class FolderStore:
         return removed
 
     def account(self, written: int, limit: int) -> None:
-        """Note what a build added, and prune if that may have passed the limit. It saves a scan on most builds."""
+        """Add a build's bytes to the estimate of the total. Only if that passes the limit is the folder scanned."""
         try:
             total = written + sum(counts := list(map(int, read_bytes(self._usage).split())))
-            if len(counts) > _MAX_USAGE_LINES:  # A count that another build adds meanwhile is lost until the next scan.
+            # The lines are merged into one. A line that another build adds meanwhile is lost until the next scan.
+            if len(counts) > _MAX_USAGE_LINES:
                 write_atomically(self._usage, b"%d\n" % total)
             else:
                 with open(self._usage, "ab") as file:

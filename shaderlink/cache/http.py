@@ -25,26 +25,30 @@ from shaderlink.diagnostics import UsageError
 _FIRST_REQUESTS = 4
 _KEPT_CONNECTIONS = 128
 _CHUNK_BYTES = 2**18
-_PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
-# These answers to a PUT are about the entry: it is too large, or may not be replaced. S3 says the first with 400.
+_TEMPORARY_STATUSES = (408, 429, 500, 502, 503, 504)
+# These answers to a PUT are about the entry: it is too large, or may not be replaced. S3 uses 400 for "too large".
 _REFUSING_STATUSES = (400, 409, 412, 413, 415, 422)
 
 # The URL for a method and a key.
 Locator = Callable[[str, str], SplitResult]
 
-# urllib3 logs each request with its query, which for S3 is the signature. A program's log must not get ours.
+# urllib3 logs each request with its query, which for S3 is the signature. These filters keep our requests out of the
+# log of a program that uses shaderlink.
 for _logger in ("urllib3.connection", "urllib3.connectionpool"):
     logging.getLogger(_logger).addFilter(lambda _: threading.current_thread().name != THREAD_NAME)
 
 
 @functools.cache
 def _tls() -> ssl.SSLContext:
-    """urllib3 would load the system's certificates anew for each connection."""
+    """One context for all connections. Without it, urllib3 would load the system's certificates for each."""
     return ssl.create_default_context()
 
 
 def _as_os_error(error: HTTPError) -> OSError:
-    """A ConnectionError is worth another try. urllib3's own messages are not used, since they may quote the URL."""
+    """Translate urllib3's error. The result is a ConnectionError if the request is worth another try.
+
+    urllib3's own messages are not used, since they may quote a URL with a secret in it.
+    """
     cause = error.args[-1] if isinstance(error, ProtocolError | SSLError) else error.__cause__
     if isinstance(cause, TimeoutError):
         return TimeoutError()
@@ -60,7 +64,7 @@ def _as_os_error(error: HTTPError) -> OSError:
 
 
 def _content_of(response: urllib3.BaseHTTPResponse) -> bytes | None:
-    """None if it is larger than an entry may be. An answer that is cut short raises ProtocolError."""
+    """The response's body, or None if it is too large for an entry. Raises ProtocolError if it is cut short."""
     if (response.length_remaining or 0) > MAX_ENTRY_BYTES:
         return None
     content = bytearray()
@@ -82,7 +86,8 @@ class HttpStore:
         self._slots = threading.Semaphore(_FIRST_REQUESTS)
 
     def _exchange(self, method: str, url: SplitResult, body: bytes | None) -> tuple[int, bytes | None]:
-        # The host is given apart from the path, so it is the one that `require_privacy` saw.
+        # The host is passed apart from the path, so urllib3 cannot read another host out of the URL than the one that
+        # `require_privacy` allowed.
         pool = self._pools.connection_from_host(
             url.hostname, url.port, url.scheme, {"ssl_context": _tls()} if url.scheme == "https" else None
         )
@@ -108,13 +113,13 @@ class HttpStore:
             raise _as_os_error(error) from None
         finally:
             self._slots.release()
-        self._slots.release()
+        self._slots.release()  # This second release adds a slot, since the server has answered.
         if status // 100 == 2:
             return content
         if status == http.HTTPStatus.NOT_FOUND and method != "PUT":
             return None
         answer = f"it answered {method} with status {status}"
-        if status in _PASSING_STATUSES:
+        if status in _TEMPORARY_STATUSES:
             raise ConnectionError(answer)
         if status in _REFUSING_STATUSES and method == "PUT":
             raise RefusedEntryError(answer)
@@ -131,7 +136,7 @@ class HttpStore:
 
 
 def _is_loopback(host: str) -> bool:
-    """A name is not looked up for this, since the answer could be another by the time of the request."""
+    """A host name is not resolved here, since DNS could give another address when the request is sent."""
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

@@ -9,7 +9,7 @@ FORMAT_VERSION = 1
 
 
 def default_folder() -> str:
-    """The folder that platformdirs would give. Importing that takes over half of what a hit may cost."""
+    """The folder that the package `platformdirs` would give. Importing it would make the launcher much slower."""
     if sys.platform == "win32":
         return os.path.join(
             os.environ.get("LOCALAPPDATA") or os.path.expanduser(r"~\AppData\Local"), "shaderlink", "Cache"

@@ -1,4 +1,4 @@
-"""A shared store, behind a guard: every wait is bounded, and a store that keeps failing is left alone for a time."""
+"""Wraps a shared store so that every wait has a limit, and a store that has failed is left alone for a time."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 from urllib.parse import SplitResult, urlsplit
 
 from shaderlink import lookup_lock
@@ -25,7 +25,8 @@ from shaderlink.files import absolute_path
 _UPLOADERS = 16
 _NO_SUCH_KEY = "0" * 64
 _SLOW_ANSWERS_ALLOWED = 3
-_RETRY_DELAYS = (0.1, 0.3, 0.9)  # Seconds, each shortened at random so that threads do not return together.
+# These are seconds. Each is shortened at random, so that threads do not retry together.
+_RETRY_DELAYS = (0.1, 0.3, 0.9)
 _FIRST_REST, _LONGEST_REST = 4.0, 300.0  # Seconds for which a long-lived process leaves a failed store alone.
 
 T = TypeVar("T")
@@ -37,8 +38,8 @@ class Uploads:
 
     has_any_arrived: bool = False
     unsent: dict[str, bool] = field(default_factory=dict)  # The keys that did not arrive, with `only_if_missing`.
-    failed: set[str] = field(default_factory=set)  # Those of them that were sent in vain. The others were held back.
-    refused: set[str] = field(default_factory=set)  # Those of them that the store will never take.
+    failed: set[str] = field(default_factory=set)  # The unsent keys that were tried. The others were never tried.
+    refused: set[str] = field(default_factory=set)  # The unsent keys that the store will never take.
 
     def note_unsent(self, key: str, only_if_missing: bool) -> None:
         self.unsent[key] = only_if_missing and self.unsent.get(key, True)
@@ -49,6 +50,16 @@ class Uploads:
             self.note_unsent(key, only_if_missing)
         self.failed |= later.failed
         self.refused |= later.refused
+
+
+class _Arrived:
+    """The store has taken an entry."""
+
+
+class _Refused(NamedTuple):
+    """The store will never take an entry."""
+
+    why: str
 
 
 def _folder_of(url: SplitResult) -> str:
@@ -91,9 +102,9 @@ def _cause_of(error: Exception) -> str:
 
 
 class Remote:
-    """The shared cache. A failure in it costs a warning, and is a miss."""
+    """The shared cache. A failure in it gives one warning, and counts as a miss."""
 
-    concurrency = 64  # So many look-ups are worth having under way at once.
+    concurrency = 64  # This many requests are worth having under way at once.
 
     def __init__(self, location: str, *, read_only: bool, timeout: float, warn: Callable[[str], None]) -> None:
         self._store, self.name = _open(location, timeout)
@@ -110,7 +121,7 @@ class Remote:
         self._is_read_only = read_only
 
     def _call_with_retries(self, function: Callable[[], T]) -> T:
-        """A time-out is not tried again: the build has already waited as long as it may."""
+        """Try again after a lost connection, but not after a time-out: the build has waited as long as it may."""
         for delay in _RETRY_DELAYS:
             try:
                 return self._call_once(function)
@@ -128,6 +139,7 @@ class Remote:
         return result
 
     def _call(self, function: Callable[[], T], *, is_write: bool) -> T | None:
+        """The function's result. None if the store is out of use, or fails now and is thereby put out of use."""
         if not (self._can_write if is_write else self._can_read):
             return None
         try:
@@ -164,10 +176,10 @@ class Remote:
                 self._take_into_use()
 
     def try_again_if_due(self, *, asks_first: bool = False) -> None:
-        """Use a store that had failed again, if it has rested long enough.
+        """Put a store that has failed back into use, if it has been left alone for long enough.
 
-        With `asks_first` it must first answer a request in the background, so a store that stays dead costs no more
-        waits.
+        With `asks_first` the store must first answer a request in the background, so no caller waits for a store that
+        is still dead.
         """
         with self._lock:
             if not self._has_failed and self._has_answered:
@@ -175,10 +187,8 @@ class Remote:
             if time.monotonic() < self._due:
                 return
             if asks_first and self._has_failed:
-                self._due, self._rest = (
-                    time.monotonic() + self._timeout + self._rest,
-                    min(2 * self._rest, _LONGEST_REST),
-                )
+                self._due = time.monotonic() + self._timeout + self._rest
+                self._rest = min(2 * self._rest, _LONGEST_REST)
                 self._uploader.submit(self._take_into_use_if_it_answers)
             elif not asks_first:
                 self._take_into_use()
@@ -189,35 +199,34 @@ class Remote:
 
     @property
     def is_taking_uploads(self) -> bool:
-        """Whether the store has answered and takes writes. It sends no request, so it never waits."""
+        """Whether the store has answered and takes writes. Asking this sends no request, so it never waits."""
         return self._has_answered and self._can_write
 
-    def _put(self, key: str, entry: bytes) -> str:
-        """Returns why the store will never have this entry, or nothing once it has arrived."""
+    def _put(self, key: str, entry: bytes) -> _Arrived | _Refused:
         if len(entry) > MAX_ENTRY_BYTES:
-            return f"no build would read more than {MAX_ENTRY_BYTES // 2**20} MiB"
+            return _Refused(f"no build would read more than {MAX_ENTRY_BYTES // 2**20} MiB")
         try:
             self._store.put(key, entry)
         except RefusedEntryError as error:
-            return str(error)
-        return ""
+            return _Refused(str(error))
+        return _Arrived()
 
     def _send(self, key: str, entry: bytes, only_if_missing: bool, earlier: Future[None] | None) -> None:
         if earlier:
             earlier.exception()  # Two versions of one key must arrive in order.
         if only_if_missing and self._call(lambda: self._store.has(key), is_write=True):
             return
-        is_sent = self._can_write
-        refusal = self._call(lambda: self._put(key, entry), is_write=True)
+        is_tried = self._can_write
+        answer = self._call(lambda: self._put(key, entry), is_write=True)
         with self._lock:
-            if refusal == "":
+            if isinstance(answer, _Arrived):
                 self._outcome.has_any_arrived = True
                 return
             self._outcome.note_unsent(key, only_if_missing)
-            if is_sent:
-                (self._outcome.refused if refusal else self._outcome.failed).add(key)
-        if refusal:
-            self._warn(f"remote cache {self.name}: an entry is not shared, because {refusal}")
+            if is_tried:
+                (self._outcome.refused if isinstance(answer, _Refused) else self._outcome.failed).add(key)
+        if isinstance(answer, _Refused):
+            self._warn(f"remote cache {self.name}: an entry is not shared, because {answer.why}")
 
     def upload(self, key: str, entry: bytes, *, only_if_missing: bool = False) -> None:
         """Send an entry in the background."""

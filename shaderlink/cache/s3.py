@@ -11,7 +11,8 @@ from shaderlink.cache.http import HttpStore, require_privacy
 from shaderlink.diagnostics import UsageError
 
 _VALIDITY = timedelta(minutes=15)
-# obstore passes over half of a pair without a word, and then asks the instance metadata service.
+# The first variable of each pair needs the second. Without it, obstore would ignore the first in silence, and ask the
+# instance metadata service for credentials.
 _PAIRS = (
     ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"),
     ("AWS_SECRET_ACCESS_KEY", "AWS_ACCESS_KEY_ID"),
@@ -21,7 +22,7 @@ _PAIRS = (
 
 
 def _refuse_half_set_credentials() -> None:
-    """A whole pair of keys comes first, so the other variables do not matter then."""
+    """obstore prefers an access key with its secret, so the other variables do not matter if both are set."""
     if os.environ.get("AWS_ACCESS_KEY_ID") and os.environ.get("AWS_SECRET_ACCESS_KEY"):
         return
     for given, needed in _PAIRS:
@@ -30,7 +31,7 @@ def _refuse_half_set_credentials() -> None:
 
 
 def _require_private_endpoint() -> None:
-    """A signed URL holds the key's id and any session token, and lets whoever reads it make that request."""
+    """Refuse an unencrypted endpoint. A signed URL has the key's id and any session token, and can be replayed."""
     names = ("AWS_ENDPOINT_URL_S3",) if os.environ.get("AWS_ENDPOINT_URL_S3") else ("AWS_ENDPOINT_URL", "AWS_ENDPOINT")
     for name in filter(os.environ.get, names):
         try:
@@ -43,13 +44,14 @@ def _require_private_endpoint() -> None:
 
 
 def _endpoint_option() -> dict[str, Any]:
-    """Before 0.11 obstore ignores this variable, and would have us send a private server's requests to Amazon."""
+    """Pass `AWS_ENDPOINT_URL_S3` on. obstore before 0.11 ignores it, and the requests would then go to Amazon."""
     return {"endpoint": endpoint} if (endpoint := os.environ.get("AWS_ENDPOINT_URL_S3")) else {}
 
 
 def open_s3(url: SplitResult, timeout: float) -> HttpStore:
     """obstore finds the credentials and signs each request. We send it, because obstore would follow a redirect."""
-    if url.username is not None or url.port or url.query:  # To ignore a server that is named there would ask Amazon.
+    # Such a URL seems to name a server. If we ignored that, the requests would go to Amazon instead.
+    if url.username is not None or url.port or url.query:
         raise UsageError(
             "an s3:// cache is only a bucket and a prefix; give the server in AWS_ENDPOINT_URL_S3, the region in "
             "AWS_REGION, and the keys in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
@@ -83,7 +85,7 @@ def open_s3(url: SplitResult, timeout: float) -> HttpStore:
             raise OSError("no credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
         path = "/".join([*filter(None, url.path.split("/")), key])
         signed: SplitResult = urlsplit(obstore.sign(store, method, path, _VALIDITY))  # type: ignore[call-overload]
-        require_privacy(signed)  # obstore has the last word on the endpoint, and knows more spellings of its variables.
+        require_privacy(signed)  # obstore chooses the endpoint, and reads more variables for it than we do.
         return signed
 
     return HttpStore(locate, timeout)

@@ -19,7 +19,7 @@ from shaderlink.files import read_bytes, remove_if_present
 
 COMPILES, COMPILE_SECONDS, SECONDS_SAVED = "compiles", "seconds of compiles", "seconds saved"
 AUDITS, AUDIT_SECONDS = "audits", "seconds of audits"
-# Each of these is followed by a level, or by a cause.
+# These are prefixes of names. A level or a cause follows each.
 HITS, HELD, NOT_SERVED = "hits at level ", "held to level ", "not served: "
 
 _LARGEST_FILE = 2**18
@@ -43,7 +43,7 @@ def _sum_of(path: str) -> Counts:
 
 
 def read_statistics(folder: str) -> Counts:
-    """The greatest count comes first, and a name that was never counted gives 0."""
+    """The counts, with the greatest first. A name that was never counted gives 0."""
     return collections.defaultdict(float, sorted(_sum_of(_path_in(folder)).items(), key=lambda pair: -pair[1]))
 
 
@@ -73,6 +73,7 @@ class Statistics:
             counts, self._unsaved = self._unsaved, {}
         with contextlib.suppress(OSError, UnicodeError):
             if self._path and counts and _append(self._path, counts) > _LARGEST_FILE:
+                # The file has grown large, so its lines are summed into one, without the rarest causes.
                 os.replace(self._path, aside := f"{self._path}.{os.getpid()}")
                 total = _sum_of(aside)
                 causes = sorted((each for each in total if each.startswith((HELD, NOT_SERVED))), key=total.__getitem__)

@@ -1,4 +1,4 @@
-"""The cache: typed values by key, from this machine first and then from the team."""
+"""The cache: typed values by key, from the local store first and then from the shared one."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class Cache:
         self._limit, self._warn = limit, warn
         self._lock = threading.Lock()
         self._written = 0
-        # What a full or read-only disk refused is still good for the rest of this build.
+        # Entries that could not be written, as to a full disk, are kept here for the rest of this process.
         self._unsaved: dict[str, bytes] = {}
         self._unsaved_size = 0
         self.statistics = Statistics(local.folder if local else None)
@@ -62,25 +62,25 @@ class Cache:
                 self._written += len(entry)
 
     def versions(self, key: str, kind: type[T], key_for: Callable[[T], str] | None = None) -> Iterator[T]:
-        """The local value, then the remote one, which is fetched only if the caller goes on to it.
+        """Yield the local value, and then the shared one, which is fetched only if the caller goes on to it.
 
-        `key_for` is for a value that is named after its content. One with another content is passed over, like any that
-        is damaged, and is not copied from one store to the other.
+        `key_for` is for a value whose key is a digest of its content. A value that does not match its key counts as
+        damaged: it is passed over, and is not copied from one store to the other.
         """
 
-        def sound(entry: bytes) -> T | None:
+        def undamaged(entry: bytes) -> T | None:
             value = unseal(key, entry, kind)
             is_damaged = value is None or (key_for and key_for(value) != key) or has_damaged_container(value)
             return None if is_damaged else value
 
         entry = self._read(key)
-        if entry and (local := sound(entry)) is not None:
+        if entry and (local := undamaged(entry)) is not None:
             if self._backlog:
                 self._backlog.offer(key, entry)
             yield local
         else:
             local = None
-        if self.remote and (entry := self.remote.get(key)) and (shared := sound(entry)) is not None:
+        if self.remote and (entry := self.remote.get(key)) and (shared := undamaged(entry)) is not None:
             if local is None:
                 self._write(key, entry)
             yield shared
@@ -98,7 +98,7 @@ class Cache:
         """Wait for uploads and keep to the size limit."""
         self.statistics.save()
         if self._backlog:
-            self._backlog.settle()
+            self._backlog.flush()
         with self._lock:
             written, self._written = self._written, 0
         if self.local and written:
