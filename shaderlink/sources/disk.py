@@ -1,4 +1,4 @@
-"""Source files as a build sees them: found as Windows would find them, read once, and remembered."""
+"""Source files on disk. Paths match in any letter case, as on Windows, and each file is read once and remembered."""
 
 from __future__ import annotations
 
@@ -18,7 +18,8 @@ _CASE_SENSITIVE = sys.platform not in ("win32", "darwin")
 _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.EINVAL)
 
 
-# Where else a build system has a file: the places to look first, and those to look last.
+# Gives the other locations at which a build system such as SCons may have a file: those to try before the path itself,
+# and those to try after it.
 Elsewhere = Callable[[str], tuple[Sequence[str], Sequence[str]]]
 
 
@@ -35,12 +36,12 @@ def _status_of(location: str) -> os.stat_result | None:
 
 
 class DiskFiles:
-    """The files on disk. It lives across builds, and reads again only what changed."""
+    """The files on disk. One instance may serve many builds, and reads a file again only if it has changed."""
 
     def __init__(self, root: str, elsewhere: Elsewhere | None = None) -> None:
         self.root = root
         self._elsewhere = elsewhere
-        self.bytes_read = 0  # A failed look-up counts as a short file.
+        self.bytes_read = 0  # An estimate of the memory in use. A failed look-up counts as a short file.
         self._files: dict[str, File] = {}
         self._listings: dict[str, tuple[int, dict[str, list[str]]]] = {}
 
@@ -55,7 +56,7 @@ class DiskFiles:
         return known
 
     def _spellings(self, folder: str, name: str, fingerprints: Fingerprints) -> list[str]:
-        """The names in a folder that match but for letter case, or the exact one alone."""
+        """The exact name if the folder has it, and otherwise the folder's names that differ only in letter case."""
         listing = self._listings.get(folder)
         if listing is None or not is_unchanged(folder, listing[0]):
             listing = (fingerprint(folder), {})

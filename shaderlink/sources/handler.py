@@ -1,8 +1,8 @@
 """Source files that come from an engine's include handler, and never from the disk.
 
 A handler may keep state, and so give another answer the second time that it is asked for a name. Each call of it is
-therefore a look-up of its own. In the place of a path, that has a *question*: the name as DXC spells it, a NUL, and a
-count.
+therefore a separate look-up. Such a look-up has a *question* instead of a path: the name as DXC spells it, a NUL, and
+the number of times that the name has been asked for.
 """
 
 from __future__ import annotations
@@ -31,7 +31,7 @@ def path_of(looked_up: str) -> str:
 
 
 class HandlerFiles:
-    """The files of one compile. `load` calls the handler, so a Snapshot must see that no question is put twice."""
+    """The files of one compile. Each `look` calls the handler, so use this through a Snapshot, which asks only once."""
 
     root = ""
 

@@ -1,4 +1,4 @@
-"""A folder as something to depend on. `FOLDER/*` stands for the list of its names, and `FOLDER/.` for its presence."""
+"""Lets a result depend on a folder. `FOLDER/*` stands for the list of its names, and `FOLDER/.` for its presence."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ def is_about_a_folder(path: str) -> bool:
 
 
 def folder_digest(root: str, path: str) -> bytes:
-    """It is empty if there is no such folder."""
+    """The digest for a path that ends in `/*` or `/.`. It is empty if there is no such folder."""
     folder = os.path.join(root, path[:-1])
     if path.endswith(PRESENCE):
         return b"present" if os.path.isdir(folder) else b""
@@ -36,5 +36,5 @@ def look_at_folder(root: str, path: str) -> File:
         fingerprints[place] = fingerprint(place)
     if not (digest := folder_digest(root, path)):
         return File(Lookup(path), fingerprints)
-    # The problem is for a compiler, should a source have `#include "folder/*"`.
+    # `problem` is the error that a compiler gets if a source has `#include "folder/*"`.
     return File(Lookup(path, path, digest, problem=f"'{path}' is not a file"), fingerprints)

@@ -12,7 +12,7 @@ from shaderlink.sources.view import File, FileView, Lookup
 
 
 class MemoryFiles:
-    """Files that stand in front of those of another view. Their folders need not exist."""
+    """Files in memory, which hide those of the same path in the view `behind`. Their folders need not exist on disk."""
 
     def __init__(self, files: Mapping[str, bytes], behind: FileView) -> None:
         self.root, self._behind = behind.root, behind
@@ -27,7 +27,7 @@ class MemoryFiles:
         return any(each.startswith(prefix) for each in self._texts) and not os.path.isdir(prefix)
 
     def _look_behind(self, path: str) -> File:
-        """The system cannot follow `..` out of a folder that it does not have, so such steps are dropped."""
+        """Look in the other view. `a/../b` becomes `b` if `a` is only in memory, where the disk cannot follow it."""
         steps: list[str] = []
         for step in path.split("/"):
             if step == ".." and steps and self._is_only_in_memory("/".join(steps)):

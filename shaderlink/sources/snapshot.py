@@ -28,7 +28,7 @@ class Change(NamedTuple):
 
 
 class Snapshot:
-    """The first answer for each path, kept for one build. A file edited meanwhile is seen by the next."""
+    """The first answer for each path, kept for one build. An edit during that build is seen only by the next."""
 
     def __init__(self, sources: FileView) -> None:
         self.id = next(_snapshot_ids)
@@ -48,6 +48,7 @@ class Snapshot:
         return Served(file.lookup.found, file.text.data if file.text else b"", file.identity, file.lookup.problem)
 
     def record(self, paths: Iterable[str]) -> tuple[Lookup, ...]:
+        """The look-ups of one compile, to be stored. Each also says whether an earlier one led to the same file."""
         first_paths: dict[str, str] = {}
         lookups = []
         for path in paths:
@@ -75,6 +76,6 @@ class Snapshot:
         merged: Fingerprints = {}
         for file in list(self.files.values()):
             for location, seen in file.fingerprints.items():
-                # Two fingerprints for one path mean that it changed during the build; then neither holds for all.
+                # Two fingerprints for one path mean that it changed during the build, so neither can be trusted.
                 merged[location] = seen if merged.get(location, seen) == seen else UNTRUSTED
         return merged

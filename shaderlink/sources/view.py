@@ -15,19 +15,19 @@ class Lookup(Struct, frozen=True, array_like=True, gc=False):
     """What came of asking for one path. A failure matters too: a new file there would shadow the one in use."""
 
     path: str
-    found: str = ""  # The path as the file spells it. It is empty if there is no such file.
+    found: str = ""  # The path in the file's own letter case. This is empty if there is no such file.
     digest: bytes = b""
     same_as: str = ""  # An earlier path in the same compile that led to the same file.
     problem: str = ""  # Why the file cannot be read.
 
 
 class File(NamedTuple):
-    """A look-up with its content. It holds for as long as its fingerprints does."""
+    """A look-up with the file's content. It is valid for as long as its fingerprints are unchanged."""
 
     lookup: Lookup
     fingerprints: Fingerprints
     text: SourceText | None = None
-    identity: str = ""  # It is equal for two paths to one file.
+    identity: str = ""  # Two paths to one file have the same identity.
 
 
 class Served(Struct, tag=True):
