@@ -1,1 +1,1 @@
-"""Reads HLSL text just far enough to tell which edits cannot change a compile. What it makes is never compiled."""
+"""Reads HLSL just far enough to tell which edits cannot change a compile, and which code a compile can do without."""

@@ -1,7 +1,10 @@
-"""The unreached declarations that may be the first to use something that is reached.
+"""Finds the unreached declarations that may be the first to use something that is reached.
 
 DXC orders some things by their first use, whether or not the entry point reaches that use. Such a declaration stays in
 the slice, and its witness is in the key. The bodies of the functions that it calls do not matter.
+
+A *root* is the entry point, or a declaration that DXC may emit though nothing uses it. Declarations are given by their
+*place*, which is their index in `Scope.entries`.
 """
 
 from __future__ import annotations

@@ -1,7 +1,8 @@
-"""Tells the initializers that DXC certainly folds to a constant.
+"""Tells which initializers DXC is certain to fold to a constant.
 
-Any other becomes code that runs before the entry point. That changes the order of the instructions in the output, even
-if nothing reads the variable. DXC folds less than one would think: not `sqrt(2)`, `v.x`, `1 / 0` or `-float2(1, 2)`.
+Any other initializer becomes code that runs before the entry point. That changes the order of the instructions in the
+output, even if nothing reads the variable. DXC folds less than one would think: not `sqrt(2)`, `v.x`, `1 / 0` or
+`-float2(1, 2)`.
 """
 
 from __future__ import annotations
@@ -19,11 +20,11 @@ _OPERATORS = frozenset(
 _INTEGERS = ("int", "uint")
 _MAX_NESTING = 8
 
-# What may be known of a named constant, as bits. A divisor is an integer that is not zero.
+# The *facts* that may be known of a named constant, as bits. A divisor is an integer that is not zero.
 IS_SCALAR, IS_INTEGER, IS_DIVISOR = 1, 2, 4
 
-# Tokens are spelled as letters: f a float, n a small integer that is not zero, c another constant, s a scalar type,
-# v a vector type and o an operator.
+# These patterns read an initializer with one letter for each token: f is a float, n a small integer that is not zero, c
+# another constant, s a scalar type, v a vector type and o an operator. So `float2(1.0, -N)` is `v(f,oc)`.
 _INNERMOST = re.compile(r"s?\([fnco/]+\)|\(s\)(?=[fnco(s])")
 _WHOLE = re.compile(r"(?:[{},]|(?:v\([fnco/,]+\)|[fnco/]+)(?![^{},]))+")
 _DIVISION = re.compile(r"(?P<of_a_float>(?<=f)(?<!\)f)(?<!of))?/(?P<divisor>.?)")
@@ -34,11 +35,15 @@ def _letter(token: str) -> str:
         return "s" if SCALAR.fullmatch(token) else "v" if VECTOR.fullmatch(token) else "c"
     if _INTEGER.fullmatch(token):
         return "n" if re.fullmatch(r"[1-9]\d{0,3}[uU]?", token) else "c"
-    return "f" if _FLOAT.fullmatch(token) else "o" if token in _OPERATORS else token if token in "(){},/" else "?"
+    if _FLOAT.fullmatch(token):
+        return "f"
+    if token in _OPERATORS:
+        return "o"
+    return token if token in "(){},/" else "?"
 
 
 def facts_of_constant(type_name: str, initializer: list[str]) -> int:
-    """What holds for a `static const` variable, once its own initializer is folded."""
+    """The facts about a `static const` variable, provided that its own initializer folds."""
     if not SCALAR.fullmatch(type_name):
         return 0
     facts = IS_SCALAR
@@ -50,9 +55,10 @@ def facts_of_constant(type_name: str, initializer: list[str]) -> int:
 
 
 def facts_needed(initializer: list[str], type_name: str) -> list[tuple[str, int]] | None:
-    """What must hold of the names in an initializer for it to fold. None if it may not fold even so.
+    """The facts that the names in an initializer must have for it to fold. None if it may not fold even so.
 
-    `type_name` is empty for an array. Outside braces, a constructor folds only where it is of the variable's own type.
+    `type_name` is the variable's type, and is empty for an array. Outside braces, a constructor folds only if it is of
+    that very type.
     """
     letters = "".join(map(_letter, initializer))
     if initializer[:2] == [type_name, "("] and letters[0] != "s" and NUMERIC.fullmatch(type_name):

@@ -16,7 +16,9 @@ from shaderlink.hlsl.slicer.parts import Kind
 from shaderlink.hlsl.slicer.reader import Reader, Type, UnrecognizedError
 from shaderlink.hlsl.slicer.tokens import names_in
 
-GLOBALS = "$Globals"  # Loose uniforms share this buffer, so each declares and mentions its name.
+# Uniforms outside any `cbuffer` share this buffer. Each counts as declaring and mentioning its name, so that reaching
+# one of them reaches them all.
+GLOBALS = "$Globals"
 UNKNOWN_TYPE = ("?",)
 OPERATOR = "operator"
 
@@ -29,8 +31,9 @@ _PLAIN_DATA_QUALIFIERS = frozenset(
 _PLAIN_FUNCTION_QUALIFIERS = frozenset(
     ["static", "const", "inline", "precise", "row_major", "column_major", "snorm", "unorm", "typename"]
 )
-# These find a prototype in a function's body, whose tokens are joined by line breaks: `float g(float);`,
-# `Box<T> g(float);` and `float (g)(float);`. Later code must agree with it, though it never names that function.
+# `_INNER_PROTOTYPE` finds a prototype in a function's body, such as `float g(float);`, `Box<T> g(float);` or
+# `float (g)(float);`. It reads tokens that are joined by line breaks. A later declaration of `g` must agree with that
+# prototype, even if nothing names the function around it.
 _NOT_A_STATEMENT = rf"(?!(?:{'|'.join(sorted(words.STATEMENTS))})\n)"
 _INNER_PROTOTYPE = re.compile(
     rf"\n{_NOT_A_STATEMENT}(?!template\n)[^\W\d]\w*+\n{_NOT_A_STATEMENT}(?:operator\n|[^\W\d]\w*+\n\(\n)"
@@ -42,19 +45,20 @@ class Form(Struct, frozen=True):
     """What is known of a declaration from its tokens alone."""
 
     kind: Kind
-    noun: str = ""  # Such as `function`. It is empty for what is not recognized, and for what has no name.
-    declares: tuple[str, ...] = ()  # Its own name is the first.
-    holds: tuple[tuple[str, ...], ...] = ()  # For each variable or field in it, the names in that one's type.
+    noun: str = ""  # Such as `function`. The noun is empty for a declaration that is not recognized or has no name.
+    declares: tuple[str, ...] = ()  # The names that it declares. The first is its own.
+    holds: tuple[tuple[str, ...], ...] = ()  # For each variable, field or base in it, the names in that one's type.
     resource: tuple[str, ...] = ()  # The tokens of its type, if it is a resource.
-    needs_facts: tuple[tuple[str, int], ...] = ()  # Its initializers fold only if these hold. See `folding.py`.
-    facts: tuple[tuple[str, int], ...] = ()  # What holds of the constants that it declares.
+    needs_facts: tuple[tuple[str, int], ...] = ()  # What its initializers need in order to fold. See `folding.py`.
+    facts: tuple[tuple[str, int], ...] = ()  # What `folding.py` may assume of the constants that it declares.
     prototypes: tuple[str, ...] = ()  # The functions and structs that it declares and does not define.
-    is_ambient: bool = False  # It can decide whether later code compiles, without being named there.
+    # The declaration can decide whether later code compiles without being named there, as `using namespace x;` can.
+    is_ambient: bool = False
     is_recognized: bool = True
 
 
-def _unless(is_harmless: bool, form: Form) -> Form:
-    """The same form, which stays in every slice unless it is harmless."""
+def _kept_unless(is_harmless: bool, form: Form) -> Form:
+    """The form as it is if `is_harmless`, and otherwise marked to stay in every slice."""
     return form if is_harmless else structs.replace(form, kind=Kind.OTHER)
 
 
@@ -67,11 +71,11 @@ def _template_parameters(reader: Reader) -> tuple[str, ...] | None:
 
 
 def _function_name(reader: Reader) -> str:
-    """Step over the name before a function's parameters. It is empty, and nothing is read, if no function is here."""
+    """Step over a function's name and return it. If no function is here, return "" and stay in place."""
     start, scoped = reader.position, [] if reader.peek() == OPERATOR else reader.scoped_name()
     reader.accept("::")
     if reader.accept(OPERATOR):
-        if reader.peek() == "(":  # It is `operator()`.
+        if reader.peek() == "(":  # These brackets are part of the name `operator()`.
             reader.plain_brackets("(")
         while reader.peek() not in ("(", ";", "{", ""):
             reader.position += 1
@@ -90,7 +94,7 @@ def _function_name(reader: Reader) -> str:
 
 
 def _has_parameters(inside: list[str]) -> bool:
-    """Whether these are a prototype's parameters. In `float x(y);` they may be an initializer."""
+    """Whether the tokens in brackets are surely parameters. In `float x(y);` they may be an initializer."""
     if not inside or inside == ["void"]:
         return True
     (reader := Reader(inside)).attributes()
@@ -116,9 +120,9 @@ def _function(reader: Reader, name: str, *, is_member: bool) -> Form:
     body = reader.brackets("{")
     if not words.ACTS_OUTSIDE.isdisjoint(body) or _INNER_PROTOTYPE.search("\n".join(["", "{", *body, ""])):
         raise UnrecognizedError
-    # DXC numbers local types, and may emit their methods.
+    # A function with a local type stays in every slice: DXC numbers such types, and may emit their methods.
     has_local_type = not {"struct", "class", "union", "enum", "interface"}.isdisjoint(body)
-    return _unless(not has_local_type, Form(Kind.FUNCTION, "function", (name,)))
+    return _kept_unless(not has_local_type, Form(Kind.FUNCTION, "function", (name,)))
 
 
 def _variables(reader: Reader, written: Type) -> Form:
@@ -133,16 +137,18 @@ def _variables(reader: Reader, written: Type) -> Form:
             folds, needed = folds and found is not None, needed + (found or [])
             if {"static", "const"} <= written.qualifiers:
                 facts.append((name, folding.facts_of_constant(whole_type, initializer)))
+    if not (is_resource or has_own_storage):
+        names.append(GLOBALS)
     form = Form(
         Kind.DATA,
         "variable",
-        (*names, *(() if is_resource or has_own_storage else (GLOBALS,))),
+        tuple(names),
         holds=(written.names[1:] if is_resource else written.names,),
         resource=tuple(written.tokens) if is_resource else (),
         needs_facts=tuple(needed),
         facts=tuple(facts),
     )
-    return _unless(folds and written.qualifiers <= _PLAIN_DATA_QUALIFIERS, form)
+    return _kept_unless(folds and written.qualifiers <= _PLAIN_DATA_QUALIFIERS, form)
 
 
 def _function_or_variables(reader: Reader, *, is_member: bool, is_template: bool) -> Form:
@@ -154,9 +160,9 @@ def _function_or_variables(reader: Reader, *, is_member: bool, is_template: bool
         written = reader.type()
     if name := _function_name(reader):
         form = _function(reader, name, is_member=is_member)
-        # Code uses an operator without naming it.
+        # Code uses an operator without naming it, so we cannot tell whether one outside a struct is reached.
         is_found_by_name = name != OPERATOR or is_member
-        return _unless(is_found_by_name and written.qualifiers <= _PLAIN_FUNCTION_QUALIFIERS, form)
+        return _kept_unless(is_found_by_name and written.qualifiers <= _PLAIN_FUNCTION_QUALIFIERS, form)
     if is_template:
         raise UnrecognizedError
     if not is_member:
@@ -177,7 +183,7 @@ def _members(tokens: list[str], *, is_member: bool, depth: int) -> list[Form]:
 
 
 def _buffer(reader: Reader, depth: int) -> Form:
-    """A buffer's members are global variables."""
+    """Read a `cbuffer` or a `tbuffer` from its name on. Its members are global names, so it declares those too."""
     name = reader.name()
     reader.annotations()
     members = [each for each in _members(reader.brackets("{"), is_member=False, depth=depth) if each.declares]
@@ -190,17 +196,17 @@ def _buffer(reader: Reader, depth: int) -> Form:
         holds=tuple(each for member in members for each in member.holds),
         needs_facts=tuple(each for member in members for each in member.needs_facts),
     )
-    return _unless(all(each.kind is Kind.DATA and not each.resource for each in members), form)
+    return _kept_unless(all(each.kind is Kind.DATA and not each.resource for each in members), form)
 
 
 def _record(reader: Reader, parameters: tuple[str, ...] | None, depth: int) -> Form:
-    """A struct, from its name to its closing brace. One without a name declares none."""
+    """Read a struct or a class from its name to its closing brace. An unnamed one declares no name."""
     is_harmless = reader.attributes()
     names = (reader.name(),) if reader.has_name() else ()
     if parameters is not None and reader.peek() == "<":
         reader.angles()
     if names and reader.peek() == ";":
-        return _unless(is_harmless, Form(Kind.TYPE, "struct", names, prototypes=names))
+        return _kept_unless(is_harmless, Form(Kind.TYPE, "struct", names, prototypes=names))
     bases: list[tuple[str, ...]] = []
     while reader.accept("," if bases else ":"):
         bases.append(Type(frozenset(), reader.scoped_name()).names)
@@ -215,7 +221,7 @@ def _record(reader: Reader, parameters: tuple[str, ...] | None, depth: int) -> F
         holds=tuple(tuple(name for name in each if name not in inner) for each in held),
         prototypes=tuple(name for each in members for name in each.prototypes),
     )
-    return _unless(is_harmless and all(each.kind is not Kind.OTHER for each in members), form)
+    return _kept_unless(is_harmless and all(each.kind is not Kind.OTHER for each in members), form)
 
 
 def _record_and_variables(reader: Reader, parameters: tuple[str, ...] | None, *, is_member: bool, depth: int) -> Form:
@@ -280,9 +286,10 @@ def _declaration(reader: Reader, *, is_member: bool = False, depth: int = 0) -> 
     has_default = "=" in reader.tokens[start : reader.position]
     _template_parameters(reader)  # A member template that is defined outside its class template has two lists.
     is_harmless = reader.attributes()
-    match reader.accept(
-        *_RECORDS, "using", *(() if parameters is not None else ("cbuffer", "tbuffer", "enum", "typedef"))
-    ):
+    keywords: tuple[str, ...] = (*_RECORDS, "using")
+    if parameters is None:
+        keywords += ("cbuffer", "tbuffer", "enum", "typedef")  # None of these can be a template.
+    match reader.accept(*keywords):
         case "struct" | "class":
             form = _record_and_variables(reader, parameters, is_member=is_member, depth=depth)
         case "using":
@@ -299,7 +306,7 @@ def _declaration(reader: Reader, *, is_member: bool = False, depth: int = 0) -> 
             raise UnrecognizedError
     if has_default and form.noun != "function":  # A parameter's default may be a type of any kind.
         form = structs.replace(form, holds=(*form.holds, UNKNOWN_TYPE))
-    return _unless(is_harmless, form)
+    return _kept_unless(is_harmless, form)
 
 
 def _namespace(reader: Reader) -> Form:
@@ -324,7 +331,10 @@ def _recognize(tokens: list[str]) -> Form:
 
 
 def _unrecognized(tokens: list[str]) -> Form:
-    """It may declare any name in it. A built-in type counts only where it stands as a new type's name would."""
+    """The form of a declaration that does not fit the grammar, which is taken to declare every name in it.
+
+    The name of a built-in type counts only where a new type's name could stand, as in `typedef float Texture2D;`.
+    """
     names = {each for each in names_in(tokens) - words.KEYWORDS if not words.is_builtin_type(each)}
     if not words.DECLARES_A_TYPE.isdisjoint(tokens):
         pairs = itertools.pairwise(tokens)
@@ -334,7 +344,7 @@ def _unrecognized(tokens: list[str]) -> Form:
 
 
 def form_of(tokens: list[str]) -> Form:
-    """A pragma, alone or inside a declaration, holds for all the code after it."""
+    """The form of one declaration. One with a pragma affects all later code, and stays in every slice."""
     code = [each for each in tokens if each[0] != "#" or each == "#"]
     try:
         form = _recognize(code) if code else Form(Kind.OTHER)

@@ -1,9 +1,11 @@
-"""The declarations whose verdict depends on code further down: the users of templates and of prototypes.
+"""Handles the users of templates and prototypes, for which a later declaration can decide whether they compile.
 
-A call inside a template is resolved when the template is used, so an overload after the template can matter. And
-whether a call to a prototype draws a warning depends on a definition after it. Every such *late* declaration goes
-into one digest, which joins the witness of every user. A digest for each user would take quadratic time, and would save
-few checks.
+A call inside a template is resolved where the template is used, so an overload after the template can matter. And
+whether a call to a prototype draws a warning depends on the definition after it. Such an overload or definition is a
+*late* declaration. All late declarations go into one digest, which becomes part of the witness of every user. A
+separate digest for each user would take quadratic time, and would save few checks.
+
+An *entry* is a declaration or a method, and its *place* is its index in the list of entries.
 """
 
 from __future__ import annotations
@@ -14,7 +16,8 @@ from shaderlink.hlsl.slicer.meanings import USES_CLASS_TEMPLATE, Entry, own_temp
 from shaderlink.hlsl.slicer.parts import WITNESS_SIZE
 from shaderlink.hlsl.slicer.tokens import digest_of
 
-_NEVER_LATE = frozenset({"variable", "buffer", "enum", "namespace", "typedef"})  # A template finds only earlier ones.
+# A template sees a declaration of these kinds only if that comes before the template.
+_NEVER_LATE = frozenset({"variable", "buffer", "enum", "namespace", "typedef"})
 
 
 class LateBinding:
@@ -23,9 +26,10 @@ class LateBinding:
     def __init__(self, entries: list[Entry]) -> None:
         self._entries = entries
         self.users: dict[int, bytes] = {}  # By the place of each user, the digest of the late declarations before it.
-        self.links: set[int] = set()  # Each is a set of templates, as bits, of which one may use another.
-        # A class template is instantiated where it is first used. So a use before a partial specialization decides
-        # that the specialization does not apply, to later code too. Such a use stays in every slice and every check.
+        self.links: set[int] = set()  # Sets of templates, as bit masks. Within a set, one template may use another.
+        # A class template is instantiated where it is first used. If that use comes before a partial specialization,
+        # the specialization does not apply to that instance, even in later code. `pinned` has the places of such uses,
+        # which stay in every slice and every check.
         self.pinned: list[int] = []
         self._digest = b""
         self._watchers: dict[str, int] = {}  # By each name that may be declared late, the templates that mention it.
@@ -62,5 +66,7 @@ class LateBinding:
 
     def witnesses(self) -> Iterator[tuple[int, bytes]]:
         """The whole witness of each user, by its place."""
-        for place, before in self.users.items() if self._digest else ():
+        if not self._digest:
+            return  # There is no late declaration, so the witnesses are whole already.
+        for place, before in self.users.items():
             yield place, digest_of((self._entries[place].witness, before, self._digest))[:WITNESS_SIZE]

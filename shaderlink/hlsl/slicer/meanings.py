@@ -5,7 +5,8 @@ compiles. DXC rejects a shader for an error in code that it never uses, so a dec
 once some compile has accepted its witness.
 
 The work for one segment depends only on what its names meant before it, so shaders share that work even where their
-texts begin differently.
+texts begin differently. A *segment* is a run of preprocessed text from one file. A declaration's *spelling* is a digest
+of how it used macros; see `spelling.py`.
 """
 
 from __future__ import annotations
@@ -27,8 +28,8 @@ from shaderlink.hlsl.slicer.tokens import digest_of
 # A name passes each of these bits on to every declaration that mentions it.
 USES_PROTOTYPE = 1
 USES_CLASS_TEMPLATE = 2
-USES_STATIC_MEMBERS = 4  # It uses a class template that has static members or enumerators, which SPIR-V emits.
-USES_UNKNOWN_TEMPLATE = 8  # It uses a template in code that is not recognized, whose instances may emit anything.
+USES_STATIC_MEMBERS = 4  # A class template that has static members or enumerators, which SPIR-V emits.
+USES_UNKNOWN_TEMPLATE = 8  # A template in code that is not recognized, whose instances may emit anything.
 USES_TESSELLATION_FACTOR = 16
 
 # Templates are told apart by one bit each. Two that get the same bit are taken for one, which only keeps more code.
@@ -42,10 +43,10 @@ class Meaning(Struct, frozen=True, cache_hash=True, gc=False):
     uses: int = 0
     templates: int = 0  # The templates that a use of the name may instantiate.
     facts: int = 0  # What `folding.py` may rely on.
-    has_symbol: bool = False  # It is the name of a variable or a buffer.
-    is_type: bool = False  # It may stand in a type: it is a struct, a typedef, an enum or a namespace.
-    is_record: bool = False  # It is a struct, or another name for one.
-    is_plain: bool = True  # As a type it holds only numbers.
+    has_symbol: bool = False  # The name is that of a variable or a buffer.
+    is_type: bool = False  # The name may stand in a type: it is a struct, a typedef, an enum or a namespace.
+    is_record: bool = False  # The name is a struct, or a typedef of one.
+    is_plain: bool = True  # As a type, the name contains only numbers.
     has_fields: bool = False
 
 
@@ -57,11 +58,11 @@ class Entry(Struct, gc=False, eq=False):
 
     placed: Placed
     digest: bytes  # A digest of its tokens and their spelling.
-    witness: bytes  # If it is late-bound, this still lacks what it needs of the code after it.
+    witness: bytes  # For a user of a template or a prototype, `late_binding.py` adds what it needs of later code.
     seen: bytes  # A digest of what later code can see of it, with the meaning of each name in that.
     uses: int
     templates: int
-    is_root: bool = False  # It may leave a trace in the output even if nothing uses it.
+    is_root: bool = False  # DXC may emit something for this declaration even if nothing uses it.
     is_record: bool = False
 
     @property
@@ -77,7 +78,9 @@ class Seen(NamedTuple):
     templates: int
 
 
-Context = tuple[bytes, ...]  # A digest of the ambient declarations so far, then one of each open namespace.
+# What affects a declaration without being named in it. The first item is a digest of the pragmas, `using` directives
+# and unrecognized code so far. A digest of each open namespace follows.
+Context = tuple[bytes, ...]
 
 
 def template_bit(name: str) -> int:
@@ -85,7 +88,10 @@ def template_bit(name: str) -> int:
 
 
 def own_templates(declaration: Declaration) -> int:
-    """A struct that is defined only later counts as a template, since it may turn out to hold one."""
+    """The bits of the templates that a declaration declares.
+
+    A forward declaration such as `struct Light;` counts as a template, since the struct may turn out to contain one.
+    """
     form = declaration.form
     if not (declaration.is_template or (form.noun == "struct" and form.prototypes == form.declares)):
         return 0
@@ -108,7 +114,7 @@ def _own_uses(declaration: Declaration) -> int:
 
 
 class Bound:
-    """The entries of one segment, and the meanings and the context that it leaves behind."""
+    """The entries of one segment with their names resolved, and the meanings and the context after the segment."""
 
     def __init__(self, spelled: Spelled, context: Context, before: tuple[Meaning | None, ...]) -> None:
         self._meanings = {name: meaning for name, meaning in zip(spelled.names, before, strict=True) if meaning}
@@ -148,7 +154,8 @@ class Bound:
     def _emits_nothing(self, form: Form) -> bool:
         """Whether a variable or a buffer is known to leave no trace in DXIL if nothing uses it."""
         folds = all(self._meanings.get(name, _UNDECLARED).facts & fact for name, fact in form.needs_facts)
-        # LLVM numbers all names that collide from one counter, so an unused pair can rename a pair that is used.
+        # LLVM renames symbols that collide with numbers from one counter. So two unused variables of one name can
+        # change the suffix of a variable that is used.
         collides = any(self._meanings.get(name, _UNDECLARED).has_symbol for name in form.declares if name != GLOBALS)
         return folds and not collides and self._is_plain(form)
 
@@ -165,7 +172,7 @@ class Bound:
                 digest_of((before.digest, seen.digest)),
                 before.uses | seen.uses,
                 before.templates | seen.templates,
-                # We do not know which of two declarations a name refers to.
+                # A name that is declared twice has no facts, as we do not know which declaration a use means.
                 facts.get(name, 0) if before is _UNDECLARED and not entry.is_root else 0,
                 has_symbol=before.has_symbol or form.noun in ("variable", "buffer"),
                 is_type=before.is_type or is_type,
@@ -216,7 +223,7 @@ class Bound:
         if placed.declaration.nesting > 0:
             self.context += (placed.declaration.digest,)
         elif placed.declaration.nesting < 0:
-            entry.is_root |= len(self.context) == 1  # It closes nothing, which is an error.
+            entry.is_root |= len(self.context) == 1  # A `}` that closes nothing must reach DXC, as an error.
             self.context = self.context[:-1] or self.context
 
 

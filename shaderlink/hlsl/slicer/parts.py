@@ -12,22 +12,22 @@ from msgspec import Struct
 WITNESS_SIZE = 16
 
 WitnessesByFile = list[tuple[str, list[bytes]]]  # The files are named by `file_name`.
-FindUnchecked = Callable[[WitnessesByFile], list[bytes]]  # It gives those that no compile has accepted yet.
+FindUnchecked = Callable[[WitnessesByFile], list[bytes]]  # Returns the witnesses that no compile has accepted yet.
 
 
 class Kind(enum.Enum):
     """What a declaration is, as far as that decides which targets can leave it out."""
 
     FUNCTION = enum.auto()
-    TYPE = enum.auto()  # It is nothing but a type, a prototype or a namespace.
-    DATA = enum.auto()  # It has storage: a variable, a resource, a buffer or an enumerator.
-    OTHER = enum.auto()  # It is never left out.
+    TYPE = enum.auto()  # A type, a prototype or a namespace, without storage.
+    DATA = enum.auto()  # A variable, a resource, a buffer or an enumerator.
+    OTHER = enum.auto()  # Anything else, which is never left out.
 
 
 class Span(NamedTuple):
     """The first and last line of a declaration in its source."""
 
-    file: str  # It is spelled as in DXC's messages, and is empty if the declaration runs through several files.
+    file: str  # The path as DXC's messages spell it. It is empty if the declaration runs through several files.
     first: int
     last: int
 
@@ -35,7 +35,7 @@ class Span(NamedTuple):
 class Part(Struct, array_like=True, gc=False):
     """A top-level declaration or a method."""
 
-    label: str  # Such as `function fog`. It is empty for what has no name.
+    label: str  # Such as `function fog`. The label is empty for a declaration without a name.
     digest: bytes  # A short digest of its own code, to say which part has changed.
     witness: bytes
     file: str  # The name under which its witness is stored.
@@ -43,7 +43,8 @@ class Part(Struct, array_like=True, gc=False):
     layout: bytes  # A digest of which lines of its span hold its code.
     route: bytes  # A digest of the includes that led to it.
     is_in_slice: bool
-    is_late_bound: bool  # It is, or uses, a template or a prototype.
+    # The part is or uses a template or a prototype, so code after it can decide whether it compiles.
+    is_late_bound: bool
 
 
 class Include(Struct, array_like=True, gc=False):

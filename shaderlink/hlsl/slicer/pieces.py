@@ -1,7 +1,8 @@
-"""Cuts preprocessed HLSL into its top-level declarations.
+"""Cuts preprocessed HLSL into *pieces*, each of which is one top-level declaration.
 
 A piece ends at a `;` outside braces. It ends at a `}` only if the grammar recognizes a function or a buffer before the
-`{`. So a form that we do not know runs on to the next `;`, and may take other declarations with it, but is never cut.
+`{`. So a declaration that we do not recognize runs on to the next `;`. Its piece may then contain other declarations
+too, but no declaration is ever cut in two.
 """
 
 from __future__ import annotations
@@ -30,7 +31,7 @@ class Piece(NamedTuple):
 
     start: int
     end: int
-    is_complete: bool = True  # It is false if the text ends before the declaration does.
+    is_complete: bool = True  # This is false if the text ends before the declaration does.
 
 
 def end_of_body(text: str, position: int, stop: int) -> int:
@@ -68,7 +69,7 @@ def _declaration_at(text: str, start: int, stop: int) -> Piece:
 
 
 def split(text: str, start: int = 0, stop: int | None = None) -> Iterator[Piece]:
-    """A namespace's head and its closing brace are pieces of their own, and so is a pragma."""
+    """Yield the pieces of the text. `namespace x {`, its closing `}` and a pragma are each a piece of their own."""
     stop = len(text) if stop is None else stop
     position = start
     while (blank := _BLANK.match(text, position, stop)) and (first := blank.end()) < stop:

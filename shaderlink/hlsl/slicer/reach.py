@@ -1,6 +1,7 @@
-"""Which declarations an entry point reaches, judged by their names.
+"""Finds the declarations that an entry point reaches, going by names alone.
 
-A name reaches every declaration of that name, wherever it stands. A method is reached only if its struct is too.
+A name reaches every declaration of that name, wherever it stands. A method is reached only if its struct is too. A
+declaration's *place* is its index in `Scope.entries`.
 """
 
 from __future__ import annotations
@@ -19,7 +20,8 @@ class Reach:
         self._scope = scope
         self.places: set[int] = set()
         self.names: set[str] = set()
-        self._waiting: dict[int, list[int]] = {}  # By a struct that is not reached yet, its methods whose names are.
+        # For each struct that is not reached yet, the methods of it that some reached code names.
+        self._waiting: dict[int, list[int]] = {}
 
     def add(self, places: Iterable[int]) -> set[int]:
         """Add these declarations and all that they need. Returns a copy of the places so far."""

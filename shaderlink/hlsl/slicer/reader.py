@@ -26,7 +26,7 @@ class Type(NamedTuple):
     """A type as it is written, such as `static const Box<float4>`."""
 
     qualifiers: frozenset[str]
-    tokens: list[str]  # These leave out the qualifiers around it.
+    tokens: list[str]  # The type's tokens, without the qualifiers around them.
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -93,7 +93,7 @@ class Reader:
         raise UnrecognizedError
 
     def plain_brackets(self, opener: str) -> list[str]:
-        """Brackets that declare no type. In `void f(struct Ray r)` the parameter would declare `Ray`."""
+        """Like `brackets`, but refuse any that declare a type, as `void f(struct Ray r)` declares `Ray`."""
         return _plain(self.brackets(opener))
 
     def _step(self) -> None:
@@ -141,7 +141,7 @@ class Reader:
         return found
 
     def scoped_name(self) -> list[str]:
-        """Such as `::geometry::Box<float>::Corner`."""
+        """Step over a name such as `::geometry::Box<float>::Corner`, and return its tokens."""
         start = self.position
         self.accept("::")
         while True:

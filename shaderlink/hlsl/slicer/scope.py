@@ -1,4 +1,8 @@
-"""All the declarations of one preprocessed text, each known by its place, and what ties them to each other."""
+"""All the declarations of one preprocessed text, and what ties them to each other.
+
+An *entry* is a declaration or a method, and its *place* is its index in `Scope.entries`. A *segment* is a run of the
+text from one file.
+"""
 
 from __future__ import annotations
 
@@ -15,7 +19,7 @@ from shaderlink.hlsl.slicer.spelling import Spelling
 
 
 class _Index:
-    """The places in one segment that a scope needs, so that it need not look at every entry for every shader."""
+    """Lists the places of each kind in one segment. It is cached, so a Scope need not look at every entry again."""
 
     def __init__(self, bound: Bound) -> None:
         entries = bound.entries
@@ -38,14 +42,16 @@ _index = functools.lru_cache(maxsize=8192)(_Index)
 
 
 class Scope:
-    """Raises UnreadableError if the braces of the text do not balance."""
+    """The entries of one preprocessed text. Raises UnreadableError if its braces do not balance."""
 
     def __init__(self, text: str, spelling: Spelling) -> None:
         self.entries: list[Entry] = []
         self.witnesses: list[bytes] = []
-        self.stretches: list[tuple[str, bytes]] = []  # For each place, the name of its file and the route to that.
+        # For each place, its file's name and a digest of the includes that led there.
+        self.stretches: list[tuple[str, bytes]] = []
         self.declarers: dict[str, list[int]] = collections.defaultdict(list)
-        self.companions: dict[int, tuple[int, ...]] = {}  # What else a text needs for a declaration to stand in it.
+        # For a place in a namespace, the `namespace x {` around it; and for that, its closing `}`.
+        self.companions: dict[int, tuple[int, ...]] = {}
         self.roots: list[int] = []  # These stay in the slice even if nothing uses them, because DXC may emit them.
         self.ambient: list[int] = []  # These can decide whether other code compiles, so every check has them.
         self.records: list[int] = []  # The structs, and the typedefs of structs.
@@ -68,7 +74,7 @@ class Scope:
                 context = bound.context
                 self.layout_files |= spelled.layout_files
                 self._extend(bound, route)
-        self.roots += self._namespaces  # One that is never closed is an error.
+        self.roots += self._namespaces  # A namespace that is never closed must reach DXC, as an error.
         self.late = LateBinding(self.entries)
         for place, witness in self.late.witnesses():
             self.witnesses[place] = witness
@@ -77,7 +83,11 @@ class Scope:
         self.ambient += deciding
 
     def _users_of_hidden_types(self) -> list[int]:
-        """DXC declares `int2` where it is first used, and rejects a later `namespace int2` only after that."""
+        """The places that mention a built-in type whose name some unrecognized code may declare again.
+
+        DXC declares `int2` where it is first used, and rejects a later `namespace int2` only after such a use. So even
+        an unreached use decides whether the shader compiles.
+        """
         if not self._hidden_types:
             return []
         mentions = (each.placed.declaration.mentions for each in self.entries)

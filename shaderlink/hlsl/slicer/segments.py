@@ -1,6 +1,6 @@
-"""Cuts preprocessed text where it moves to another file, and places each declaration in its source.
+"""Cuts preprocessed text into *segments* where it moves to another file, and finds each declaration's source lines.
 
-Shaders share headers, so most segments have been seen before and cost one look-up.
+Shaders share headers, so most segments have been parsed before and come from a cache in memory.
 """
 
 from __future__ import annotations
@@ -32,18 +32,18 @@ class Line(NamedTuple):
 
 
 class Placed(Struct, gc=False, eq=False):
-    """A declaration or a method, with its place in the source."""
+    """A declaration or a method, with the source lines that it came from."""
 
     declaration: Declaration
     label: str
     span: Span
     layout: bytes  # A digest of which lines of its span hold its code.
-    ranges: tuple[tuple[int, int], ...]  # Its offsets in the segment. A struct's leave out those of its methods.
-    owner: int = 0  # For a method, how many places before it its struct stands.
+    ranges: tuple[tuple[int, int], ...]  # Its offsets in the segment's text. A struct's ranges skip its methods.
+    owner: int = 0  # For a method, its index in `Segment.placed` less that of its struct. It is 0 for anything else.
 
 
 class Segment:
-    """The declarations in one stretch of preprocessed text. It is compared by identity, so it is a cheap key."""
+    """The declarations in one segment of preprocessed text. Segments compare by identity, so they are cheap keys."""
 
     def __init__(self, text: str, *, is_last: bool) -> None:
         """Raises UnreadableError if the text ends inside a declaration, unless nothing can follow it."""
@@ -61,8 +61,9 @@ class Segment:
             number, start = number + 1, start + len(line) + 1
         self._starts = [each.start for each in self.lines]
         self.files = tuple(dict.fromkeys(each.file for each in self.lines))
-        # Before an include the preprocessor moves to the line of the directive. If it has written code since its last
-        # marker, it then adds one more line break.
+        # Find the line of the `#include` that may end this segment, which messages name after "In file included from".
+        # The preprocessor moves to that line before it enters the file. If it has written code since its last marker,
+        # it then adds one more line break.
         directive = number - 2 if has_open_line else number - 1
         self.last_line = Span(file, directive, directive)
         self.placed: list[Placed] = []
@@ -93,7 +94,7 @@ class Segment:
 
 
 class Stretch(NamedTuple):
-    """A segment, and a digest of the files through which the preprocessor had come by its end."""
+    """A segment with its *route*: a digest of the names of the files that the preprocessor went through to its end."""
 
     segment: Segment
     route: bytes
@@ -101,14 +102,14 @@ class Stretch(NamedTuple):
 
 @functools.lru_cache(maxsize=4096)
 def spelled_file(marker_name: str) -> str:
-    """A marker spells its file as a C string of UTF-8."""
+    """The path in a `#line` marker, which writes it as a C string of UTF-8."""
     spelled = re.sub(r"\\([0-3][0-7]{2}|.)", lambda each: chr(int(each[1], 8)) if each[1][1:] else each[1], marker_name)
     return spelled.encode("latin-1").decode(errors="replace")
 
 
 @functools.lru_cache(maxsize=4096)
 def _read(text: str, is_last: bool) -> Segment | None:
-    """Read the declarations in a stretch of text. None if it ends inside one."""
+    """Read the declarations in a segment's text. None if the text ends inside a declaration."""
     try:
         return Segment(text, is_last=is_last)
     except UnreadableError:
@@ -116,7 +117,7 @@ def _read(text: str, is_last: bool) -> Segment | None:
 
 
 def stretches_of(text: str) -> Iterator[Stretch]:
-    """Raises UnreadableError if the braces do not balance."""
+    """Cut a whole preprocessed text into segments. Raises UnreadableError if its braces do not balance."""
     cuts, routes, file = [], [b""], None
     for marker in line_markers(text):
         if (is_first_line := marker[1] == "1") or marker[2] != file:
@@ -128,7 +129,11 @@ def stretches_of(text: str) -> Iterator[Stretch]:
     first, last = 0, len(cuts) - 1
     while first < last:
         length = 1
-        while (segment := _read(text[cuts[first] : cuts[stop := min(first + length, last)]], stop == last)) is None:
+        # A declaration may have an `#include` inside it. The segment then grows until it ends between declarations.
+        while True:
+            stop = min(first + length, last)
+            if (segment := _read(text[cuts[first] : cuts[stop]], stop == last)) is not None:
+                break
             if stop == last:
                 raise UnreadableError
             length *= 2

@@ -1,7 +1,8 @@
 """Takes preprocessed HLSL apart into what an entry point reaches and what it does not.
 
-The *slice* is what it reaches, and decides the output's bytes. The rest decides only whether the shader compiles, and
-`meanings.py` gives each such declaration a witness for that.
+The *slice* is what the entry point reaches, and decides the output's bytes. The rest decides only whether the shader
+compiles, and `meanings.py` gives each such declaration a witness for that. A declaration's *place* is its index in
+`Scope.entries`.
 """
 
 from __future__ import annotations
@@ -53,7 +54,10 @@ class Slicer:
 
     @property
     def has_positions(self) -> bool:
-        """Whether line numbers can reach the output, in the name of a template's instance."""
+        """Whether line numbers can reach the output.
+
+        DXC names an unnamed struct after its line, and a template's instance after its arguments.
+        """
         return self.scope.has_template and self.scope.has_unnamed_type
 
     def _part(self, place: int) -> Part:
@@ -95,7 +99,7 @@ class Slicer:
             if declaration.has_empty_body or declaration.reads_differently_twice:
                 return None
             if placed.owner:
-                continue  # It is in the text of its struct.
+                continue  # A method is written out with its struct.
             kept_from = 0
             for method_place, (_, start, end) in enumerate(declaration.methods, start=place + 1):
                 if method_place not in places:

@@ -3,6 +3,8 @@
 DXC drops some warnings for code that comes from a macro. It warns about `if ((a == b))`, and not about
 `if (SAME(a, b))`, though both give the same tokens. So where a line used a macro, the line as it was written counts
 too, with the definitions that decide which of its tokens are arguments. Around an empty body, even the layout counts.
+
+A digest of all that is the declaration's *spelling*. A *segment* is a run of preprocessed text from one file.
 """
 
 from __future__ import annotations
@@ -59,7 +61,10 @@ def _macros_used(names: Iterable[str], definitions: Definitions) -> set[str]:
 
 
 def _may_expand_to_itself(name: str, definitions: Definitions) -> bool:
-    """After `#define min(a, b) min(a, b)`, nothing in a line shows whether it used the macro."""
+    """Whether a use of the macro may leave the text as it was, as after `#define min(a, b) min(a, b)`.
+
+    Comparing a line with its expansion then does not show whether the line used the macro.
+    """
     seen, pending = set[str](), [name]
     while pending:
         for macro in map(_macro, definitions[pending.pop()]):
@@ -71,8 +76,8 @@ def _may_expand_to_itself(name: str, definitions: Definitions) -> bool:
     return False
 
 
-class _Name:
-    """What a line that names a macro may have got from it, under any of its definitions."""
+class _MacroName:
+    """All the definitions of one macro's name. We do not know which is active, so a line may have used any of them."""
 
     def __init__(self, name: str, definitions: Definitions) -> None:
         texts = definitions[name]
@@ -84,7 +89,8 @@ class _Name:
         has_both_forms = len({each.has_parameters for each in macros}) > 1
         self.may_be_unseen = has_both_forms or _may_expand_to_itself(name, definitions)
         # With `#define DO(s) s` beside `#define DO(s) a + 1`, nothing shows which of them `DO(a + 1)` has used. That
-        # takes a call which spells all the tokens that only the second definition has.
+        # can happen only if the call contains every token that is unique to the second definition. `lookalikes` has
+        # those tokens for each such definition.
         counts = collections.Counter(token for each in macros for token in each.own_tokens)
         most = max(each.arguments_used for each in macros)
         self.lookalikes = [
@@ -112,7 +118,7 @@ def _as_written(source: SourceText, first: int, stop: int) -> str:
 
 
 class _Written:
-    """By the index of each line of a segment that used a macro, its tokens as they were written."""
+    """The lines of a segment that used a macro. `tokens` has each one's tokens before preprocessing, by its index."""
 
     def __init__(self, segment: Segment, sources: tuple[SourceText, ...]) -> None:
         self.segment, self.sources = segment, dict(zip(segment.files, sources, strict=True))
@@ -131,9 +137,10 @@ class _Written:
 
 
 class Spelled:
-    """A segment with the spelling of each of its declarations. It is compared by identity, so it is a cheap key.
+    """A segment with the spelling of each of its declarations. These compare by identity, so they are cheap keys.
 
-    A spelling is a digest. It is empty if the declaration's tokens say it all, and `_UNSURE` if its own lines do not.
+    A spelling is empty if the preprocessed tokens alone decide the declaration's warnings. It is `_UNSURE` if not even
+    the declaration's source lines do, and `Spelling.of` then replaces it with a digest of all the sources.
     """
 
     def __init__(self, segment: Segment, spellings: Iterable[bytes]) -> None:
@@ -150,9 +157,14 @@ class Spelled:
 
 
 def _lines_that_used_a_macro(placed: Placed, written: _Written) -> list[str]:
-    """Their tokens as they were written. Each line opens with the amount of code that stands before it."""
+    """The source tokens of the declaration's lines that used a macro.
+
+    Each line opens with a token such as `@12`, which gives the number of characters of code before it.
+    """
+    if not written.tokens:
+        return []
     segment, items, before = written.segment, list[str](), 0
-    for start, end in placed.ranges if written.tokens else ():
+    for start, end in placed.ranges:
         for index in segment.lines_between(start, end):
             if index in written.tokens:
                 items += [f"@{before}", *written.tokens[index]]
@@ -161,7 +173,7 @@ def _lines_that_used_a_macro(placed: Placed, written: _Written) -> list[str]:
     return items
 
 
-def _macros_behind(tokens: Iterable[str], macros: Mapping[str, _Name]) -> list[str]:
+def _macros_behind(tokens: Iterable[str], macros: Mapping[str, _MacroName]) -> list[str]:
     used, new = set[str](), macros.keys() & tokens
     while new:
         used |= new
@@ -169,7 +181,7 @@ def _macros_behind(tokens: Iterable[str], macros: Mapping[str, _Name]) -> list[s
     return sorted(used)
 
 
-def _is_unsure(placed: Placed, items: list[str], used: list[str], macros: Mapping[str, _Name]) -> bool:
+def _is_unsure(placed: Placed, items: list[str], used: list[str], macros: Mapping[str, _MacroName]) -> bool:
     if any(macros[name].may_be_unseen for name in macros.keys() & {*used, *placed.declaration.mentions}):
         return True
     # DXC warns about `if (x) NOP` if the `;` that the macro brings stands on a line of the same number as the `if`.
@@ -180,7 +192,7 @@ def _is_unsure(placed: Placed, items: list[str], used: list[str], macros: Mappin
     return any(all(map(may_hold, tokens)) for name in used for tokens in macros[name].lookalikes)
 
 
-def _spelling_of(placed: Placed, written: _Written, macros: Mapping[str, _Name]) -> bytes:
+def _spelling_of(placed: Placed, written: _Written, macros: Mapping[str, _MacroName]) -> bytes:
     items = _lines_that_used_a_macro(placed, written)
     if _is_unsure(placed, items, used := _macros_behind(items, macros), macros):
         return _UNSURE
@@ -200,7 +212,7 @@ _written = functools.lru_cache(maxsize=4096)(_Written)
 @functools.lru_cache(maxsize=4096)
 def _spelled(written: _Written, definitions: frozenset[tuple[str, tuple[str, ...]]]) -> Spelled:
     by_name = dict(definitions)
-    macros = {name: _Name(name, by_name) for name in by_name}
+    macros = {name: _MacroName(name, by_name) for name in by_name}
     return Spelled(written.segment, (_spelling_of(each, written, macros) for each in written.segment.placed))
 
 
@@ -211,14 +223,14 @@ def _spelled_without_lines(segment: Segment, may_use_a_macro: bool) -> Spelled:
 
 
 @functools.lru_cache(maxsize=4096)
-def _made_sure(spelled: Spelled, all_sources: bytes) -> Spelled:
+def _with_unsure_replaced(spelled: Spelled, all_sources: bytes) -> Spelled:
     sure = copy.copy(spelled)
     sure.spellings = [all_sources if each == _UNSURE else each for each in spelled.spellings]
     return sure
 
 
 class Spelling:
-    """The sources of one shader, and the macros of its command line."""
+    """Finds the spellings of one shader's segments, from its sources and the macros of its command line."""
 
     def __init__(self, sources: Mapping[str, SourceText], defines: Iterable[tuple[str, str]], profile: str) -> None:
         self._sources = sources
@@ -250,7 +262,7 @@ class Spelling:
             spelled = _spelled(written, frozenset((name, self._definitions[name]) for name in used))
         else:
             spelled = _spelled_without_lines(segment, self._may_use_a_macro)
-        return spelled if spelled.is_sure else _made_sure(spelled, self._everything)
+        return spelled if spelled.is_sure else _with_unsure_replaced(spelled, self._everything)
 
 
-CACHES = (_macro, _written, _spelled, _spelled_without_lines, _made_sure)
+CACHES = (_macro, _written, _spelled, _spelled_without_lines, _with_unsure_replaced)

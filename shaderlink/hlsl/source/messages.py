@@ -1,4 +1,8 @@
-"""A compiler's messages: where they point, and the same messages after their lines have moved."""
+"""Finds the source lines that a compiler's messages name, and rewrites the messages after those lines have moved.
+
+A file's *shape* is a digest of it that ignores comments and the amount of white space. A *landmark* identifies a line
+in every file of one shape; see `SourceText.landmark`.
+"""
 
 from __future__ import annotations
 
@@ -20,12 +24,12 @@ _CARET_LINE_FOLLOWS = re.compile(r".*\n[ ~]*\^[ ~]*$", re.MULTILINE)
 class Location(NamedTuple):
     """A place in a source that a message names."""
 
-    file: str  # It is empty if the place is in no file that we know.
+    file: str  # This is empty if the place is in no file that we know.
     line: int
     name_start: int  # Where the file's name starts in the text of the messages.
     start: int  # Where the line number stands in that text.
     end: int
-    is_include: bool  # It is the line of an `#include` that led to the place of a message.
+    is_include: bool  # The line is that of an `#include`, after "In file included from".
 
 
 class Anchor(NamedTuple):
@@ -37,7 +41,7 @@ class Anchor(NamedTuple):
 
 
 def clean_path(path: str) -> str:
-    """Forward slashes and no `.` steps. `..` stays, because it is not lexical after a symbolic link."""
+    """The path with forward slashes and no `.` steps. `..` stays, since `a/..` is not `.` if `a` is a symbolic link."""
     path = path.replace("\\", "/")
     root = "//" if path.startswith("//") else "/" if path.startswith("/") else ""
     return root + "/".join(part for part in path.split("/") if part not in ("", "."))
@@ -72,7 +76,7 @@ def replay(
 ) -> str | None:
     """The messages for files of the same shape as before, or None if a line that they quote has changed.
 
-    For each file that lies elsewhere now, `moved` leads from its old path to its new one as the compiler spells it.
+    `moved` maps the old path of each file that has moved to its new path, as the compiler spells it.
     """
     if anchors is None:
         return None

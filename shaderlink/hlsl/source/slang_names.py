@@ -40,7 +40,7 @@ def restore_names(text: str, exports: Iterable[tuple[tuple[str, ...], bool]]) ->
     for match in _EXPORT.finditer(text):
         *scopes, name = names.get(match[2], ("",))
         if scopes:
-            end = text.index("\n}", match.end()) + 2  # Slang indents all but a function's own braces
+            end = text.index("\n}", match.end()) + 2  # Slang indents all but a function's own braces.
             head, rest = renamed(text[match.start() : match.start(2)]), renamed(text[match.end(2) : end])
             opening = "".join(f"namespace {scope} {{ " for scope in scopes)
             pieces += [renamed(text[position : match.start()]), opening, head, name, rest, "}" * len(scopes)]

@@ -13,8 +13,8 @@ from shaderlink.files import to_utf8
 _COMMENT_OR_LITERAL = re.compile(
     rb"""//(?:[^\n\\]++|\\.?)*+|/\*.*?(?:\*/|\Z)|"(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?""", re.DOTALL
 )
-# Text in which we would not find comments as DXC does, or about which DXC warns. Each pattern opens with a literal,
-# which makes the search fast.
+# These patterns find text in which we would not see comments as DXC does, or about which DXC warns. Each opens with a
+# literal, which makes the search fast.
 _HAZARDS = [
     re.compile(pattern)
     for pattern in (
@@ -50,14 +50,15 @@ class Definition(NamedTuple):
     """One `#define`, whether or not it is active."""
 
     name: str
-    text: str  # It runs from the name to the end, with single spaces.
+    text: str  # The definition from its name to its end, with single spaces.
     first_line: int
     last_line: int
 
 
 def _blank_comment(match: re.Match[bytes]) -> bytes:
     text = match[0]
-    # A block comment's lines stay countable, as continued lines, which is also how a directive sees them.
+    # Each line break in a comment becomes a continued line. That keeps the line numbers, and a directive with a block
+    # comment in it still reads as one line.
     return b" " + b"\\\n" * text.count(b"\n") if text.startswith(b"/") else text
 
 
@@ -82,13 +83,15 @@ class SourceText:
 
     @cached_property
     def lines_that_are_not_utf8(self) -> list[int]:
-        """The lines that have such bytes outside comments."""
-        lines = () if is_utf8(self.utf8) else self._code.split(b"\n")
+        """The numbers of the lines that have bytes outside comments which are not UTF-8."""
+        if is_utf8(self.utf8):
+            return []
+        lines = self._code.split(b"\n")
         return [number for number, line in enumerate(lines, start=1) if not is_utf8(line)]
 
     @cached_property
     def first_line_beyond_ascii(self) -> int | None:
-        """The first line that has another character, or an escape such as `\\u00e9`, outside comments and literals."""
+        """The first line with a non-ASCII character, or an escape such as `\\u00e9`, outside comments and literals."""
         if self.utf8.isascii() and b"\\u" not in self.utf8 and b"\\U" not in self.utf8:
             return None
         code = _COMMENT_OR_LITERAL.sub(lambda each: b"\n" * each[0].count(b"\n"), self._text)
@@ -98,10 +101,11 @@ class SourceText:
     @cached_property
     def doubtful_continuations(self) -> list[int]:
         """The lines of `//` comments that go on only because a character, as in Shift-JIS, ends in a backslash."""
-        found = () if is_utf8(self.utf8) else _COMMENT_OR_LITERAL.finditer(self._text)
+        if is_utf8(self.utf8):
+            return []
         return [
             self._text.count(b"\n", 0, each.start()) + 1
-            for each in found
+            for each in _COMMENT_OR_LITERAL.finditer(self._text)
             if each[0].startswith(b"//")
             and re.search(rb"[\x80-\xff]\\\Z", each[0].partition(b"\n")[0].rstrip())
             and not is_utf8(each[0])
@@ -118,7 +122,7 @@ class SourceText:
 
     @cached_property
     def _messages(self) -> list[bytes]:
-        """Its `#error` and `#warning` lines, which are printed raw, comments and all."""
+        """The `#error` and `#warning` lines. DXC prints them as they are written, so their comments count."""
         return _MESSAGE_DIRECTIVE.findall(self._text)
 
     @cached_property
@@ -133,7 +137,7 @@ class SourceText:
         return self.has_plain_comments and not self._has_in_code(b"push_macro", b"pop_macro", b"poison")
 
     def _has_in_code(self, *texts: bytes) -> bool:
-        """Whether any of them stands outside its comments."""
+        """Whether any of these texts stands outside the file's comments."""
         return any(each in self.utf8 and each in self._code for each in texts)
 
     @cached_property
@@ -227,6 +231,7 @@ class SourceText:
         return frozenset(name.decode(errors="replace").replace("\\", "/") for name in names)
 
     def may_probe_for(self, file_name: str) -> bool:
+        """Whether a `__has_include` in this file may ask for a file of this name."""
         probes = _HAS_INCLUDE.findall(self._code) if b"__has_include" in self.utf8 else []
         return any(not probe or probe.lower().endswith(file_name.encode().lower()) for probe in probes)
 
@@ -248,7 +253,10 @@ class SourceText:
         return landmarks
 
     def landmark(self, line: int) -> bytes | None:
-        """What identifies a line in every file of this shape: its text, and how much code stands before it."""
+        """What identifies a line in every file of the same `shape`: its text, and how much code stands before it.
+
+        None if there is no such line, or if another line has the same landmark.
+        """
         found = self._landmarks[line - 1] if 0 < line <= len(self.lines) else None
         return found if found and self.line_of(found) else None
 
