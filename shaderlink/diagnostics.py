@@ -68,22 +68,22 @@ def listed(noun: str, names: Iterable[str]) -> str:
 
 
 def for_log(text: str) -> str:
-    """Make text safe to print. Names and source lines must not steer a terminal, or command a CI runner."""
-    import re  # The launcher does not need it, and it is slow to import.
+    """Make text safe to print. A file name or a source line must not act as a terminal escape or as a CI command."""
+    import re  # `re` is slow to import, and the launcher does not need it.
 
     text = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
     return re.sub(r"(?m)^(?=[^\S\n]*::)", "| ", re.sub(r"##(?=(?:vso|teamcity)?\[)", "## ", text))
 
 
 def say(text: str, stream: TextIO | None, *, is_trusted: bool = False) -> None:
-    """Print what a build has to say. A reader that has gone, such as `head`, does not stop the build."""
+    """Print text, after `for_log` unless it `is_trusted`. A closed pipe, as after `| head`, is no error."""
     if stream is None:
         return
     try:
         stream.write(text if is_trusted else for_log(text))
         stream.flush()
     except OSError as error:
-        if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows gives the second.
+        if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows gives EINVAL for a closed pipe.
             raise
         os.dup2(nowhere := os.open(os.devnull, os.O_WRONLY), stream.fileno())
         os.close(nowhere)

@@ -30,14 +30,14 @@ else:
 
 
 class FileLock:
-    """Two of these with one path exclude each other, within a process too."""
+    """An exclusive lock on a path. Two instances with the same path exclude each other, even within one process."""
 
     def __init__(self, path: str) -> None:
         self._path = path
         self._descriptor: int | None = None
 
     def try_acquire(self) -> bool:
-        """False if someone else has it. A file that cannot be locked, as in a read-only folder, counts as free."""
+        """False if the lock is taken. A file that cannot be locked, as in a read-only folder, counts as acquired."""
         descriptor = None
         try:
             os.makedirs(os.path.dirname(self._path), exist_ok=True)
@@ -54,5 +54,6 @@ class FileLock:
     def release(self) -> None:
         descriptor, self._descriptor = self._descriptor, None
         if descriptor is not None:
-            _set_locked(descriptor, False)  # Closing alone would leave it to a process that was forked meanwhile.
+            # Closing alone would leave the lock with any process that was forked while we had it.
+            _set_locked(descriptor, False)
             os.close(descriptor)

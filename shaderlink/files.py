@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 PACKAGE_FOLDER = os.path.dirname(os.path.abspath(__file__))
 MAX_SOURCE_BYTES = 64 * 2**20
-# A file system stamps changes with a clock that ticks at most this far apart.
+# A file system's clock ticks at least this often. Two changes within one tick may get the same time stamp.
 CLOCK_TICK_NS = 20_000_000
 _SECOND_NS = 10**9
 _BINARY = getattr(os, "O_BINARY", 0)
@@ -23,7 +23,7 @@ _ENCODINGS = ((codecs.BOM_UTF32_LE, "utf-32"), (codecs.BOM_UTF16_LE, "utf-16"), 
 _temporary_names = itertools.count(int.from_bytes(os.urandom(12)))
 _TEMPORARY_PREFIX, _TEMPORARY_SUFFIX = ".shaderlink-", ".tmp"
 
-# Two values that are not fingerprints of a file.
+# `fingerprint` gives MISSING if there is no such file, and UNTRUSTED if the file could change without that showing.
 MISSING, UNTRUSTED = 0, 1
 
 if sys.platform == "win32":
@@ -51,15 +51,17 @@ else:
 def fingerprint(path: str, *, just_written: bool = False) -> int:
     """A number that differs once the file or folder changes, even if its size and mtime are put back.
 
-    Take it before reading. It is UNTRUSTED while a second change could still get the same time stamp, unless the
-    caller has `just_written` the file and waits out CLOCK_TICK_NS itself.
+    Take the fingerprint before reading the file. It is UNTRUSTED while a second change could still get the same time
+    stamp, unless the caller has `just_written` the file and waits for CLOCK_TICK_NS itself.
     """
     try:
         status = os.stat(path)
     except (OSError, ValueError):
         return MISSING
     changed = _change_time(path, status)
-    window = 2 * _SECOND_NS if changed % _SECOND_NS == 0 else 0 if just_written else CLOCK_TICK_NS
+    window = 0 if just_written else CLOCK_TICK_NS
+    if changed % _SECOND_NS == 0:  # The file system seems to keep only whole seconds, and FAT keeps only even ones.
+        window = 2 * _SECOND_NS
     if not changed or (window and time.time_ns() - changed < window):
         return UNTRUSTED
     return hash((changed, status.st_mtime_ns, status.st_size, status.st_ino))
@@ -94,14 +96,14 @@ def decode(data: bytes) -> str:
 
 
 def to_utf8(data: bytes) -> bytes:
-    """A file with a byte-order mark as UTF-8 without one. Any other file's own bytes."""
+    """Convert a file that has a byte-order mark to UTF-8 without one. Any other file's bytes are returned as is."""
     return data if data.isascii() else decode(data).encode(errors="surrogateescape")
 
 
 def write_atomically(path: str, data: bytes) -> None:
     """Replace a file. A reader sees the old one or the new one, never a part."""
     folder = os.path.dirname(path) or "."
-    # A forked process goes on from the same count as its parent.
+    # The name has the process id too, because a forked process goes on from the same count as its parent.
     temporary = os.path.join(
         folder, f"{_TEMPORARY_PREFIX}{next(_temporary_names):x}{os.getpid():08x}{_TEMPORARY_SUFFIX}"
     )
@@ -142,11 +144,12 @@ def _write(path: str, data: bytes) -> None:
 
 def _replace(source: str, destination: str) -> None:
     # Windows refuses while a game or a virus scanner has the destination open, which is usually brief.
-    for delay in (0.01, 0.05, 0.1, 0.3, 0.5, 1.0) if sys.platform == "win32" else ():
-        try:
-            return os.replace(source, destination)
-        except PermissionError:
-            time.sleep(delay)
+    if sys.platform == "win32":
+        for delay in (0.01, 0.05, 0.1, 0.3, 0.5, 1.0):
+            try:
+                return os.replace(source, destination)
+            except PermissionError:
+                time.sleep(delay)
     return os.replace(source, destination)
 
 
@@ -172,7 +175,7 @@ def absolute_path(path: str) -> str:
 
 
 def relative_as_text(path: str, start: str) -> str:
-    """Make a path relative, with forward slashes and blind to symbolic links. Another drive's stays absolute."""
+    """Make a path relative, with forward slashes, ignoring symbolic links. A path on another drive stays absolute."""
     try:
         return os.path.relpath(path, start).replace(os.sep, "/")
     except ValueError:

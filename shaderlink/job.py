@@ -1,4 +1,4 @@
-"""What to build. These are frozen and hold paths relative to a root, so they mean the same in every checkout."""
+"""Describes what to build. The classes are frozen, and units have relative paths, so they suit every checkout."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ Format = str  # The name of a writer, such as `binary` or `c-header`.
 Convention = Literal["external", "attribute", "visibility"]
 Target = Literal["dxil", "spirv", "dxbc", "msl", "glsl", "essl"]
 EXTENSIONS = {"dxil": ".dxil", "spirv": ".spv", "dxbc": ".dxbc", "msl": ".metal", "glsl": ".glsl", "essl": ".essl"}
-TRANSLATED = ("msl", "glsl", "essl")  # SPIRV-Cross makes these targets of SPIR-V.
+TRANSLATED = ("msl", "glsl", "essl")  # SPIRV-Cross makes these targets from SPIR-V.
 
 
 class Profile(str):
@@ -43,15 +43,15 @@ class Translation(Struct, frozen=True, gc=False):
     """How SPIR-V becomes text."""
 
     language: str
-    version: int  # As SPIRV-Cross counts: 450, or 20100 for MSL 2.1.
+    version: int  # As SPIRV-Cross writes it: 450 for GLSL 4.50, or 20100 for MSL 2.1.
     keeps_bindings: bool
-    slots: tuple[tuple[str, int], ...] = ()  # By a resource's name.
+    slots: tuple[tuple[str, int], ...] = ()  # The slots that the config chooses, by the name of the resource.
     is_for_ios: bool = False
     argument_buffers: bool = False
     fix_depth: bool = False
     flip_y: bool = False
     has_sdl_order: bool = False
-    tier: int = 1  # Of Metal's argument buffers.
+    tier: int = 1  # The tier of Metal's argument buffers.
 
 
 class PassSpec(Struct, frozen=True, gc=False):
@@ -59,7 +59,7 @@ class PassSpec(Struct, frozen=True, gc=False):
 
     name: str
     options: bytes = b"{}"  # JSON
-    code_digest: str = ""  # It is set for a user's pass.
+    code_digest: str = ""  # This is empty for a built-in pass.
     folder: str = "."  # Where a user's pass is looked for.
 
 
@@ -79,7 +79,7 @@ class Shader(Struct, frozen=True, kw_only=True, gc=False, omit_defaults=True, ta
     variant: str = ""
     header_variable: str = ""
     keeps_reflection: bool = False  # A writer needs what `-Qstrip_reflect` takes out of the binary.
-    target: str = "dxil"  # One of Target.
+    target: str = "dxil"  # One of the values of `Target`.
     translation: Translation | None = None
 
     @property
@@ -92,7 +92,11 @@ class Shader(Struct, frozen=True, kw_only=True, gc=False, omit_defaults=True, ta
 
     @property
     def array_name(self) -> str:
-        """`sky.dxil` gives `g_sky_dxil`. A path that loses more than its separators gets a digest, to stay distinct."""
+        """The name of the array in a header: `sky.dxil` gives `g_sky_dxil`.
+
+        If the path has characters other than letters, digits and single separators, a digest of it is appended.
+        Otherwise two such paths could give one name.
+        """
         if self.header_variable:
             return self.header_variable
         name = re.sub(r"[^A-Za-z0-9]+", "_", f"g_{self.id}").rstrip("_")
@@ -102,7 +106,7 @@ class Shader(Struct, frozen=True, kw_only=True, gc=False, omit_defaults=True, ta
 
     @property
     def shadermake_array(self) -> str:
-        """ShaderMake leaves the folder out, and names the platform whatever the extension is."""
+        """The name that ShaderMake gives the array. It has no folder, and ends in the target and not the extension."""
         return re.sub(r"\W", "_", f"g_{self.stem.rpartition('/')[2]}_{self.target}", flags=re.ASCII)
 
     @property
@@ -121,7 +125,7 @@ class Job(Shader, frozen=True, kw_only=True):
     include_dirs: tuple[str, ...] = ()
     slang_args: tuple[str, ...] = ()
     convention: Convention | None = None
-    stated_language: Literal["slang"] | None = None  # It overrules the source's extension.
+    stated_language: Literal["slang"] | None = None  # This overrules the source's extension.
 
     @property
     def language(self) -> Literal["hlsl", "slang", "llvm"]:
@@ -135,7 +139,7 @@ class Job(Shader, frozen=True, kw_only=True):
 class LinkInput(Struct, frozen=True, gc=False):
     """One library of a link: either another unit or a prebuilt file."""
 
-    name: str  # It ends up in the linked output.
+    name: str  # This name ends up in the linked output.
     unit: str = ""  # The id of a job or of a link.
     file: str = ""  # The path of a prebuilt library.
 
@@ -154,14 +158,14 @@ class Link(Shader, frozen=True, kw_only=True):
 class Bundle(Struct, frozen=True, gc=False, omit_defaults=True, tag=True):
     """Many shaders in one file, or in the few files of a user's writer."""
 
-    path: str  # It is relative to the output folder. A writer's files add their suffixes to it.
+    path: str  # The path is relative to the output folder. A writer's files add their suffixes to it.
     kind: Literal["pack", "blob", "blob-header", "writer"]
     members: tuple[str, ...]
     variant: str = ""
     name: str = ""  # A header's variable, or the shader's name for a writer.
     writer: PassSpec | None = None
     suffixes: tuple[str, ...] = ()
-    sorts_keys: bool = True  # Otherwise a blob's keys have the macros in the order of the axes.
+    sorts_keys: bool = True  # If this is false, a blob's keys list the macros in the order of the axes.
 
     @property
     def id(self) -> str:
@@ -199,7 +203,7 @@ class Plan(Struct, frozen=True):
     """All that a config asks for."""
 
     root: str  # The absolute path of the config's folder.
-    units: tuple[Unit, ...]  # Each stands after its members.
+    units: tuple[Unit, ...]  # Each link or bundle comes after the units that it is made of.
     settings: Settings = Settings()
     fingerprints: dict[str, int] = {}  # The fingerprints of the files and folders that the plan came from.
     warnings: tuple[str, ...] = ()
@@ -208,7 +212,7 @@ class Plan(Struct, frozen=True):
 
 
 def members_of(units: Iterable[Unit]) -> set[str]:
-    """The ids of what their links and bundles are made of."""
+    """The ids of the units that the links and bundles among `units` are made of."""
     return {member for unit in units for member in unit.members}
 
 
@@ -223,10 +227,10 @@ def language_of(source: str) -> Literal["hlsl", "slang", "llvm"]:
 
 
 class Artifact(Struct, frozen=True):
-    """A compiled shader, with what the compiler handed over beside it. It is stored by field name."""
+    """A compiled shader, with the compiler's other outputs for it. The cache stores the fields by name."""
 
     binary: bytes = b""
     pdb: bytes = b""
-    reflection: bytes = b""  # What the binary does not tell, such as the STAT part that it was stripped of.
+    reflection: bytes = b""  # Reflection that the binary lacks, such as the STAT part that `-Qstrip_reflect` removed.
     exports: tuple[str, ...] = ()
     extras: tuple[tuple[str, bytes], ...] = ()  # Further files, by name, such as what -Fre asked for.

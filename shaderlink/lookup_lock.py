@@ -1,8 +1,8 @@
 """Lets one thread at a time look a shader up in the cache.
 
-A look-up is Python broken by dozens of short system calls. At each of them, threads that run side by side pass the
-interpreter lock around, which doubles the cost of a restore. So they take this lock in turn, and a thread must
-release it before it waits for anything slow or for another thread.
+Finding a shader there is Python code with dozens of short system calls. At each of those, threads that run side by side
+hand the GIL to each other, which doubles the time that a build from the cache takes. So the threads take this lock in
+turn. A thread must release it before it waits for anything slow, or for another thread.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ import sys
 import threading
 from collections.abc import Iterator
 
-# On Windows a virus scanner holds up every new file, so overlapping them is worth more.
+# On Windows a virus scanner delays every new file, and overlapping those delays saves more than the lock would.
 _IS_WORTHWHILE = sys.platform != "win32"
 
 
