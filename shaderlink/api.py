@@ -22,6 +22,7 @@ def build(
     out: _Path = "build/shaders",
     variant: str | Sequence[str] | None = None,
     cache_dir: _Path | None = None,
+    cache_level: int | None = None,
     remote: str | None = None,
     jobs: int | None = None,
     keep_going: bool = False,
@@ -32,9 +33,8 @@ def build(
     A shader that fails is in the report, whose `ok` is then false. A wrong config or call raises UsageError.
     """
     plan = load_plan(os.fspath(config), variant)
-    settings = resolve_settings(
-        plan.settings, {"cache_dir": cache_dir and os.fspath(cache_dir), "remote": remote, "jobs": jobs}
-    )
+    options = {"cache_dir": cache_dir and os.fspath(cache_dir), "remote": remote, "jobs": jobs}
+    settings = resolve_settings(plan.settings, options | {"cache_level": cache_level})
     with Service(settings, lambda _: None, note=logging.getLogger("shaderlink").warning) as service:
         driver = Driver(service, plan, os.fspath(config), os.fspath(out))
         return driver.build(shard_of(plan.units, shard), keep_going=keep_going)

@@ -106,8 +106,20 @@ if sys.platform != "win32":
 class Session:
     """Compiles shaders through the cache, with workers that stay warm. Any number of threads may share one."""
 
-    def __init__(self, cache_dir: _Path | None = None, remote: str | None = None, jobs: int | None = None) -> None:
-        options = {"cache_dir": cache_dir and os.fspath(cache_dir), "remote": remote, "jobs": jobs}
+    def __init__(
+        self,
+        cache_dir: _Path | None = None,
+        remote: str | None = None,
+        jobs: int | None = None,
+        *,
+        cache_level: int | None = None,
+    ) -> None:
+        options = {
+            "cache_dir": cache_dir and os.fspath(cache_dir),
+            "remote": remote,
+            "jobs": jobs,
+            "cache_level": cache_level,
+        }
         self._settings = _with_fixed_folders(resolve_settings(Settings(), options))
         self._disk_at = functools.lru_cache(maxsize=8)(DiskFiles)
         self._condition = threading.Condition()

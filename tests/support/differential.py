@@ -1,6 +1,6 @@
 """Random edits to generated shader trees, each checked against DXC called directly.
 
-A long run: PYTHONPATH=tests python -m support.differential EDITS [FIRST_SEED]
+A long run: PYTHONPATH=tests python -m support.differential EDITS [FIRST_SEED [LEVEL]]
 """
 
 import collections
@@ -15,9 +15,10 @@ from shaderlink.builder.driver import Driver
 from shaderlink.builder.selection import shard_of
 from shaderlink.config.planner import load_plan
 from shaderlink.job import Job, Link, Settings
+from shaderlink.keys.essence import essence
 from shaderlink.service.service import Service
 
-from support.edits import Generator
+from support.edits import FLAGS, FLAGS_FOR_LEVEL_FOUR, Generator
 from support.oracle import compile_directly, link_directly
 from support.tree import Tree, arguments_of, dxc, run, without_digest
 
@@ -35,7 +36,7 @@ def die(event, arguments):
         if left[0] < 0:
             os.kill(os.getpid(), signal.SIGKILL)
 sys.addaudithook(die)
-shaderlink.build(out="out", jobs=1, keep_going=True, cache_dir=sys.argv[2])
+shaderlink.build(out="out", jobs=1, keep_going=True, cache_dir=sys.argv[2], cache_level=sys.argv[3])
 """
 
 
@@ -82,8 +83,19 @@ class Checker:
         return self.expected[shader.id]
 
     def is_current(self, shader, binary):
-        expected, essence = self.directly(shader), without_digest if isinstance(shader, Job) else code_of
-        return expected.ok and essence(binary) == essence(expected.output)
+        expected = self.directly(shader)
+        if not expected.ok or without_digest(binary) == without_digest(expected.output):
+            return expected.ok
+        if isinstance(shader, Link):
+            return code_of(binary) == code_of(expected.output)
+        if self.service.settings.cache_level < 4 or not {"-Zs", "-Qstrip_debug"}.isdisjoint(shader.args):
+            return False
+        self.tally["equivalents in other bytes"] += 1
+        disassemble = dxc().disassemble if shader.profile.startswith("lib") else None
+        return essence(binary, disassemble) == essence(expected.output, disassemble)
+
+    def is_exact(self, shader):
+        return without_digest(self.tree.output(shader.id)) == without_digest(self.directly(shader).output)
 
     def stale_links_and_packs(self):
         """What must hold after any build, however it ended."""
@@ -98,7 +110,8 @@ class Checker:
     def broken_build(self, random, cache):
         how = random.choice(["stopped", "sharded", "killed"])
         if how == "killed":
-            done = run(sys.executable, "-c", KILLED, random.randrange(6), cache, cwd=self.tree.root, status=None)
+            level = self.service.settings.cache_level
+            done = run(sys.executable, "-c", KILLED, random.randrange(6), cache, level, cwd=self.tree.root, status=None)
             assert done.returncode in (0, -9), done.stderr
             self.tally["builds killed"] += bool(done.returncode)
         else:
@@ -120,6 +133,8 @@ class Checker:
             else not self.is_current(shader, self.tree.output(shader.id))
         ):
             yield "stale bytes", shader.label
+        elif kind == "jobs" and not (has_failed or outcome.equivalent or self.is_exact(shader)):
+            yield "unmarked equivalents", shader.label
         elif kind == "jobs" and UNSET.sub("", expected.messages) != UNSET.sub("", outcome.messages):
             yield "wrong messages", shader.label, expected.messages, outcome.messages
 
@@ -139,25 +154,28 @@ class Checker:
         return report.ok, faults + self.stale_links_and_packs()
 
 
-def run_tree(folder, seed, edits, tally):
-    """Yields each fault."""
-    tree, generator, cache = Tree(folder / "tree"), Generator(seed), str(folder / "cache")
+def run_tree(folder, seed, edits, tally, level=3):
+    """Yields each fault. At level 4, some builds in between are at level 3."""
+    all_flags = FLAGS_FOR_LEVEL_FOUR if level == 4 else FLAGS
+    tree, generator, cache = Tree(folder / "tree"), Generator(seed, all_flags), str(folder / "cache")
     history, service, was_ok, done = [], None, True, 0
     try:
         while done < edits:
             kind, random = "first", generator.random
             if not history:
-                generator = Generator(random.random())  # Until a tree builds.
+                generator = Generator(random.random(), all_flags)  # Until a tree builds.
             elif random.random() < (0.1 if was_ok else 0.7):
                 kind = "revert"
                 generator.restore(random.choice(history[-3:]))
             else:
                 kind = generator.edit()
             done += kind != "first"
-            if service is None or done % 20 == 19:  # A new process, as far as what is remembered goes.
+            wanted = 3 if done % 10 == 7 else level
+            # A new service is a new process, as far as what is remembered goes.
+            if service is None or done % 20 == 19 or service.settings.cache_level != wanted:
                 if service:
                     service.close()
-                service = Service(Settings(cache_dir=cache, jobs=2))
+                service = Service(Settings(cache_dir=cache, jobs=2, cache_level=wanted))
             if random.random() < 0.05:
                 shutil.rmtree(tree.out, ignore_errors=True)
             generator.write(tree)
@@ -180,6 +198,6 @@ if __name__ == "__main__":
     total, first = collections.Counter({"stale bytes": 0, "missed errors": 0}), int([*sys.argv, 0][2])
     for tree_seed in range(first, first + int(sys.argv[1]) // EDITS_PER_TREE):
         with tempfile.TemporaryDirectory() as scratch:
-            for found in run_tree(Path(scratch), tree_seed, EDITS_PER_TREE, total):
+            for found in run_tree(Path(scratch), tree_seed, EDITS_PER_TREE, total, int([*sys.argv, 3, 3][3])):
                 print(found, flush=True)
     print(dict(total))

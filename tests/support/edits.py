@@ -25,6 +25,20 @@ FLAGS = [
     ["-spirv", "-Od"],
     ["-spirv", "-WX"],
 ]
+FLAGS_FOR_LEVEL_FOUR = [
+    [],
+    ["-Od"],
+    ["-auto-binding-space", "1"],
+    ["-Zi"],
+    ["-Zi", "-Qstrip_debug"],
+    ["-Zi", "-Qstrip_debug", "-Od"],
+    ["-Zs", "-WX"],
+    *[["-spirv"]] * 2,
+    ["-spirv", "-fspv-target-env=vulkan1.3", "-fspv-reflect"],
+    ["-spirv", "-fspv-preserve-bindings"],
+    ["-spirv", "-Od"],
+    ["-spirv", "-Zi"],
+]
 SHADERS = {"a": "ps_6_0", "b": "ps_6_0", "c": "vs_6_0", "d": "ps_6_0", "e": "lib_6_3", "k": "lib_6_3"}
 STUBS = {"dim": "DIM", "bright": "BRIGHT"}  # Each defines its macro and includes the code that they share.
 STUBBED = "stubbed.hlsl"
@@ -79,10 +93,10 @@ KINDS = ["comment", "layout", "body", "add"] * 3 + [
 
 
 class Generator:
-    def __init__(self, seed):
-        self.random = random.Random(seed)
+    def __init__(self, seed, all_flags=FLAGS):
+        self.random, self.all_flags = random.Random(seed), all_flags
         self.count = 0
-        self.flags = self.random.choice(FLAGS)
+        self.flags = self.random.choice(all_flags)
         self.files = {HEADERS[0]: list(BASE), HEADERS[1]: ['#pragma once\n#include "base.hlsli"']}
         if self.random.random() < 0.15:
             self.files[HEADERS[0]].insert(3, "#pragma pack_matrix(ORDER)")
@@ -92,6 +106,9 @@ class Generator:
             for _ in range(6):
                 self.files[header].append(self.declaration(header))
         self.files[HEADERS[1]].append(BUFFERS)
+        if all_flags is FLAGS_FOR_LEVEL_FOUR and self.random.random() < 0.7:
+            numbers = iter(range(20, 30))
+            self.files[HEADERS[1]][-1] = re.sub(";", lambda _: f" : register(t{next(numbers)});", BUFFERS)
         for file in [*(f"{name}.hlsl" for name in SHADERS), STUBBED]:
             own = "struct Own { float p; };" if file[0] in "ab" else "struct Own { float p; float q; };"
             items = self.files[file] = [own, '#include "more.hlsli"']
@@ -273,7 +290,7 @@ class Generator:
             if self.files.pop(name, None) is None:
                 self.files[name] = [*self.files[HEADERS[1]], "float shadow() { return 1; }"]
         else:
-            self.flags = choose(FLAGS)
+            self.flags = choose(self.all_flags)
         return kind
 
     def write(self, tree, *, for_dxc=False):

@@ -130,6 +130,14 @@ def side_outputs(root, source, *arguments):
     return found
 
 
+def read_with_pdb_utils(data):
+    """The shader hash and the sources that IDxcPdbUtils2, through which PIX reads, finds in a PDB or a container."""
+    reader = create("54621dfb-f2ce-457e-ae8c-ec355faeec7c", "4315d938-f369-4f93-95a2-252017cc3807")
+    assert call(reader, 3, blob(data)) == 0
+    call(reader, 4, byref(count := c_uint32()))
+    return taken(get(reader, 20)), [taken(get(reader, 5, index)).rstrip(b"\0") for index in range(count.value)]
+
+
 def link_directly(libraries, entry, profile, *arguments):
     linker = create(*LINKER)
     for name, container in libraries.items():
