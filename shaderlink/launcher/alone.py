@@ -33,7 +33,7 @@ def _end_after(seconds: float) -> threading.Timer:
 def _run(words: list[str], folder: str) -> Effects:
     dxc, arguments = take_compiler(words[0], words[1:], folder)
     command, settings = CommandLine(arguments, folder), resolve_settings(Settings(), {"cluster": ""})
-    # A build script that asks for the version hides what is printed, and must not use up the first build's notice.
+    # With the cache, a script that asks for the version would use up a compiler's one-time notice, and hide it.
     with Service(settings, use_cache=not command.has("help", "version"), in_process=True, dxc=dxc) as service:
         for warning in command.warnings:
             service.warn(warning)
@@ -48,13 +48,20 @@ def _run(words: list[str], folder: str) -> Effects:
             timer.cancel()
 
 
+def _current_folder() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:  # It has been removed. A command with absolute paths still works, as it does with `dxc`.
+        return os.curdir
+
+
 def run_alone(words: list[str]) -> Effects:
     """`words` starts with the launcher's own path."""
     gc.disable()
     if sys.platform == "linux":
         os.environ["LC_ALL"] = "C.UTF-8"  # DXC converts paths through the locale.
     try:
-        return _run(words, os.getcwd())
+        return _run(words, _current_folder())
     except ShaderlinkError as error:
         message = str(error)
     except OSError as error:

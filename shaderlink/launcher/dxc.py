@@ -24,10 +24,9 @@ def _from_server() -> Effects | None:
 
 
 def run() -> None:
+    # DXC may run in this process, and Python's own handler would not act on Ctrl-C until DXC returns.
     if _signal.getsignal(_signal.SIGINT) != _signal.SIG_IGN:
-        _signal.signal(
-            _signal.SIGINT, _signal.SIG_DFL
-        )  # DXC may run in this process, where Python would not see Ctrl-C.
+        _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
     for stream in filter(None, (sys.stdout, sys.stderr)):
         stream.reconfigure(errors="backslashreplace", encoding=None if stream.isatty() else "utf-8")  # type: ignore[union-attr]
     if (effects := _from_server()) is None:

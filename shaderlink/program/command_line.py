@@ -14,7 +14,7 @@ from shaderlink.job import Profile
 from shaderlink.program.effects import ProgramError
 from shaderlink.program.named_compiler import is_compiler
 
-# The library rejects these. The last four change a listing, but the program ignores them too, except for SPIR-V.
+# Only the program takes these options; the library rejects them. The last four format a listing, but only for SPIR-V.
 _FOR_THE_PROGRAM = (
     *WITHOUT_EFFECT,
     "Fc",
@@ -91,7 +91,7 @@ class CommandLine:
                 raise ProgramError(f"Argument to '{each.words[0]}' is missing.")
             if each.name in _REFUSED:
                 raise ProgramError(f"shaderlink-dxc does not take {each.words[0]}; call dxc itself for this command")
-        # Only the last input counts. But one after an unknown option may be its value, which a newer DXC knows.
+        # A word after an unknown option may be its value in a newer DXC, so it is an input only if it is a file.
         inputs = [
             (before.name, each)
             for before, each in itertools.pairwise([Argument(None, (), ("",)), *arguments])

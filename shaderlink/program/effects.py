@@ -27,7 +27,7 @@ def _write(path: str, data: bytes) -> None:
 
 
 class Effects:
-    """Its files in the order of writing, what it prints and its exit status."""
+    """The files that a run writes, in their order, with what it prints and its exit status."""
 
     def __init__(self, files: list[tuple[str, bytes]], output: str = "", errors: str = "", status: int = 0) -> None:
         self.files, self.output, self.errors, self.status = files, output, errors, status

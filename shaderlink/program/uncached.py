@@ -36,7 +36,7 @@ The options are those of `dxc -help`. The library of the dxc that is named first
 
 def _run(dxc: Dxc, call: Call, *extra: str) -> tuple[Result, bytes]:
     """The result, and the text that it gives in place of a container."""
-    files = Snapshot(DiskFiles(os.getcwd()))
+    files = Snapshot(DiskFiles(os.curdir))
     result, _ = run_dxc(dxc, call, lambda path: ServedFile(files.serve(path), files.look(path).text), *extra)
     return result, text_of(result)
 

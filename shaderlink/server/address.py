@@ -34,7 +34,7 @@ def _may_hold_dxc(folder: str) -> bool:
 
 
 def _folders_to_search(value: str) -> list[str]:
-    """A relative folder is dropped unless it may matter, or a `.` on PATH would give each folder its own server."""
+    """Drops a relative folder that holds no DXC. Otherwise a `.` on PATH would give each folder its own server."""
     folders = [each.strip('"') for each in value.replace(";", os.pathsep).split(os.pathsep)] if value else []
     relative = [each for each in folders if not (os.path.isabs(each) or each.startswith("$"))]
     if "" in relative and _may_hold_dxc("."):
@@ -75,13 +75,25 @@ def _digest(described: object) -> str:
     return blake2b(ascii(described).encode(), digest_size=10).hexdigest()
 
 
-def place_of(environment: dict[str, str]) -> str:
-    """The file through which the server for this environment and this installation is reached."""
+def _inherited_state() -> object:
+    """What a server inherits besides its variables. In a sandbox, the same path may lead to another file."""
     os.umask(mask := os.umask(0o077))  # The server creates the files of the cache.
-    installation = (PACKAGE_FOLDER, sys.prefix, sys.version)
-    name = (
-        f"{_digest(environment['SHADERLINK_CACHE_DIR'])}-{_digest((sorted(environment.items()), installation, mask))}"
-    )
+    if sys.platform == "win32":
+        return mask
+    import resource
+
+    if resource.getrlimit(resource.RLIMIT_CPU)[0] != resource.RLIM_INFINITY:
+        raise OSError("a limit on CPU time is meant for one compile, and would end a worker that has done many")
+    kinds = (resource.RLIMIT_AS, resource.RLIMIT_DATA, resource.RLIMIT_FSIZE, resource.RLIMIT_STACK)
+    views = [os.stat(each) for each in ("/", "/proc/self/ns/mnt") if os.path.exists(each)]
+    groups = (os.getegid(), sorted(os.getgroups()))
+    return mask, groups, [(each.st_dev, each.st_ino) for each in views], list(map(resource.getrlimit, kinds))
+
+
+def place_of(environment: dict[str, str]) -> str:
+    """The file through which this process reaches its server. Raises OSError if it cannot have one."""
+    identity = (sorted(environment.items()), PACKAGE_FOLDER, sys.prefix, sys.version, _inherited_state())
+    name = f"{_digest(environment['SHADERLINK_CACHE_DIR'])}-{_digest(identity)}"
     return os.path.join(system.private_folder(), name)
 
 

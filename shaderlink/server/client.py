@@ -20,7 +20,7 @@ def connect_at(place: str) -> Channel | None:
         if channel.receive() == [greeting.encode()]:
             return channel
     except SilentError:
-        remove_if_present(place)  # Later clients need not wait for it too. If it wakes, it sees this and ends.
+        remove_if_present(place)  # This spares later clients the wait. If the server wakes, it sees this and ends.
     except GoneError:
         pass
     channel.close()

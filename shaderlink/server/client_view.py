@@ -36,7 +36,7 @@ class Client:
                 raise
 
     def ask(self, *fields: bytes) -> list[bytes]:
-        """A worker may be waiting for the answer, so a client that is slow to give it is left to work by itself."""
+        """Raises GoneError if the client is slow to answer, because a worker that others need may be waiting too."""
         self.send(*fields)
         return self._channel.receive()
 

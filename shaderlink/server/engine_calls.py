@@ -1,4 +1,4 @@
-"""Serves the calls that an engine makes to the stand-in. These are the messages, whose words are made of `wchar_t`s:
+"""Serves the calls that an engine makes to the stand-in. Each word and name in these messages is a `wchar_t` string:
 
     stand-in: "compile 1" library validator interface source word*
     server:   "load" name                       as often as DXC would call the include handler
@@ -6,8 +6,8 @@
     server:   "note" text                       to print, if there is a warning about the cache
     server:   "done" u32:status u32:primary kind_by_index (u32:kind u32:code_page data name)*
 
-The interface is "old without PDB" for a call of the older interfaces that does not take the PDB. For any other call it
-is "current".
+The interface is "old without PDB" if the engine calls IDxcCompiler or IDxcCompiler2 and does not take the PDB, since
+DXC then embeds it. For any other call it is "current".
 """
 
 from __future__ import annotations
@@ -28,6 +28,7 @@ from shaderlink.compilers.dxc.whole_result import ERRORS, Output, WholeResult
 from shaderlink.compilers.result import FAILED
 from shaderlink.diagnostics import BuildError, as_error
 from shaderlink.hlsl.source.text import SourceText
+from shaderlink.run.pool import _CrashError
 from shaderlink.server.channel import as_field
 from shaderlink.server.client_view import Client
 from shaderlink.service.context import Context, Tally
@@ -62,6 +63,16 @@ class Request(NamedTuple):
     words: tuple[str, ...]
 
 
+class _CallWithShape(Call, frozen=True):
+    """A call whose key also has the shape of its source: a digest that ignores comments and layout.
+
+    Engines give many sources one name, or none. With one key for all of them, they would compile one at a time, and
+    the cache would remember only the last few.
+    """
+
+    shape: bytes = b""
+
+
 def read_request(fields: list[bytes]) -> Request:
     library, validator, interface, source, *words = fields
     paths = (each.decode(_WIDE) if sys.platform == "win32" else os.fsdecode(each) for each in (library, validator))
@@ -70,13 +81,17 @@ def read_request(fields: list[bytes]) -> Request:
 
 
 class Texts:
-    """The text that each name had last. Shaders share headers, and comparing one is quicker than scanning it again."""
+    """The texts of earlier requests. Shaders share headers, and comparing one is quicker than scanning it again."""
 
     def __init__(self) -> None:
-        self._by_name: dict[str, SourceText] = {}
+        self._by_name: dict[str | bytes, SourceText] = {}
         self._size = 0
 
-    def of(self, name: str, data: bytes) -> SourceText:
+    def of_source(self, data: bytes) -> SourceText:
+        """Sources may share a name, so each is found by its own bytes."""
+        return self.of(data, data)
+
+    def of(self, name: str | bytes, data: bytes) -> SourceText:
         data = data.removesuffix(b"\0")
         if (text := self._by_name.get(name)) and text.data == data:
             return text
@@ -90,20 +105,23 @@ class Texts:
 
 
 def _can_serve(argument: Argument, arguments: Arguments) -> bool:
+    if argument.words in (("-",), ("/spirv",)):  # To DXC, these name a source: the standard input, and a file.
+        return False
     if argument.option is None:  # The words after an option that we do not know may be its values, or the source.
         return len(argument.words) == 1
     if argument.name == "encoding":
         return argument.values == ("utf8",)
-    if argument.name == "I":  # DXC on Linux drops such a folder, where a build would mend that.
+    if argument.name == "I":  # DXC on Linux drops a folder whose name is not ASCII, but our workers would search it.
         return sys.platform == "win32" or "".join(argument.values).isascii()
     if argument.name in _KIND_NAMED_BY:
         return argument.name in ("Fo", "Fe") or not arguments.is_spirv  # DXC rejects the others for SPIR-V.
-    # A refused option gives no shader. DXC asks for an option's file in its own time, and not when it preprocesses.
+    # An option that a config refuses gives no shader. A file that an option names is not loaded by the preprocessor, so
+    # the handler would get that call out of order.
     return argument.name in ("T", "E", "Fd") or not (argument.option.refusal or argument.option.reads == "file")
 
 
-def _call_for(words: tuple[str, ...]) -> tuple[Call, dict[int, str]]:
-    """The call, and by their kinds the names that its outputs are to get."""
+def _call_for(words: tuple[str, ...], source: SourceText) -> tuple[Call, dict[int, str]]:
+    """The call, and for each kind of output the name that the arguments give it."""
     arguments = parse("", words)
     for each in arguments.items:
         if each.lacks_values or not each.words[0] or not _can_serve(each, arguments):
@@ -120,7 +138,10 @@ def _call_for(words: tuple[str, ...]) -> tuple[Call, dict[int, str]]:
         word for each in arguments.items if not each.is_input and each.name not in left_out for word in each.words
     )
     names = {_KIND_NAMED_BY[each.name]: each.values[0] for each in arguments.items if each.name in _KIND_NAMED_BY}
-    return Call("dxc", sources[0], profiles[0], entries[0], (), arguments.values("I"), kept, purpose="engine"), names
+    call = _CallWithShape(
+        "dxc", sources[0], profiles[0], entries[0], (), arguments.values("I"), kept, None, "engine", source.shape
+    )
+    return call, names
 
 
 def _fields_of(result: WholeResult, status: int = 0) -> list[bytes]:
@@ -140,16 +161,18 @@ def _compile(service: Service, request: Request, client: Client, texts: Texts) -
         answer = client.ask(b"load", name.encode(_WIDE))
         return texts.of(name, answer[1]) if answer[0] == b"file" else None
 
-    arguments = parse("", request.words)
+    arguments, source = parse("", request.words), texts.of_source(request.source)
     embeds_pdb = request.may_embed_pdb and arguments.has("Zi") and not arguments.has("Qembed_debug", "Qstrip_debug")
-    call, names = _call_for((*request.words, "-Qembed_debug") if embeds_pdb else request.words)
-    files, tally = Snapshot(HandlerFiles(texts.of(call.source, request.source), load)), Tally()
+    call, names = _call_for((*request.words, "-Qembed_debug") if embeds_pdb else request.words, source)
+    files, tally = Snapshot(HandlerFiles(source, load)), Tally()
     try:
         artifact = service.steps(Context(call.source, files, client.is_gone), tally).compile(call)
     except CompileError:
-        return None  # No failure is cached, so the real library may as well give its own.
-    except BuildError as error:  # The real library would crash the engine, or never return.
+        return None  # Failures are not cached, and the real library gives exactly the result that the engine expects.
+    except _CrashError as error:  # The real library would crash the engine, or never return.
         return _failure(error)
+    except BuildError:
+        raise _NotServedError("shaderlink met an error of its own") from None
     result = msgspec.msgpack.decode(artifact.binary, type=WholeResult)
     if result.place_of_messages is None:
         raise _NotServedError("its messages are not one piece of UTF-8")

@@ -5,6 +5,8 @@ from __future__ import annotations
 import contextlib
 import operator
 import os
+import signal
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 
 IDLE_SECONDS = 600
 _CHECK_SECONDS = 0.5
+_DESCRIPTORS_WANTED = 8192  # Each client takes two, and macOS starts a process with 256.
 _WHAT_AN_EDIT_CHANGES = operator.attrgetter("st_size", "st_mtime_ns", "st_ctime_ns")
 
 
@@ -31,7 +34,7 @@ def _identity_of(path: str) -> tuple[int, int] | None:
 
 
 def _state_of_code(folder: str) -> list[object]:
-    """This runs for every client. On Windows a listing has these figures, where `os.stat` would open each file."""
+    """The sizes and times of our source files. It uses `scandir`, since on Windows `os.stat` would open each file."""
     state: list[object] = []
     with contextlib.suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
@@ -94,7 +97,7 @@ class _Server:
             figures = (os.getpid(), time.monotonic() - self._started, self._answered, self._under_way)
             client.send(b"done", *(b"%d" % each for each in figures))
         elif request == [b"stop"]:
-            client.is_waiting = True  # It waits until the connection ends with this process.
+            client.is_waiting = True  # The client waits for the connection to close, which shows that we have ended.
             self._begin_to_end()
         else:
             with self._working_for(client):
@@ -135,7 +138,24 @@ class _Server:
             self._requests.close()
 
 
+def _undo_first_clients_settings() -> None:
+    """An engine may start us from a thread that is pinned to one core, and that blocks or ignores signals."""
+    if sys.platform == "win32":
+        return
+    import resource
+
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    for each in (signal.SIGTERM, signal.SIGCHLD):  # If SIGCHLD is ignored, we cannot learn how a worker has ended.
+        signal.signal(each, signal.SIG_DFL)
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _DESCRIPTORS_WANTED)), hard))
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError):  # The kernel keeps us to the cores that our container has.
+            os.sched_setaffinity(0, range(os.sysconf("SC_NPROCESSORS_CONF")))
+
+
 def serve(place: str) -> NoReturn:
+    _undo_first_clients_settings()
     server = _Server(place)
     try:
         server.run()

@@ -30,16 +30,18 @@ from shaderlink.sources.disk import DiskFiles
 from shaderlink.sources.snapshot import Snapshot
 
 YOURSELF = [b"yourself"]
+_PATHS_OF_THE_OWN_PROCESS = ("/proc/self/", "/proc/thread-self/", "/dev/fd/", "/dev/std")
 _MOST_SERVICES = 3
 _MOST_FOLDERS = 16
 _MOST_BYTES_READ = 32 * 2**20  # What is worked out from a source takes several times its size.
 
 
 class _Warm:
-    """A service for one compiler, and what it has to say to whichever client is answered next."""
+    """A service for one compiler. Its warnings and notes go to whichever client is answered next."""
 
     def __init__(self, dxc: Installation | None) -> None:
         self.users = 0
+        self._beginning = threading.Lock()
         self._notes: collections.deque[str] = collections.deque()
         self.service = Service(
             resolve_settings(Settings(), {"cluster": ""}),
@@ -51,6 +53,13 @@ class _Warm:
 
     def _note(self, kind: str, message: str) -> None:
         self._notes.append(for_log(f"shaderlink: {kind}: {message}\n"))
+
+    def begin_request(self) -> None:
+        # Builds copy their DXC into place again and again. A process that has a library loaded crashes once that file
+        # has been written over, even with the same bytes.
+        with self._beginning:
+            if self.service.begin_build():
+                self.service.runner.pool.retire_workers()
 
     def finish_request(self, *warnings: str) -> str:
         """Returns what the client is to print. All is saved first, since a CI job may end with this client."""
@@ -65,13 +74,18 @@ class _Warm:
         return "".join(said)
 
 
+def _may_differ_for_the_client(files: Snapshot) -> bool:
+    """A path such as `/proc/self/cwd` leads elsewhere in the server, which may also have run out of descriptors."""
+    return any(path.startswith(_PATHS_OF_THE_OWN_PROCESS) or file.lookup.problem for path, file in files.files.items())
+
+
 class Requests:
     """Any number of threads may call it."""
 
     def __init__(self) -> None:
         gc.set_threshold(100_000)  # Imports make many objects that stay, and requests make few cycles.
         self._lock = threading.Lock()
-        self._warm: dict[tuple[str, ...], _Warm] = {}  # By the files of a named compiler. The last was used last.
+        self._warm: dict[tuple[str, ...], _Warm] = {}  # By the compiler's files, in the order of last use.
         self._disks: dict[str, DiskFiles] = {}
         self._texts = engine_calls.Texts()
 
@@ -84,7 +98,7 @@ class Requests:
             for unused in [key for key in list(self._warm)[:-_MOST_SERVICES] if not self._warm[key].users]:
                 self._warm.pop(unused).service.close()
         try:
-            warm.service.begin_build()
+            warm.begin_request()
             yield warm
         finally:
             with self._lock:
@@ -107,6 +121,8 @@ class Requests:
         with self._borrowed(dxc) as warm:
             context = Context(command.source, self._files_in(folder), client.is_gone)
             effects = compile_command(warm.service, command, context)
+            if _may_differ_for_the_client(context.files):
+                return YOURSELF
             effects.errors = warm.finish_request(*command.warnings) + effects.errors
         return [b"done", *effects.as_fields()]
 

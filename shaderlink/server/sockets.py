@@ -36,11 +36,12 @@ class Connection:
 
     def __init__(self, socket: _socket.socket) -> None:
         self._socket = socket
-        # A second object has its own time limit, so that one thread can write while another reads.
+        # A time limit belongs to a socket object. One thread may write while another reads, so each has its own object.
         self._writer = _socket.socket(fileno=os.dup(socket.fileno()))
 
     def read(self, patience: float | None) -> bytes:
-        self._socket.settimeout(patience or 10**9)  # Without any limit, the socket would block for the writer too.
+        # A limit of None would switch the socket to blocking, and the writer's limit would then no longer hold.
+        self._socket.settimeout(patience or 10**9)
         return self._socket.recv(_READ_SIZE)
 
     def write(self, data: bytes, patience: float) -> None:

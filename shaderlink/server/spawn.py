@@ -18,7 +18,7 @@ _POLL_SECONDS = 0.01
 
 
 def _start_detached(place: str, environment: dict[str, str]) -> subprocess.Popen[bytes]:
-    """It gets none of our pipes, locks, folders or signals, so a build never waits for it or ends it by accident."""
+    """The server gets none of our pipes, locks, folders or signals, so no build waits for it or kills it."""
     command, nothing = [sys.executable, "-P", START_SCRIPT, "serve", place], subprocess.DEVNULL
 
     def start(*, flags: int = 0) -> subprocess.Popen[bytes]:

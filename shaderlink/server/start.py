@@ -1,4 +1,4 @@
-"""Runs a server, or tells the stand-in where one is. As a script, it can use the very shaderlink that it is part of."""
+"""Runs a server, or tells the stand-in where one is. Being a script, it imports the shaderlink that it lies in."""
 
 import os
 import sys

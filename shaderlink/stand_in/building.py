@@ -42,7 +42,7 @@ def _c_compiler(is_for_windows: bool) -> list[str]:
 
 
 def _command(name: str, is_for_windows: bool) -> list[str]:
-    """It runs in a folder that has `installation.h`, and writes the stand-in there."""
+    """The command is to run in a folder that has `installation.h`, and writes the stand-in there."""
     compiler, here = _c_compiler(is_for_windows), os.path.dirname(os.path.abspath(__file__))
     sources = [os.path.join(here, each) for each in (*_SOURCES, "windows.c" if is_for_windows else "posix.c")]
     if os.path.basename(compiler[0]).lower().removesuffix(".exe") in ("cl", "clang-cl"):
@@ -62,7 +62,11 @@ def _literal(text: str, *, is_wide: bool) -> str:
     return ('L"' if is_wide else '"') + "".join(f"\\x{each:x}" for each in units) + '"'
 
 
-def _compile(name: str, real_name: str, validator_name: str, is_for_windows: bool) -> bytes:
+def _architecture_of(path: str) -> str:
+    return header.architecture if (header := read_executable(path)) else "an unknown architecture"
+
+
+def _compile(name: str, real_name: str, validator_name: str, is_for_windows: bool, architecture: str) -> bytes:
     paths = {
         "PYTHON": sys.executable,
         "START_SCRIPT": START_SCRIPT,
@@ -80,6 +84,8 @@ def _compile(name: str, real_name: str, validator_name: str, is_for_windows: boo
         done = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False)
         if done.returncode or not os.path.isfile(built := os.path.join(folder, name)):
             raise UsageError(f"{command[0]} could not build the stand-in:\n{decode(done.stdout)}")
+        if (found := _architecture_of(built)) != architecture:
+            raise UsageError(f"{command[0]} builds for {found}, but {name} is for {architecture}; name another in CC")
         return read_bytes(built)
 
 
@@ -111,8 +117,8 @@ def build_stand_in(library: str, out: str) -> list[str]:
     stem, dot, suffixes = name.partition(".")
     real_name = f"{stem}-real{dot}{suffixes}"
     validator_name = "dxil.dll" if is_for_windows else "libdxil.dylib" if sys.platform == "darwin" else "libdxil.so"
-    stand_in = _compile(name, real_name, validator_name, is_for_windows)
+    stand_in = _compile(name, real_name, validator_name, is_for_windows, _architecture_of(real))
     others = [_put(os.path.join(out, real_name), read_bytes(real))]
     if os.path.isfile(validator := os.path.join(os.path.dirname(real), validator_name)):
         others.append(_put(os.path.join(out, validator_name), read_bytes(validator)))
-    return [_put(os.path.join(out, name), stand_in), *others]  # It goes last, since it may replace the real library.
+    return [_put(os.path.join(out, name), stand_in), *others]  # Written last, as it may replace the real one.

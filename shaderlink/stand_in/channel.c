@@ -7,9 +7,9 @@
 
 #define LARGEST_MESSAGE (1u << 30)
 #define MOST_KEPT 64
-#define SECONDS_BETWEEN_TRIES 30 /* Where no server can be had, trying for each compile would cost more than it. */
+#define SECONDS_BETWEEN_TRIES 30 /* A vain try to start a server costs more than a compile, so tries are rare. */
 
-/* The lock guards all of these. They hold for one `process_state`. */
+/* The lock guards these variables. They start afresh whenever `process_state` changes. */
 static uint64_t state;
 static char address[1024]; /* The name to connect to, a line break, and the word that the server greets with. */
 static Connection kept[MOST_KEPT];
@@ -85,7 +85,7 @@ static bool connect_and_greet(Channel *channel) {
     return is_ours;
 }
 
-static void drop_all_kept(void) {
+void drop_all_kept(void) {
     while (kept_count) disconnect(kept[--kept_count]);
 }
 
@@ -116,7 +116,7 @@ void keep_channel(Channel *channel) {
     unlock();
 }
 
-/* The other connections lead to the same server, and asking for the address again replaces one that is stuck. */
+/* The kept connections lead to the same server, so they go too. Asking for the address again replaces a stuck server. */
 void drop_channel(Channel *channel) {
     disconnect(channel->connection);
     lock();

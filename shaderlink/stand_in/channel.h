@@ -24,11 +24,12 @@ Field take_field(Message *message);
 uint32_t take_number(Message *message);
 bool is_text(Field field, const char *text);
 
-/* Each of these two leaves the message ready for `put_field` or for `take_field`. Free its `data` at the end. */
+/* Sending empties the message for `put_field`, and receiving fills it for `take_field`. Free its `data` at the end. */
 bool send_message(Channel *channel, Message *message);
 bool receive_message(Channel *channel, Message *message);
 
-/* Returns false if there is no server to be had. Follow a success with one of the next two. */
+/* Returns false if no server can be reached. Afterwards, keep a channel that still works, or drop one that failed. */
 bool open_channel(Channel *channel);
 void keep_channel(Channel *channel);
 void drop_channel(Channel *channel);
+void drop_all_kept(void); /* The caller must hold the lock. */

@@ -35,18 +35,6 @@ static StandIn *from_old(void *self) { return (StandIn *)((char *)self - offseto
 
 /* The exchange with the server. */
 
-static Buffer buffer_of(Blob *blob) {
-    Buffer buffer = {blob->methods->data(blob), blob->methods->size(blob), CODE_PAGE_UNKNOWN};
-    Blob *encoded = NULL;
-    int is_known = 0;
-    if (blob->methods->query(blob, &ID_BLOB_ENCODING, &encoded) >= 0) {
-        encoded->methods->encoding(encoded, &is_known, &buffer.code_page);
-        release(encoded);
-    }
-    if (!is_known) buffer.code_page = CODE_PAGE_UNKNOWN;
-    return buffer;
-}
-
 /* DXC takes a text of no known code page for UTF-8, unless it opens with the byte-order mark of wide characters. */
 static void put_as_utf8(Message *message, Utils *utils, Buffer text) {
     bool has_wide_mark = text.size >= 2 && !memcmp(text.data, "\xff\xfe", 2);
@@ -63,7 +51,7 @@ static void put_as_utf8(Message *message, Utils *utils, Buffer text) {
     release(utf8), release(pinned);
 }
 
-/* Calls the handler for the name in a message, and puts its answer in the place of that. */
+/* Calls the handler for the file that a message names, and replaces the message with the handler's answer. */
 static void answer_question(Message *message, Utils *utils, Includes *includes) {
     Field spelled = take_field(message);
     wchar_t *name = message->is_broken ? NULL : calloc(spelled.size + 2 * sizeof(wchar_t), 1);
@@ -123,7 +111,7 @@ static bool exchange(Channel *channel, Message *message, Utils *utils, Includes 
 static Result *from_server(StandIn *compiler, const Request *request, Includes *includes) {
     Result *result = NULL;
     Channel channel = {.was_kept = true};
-    /* A connection that was kept may lead to a server that has ended since, so a new one gets a try too. */
+    /* A kept connection may lead to a server that has ended since. If one fails, a new connection gets a try. */
     for (bool is_answered = false; !is_answered && channel.was_kept;) {
         Message message = {0};
         put_request(&message, compiler->utils, request);
@@ -170,7 +158,7 @@ static Status query_compiler(void *self, const Id *id, void *out) {
 
 static Status compile(void *self, const Buffer *source, Word *words, uint32_t count, Handler *handler, const Id *id, void **out) {
     StandIn *compiler = self;
-    Includes includes = includes_over(handler);
+    Includes includes = includes_over(handler, compiler->utils);
     Status status = STATUS_OK;
     bool is_valid = source && source->data && words && out && (is_same_id(id, &ID_RESULT) || is_same_id(id, &ID_OPERATION_RESULT));
     if (!(is_valid && (*out = from_server(compiler, &(Request){"current", *source, words, count}, &includes))))
@@ -197,8 +185,8 @@ static void hand_over_pdb(Result *result, wchar_t **name, Blob **pdb) {
 
 static Status compile_with_debug(OLD_COMPILE_PARAMETERS, wchar_t **pdb_name, Blob **pdb) {
     StandIn *compiler = from_old(self);
-    Includes includes = includes_over(handler);
     Utils *utils = compiler->utils;
+    Includes includes = includes_over(handler, utils);
     Arguments *all = NULL;
     Result *result = NULL;
     if (source && profile && out && (words || !count) && (defines || !define_count)

@@ -14,10 +14,11 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
+#include "channel.h"
 #include "installation.h"
-#include "system.h"
 
 /* The engine's other threads may start programs, which must not inherit our descriptors. macOS lacks this flag. */
 #ifndef SOCK_CLOEXEC
@@ -38,15 +39,30 @@ static void put_beside(char *path, const char *sibling, const char *name) {
     if (!slash || snprintf(path, PATH_MAX, "%.*s/%s", (int)(slash - sibling), sibling, name) >= PATH_MAX) *path = 0;
 }
 
+/* A forked child often closes all that it has inherited. If we closed our connections only later, their numbers could
+ * belong to the child's own files by then. */
+static void leave_connections_to_parent(void) {
+    drop_all_kept();
+    unlock();
+}
+
 /* This runs on loading, because an engine may load us by a relative path and then change its folder. */
 __attribute__((constructor)) static void find_own_folder(void) {
     Dl_info own;
     char path[PATH_MAX];
     if (dladdr(library, &own) && realpath(own.dli_fname, path)) put_beside(library, path, REAL_LIBRARY);
-    pthread_atfork(lock, unlock, unlock);
+    pthread_atfork(lock, unlock, leave_connections_to_parent);
+}
+
+/* An engine may unload DXC after each compile. We would then lose our connections without closing them. And the real
+ * library would stay loaded under the same soname, so the engine's next `dlopen` by name would find it instead of us. */
+static void stay_loaded(void) {
+    Dl_info own;
+    if (dladdr(library, &own)) dlopen(own.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
 static void load(void) {
+    stay_loaded();
     /* DXC asks for its validator by its bare name, which finds one that is loaded already. */
     put_beside(validator, library, VALIDATOR);
     void *loaded = dlopen(access(validator, F_OK) == 0 ? validator : VALIDATOR, RTLD_LAZY);
@@ -66,11 +82,20 @@ void *real_function(const char *name) {
 Path real_library_path(void) { return (Path){library, strlen(library)}; }
 Path validator_path(void) { return (Path){validator, strlen(validator)}; }
 
+static int64_t milliseconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+/* A signal must not start the wait anew, or an engine with a timer would wait for a stuck server forever. */
 static bool is_ready(int descriptor, short event, int milliseconds) {
     struct pollfd wanted = {descriptor, event, 0};
-    int count;
-    while ((count = poll(&wanted, 1, milliseconds)) < 0 && errno == EINTR) {}
-    return count > 0;
+    for (int64_t deadline = milliseconds_now() + milliseconds;;) {
+        int64_t left = deadline - milliseconds_now();
+        int count = poll(&wanted, 1, left > 0 ? (int)left : 0);
+        if (count >= 0 || errno != EINTR) return count > 0;
+    }
 }
 
 bool ask_for_address(char *text, size_t capacity) {
@@ -90,7 +115,7 @@ bool ask_for_address(char *text, size_t capacity) {
     close(ends[1]);
     ssize_t size = -1;
     if (has_started) {
-        /* It writes its answer at once. It may first wait for a stuck server, and then for a new one. */
+        /* The child writes its answer in one piece. It may first wait for a stuck server, and then for a new one. */
         if (is_ready(ends[0], POLLIN, 4 * SILENCE_MILLISECONDS)) size = read(ends[0], text, capacity - 1);
         else kill(child, SIGKILL);
         while (waitpid(child, NULL, 0) < 0 && errno == EINTR) {}

@@ -16,13 +16,13 @@ typedef struct { const void *data; size_t size; } Path;
 
 /* Loads the real library and its validator, once, and returns one of its functions. Returns NULL if that fails. */
 void *real_function(const char *name);
-/* These hold once `real_function` has succeeded. The validator's is empty if the library has none. */
+/* Call these only after `real_function` has succeeded. The validator's path is empty if the library has none. */
 Path real_library_path(void);
 Path validator_path(void);
 
 /* Runs shaderlink, which starts a server unless one is running, and puts what it prints into `text`. */
 bool ask_for_address(char *text, size_t capacity);
-/* It changes when the environment does, and in a forked child. Either then needs a connection of its own. */
+/* A number that changes with the environment, and in a forked child. The process may then belong to another server. */
 uint64_t process_state(void);
 
 Connection connect_to(const char *address);

@@ -3,6 +3,7 @@
 import contextlib
 import http.server
 import os
+import resource
 import shutil
 import signal
 import socket
@@ -15,6 +16,7 @@ from pathlib import Path
 
 import pytest
 
+from shaderlink.compilers.dxc.discovery import find as find_dxc
 from shaderlink.server import address, client
 
 from support.launcher import LAUNCHER, PLAIN, assert_as_dxc, launch, read
@@ -28,6 +30,7 @@ from support.tree import (
     counted,
     run,
     servers_under,
+    tool,
     wait_until,
     without_digest,
 )
@@ -205,6 +208,71 @@ def test_each_request_has_its_clients_folder(sources, servers, tmp_path):
         assert list((tree.root / "shared").iterdir())
 
 
+def test_a_client_in_a_sandbox_gets_the_files_that_it_sees(sources):
+    sandbox = [tool("unshare"), "--mount"]
+    if run(*sandbox, "true", status=None).returncode:
+        pytest.skip("this user may not make a mount namespace")
+    launch(sources.write({"other/h.hlsli": "float used() { return 8; }"}), *PLAIN)
+    run(*sandbox, "sh", "-c", 'mount --bind other inc && exec "$@"', "sh", *LAUNCHER, *PLAIN, cwd=sources.root)
+    assert without_digest(read(sources, "a.dxil")) == sources.directly("a.hlsl", "-T", "ps_6_0", "-I", "other")
+
+
+def test_a_path_through_the_clients_own_process_leads_to_its_files(sources):
+    launch(sources, *PLAIN[:2], "-I", "/proc/self/cwd/inc", *PLAIN[4:])
+    assert_as_dxc(sources)
+
+
+def test_a_command_with_absolute_paths_works_in_a_removed_folder(sources):
+    words = [sources.root / each if each in ("inc", "a.hlsl", "a.dxil") else each for each in PLAIN]
+    launcher = Path(COMMAND[0]).with_name("shaderlink-dxc")
+    run("sh", "-c", 'mkdir gone && cd gone && rmdir ../gone && exec "$@"', "sh", launcher, *words, cwd=sources.root)
+    assert_as_dxc(sources)
+
+
+def test_it_does_not_keep_its_first_clients_core_signals_or_few_descriptors(sources, servers):
+    def as_an_engines_thread():
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+        for each in (signal.SIGTERM, signal.SIGCHLD):
+            signal.signal(each, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (64, 1000))
+
+    crashing = sources.write({"a.hlsl": CRASHING})
+    assert "(SIGSEGV)" in run(*LAUNCHER, *PLAIN, cwd=crashing.root, preexec_fn=as_an_engines_thread, status=5).stderr
+    (server,) = servers()
+    assert os.sched_getaffinity(server) >= os.sched_getaffinity(0)
+    assert resource.prlimit(server, resource.RLIMIT_NOFILE) == (1000, 1000)
+    os.kill(server, signal.SIGTERM)
+    wait_until(lambda: not servers())
+
+
+@pytest.mark.parametrize(("limit", "count"), [("-v 8000000", 2), ("-t 600", 1)])
+def test_one_clients_limits_do_not_bind_another(sources, servers, limit, count):
+    run("sh", "-c", f'ulimit {limit} && exec "$@"', "sh", *LAUNCHER, *PLAIN, cwd=sources.root)
+    assert len(servers()) == count - 1
+    launch(sources, *PLAIN)
+    assert len(servers()) == count
+
+
+def test_a_server_that_is_out_of_descriptors_fails_no_build(sources, servers):
+    launch(sources, *PLAIN)
+    (server,) = servers()
+    wait_until(lambda: sum(each.is_socket() for each in Path(f"/proc/{server}/fd").iterdir()) == 1)
+    taken = {int(each) for each in os.listdir(f"/proc/{server}/fd")}
+    third_free = sorted(set(range(100)) - taken)[2]  # A connection takes the first two.
+    resource.prlimit(server, resource.RLIMIT_NOFILE, (third_free, third_free))
+    launch(sources.write({"inc/h.hlsli": "float used() { return 8; }"}), *PLAIN)
+    assert_as_dxc(sources)
+
+
+def test_a_compiler_that_is_copied_over_itself_still_compiles(sources, tmp_path):
+    for number in range(2):
+        library = shutil.copyfile(find_dxc().files[0], tmp_path / "libdxcompiler.so")
+        time.sleep(0.05)  # The time stamp of a file that has just been written is not trusted.
+        launch(sources.write({"a.hlsl": PIXEL % number}), *PLAIN, env={"SHADERLINK_DXC": str(library)})
+        assert_as_dxc(sources)
+
+
 def test_each_request_has_its_clients_credentials_and_its_uploads_end_before_it(sources):
     uploads = []
 
@@ -274,7 +342,7 @@ def test_a_hit_imports_next_to_nothing(sources):
 
     imported(*LAUNCHER, *PLAIN)
     more = imported(*LAUNCHER, *PLAIN) - imported(sys.executable, "-c", "")
-    assert {each for each in more if not each.startswith(("shaderlink", "_"))} <= {"errno", "itertools"}
+    assert {each for each in more if not each.startswith(("shaderlink", "_"))} <= {"errno", "itertools", "resource"}
 
 
 def test_the_statistics(sources):

@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -132,6 +133,38 @@ def test_a_file_that_now_hides_another_is_seen(built, packed):
     assert assert_as_real(built, packed, [call()]) == {"compiles": 1}
 
 
+def test_sources_that_share_a_name_are_all_remembered(built, packed):
+    packed.write({f"{each}.hlsl": PIXEL % each for each in range(20)})
+    calls = [f"current\tplain\t0\t{each}.hlsl\t-T\tps_6_0\t-Zs" for each in range(20)]
+    assert [assert_as_real(built, packed, calls) for _ in range(2)][1]["compiles"] == 0
+
+
+def test_a_fault_of_our_own_leaves_the_compile_to_the_real_library(built, packed, tmp_path):
+    shutil.copytree(REPOSITORY / "shaderlink", tmp_path / "package/shaderlink")
+    Tree(tmp_path / "package/shaderlink").edit("compilers/dxc/analyze.py", "Slicer(text,", "Slicer(1 / 0,")
+    run(*COMMAND, "wrap", built / "real" / NAME, "--out", tmp_path / "faulty", cwd=tmp_path / "package")
+    counts = assert_as_real(built, packed, [call()], library=tmp_path / "faulty")
+    assert counts == {"not served: shaderlink met an error of its own": 1}
+
+
+def descriptors_of(process):
+    return sorted(str(each.readlink()) for each in Path(f"/proc/{int(process)}/fd").iterdir())
+
+
+def test_an_engine_that_unloads_the_library_keeps_its_one_connection(built, packed):
+    with running_engine(built, packed) as make:
+        expected = make(call())
+        before = descriptors_of(process := make("reload"))
+        assert (make(call()), descriptors_of(process)) == (expected, before)
+
+
+def test_a_forked_child_keeps_its_own_files(built, packed):
+    with running_engine(built, packed) as make:
+        expected = make(call())
+        before = descriptors_of(child := make("detach")).count(os.devnull)
+        assert (make(call()), descriptors_of(child).count(os.devnull)) == (expected, before)
+
+
 def test_many_threads(packed, tmp_path):
     calls = [call(f"-DN={each % 6}", interface=["current", "old"][each % 2]) for each in range(48)]
     # The sanitizer cannot place its memory if the system spreads addresses too widely.
@@ -145,6 +178,7 @@ def test_many_threads(packed, tmp_path):
 def test_a_server_that_has_ended_or_is_stuck_costs_no_result(built, packed, tmp_path):
     (expected,) = seen(built, packed, [call()], "real")
     with running_engine(built, packed) as make:
+        make("tick")  # Signals now interrupt every wait.
         assert make(call()) == expected
         for how in (signal.SIGKILL, signal.SIGSTOP):
             (server,) = servers_under(tmp_path)
@@ -210,6 +244,14 @@ def test_a_stand_in_is_never_taken_for_the_compiler(built, tree, tmp_path):
 def test_a_wrong_call_of_wrap_writes_nothing(tree, library, environment, said):
     tree.write({"text.so": "text", "text.dll": "text"}).root.joinpath(NAME).symlink_to(find_dxc().files[0])
     assert said in tree.cli("wrap", library, "--out", "out", env=environment, status=2).stderr
+    assert not tree.out.exists()
+
+
+def test_a_c_compiler_for_another_architecture_is_refused(tree):
+    tool("x86_64-w64-mingw32-gcc")
+    for_arm64 = b"MZ".ljust(60, b"\0") + b"\x40\0\0\0PE\0\0\x64\xaaDxcCreateInstance"
+    said = tree.write({"arm.dll": for_arm64}).cli("wrap", "arm.dll", "--out", "out", env={"CC": ""}, status=2).stderr
+    assert "builds for x64, but arm.dll is for arm64" in said
     assert not tree.out.exists()
 
 

@@ -3,6 +3,7 @@
 //     engine LIBRARY THREADS < calls
 //
 // A call is a line of fields with tabs between them: an interface, a handler, a code page, a file, and DXC's arguments.
+// With 0 threads on Linux, a line may also be `reload`, `detach` or `tick`: see `change_process`.
 #include <atomic>
 #include <chrono>
 #include <cstdint>
@@ -19,6 +20,11 @@
 #define FREE CoTaskMemFree
 #else
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
 #define FREE free
 #endif
 
@@ -47,7 +53,9 @@ struct Handler : Unknown { virtual int load(Word name, Blob **out) = 0; };
 struct Version : Unknown { virtual int version(uint32_t *major, uint32_t *minor) = 0; };
 struct Extensions : Unknown { virtual void first() = 0; virtual void second() = 0; virtual int define(Word) = 0; };
 struct Utils : Unknown {
-    virtual void first() = 0; virtual void second() = 0; virtual void third() = 0;
+    virtual void first() = 0;
+    virtual int pinned_blob(const void *data, uint32_t size, uint32_t code_page, Blob **out) = 0;
+    virtual void third() = 0;
     virtual int blob(const void *data, uint32_t size, uint32_t code_page, Blob **out) = 0;
 };
 struct Result : Unknown {
@@ -99,8 +107,21 @@ std::string summary(Blob *blob) {
 
 std::string run(const std::string &line);
 
+// A blob of the engine's own making, which cannot tell its encoding.
+struct BareBlob final : Blob {
+    std::string content;
+    uint32_t references = 1;
+
+    explicit BareBlob(const std::string &text) : content(text) {}
+    int query(const Id &, void *out) override { return *(void **)out = nullptr, (int)0x80004002; }
+    uint32_t retain() override { return ++references; }
+    uint32_t release() override { return --references ? references : (delete this, 0); }
+    char *data() override { return &content[0]; }
+    size_t size() override { return content.size(); }
+};
+
 struct Includes : Handler {
-    std::string kind;
+    std::string kind, last_file;
     uint32_t code_page;
     Utils *utils;
     std::ostream *log;
@@ -117,8 +138,14 @@ struct Includes : Handler {
         if (!read_file(name, content)) return kind == "null" ? 0 : (int)0x80070002;
         bool is_first = seen.insert(name.substr(name.find_last_of("/\\") + 1)).second;
         if (kind == "once" && !is_first) content = " ";
+        if (kind == "empty" && !is_first) content = "";
         if (kind == "slow" && seen.size() == 2) std::this_thread::sleep_for(std::chrono::seconds(6));
         if (kind == "nested" && seen.size() == 1) *log << run("current\tplain\t0\tinner.hlsl\t-T\tps_6_0");
+        if (kind == "bare") return *out = new BareBlob(content), 0;
+        if (kind == "pinned") {  // DXC copies each text at once, so one buffer does for all of them.
+            last_file.swap(content);
+            return utils->pinned_blob(last_file.data(), (uint32_t)last_file.size(), code_page, out);
+        }
         return utils->blob(content.data(), (uint32_t)content.size(), code_page, out);
     }
 };
@@ -185,16 +212,35 @@ std::string run(const std::string &line) {
     return log.str();
 }
 
-int main(int, char **arguments) {
 #ifdef _WIN32
-    create = (decltype(create))(void *)GetProcAddress(LoadLibraryA(arguments[1]), "DxcCreateInstance");
+void load(const char *path) { create = (decltype(create))(void *)GetProcAddress(LoadLibraryA(path), "DxcCreateInstance"); }
+std::string change_process(const std::string &, const char *) { return ""; }
 #else
-    create = (decltype(create))dlsym(dlopen(arguments[1], RTLD_LAZY), "DxcCreateInstance");
+void *library;
+void load(const char *path) { create = (decltype(create))dlsym(library = dlopen(path, RTLD_LAZY), "DxcCreateInstance"); }
+
+// Does what engines do between compiles, and returns the id of the process that goes on.
+std::string change_process(const std::string &how, const char *path) {
+    if (how == "reload") dlclose(library), load(path);
+    if (how == "tick") {
+        itimerval often{{0, 100000}, {0, 100000}};
+        signal(SIGALRM, [](int) {}), setitimer(ITIMER_REAL, &often, nullptr);
+    }
+    if (how == "detach") {  // As a daemon does, the child closes all that it has inherited and opens files of its own.
+        if (int status; fork()) wait(&status), _exit(status != 0);
+        for (int each = 3; each < 10; each++) close(each), open("/dev/null", O_RDONLY);
+    }
+    return std::to_string(getpid()) + "\n";
+}
 #endif
+
+int main(int, char **arguments) {
+    load(arguments[1]);
     int thread_count = std::stoi(arguments[2]);
     std::vector<std::string> lines;
     for (std::string line; std::getline(std::cin, line);) {
         if (thread_count) lines.push_back(line);
+        else if (line.find('\t') == line.npos) std::cout << change_process(line, arguments[1]) << "end" << std::endl;
         else std::cout << run(line) << "end" << std::endl;  // Without threads, each call is answered at once.
     }
     std::atomic<size_t> next{0};

@@ -50,6 +50,8 @@ SERVED = [
     call("-Zi", "-Qembed_debug", "a.hlsl").replace("\ta.hlsl\t-T", "\t-T"),
     call(handler="null"),
     call(handler="once", file="twice.hlsl"),
+    call("-DN=3", handler="empty", file="twice.hlsl"),
+    call(handler="bare", file="marked.hlsl"),
     call(handler="nested"),
     call(handler="none", file="inner.hlsl"),
     call(file="warns.hlsl"),
@@ -63,11 +65,14 @@ SERVED = [
 ]
 PASSED_ON = [
     call(file="fails.hlsl"),
+    call(file="fails.hlsl", handler="pinned"),
     call(file="twice.hlsl"),
     call(file="latin.hlsl"),
     call(handler="none"),
     call("-P"),
     call("-nologo"),
+    call("/spirv", "a.hlsl").replace("\ta.hlsl\t-T", "\t-T"),
+    call("-").replace("\ta.hlsl\t-T", "\t-T"),
     call("-nonsense"),
     call("-setrootsignature", "common.hlsli"),
     call("-Zi", "-spirv", handler="none", file="inner.hlsl"),
