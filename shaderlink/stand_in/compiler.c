@@ -255,5 +255,5 @@ static Status create(void *allocator, const Id *class_id, const Id *id, void **o
 EXPORTED Status DxcCreateInstance(const Id *class_id, const Id *id, void **out) { return create(NULL, class_id, id, out); }
 
 EXPORTED Status DxcCreateInstance2(void *allocator, const Id *class_id, const Id *id, void **out) {
-    return allocator || !out ? create(allocator, class_id, id, out) : STATUS_WRONG_ARGUMENT;
+    return create(allocator, class_id, id, out);
 }

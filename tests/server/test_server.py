@@ -255,14 +255,13 @@ def test_one_clients_limits_do_not_bind_another(sources, servers, limit, count):
 
 
 def test_a_server_that_is_out_of_descriptors_fails_no_build(sources, servers):
+    time.sleep(0.05)  # The source is then old enough to be remembered, and only the header has to be read.
     launch(sources, *PLAIN)
-    (server,) = servers()
-    wait_until(lambda: sum(each.is_socket() for each in Path(f"/proc/{server}/fd").iterdir()) == 1)
-    taken = {int(each) for each in os.listdir(f"/proc/{server}/fd")}
-    third_free = sorted(set(range(100)) - taken)[2]  # A connection takes the first two.
-    resource.prlimit(server, resource.RLIMIT_NOFILE, (third_free, third_free))
-    launch(sources.write({"inc/h.hlsli": "float used() { return 8; }"}), *PLAIN)
-    assert_as_dxc(sources)
+    sources.write({"inc/h.hlsli": "float used() { return 8; }"})
+    with contextlib.closing(client.connect_at(*address.places_of_this_cache())) as channel:
+        resource.prlimit(*servers(), resource.RLIMIT_NOFILE, (3, 3))
+        channel.send(*map(os.fsencode, ["dxc", sources.root, "shaderlink-dxc", *PLAIN]))
+        assert channel.receive() == [b"yourself"]
 
 
 def test_a_compiler_that_is_copied_over_itself_still_compiles(sources, tmp_path):

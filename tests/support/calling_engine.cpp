@@ -88,6 +88,7 @@ template <typename T> struct Owned {
 };
 
 int (*create)(const Id &, const Id &, void *);
+int (*create_with_allocator)(void *, const Id &, const Id &, void *);
 
 std::string narrow(const std::wstring &text) { return std::string(text.begin(), text.end()); }
 
@@ -180,7 +181,7 @@ std::string run(const std::string &line) {
     Owned<Compiler3> compiler;
     Owned<Compiler2> old;
     Owned<Version> version;
-    if (create(UTILS_CLASS, UTILS, &utils) || create(COMPILER_CLASS, COMPILER3, &compiler)) return "no compiler\n";
+    if (create_with_allocator(nullptr, UTILS_CLASS, UTILS, &utils) || create(COMPILER_CLASS, COMPILER3, &compiler)) return "no compiler\n";
     uint32_t major = 0, minor = 0, count = (uint32_t)words.size();
     compiler->query(COMPILER2, &old), old->query(VERSION, &version), version->version(&major, &minor);
     log << "version " << major << "." << minor << "\n";
@@ -213,11 +214,17 @@ std::string run(const std::string &line) {
 }
 
 #ifdef _WIN32
-void load(const char *path) { create = (decltype(create))(void *)GetProcAddress(LoadLibraryA(path), "DxcCreateInstance"); }
+void load(const char *path) {
+    create = (decltype(create))(void *)GetProcAddress(LoadLibraryA(path), "DxcCreateInstance");
+    create_with_allocator = (decltype(create_with_allocator))(void *)GetProcAddress(LoadLibraryA(path), "DxcCreateInstance2");
+}
 std::string change_process(const std::string &, const char *) { return ""; }
 #else
 void *library;
-void load(const char *path) { create = (decltype(create))dlsym(library = dlopen(path, RTLD_LAZY), "DxcCreateInstance"); }
+void load(const char *path) {
+    create = (decltype(create))dlsym(library = dlopen(path, RTLD_LAZY), "DxcCreateInstance");
+    create_with_allocator = (decltype(create_with_allocator))dlsym(library, "DxcCreateInstance2");
+}
 
 // Does what engines do between compiles, and returns the id of the process that goes on.
 std::string change_process(const std::string &how, const char *path) {
