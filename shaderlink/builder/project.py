@@ -102,6 +102,9 @@ class Project:
             b"".join(records[each].binary + records[each].unit if each in records else b"?" for each in unit.members)
         )
 
+    def _has_equivalent_member(self, unit: Unit) -> bool:
+        return any(record and record.is_equivalent for record in map(self.ledger.records.get, unit.members))
+
     def why_stale(self, unit: Unit, snapshot: Snapshot) -> str | None:
         """The reason to build the unit again, in the words of docs/why.md. None if the unit is current."""
         if (record := self.ledger.records.get(unit.id)) is None:
@@ -124,6 +127,8 @@ class Project:
         if then != now:
             return "the compiler changed" if then.compilers != now.compilers else "the build's settings changed"
         if record.members != self._members_digest(unit):
+            return "an input changed"
+        if unit.members and record.is_equivalent != self._has_equivalent_member(unit):
             return "an input changed"
         if record.is_volatile:
             if record.limit and record.limit in opened_files.LIMITS:
@@ -165,7 +170,6 @@ class Project:
     def record_of(
         self, unit: Unit, product: Product, snapshot: Snapshot, tally: Tally, outputs: list[Output]
     ) -> Record:
-        members = map(self.ledger.records.get, unit.members)
         return Record(
             msgspec.msgpack.encode(unit),
             b"".join(self._tools_of(compilers := tuple(sorted(tally.compilers)))),
@@ -182,5 +186,5 @@ class Project:
             rests_on_slice=tally.rests_on_slice,
             shared=tuple(product.shared_files),
             compilers=compilers,
-            is_equivalent=tally.is_equivalent or any(each and each.is_equivalent for each in members),
+            is_equivalent=tally.is_equivalent or self._has_equivalent_member(unit),
         )

@@ -65,7 +65,7 @@ class Watcher:
 
     def _reload(self, checks_all: bool) -> bool:
         """Read the config again if it has changed. Returns whether the plan or the compiler is new."""
-        if checks_all and self._driver and self._driver.project.service.toolchain.forget_if_changed():
+        if checks_all and self._driver and self._driver.project.service.forget_changed_compilers():
             self._loaded = None
         if self._loaded and all_unchanged(self._loaded[0].fingerprints, self._loaded[0].fingerprints.values()):
             return False

@@ -41,7 +41,7 @@ class CancelledError(Exception):
     """The build is stopping, so this work was not done."""
 
 
-class _CrashError(BuildError):
+class CrashError(BuildError):
     """The worker died, or was stopped at its deadline."""
 
 
@@ -115,8 +115,8 @@ class Worker:
             if status in _ENDED_BY_CTRL_C or self.is_cancelled():
                 raise CancelledError from None
             if time.monotonic() >= deadline:
-                raise _CrashError(f"the compiler timed out after {timeout:g} s and was stopped") from None
-            raise _CrashError(f"the compiler crashed ({_describe_exit(status)})") from None
+                raise CrashError(f"the compiler timed out after {timeout:g} s and was stopped") from None
+            raise CrashError(f"the compiler crashed ({_describe_exit(status)})") from None
         except BaseException:
             self.stop()
             raise
@@ -146,7 +146,7 @@ class Worker:
         if tool and tool.name not in self._loaded:
             try:
                 self._exchange(task_for(Load(tool.name), files, tool), files, max(timeout, 60))
-            except _CrashError as error:
+            except CrashError as error:
                 failure = BuildError if tool.is_optional else UsageError
                 raise failure(
                     f"{' or '.join(tool.files)} is not a compiler that shaderlink can use: on loading, {error}"

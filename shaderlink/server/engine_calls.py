@@ -28,7 +28,7 @@ from shaderlink.compilers.dxc.whole_result import ERRORS, Output, WholeResult
 from shaderlink.compilers.result import FAILED
 from shaderlink.diagnostics import BuildError, as_error
 from shaderlink.hlsl.source.text import SourceText
-from shaderlink.run.pool import _CrashError
+from shaderlink.run.pool import CrashError
 from shaderlink.server.channel import as_field
 from shaderlink.server.client_view import Client
 from shaderlink.service.context import Context, Tally
@@ -169,7 +169,7 @@ def _compile(service: Service, request: Request, client: Client, texts: Texts) -
         artifact = service.steps(Context(call.source, files, client.is_gone), tally).compile(call)
     except CompileError:
         return None  # Failures are not cached, and the real library gives exactly the result that the engine expects.
-    except _CrashError as error:  # The real library would crash the engine, or never return.
+    except CrashError as error:  # The real library would crash the engine, or never return.
         return _failure(error)
     except BuildError:
         raise _NotServedError("shaderlink met an error of its own") from None

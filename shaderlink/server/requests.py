@@ -55,11 +55,8 @@ class _Warm:
         self._notes.append(for_log(f"shaderlink: {kind}: {message}\n"))
 
     def begin_request(self) -> None:
-        # Builds copy their DXC into place again and again. A process that has a library loaded crashes once that file
-        # has been written over, even with the same bytes.
         with self._beginning:
-            if self.service.begin_build():
-                self.service.runner.pool.retire_workers()
+            self.service.begin_build()
 
     def finish_request(self, *warnings: str) -> str:
         """Returns what the client is to print. All is saved first, since a CI job may end with this client."""

@@ -99,7 +99,14 @@ class Service:
         self._keys.hold.refresh()
         if self.cache.remote:
             self.cache.remote.try_again_if_due(asks_first=self._serves_clients)
-        return self.toolchain.forget_if_changed()
+        return self.forget_changed_compilers()
+
+    def forget_changed_compilers(self) -> bool:
+        # Builds copy their DXC into place again and again. A process that has a library loaded crashes once that file
+        # has been written over, even with the same bytes.
+        if has_changed := self.toolchain.forget_if_changed():
+            self.runner.pool.retire_workers()
+        return has_changed
 
     def begin_build(self) -> bool:
         """Forget the warnings of the last build, and `refresh`."""

@@ -20,7 +20,8 @@ void unlock(void) { ReleaseSRWLockExclusive(&mutex); }
 
 static void put_beside_us(wchar_t *path, const wchar_t *name) {
     HMODULE own = NULL;
-    DWORD flags = GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT;
+    // Pinning keeps this library loaded, because FreeLibrary would lose its connections without closing them.
+    DWORD flags = GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN;
     GetModuleHandleExW(flags, library, &own);
     GetModuleFileNameW(own, path, LONGEST_PATH - MAX_PATH);
     wchar_t *slash = wcsrchr(path, L'\\');

@@ -6,6 +6,7 @@ import pytest
 
 import shaderlink
 
+from support.oracle import compile_directly
 from support.tree import COMMAND, ONE_SHADER, PIXEL, Tree, run, without_digest
 
 FILES = {
@@ -255,6 +256,30 @@ def test_what_cannot_be_read_is_an_error_and_not_absent(tree, locked, status, ex
     finally:
         (tree.root / locked).chmod(0o755)
     assert "deep/b.dxil" in tree.outputs()
+
+
+@pytest.mark.parametrize("guard", ["", "#ifndef A_H\n#define AH\n"])
+def test_headers_that_include_each_other_without_guards_fail_as_in_dxc(tree, guard):
+    tree.configure(f"timeout: 5\n{ONE_SHADER}", a='#include "a.h"\n' + PIXEL % 1)
+    both = f'{guard}#include "b.h"\n#include "c.h"\nstruct S {{}};\n' + ("#endif" if guard else "")
+    tree.write({"a.h": both, "b.h": '#include "a.h"\n', "c.h": '#include "a.h"\n'})
+    assert tree.failure() == compile_directly(tree.root, "a.hlsl", "-T", "ps_6_0").messages
+
+
+def test_a_file_that_includes_itself_a_few_times_is_cached(tree):
+    source = f'#if __INCLUDE_LEVEL__ < 2\n#include "a.hlsl"\n#else\n{PIXEL % "__LINE__"}#endif\n'
+    tree.configure(ONE_SHADER, a=source).build()
+    tree.assert_as_dxc()
+    assert tree.write({"a.hlsl": f"{source}// A note."}).build().compiles == 0
+
+
+def test_a_builtin_macro_on_the_command_line_keeps_its_warning(tree):
+    report = tree.configure(f"args: [-D__LINE__=3]\n{ONE_SHADER}", a=f"float {'x' * 5000}();\n" + PIXEL % 1).build()
+    assert (
+        report.shaders[0].messages
+        == compile_directly(tree.root, "a.hlsl", "-T", "ps_6_0", "-D__LINE__=3").messages
+        != ""
+    )
 
 
 def test_dxcs_limit_on_files_is_named(tree):

@@ -11,6 +11,7 @@ from shaderlink.compilers.arguments import parse
 from shaderlink.compilers.base import Read
 from shaderlink.compilers.call import Analysis, Call, Depth
 from shaderlink.compilers.dxc.equivalence import limit_at_level_four, rules_at_level_four
+from shaderlink.compilers.dxc.include_cycles import CycleGuard
 from shaderlink.compilers.dxc.invocation import run_dxc, text_of
 from shaderlink.compilers.dxc.library import Dxc
 from shaderlink.compilers.dxc.slice_calls import APPENDIX, check_call, shorter_call
@@ -23,7 +24,7 @@ from shaderlink.hlsl.slicer.pieces import UnreadableError
 from shaderlink.hlsl.slicer.slicing import Slicer
 from shaderlink.hlsl.slicer.spelling import Spelling
 from shaderlink.hlsl.slicer.tokens import digest_of
-from shaderlink.hlsl.source.text import is_utf8
+from shaderlink.hlsl.source.text import is_builtin_macro, is_utf8
 
 # To learn whether a source uses a macro such as `__LINE__`, we define the macro as this text. Searching the source
 # would miss a name that is formed with `##`. Any use of this text is noticed: with `##` or in an `#if` it is an error,
@@ -60,7 +61,9 @@ def _preprocess_without(dxc: Dxc, call: Call, read: Read, *macros: str) -> tuple
     appendix = "".join(f"\n\n{APPENDIX} {macro}\n" for macro in read_by_dxc)
     appendix += "".join(f'{_DEFINED}\n#ifdef {macro}\n"{macro}"\n#endif\n' for macro in read_by_dxc)
     words = ["-Wno-builtin-macro-redefined", *tripwires, *dxc.preprocess_only]
-    result, includes = run_dxc(dxc, call, read, *words, appendix=appendix)
+    result, includes = run_dxc(dxc, call, read, *words, appendix=appendix, guard=(guard := CycleGuard()))
+    if result.ok and guard.has_changed_a_file:  # The includes do come to an end.
+        result, includes = run_dxc(dxc, call, read, *words, appendix=appendix)
     return result._replace(ok=result.ok and not _is_tripped(result)), includes
 
 
@@ -81,7 +84,8 @@ def _limit_of(call: Call, text: str, macro_values: str, defined: str, includes: 
     if pragmas and (enabling := _ENABLES_A_WARNING.search(text)):
         return Limit(1, f"'{enabling[0]}' turns a warning on, which may be about a comment", "remove the pragma")
     # DXC warns of `#undef __LINE__`, but we preprocess with that warning turned off, and so would miss it.
-    if any(each.may_change_builtin_macro for each in includes.texts.values()):
+    is_on_command_line = any(is_builtin_macro(name) for name, _ in (*call.defines, *arguments.defines))
+    if is_on_command_line or any(each.may_change_builtin_macro for each in includes.texts.values()):
         return Limit(2, "it defines or undefines a built-in macro", "leave that out")
     if any(each.may_be_system_header for each in includes.texts.values()):
         return Limit(2, "the pragma 'system_header' hides warnings, and the preprocessor drops it", "leave it out")

@@ -10,9 +10,11 @@ from collections.abc import Sequence
 from shaderlink.compilers.arguments import parse
 from shaderlink.compilers.base import Read
 from shaderlink.compilers.call import Call
+from shaderlink.compilers.dxc.include_cycles import CycleGuard
 from shaderlink.compilers.dxc.library import MAX_FILES, Binary, Dxc
 from shaderlink.compilers.includes import Includes, run_over_files
 from shaderlink.compilers.result import Result
+from shaderlink.hlsl.source.messages import clean_path
 from shaderlink.job import Profile
 
 
@@ -36,9 +38,17 @@ def _command_line(call: Call) -> list[str]:
     return [source, "-T", call.profile, *entry, *folders, *defines, *call.args]
 
 
-def _compile(dxc: Dxc, call: Call, includes: Includes, extra: Sequence[str], appendix: str) -> Result:
+def _compile(
+    dxc: Dxc, call: Call, includes: Includes, extra: Sequence[str], appendix: str, guard: CycleGuard | None
+) -> Result:
     arguments, words = parse(call.profile, call.args), [*_command_line(call), *extra]
     opened = {call.source}
+    # An engine's call has no folder that `_in_ascii` has changed, so each name means what it says.
+    as_given = str if call.purpose == "engine" else as_on_disk
+
+    def limited(path: str, text: bytes) -> bytes:
+        return guard.limited(text, includes.texts, clean_path(path)) if guard else text
+
     with contextlib.ExitStack() as stack:
         copies = None
         if arguments.rereads_sources:
@@ -48,20 +58,23 @@ def _compile(dxc: Dxc, call: Call, includes: Includes, extra: Sequence[str], app
             copies.add(call.source, includes.source)
 
         def load(name: str) -> bytes | Binary | None:
-            path = as_on_disk(name)
+            path = as_given(name)
             # DXC hands over an argument's file name as it is, and puts `./` before that of an include.
             if path in arguments.files_read:
                 return None if (data := includes.load_binary(path)) is None else Binary(data)
-            if (text := includes.load(path, mends_pragma_once=True)) is not None:
-                opened.add(name)
-                if copies:
-                    copies.add(name, text)
-            return text
+            if (text := includes.load(path, mends_pragma_once=True)) is None:
+                return None
+            opened.add(name)
+            if copies:
+                copies.add(name, text)
+            return limited(path, text)
 
         # An engine gets every output of the compile. A run with `extra` only preprocesses.
         keeps_all = call.purpose == "engine" and not extra
-        result = dxc.compile(includes.source + appendix.encode(), words, load, keeps_all=keeps_all)
-    messages = as_on_disk(result.messages)
+        result = dxc.compile(
+            limited(call.source, includes.source) + appendix.encode(), words, load, keeps_all=keeps_all
+        )
+    messages = as_given(result.messages)
     if not result.ok and len(opened) >= MAX_FILES:
         messages += (
             f"\nnote: DXC opens at most {MAX_FILES:,} files in one compile, and this shader has reached that limit"
@@ -69,8 +82,10 @@ def _compile(dxc: Dxc, call: Call, includes: Includes, extra: Sequence[str], app
     return result._replace(messages=messages)
 
 
-def run_dxc(dxc: Dxc, call: Call, read: Read, *extra: str, appendix: str = "") -> tuple[Result, Includes]:
-    return run_over_files(read, call, lambda includes: _compile(dxc, call, includes, extra, appendix))
+def run_dxc(
+    dxc: Dxc, call: Call, read: Read, *extra: str, appendix: str = "", guard: CycleGuard | None = None
+) -> tuple[Result, Includes]:
+    return run_over_files(read, call, lambda includes: _compile(dxc, call, includes, extra, appendix, guard))
 
 
 def text_of(result: Result) -> bytes:

@@ -36,6 +36,7 @@ _NOT_UTF8 = re.compile("[\udc80-\udcff]")
 _BEYOND_ASCII = re.compile(rb"[\x80-\xff]|\\[uU]")
 _HAS_INCLUDE = re.compile(rb"""__has_include\w*\s*\(\s*(?:["<]([^">\n]+))?""")
 _CONDITIONAL_OR_ONCE = re.compile(rb"#\s*(if|endif|pragma\s+once\b)")
+_INCLUDE_GUARD = re.compile(rb"#\s*ifndef\s+(\w+)\s+#\s*define\s+\1\b")
 _BUILTIN_MACRO = re.compile(
     rb"_(?:_(?:LINE|FILE|BASE_FILE|COUNTER|INCLUDE_LEVEL|DATE|TIME|TIMESTAMP)__\b|Pragma\b|_has_)"
 )
@@ -60,6 +61,10 @@ def _blank_comment(match: re.Match[bytes]) -> bytes:
     # Each line break in a comment becomes a continued line. That keeps the line numbers, and a directive with a block
     # comment in it still reads as one line.
     return b" " + b"\\\n" * text.count(b"\n") if text.startswith(b"/") else text
+
+
+def is_builtin_macro(name: str) -> bool:
+    return bool(_BUILTIN_MACRO.fullmatch(name.encode(errors="replace")))
 
 
 def is_utf8(data: bytes) -> bool:
@@ -218,6 +223,11 @@ class SourceText:
             if depth == 0 and match[1].startswith(b"pragma"):
                 return True
         return False
+
+    @cached_property
+    def has_include_guard(self) -> bool:
+        """Whether it has `#pragma once`, or its first directives are `#ifndef X` and `#define X`."""
+        return bool(_INCLUDE_GUARD.match(b"\n".join(self._directives[:2]))) or self.is_included_once
 
     @cached_property
     def mentioned_files(self) -> frozenset[str]:
