@@ -7,9 +7,11 @@ import argparse
 import collections
 import contextlib
 import csv
+import functools
 import hashlib
 import io
 import json
+import os
 import subprocess
 import sys
 import tarfile
@@ -20,8 +22,11 @@ import chart
 from tools import Ninja, Shaderlink, Tool, jobs_of, prepare
 from ways_in import Launcher, RealLibrary, StandIn, WayIn
 
+from shaderlink.compilers.dxc.discovery import find as find_dxc
+from shaderlink.compilers.dxc.library import Dxc
 from shaderlink.config.planner import load_plan
 from shaderlink.job import Job
+from shaderlink.keys.essence import essence
 
 WAYS = {"launcher": [Launcher], "stand-in": [StandIn, RealLibrary]}
 PEERS = {"config": "ninja", "launcher": "ninja", "stand-in": "library"}
@@ -44,27 +49,34 @@ def check_out(repository: Path, tree_name: str, root: Path, before: dict[str, by
     return files
 
 
-def write_config(given: Path, config: Path, one_in: int, more: list[str]) -> None:
+def write_config(given: Path, config: Path, options: argparse.Namespace) -> None:
     """Write the plain compiles of `given` whose sources exist at this commit, each as an entry of its own."""
     (copy := config.with_name("given.yaml")).write_bytes(given.read_bytes())
-    shaders = {}
+    shaders, more = {}, options.arguments.split()
     for job in load_plan(str(copy), exists=lambda _: True).units:
         is_plain = isinstance(job, Job) and job.language == "hlsl" and (config.parent / job.source).is_file()
-        if is_plain and int(hashlib.sha256(job.id.encode()).hexdigest(), 16) % one_in == 0:
+        if is_plain and int(hashlib.sha256(job.id.encode()).hexdigest(), 16) % options.one_in == 0:
             shaders[job.id.rpartition(".")[0]] = {
                 **{"source": job.source, "profile": job.profile, "defines": dict(job.defines)},
                 **{"include_dirs": job.include_dirs, "args": [*(each for each in job.args if each != "-spirv"), *more]},
                 **({} if job.profile.startswith("lib") else {"entry": job.entry}),
                 **({"target": "spirv"} if "-spirv" in job.args else {}),
+                **({"outputs": ["binary", "pdb"]} if options.pdb else {}),
             }
     if (text := json.dumps({"shaders": shaders}, indent=1)) != (config.exists() and config.read_text()):
         config.write_text(text)
 
 
 def outputs_of(folder: Path, names: set[str]) -> dict[str, bytes]:
-    """Without their digests, which this DXC may not write."""
+    """The digests are zeroed, because this DXC may not write them."""
     read = ((name, (folder / name).read_bytes()) for name in names if (folder / name).is_file())
-    return {name: data[20:] if data.startswith(b"DXBC") else data for name, data in read}
+    return {name: data[:4] + bytes(16) + data[20:] if data.startswith(b"DXBC") else data for name, data in read}
+
+
+@functools.lru_cache(maxsize=4096)
+def essence_of(binary: bytes, is_library: bool) -> object:
+    """What level 4 promises of an output that has no PDB apart."""
+    return essence(binary, Dxc(*find_dxc().files).disassemble if is_library else None)
 
 
 class Replay:
@@ -83,12 +95,16 @@ class Replay:
         counts = json.loads(self._report.read_text())
         return figures_of("config", self._ours, counts["compiles"]) | {"config audits": counts["audits"]}
 
+    def _agree(self, job: Job, expected: bytes | None, actual: bytes | None) -> bool:
+        if expected == actual or not (expected and actual) or self._options.level < 4 or self._options.pdb:
+            return expected == actual
+        is_library = job.profile.startswith("lib")
+        return essence_of(expected, is_library) == essence_of(actual, is_library)
+
     def build(self, commit: str) -> dict:
         options = self._options
         self._files = check_out(options.repository, f"{commit}:{options.folder}", self._root, self._files)
-        write_config(
-            Path(options.config.format(commit=commit)), self._config, options.one_in, options.arguments.split()
-        )
+        write_config(Path(options.config.format(commit=commit)), self._config, options)
         ninja = self._ninja = self._ninja or Ninja(self._config, self._scratch / "ninja")
         ninja.keeps_going = True
         ninja.configure()
@@ -105,7 +121,7 @@ class Replay:
         expected, wrong = outputs_of(ninja.folder, names - ninja.failed), 0
         for way, folder in folders.items():
             actual = outputs_of(folder, names)
-            if differing := sorted(name for name in names if expected.get(name) != actual.get(name)):
+            if differing := [job.id for job in jobs if not self._agree(job, expected.get(job.id), actual.get(job.id))]:
                 print(f"  {way} does not give DXC's own result for {', '.join(differing)}")
             wrong += len(differing)
         changed = [name for name, data in expected.items() if self._earlier.get(name) != data]
@@ -150,12 +166,15 @@ def main() -> None:
     )
     parser.add_argument("--ways", nargs="+", choices=PEERS, default=["config"], help="the ways in to measure")
     parser.add_argument("--arguments", default="", metavar="WORDS", help="more arguments for DXC")
+    parser.add_argument("--pdb", action="store_true", help="give each shader a PDB of its own")
+    parser.add_argument("--level", type=int, default=3, help="the cache level")
     parser.add_argument("--one-in", type=int, default=1, metavar="N", help="take about one shader in N, by its name")
     parser.add_argument("--csv", type=Path, help="also write the rows to this file")
     parser.add_argument("--chart", type=Path, help="also draw those of the config, as SVG or PNG")
     options, rows, total = parser.parse_args(), [], collections.Counter()
     with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as stack:
         prepare(Path(scratch))
+        os.environ["SHADERLINK_CACHE_LEVEL"] = str(options.level)
         replay = Replay(options, Path(scratch))
         for tool in replay.others:
             stack.callback(tool.close)

@@ -46,7 +46,8 @@ def jobs_of(config: Path) -> list[Job]:
 def arguments_of(job: Job) -> list[str]:
     entry = [] if job.profile.startswith("lib") else ["-E", job.entry]
     folders, defines = (f"-I{each}" for each in job.include_dirs), (f"-D{name}={value}" for name, value in job.defines)
-    return ["-T", job.profile, *entry, *folders, *defines, *job.args, job.source]
+    debug = ["-Zi", "-Fd", job.outputs["pdb"]] if "pdb" in job.formats else []
+    return ["-T", job.profile, *entry, *folders, *defines, *job.args, *debug, job.source]
 
 
 class Tool:
