@@ -10,7 +10,7 @@ PAGE = """# The known arguments
 
 <!-- docs/write_arguments.py writes this page. -->
 
-shaderlink has a table of DXC's arguments, which gives the highest [cache level](cache.md) that is safe with each.
+shaderlink has a table of DXC's arguments, which gives the highest exact [cache level](cache.md) that is safe with each.
 An argument that is not in the table is passed on to DXC, and holds its shaders to level 1. Many arguments may also be
 written with a slash in place of the dash, and some with an underscore in place of a hyphen. `…` stands for a value.
 
