@@ -14,7 +14,7 @@ import pytest
 from shaderlink.builder.watch import Watcher
 from shaderlink.cli.arguments import parse
 from shaderlink.cli.inputs import load
-from shaderlink.cli.watch import Printer
+from shaderlink.cli.watch import Events, Printer
 from shaderlink.sources.snapshot import Snapshot
 
 from support.tree import COMMAND, ONE_SHADER, PIXEL, wait_until, without_digest
@@ -64,6 +64,37 @@ def test_an_editing_session(tree, tmp_path):
     assert watch.wait(30) == 130
     assert lines.read_text().count("\n") == seen
     assert "Traceback" not in log.read_text()
+
+
+def test_events_tell_of_whole_rounds_over_the_chosen_shaders(tree, capsys):
+    config = "shaders: {%s}" % ", ".join(
+        f"{name}: {{source: {name}.hlsl, profile: ps_6_0}}" for name in ("a1", "a2", "b")
+    )
+    tree.configure(config, **dict.fromkeys(["a1", "a2", "b"], '#include "h.hlsli"\n' + PIXEL % "V"))
+    given = parse(["watch", str(tree.root / "shaderlink.yaml"), "--out", str(tree.out), "--events", "--only", "a*"])
+
+    def after(files):
+        tree.write(files)
+        watcher.refresh(None)
+        lines = [json.loads(each) for each in capsys.readouterr().out.splitlines()]
+        return lines, [(each["event"], each.get("ok")) for each in lines]
+
+    started, written, failed = ("started", None), ("written", None), ("failed", None)
+    with contextlib.ExitStack() as stack:
+        watcher = Watcher(lambda: load(given), given.config, given.out, Events(given), stack, given.only)
+        lines, events = after({"h.hlsli": "#define V 1"})
+        assert events == [started, written, written, ("finished", True)]
+        assert sorted(each["path"] for each in lines[1:3]) == [str(tree.out / "a1.dxil"), str(tree.out / "a2.dxil")]
+        assert after({"b.hlsl": "nonsense"})[1] == after({})[1] == []
+        lines, events = after({"h.hlsli": "#define V 2", "a2.hlsl": PIXEL % "nothing"})
+        assert events == [started, written, failed, ("finished", False)]
+        assert (lines[2]["name"], "undeclared identifier 'nothing'" in lines[2]["messages"]) == ("a2", True)
+        (tree.out / "a1.dxil").unlink()
+        assert after({})[1] == [started, written, failed, ("finished", False)]
+        assert after({"shaderlink.yaml": "shaders: ["})[1] == [started, failed, ("finished", False)]
+        assert after({})[1] == []
+        assert after({"shaderlink.yaml": config, "a2.hlsl": PIXEL % 3})[1] == [started, written, ("finished", True)]
+    assert tree.cli("explain", "--only", "b").stdout.endswith("1 to build, 0 to restore from the cache, 0 up to date\n")
 
 
 @contextlib.contextmanager

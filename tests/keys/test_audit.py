@@ -98,6 +98,23 @@ def faulty(tree):
     return found
 
 
+@pytest.mark.parametrize("finder", ["audit", "verify"])
+def test_an_equivalent_is_held_to_its_promise(tree, cache, finder):
+    fault = ("slicing.py", "resources_to_keep(self.scope, reach, rules)", "[]")
+    environment = copy_of_the_package(tree.root.with_name("package"), *fault)
+    tree.configure(f"target: spirv\ncache_level: 4\n{CONFIG}", a=KERNEL % "Out[0] = x").write({"h.hlsli": "// here\n"})
+    tree.cli("build", env=environment)
+    tree.edit("h.hlsli", "// here", "Texture2D takes_the_first_binding;")
+    if finder == "audit":
+        allow_every_audit(cache)
+        assert "an audit found that the compiler gives other bytes" in tree.cli("build", env=environment).stderr
+    else:
+        tree.cli("build", env=environment)
+        assert "is not equivalent to a fresh build" in tree.cli("verify", status=1, env=environment).stderr
+        tree.cli("build", env=environment)
+    tree.assert_as_dxc()
+
+
 @pytest.mark.parametrize("what", FAULTS)
 def test_an_audit_ships_the_compilers_result_and_holds_the_cache(tree, cache, what):
     (faulty := Faulty(tree, what)).build()

@@ -127,6 +127,16 @@ def test_after_an_edit_the_handler_sees_the_calls_of_todays_source(built, packed
     assert assert_as_real(built, packed, calls) == expected
 
 
+def test_at_level_four_an_engine_gets_todays_container_with_the_pdb_of_one_compile(built, packed):
+    calls, before = [call("-Zi", "-Qstrip_debug", "-Fd", "a.pdb"), call("-Zs", "-Fo", "a.dxil")], counted()
+    first = seen(built, packed, calls, SHADERLINK_CACHE_LEVEL="4")
+    assert first == seen(built, packed, calls, "real")
+    packed.edit("inc/h.hlsli", "float unused() { return 3; }", "// A note.")
+    assert seen(built, packed, calls, SHADERLINK_CACHE_LEVEL="4") == first
+    assert counted() - before == {"compiles": 2, "hits at level 4": 2}
+    assert assert_as_real(built, packed, calls)["compiles"] == 2
+
+
 def test_a_file_that_now_hides_another_is_seen(built, packed):
     assert_as_real(built, packed, [call()])
     packed.write({"h.hlsli": "#pragma once\nfloat used() { return 8; }"})
