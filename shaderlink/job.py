@@ -81,6 +81,7 @@ class Shader(Struct, frozen=True, kw_only=True, gc=False, omit_defaults=True, ta
     keeps_reflection: bool = False  # A writer needs what `-Qstrip_reflect` takes out of the binary.
     target: str = "dxil"  # One of the values of `Target`.
     translation: Translation | None = None
+    budget: tuple[tuple[str, int], ...] = ()  # The most that each figure may be, by the figure's name.
 
     @property
     def id(self) -> str:

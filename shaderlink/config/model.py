@@ -29,6 +29,9 @@ class Common:
     header_variable: Annotated[str | None, "The variable in a header. It takes the placeholders of `output`."] = None
     header_extension: Annotated[str | None, "Of a header; .h or .hpp by default."] = None
     shader_model: Annotated[str | None, "Such as 6_6. It replaces the model in the profile."] = None
+    budget: Annotated[dict[str, str | None], "The most that each figure may be, such as {instructions: 2000}."] = field(
+        default_factory=dict
+    )
 
 
 @dataclass(kw_only=True, slots=True)
