@@ -211,6 +211,8 @@ class Build:
         if status != "failed" and (record := self._project.ledger.records.get(unit.id)):
             outcome.messages, outcome.signed, outcome.seconds = record.messages, record.is_signed, record.seconds
             limit = limit or record.limit
+            # In a dry run, the record of a shader that would change has the hash of its old bytes.
+            outcome.hash = None if self._is_dry_run and status != "unchanged" else record.shader_hash
         if limit and limit.level < self._service.settings.cache_level:
             outcome.limit = limit
         self._outcomes[unit.id] = outcome
@@ -225,11 +227,11 @@ class Build:
         """Report what is done so far. This works even after `run` has raised."""
         done = [(unit, self._outcomes[unit.id]) for unit in self._units if unit.id in self._outcomes]
         records, shaders = self._project.ledger.records, [pair for pair in done if not isinstance(pair[0], Bundle)]
-        built = (
+        built = [
             (unit, records[unit.id].binary)
             for unit, outcome in shaders
             if not isinstance(unit, Bundle) and outcome.status != "failed" and unit.id in records
-        )
+        ]
         return Report(
             compiles=self._compiles,
             preprocesses=self._preprocesses,
@@ -237,7 +239,7 @@ class Build:
             shaders=[outcome for _, outcome in shaders],
             bundles=[outcome for unit, outcome in done if isinstance(unit, Bundle)],
             not_attempted=sum(not isinstance(unit, Bundle) for unit in self._units) - len(shaders),
-            unused_axes={} if self._is_dry_run else unused_axes(built),
+            unused_axes={} if self._is_dry_run else unused_axes(built, self._project.units.values()),
             removed=list(self._keeper.removed) if self._keeper else [],
             warnings=list(self._service.warnings),
             seconds=time.perf_counter() - self._started,

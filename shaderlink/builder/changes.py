@@ -25,6 +25,8 @@ def changed_settings(before: Unit, after: Unit) -> str:
     ]
     if before.target == after.target and before.translation != after.translation:
         changes.append(f"the options under '{after.target}' changed")
+    if before.budget != after.budget:
+        changes.append("its budget changed")
     old, new = _lists(before), _lists(after)
     changes += [_added_and_removed(noun, old[noun], new[noun]) for noun in new if old[noun] != new[noun]]
     if [each.name for each in before.pipeline] != [each.name for each in after.pipeline]:

@@ -16,7 +16,7 @@ from shaderlink.builder.folder.ledger import Output, Record, digest
 from shaderlink.builder.folder.output_folder import OutputFolder
 from shaderlink.cache.entry import key_of
 from shaderlink.compilers.limit import NO_LIMIT
-from shaderlink.dxil.container import MAGIC
+from shaderlink.dxil.container import MAGIC, shader_hash
 from shaderlink.dxil.digest import is_signed
 from shaderlink.job import Artifact, Bundle, Job, Link, Unit
 from shaderlink.keys.reasons import changed_files
@@ -181,4 +181,5 @@ class Project:
             rests_on_slice=tally.rests_on_slice,
             shared=tuple(product.shared_files),
             compilers=compilers,
+            shader_hash=None if isinstance(unit, Bundle) else shader_hash(product.binary),
         )

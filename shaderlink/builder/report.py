@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from msgspec import Struct
 
 from shaderlink.compilers.limit import Limit
-from shaderlink.job import Defines, Shader, label_of
+from shaderlink.job import Defines, Shader, Unit, label_of
 
 Status = Literal["compiled", "cached", "unchanged", "failed"]
 
@@ -28,6 +28,7 @@ class Outcome(Struct, gc=False):
     seconds: float = 0.0
     limit: Limit | None = None
     variant: str = ""  # This is empty unless the build has several variants.
+    hash: str | None = None
 
     @property
     def label(self) -> str:
@@ -80,7 +81,7 @@ def _has_no_effect(axis: str, permutations: list[tuple[Defines, bytes]]) -> bool
     return len(binary_by_other_axes) < len(permutations)
 
 
-def unused_axes(built: Iterable[tuple[Shader, bytes]]) -> dict[str, list[str]]:
+def unused_axes(built: Sequence[tuple[Shader, bytes]], planned: Iterable[Unit]) -> dict[str, list[str]]:
     """For each shader's name, the permutation axes that never change its bytes."""
     by_name: dict[tuple[str, str], list[tuple[Defines, bytes]]] = {}
     for shader, binary in built:
@@ -93,4 +94,8 @@ def unused_axes(built: Iterable[tuple[Shader, bytes]]) -> dict[str, list[str]]:
             idle = [axis for axis in axes if _has_no_effect(axis, permutations)]
         # An axis counts as unused only if it is unused in every variant.
         unused[name] = [axis for axis in unused.get(name, idle) if axis in idle]
+    if any(unused.values()):
+        # An axis may matter in the very permutations that failed, or that the build was not asked for.
+        finished = {shader.id for shader, _ in built}
+        unused |= {each.name: [] for each in planned if isinstance(each, Shader) and each.id not in finished}
     return {name: axes for name, axes in unused.items() if axes}

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 _LONG_BUILD_SECONDS = 3  # The slowest shaders are named if the compile times add up to this.
+_MOST_AXIS_LINES = 3
 # For each of DXC's errors that a change to the config can fix, a piece of its text and the hint to print.
 _HINTS = {
     "' file not found": "if that file exists, add its folder to 'include_dirs' in the config",
@@ -113,16 +114,32 @@ def _slowest(report: Report) -> str:
     return for_log("slowest: " + ", ".join(f"{each.label} {each.seconds:.1f} s" for each in compiled[:3])) + "\n"
 
 
+def _unused_axes(report: Report) -> str:
+    """One line for each of the first few sets of axes, with the shaders in which they change nothing."""
+    names: dict[tuple[str, ...], list[str]] = {}
+    for name, axes in report.unused_axes.items():
+        names.setdefault(tuple(axes), []).append(name)
+    lines = [
+        f"the {'axes' if axes[1:] else 'axis'} {', '.join(axes)} {'change' if axes[1:] else 'changes'} nothing in "
+        + first_few(shaders)
+        for axes, shaders in names.items()
+    ]
+    if more := sum(map(len, list(names.values())[_MOST_AXIS_LINES:])):
+        lines[_MOST_AXIS_LINES:] = [f"--report lists such axes of {counted(more, 'more shader')}"]
+    return for_log("".join(f"{each}\n" for each in lines))
+
+
 def closing_line(report: Report) -> str:
     statuses = [each.status for each in report.shaders]
     statuses += [each.status for each in report.bundles if each.status == "failed"]
     counts = [f"{statuses.count(status)} {status}" for status in ("compiled", "cached", "unchanged")]
     extras = {"failed": statuses.count("failed"), "not attempted": report.not_attempted, "removed": len(report.removed)}
     counts += [f"{count} {what}" for what, count in extras.items() if count]
-    return f"{_slowest(report)}{', '.join(counts)} in {report.seconds:.2f} s; {_savings(report, report.seconds_saved)}"
+    notes = _slowest(report) + _unused_axes(report)
+    return f"{notes}{', '.join(counts)} in {report.seconds:.2f} s; {_savings(report, report.seconds_saved)}"
 
 
 def no_op_line(report: Report) -> str:
     """What the build after this one prints, if nothing changes."""
     saved = sum(each.seconds for each in report.shaders)
-    return f"0 compiled, 0 cached, {len(report.shaders)} unchanged; {_savings(report, saved)}"
+    return f"{_unused_axes(report)}0 compiled, 0 cached, {len(report.shaders)} unchanged; {_savings(report, saved)}"

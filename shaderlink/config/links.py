@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from shaderlink.compilers.arguments import read_arguments
 from shaderlink.compilers.options import INHERITED_BY_LINKS
+from shaderlink.config.budgets import limits_of
 from shaderlink.config.family import Axes, Family, named_for, names_known_values
 from shaderlink.config.limits import product_of
 from shaderlink.config.model import LinkEntry, PinnedInput
@@ -121,6 +122,7 @@ class LinkReader:
             header_variable=inherited.header_variable,
             header_extension=inherited.header_extension,
             shader_model=inherited.shader_model,
+            budget=inherited.budget,
         )
         options = defaults.then(self._reader.read(entry))
         if "pdb" in options.formats:
@@ -166,6 +168,7 @@ class LinkReader:
             extension=extension,
             variant=variant,
             keeps_reflection=options.has_user_writer,
+            budget=limits_of(options.budget),
             inputs=(),
             allow_unresolved=tuple(map(str, entry.allow_unresolved)),
         )

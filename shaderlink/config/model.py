@@ -13,6 +13,7 @@ Strings = tuple[str, ...]
 # The macros of a named choice. It may also have `profile`, `shader_model`, a list `args` and a mapping `defines`.
 Choice = dict[str, str | Strings | Values | None]
 Axis = tuple[str | None, ...] | dict[str, Choice]
+Budget = Annotated[Values, "The most that each figure may be, such as {instructions: 2000}. null lifts a limit."]
 OutputItem = Annotated[Unconverted, "The name of an output, or a writer: file.py:Class."]
 
 
@@ -29,9 +30,7 @@ class Common:
     header_variable: Annotated[str | None, "The variable in a header. It takes the placeholders of `output`."] = None
     header_extension: Annotated[str | None, "Of a header; .h or .hpp by default."] = None
     shader_model: Annotated[str | None, "Such as 6_6. It replaces the model in the profile."] = None
-    budget: Annotated[dict[str, str | None], "The most that each figure may be, such as {instructions: 2000}."] = field(
-        default_factory=dict
-    )
+    budget: Budget = field(default_factory=dict)
 
 
 @dataclass(kw_only=True, slots=True)

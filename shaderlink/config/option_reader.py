@@ -11,6 +11,7 @@ from typing import cast
 
 from shaderlink.compilers.slang import arguments as slang_arguments
 from shaderlink.config.arguments import checked_arguments
+from shaderlink.config.budgets import read_budget
 from shaderlink.config.model import Common, Layer, Variant
 from shaderlink.config.nodes import Node, Problems, Text, folder_of
 from shaderlink.config.options import Options, Outputs
@@ -176,4 +177,5 @@ class OptionReader:
             header_extension=self._extension(entry.header_extension),
             profile=self.profile(entry.profile) if isinstance(entry, Variant) and entry.profile else None,
             shader_model=self._shader_model(entry.shader_model),
+            budget=read_budget(entry.budget, self._problems),
         )

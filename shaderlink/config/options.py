@@ -46,16 +46,17 @@ class Options:
     header_extension: str | None = None
     profile: str | None = None
     shader_model: str | None = None
+    budget: dict[str, int | None] = field(default_factory=dict)  # None lifts the limit of an earlier layer.
 
     def then(self, later: Options) -> Options:
-        """Merge a later layer in. Lists are appended, defines are merged, and anything else is replaced."""
+        """Merge a later layer in. Lists are appended, mappings are merged, and anything else is replaced."""
         if later == _NOTHING:
             return self
         appended = ("include_dirs", "args", "dxil_args", "spirv_args", "dxbc_args", "slang_args", "translations")
-        replaced = [name for name in self.__slots__ if name not in (*appended, "defines")]
+        replaced = [name for name in self.__slots__ if name not in (*appended, "defines", "budget")]
         changes = {name: getattr(self, name) + getattr(later, name) for name in appended}
         changes |= {name: value for name in replaced if (value := getattr(later, name)) is not None}
-        return replace(self, defines=self.defines | later.defines, **changes)
+        return replace(self, defines=self.defines | later.defines, budget=self.budget | later.budget, **changes)
 
     @property
     def _compiled_to(self) -> str:

@@ -6,10 +6,11 @@ import re
 import typing
 from typing import Annotated, Any, Literal
 
-from shaderlink.config.model import Config, OutputItem
+from shaderlink.config.model import Budget, Config, OutputItem
 from shaderlink.config.nodes import Items, Pairs
 from shaderlink.config.typed import MAPPINGS, Unconverted, analyse, fields_of
 from shaderlink.passes.registry import BUILT_IN
+from shaderlink.writers.figures import NAMES
 from shaderlink.writers.table import BLOBS, WRITERS
 
 
@@ -17,6 +18,9 @@ def _schema_of(annotation: Any, unconverted: dict[str, Any]) -> dict[str, Any]:
     """`unconverted` is the schema to use for a field that is annotated as Unconverted."""
     origin, arguments, kind = analyse(annotation)
     described = {"description": typing.get_args(annotation)[1]} if typing.get_origin(annotation) is Annotated else {}
+    if annotation == Budget:
+        limits = {name: {"type": ["integer", "string", "null"]} for name in NAMES}
+        return described | {"type": ["object", "null"], "properties": limits, "additionalProperties": False}
     if annotation == OutputItem:
         writer = {"type": ["string", "object"], "pattern": ":|\\.py$", "minProperties": 1, "maxProperties": 1}
         return described | {"anyOf": [{"enum": [*WRITERS, *BLOBS]}, writer]}

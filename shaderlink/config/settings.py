@@ -23,7 +23,7 @@ def parse_boolean(text: str) -> bool:
     return _BOOLEANS[text.lower()]
 
 
-def _size(text: str) -> int:
+def parse_size(text: str) -> int:
     if not (match := re.fullmatch(r"(\d+(?:\.\d+)?) ?([KMGT]?)(?:I?B)?", text.upper())):
         raise ValueError(text)
     return int(float(match[1]) * 1024 ** " KMGT".index(match[2] or " "))
@@ -42,7 +42,7 @@ _SECONDS = (_within(float, 0.001, _LONGEST_WAIT), "a positive number of seconds"
 # For each setting, its parser and the words for a valid value in an error message.
 _PARSERS: dict[str, tuple[Callable[[str], object], str]] = {
     "cache_dir": (lambda text: os.path.expanduser(text) or None, ""),
-    "cache_size": (_size, "a size such as 500M or 5G"),
+    "cache_size": (parse_size, "a size such as 500M or 5G"),
     "cache_level": (_within(int, 1, 3), "1, 2 or 3"),
     # In `cmd`, `set SHADERLINK_REMOTE=URL && build` leaves a space after the URL.
     "remote": (lambda text: text.strip() if is_url(text) else os.path.expanduser(text) or None, ""),

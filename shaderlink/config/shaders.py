@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 
 from shaderlink.config import globs
+from shaderlink.config.budgets import limits_of, refuse_unknowable
 from shaderlink.config.family import Axes, Family, defined, named_for, names_known_values, with_choice_options
 from shaderlink.config.limits import product_of
 from shaderlink.config.model import Choice, ShaderEntry, Variant
@@ -170,6 +171,7 @@ class ShaderReader:
                 keeps_reflection=options.has_user_writer,
                 target=options.target or "dxil",
                 translation=translation_for(options.target, options.translations),
+                budget=limits_of(options.budget),
                 source=source,
                 defines=defines,
                 include_dirs=options.all_include_dirs,
@@ -177,6 +179,7 @@ class ShaderReader:
                 convention=options.convention,
                 stated_language=entry.language,
             )
+            refuse_unknowable(key, job, self._problems)
             to_check = [job]
             if choices and job.target == "dxbc":  # A choice may bring a profile or an argument that FXC lacks.
                 to_check = [with_choice_options(job, [choice]) for choice in choices.values()]

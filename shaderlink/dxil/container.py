@@ -68,6 +68,15 @@ def debug_name(parts: Parts) -> str | None:
     return parts["ILDN"][4:].partition(b"\0")[0].decode(errors="replace") if "ILDN" in parts else None
 
 
+def shader_hash(binary: bytes) -> str | None:
+    """The hash by which graphics debuggers know a shader. DXBC has no HASH part, and is known by its digest."""
+    if not binary.startswith(MAGIC):
+        return None
+    if target_of(binary) == "dxbc":
+        return binary[4:20].hex()
+    return read_parts(binary).get("HASH", b"")[4:].hex() or None
+
+
 def debug_name_part(name: str) -> bytes:
     encoded = name.encode()
     return struct.pack("<HH", 0, len(encoded)) + encoded + bytes(4 - len(encoded) % 4)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from typing import Any, cast
 
 from shaderlink.compilers.base import AnalyzingCompiler, Compiler
@@ -13,6 +14,7 @@ from shaderlink.run.opened_files import with_opened_files
 from shaderlink.run.protocol import Task
 from shaderlink.run.worker_state import WorkerState
 from shaderlink.writers.base import RunWriter, Translate, Write
+from shaderlink.writers.figures import Measure, measure
 from shaderlink.writers.table import WRITERS
 
 
@@ -57,6 +59,8 @@ def answer(state: WorkerState, task: Task) -> object:
             from shaderlink.writers.translation import translate
 
             return Derived(translate(compiler, request))
+        case Measure():
+            return Derived(Artifact(json.dumps(measure(request, compiler)).encode()))
         case RunWriter():
             from shaderlink.writers.user import run_writer
 

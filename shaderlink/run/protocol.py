@@ -13,6 +13,7 @@ from shaderlink.linker.requests import Inspect, LinkLibraries, Transform, Transf
 from shaderlink.run.tool import Tool
 from shaderlink.sources.view import Served
 from shaderlink.writers.base import RunWriter, Translate, Write
+from shaderlink.writers.figures import Measure
 
 
 class Load(Struct, frozen=True, tag=True):
@@ -68,6 +69,7 @@ AnyRequest = (
     | Write
     | Translate
     | RunWriter
+    | Measure
 )
 
 

@@ -10,8 +10,9 @@ from dataclasses import dataclass, field
 from shaderlink.compilers.arguments import parse
 from shaderlink.diagnostics import BuildError
 from shaderlink.dxil.container import debug_name, read_parts
-from shaderlink.job import Artifact, Bundle, Defines, Link, Profile, Shader, Unit
+from shaderlink.job import Artifact, Bundle, Defines, Job, Link, Profile, Shader, Unit
 from shaderlink.linker.requests import LinkLibraries
+from shaderlink.service.figures import check_budget
 from shaderlink.service.routes import make_job, run_pipeline
 from shaderlink.service.steps import Steps
 from shaderlink.writers import bundles, shadermake
@@ -95,10 +96,14 @@ def _pdb_by_hash(shader: Shader, artifact: Artifact) -> dict[str, bytes]:
     return {posixpath.join(posixpath.dirname(shader.stem), folders[-1], name): artifact.pdb} if name else {}
 
 
+def make(shader: Job | Link, members: Members, steps: Steps) -> Artifact:
+    return _link(shader, members, steps) if isinstance(shader, Link) else make_job(shader, steps)
+
+
 def produce(unit: Unit, members: Members, steps: Steps) -> Product:
     if isinstance(unit, Bundle):
         return _bundle(unit, members, steps)
-    artifact = _link(unit, members, steps) if isinstance(unit, Link) else make_job(unit, steps)
+    check_budget(unit, artifact := make(unit, members, steps), steps)
     files = {path: _write(unit, form, artifact, steps) for form, path in unit.outputs.items()}
     reflection = artifact.reflection if unit.keeps_reflection or Profile(unit.profile).is_library else b""
     return Product(artifact.binary, files, reflection, _pdb_by_hash(unit, artifact))

@@ -87,7 +87,7 @@ def _translated(job: Job, artifact: Artifact, steps: Steps) -> Artifact:
             steps.compile(Call("glslang", "", Profile(job.profile).stage, "main", (), (), (), translated.binary))
         except NoGlslangError as error:
             steps.warn(f"warning: GLSL and ESSL are unchecked: {error}")
-    return translated
+    return structs.replace(translated, extras=(("spirv", artifact.binary),))  # Its figures are counted in the SPIR-V.
 
 
 def _dxc_call(job: Job, words: tuple[str, ...], steps: Steps) -> Call:
@@ -115,7 +115,7 @@ def _from_hlsl(job: Job, steps: Steps) -> Artifact:
     artifact = _translated(job, run_pipeline(job, artifact, authored_exports, steps), steps)
     if "preprocessed" in job.formats:
         text = steps.compile(structs.replace(call, purpose="preprocess")).binary
-        return structs.replace(artifact, extras=(("preprocessed", text),))
+        return structs.replace(artifact, extras=(*artifact.extras, ("preprocessed", text)))
     return artifact
 
 

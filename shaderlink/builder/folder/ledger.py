@@ -58,6 +58,7 @@ class Record(Struct, array_like=True, gc=False):
     rests_on_slice: bool = False
     shared: tuple[str, ...] = ()  # The paths of its files that other units may write too. See `Ledger.shared`.
     compilers: tuple[str, ...] = ()  # The names of the compilers that `tools` has the digests of.
+    shader_hash: str | None = None
 
 
 class _Stored(Struct):
