@@ -39,10 +39,11 @@ def _add_cache_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--cache-size", metavar="SIZE", help="its limit (default: 5G)")
 
 
-def _add_plan_options(parser: argparse.ArgumentParser) -> None:
+def _add_plan_options(parser: argparse.ArgumentParser, *, has_out: bool = True) -> None:
     add = parser.add_argument
     add("config", nargs="?", default="shaderlink.yaml", metavar="CONFIG", help="default: shaderlink.yaml")
-    add("--out", "-o", default="build/shaders", metavar="DIR", help="the output folder (default: build/shaders)")
+    if has_out:
+        add("--out", "-o", default="build/shaders", metavar="DIR", help="the output folder (default: build/shaders)")
     add("--variant", action="append", default=[], metavar="NAME", help="one of the config's variants; may be repeated")
     add("-D", action="append", default=[], dest="defines", metavar="NAME[=VALUE]", help="a macro for every shader")
     add("-I", action="append", default=[], dest="include_dirs", metavar="DIR", help="one more folder to search")
@@ -50,8 +51,8 @@ def _add_plan_options(parser: argparse.ArgumentParser) -> None:
     add("--cmake", metavar="FILE", help=argparse.SUPPRESS)
 
 
-def _add_project_options(parser: argparse.ArgumentParser) -> None:
-    _add_plan_options(parser)
+def _add_project_options(parser: argparse.ArgumentParser, *, has_out: bool = True) -> None:
+    _add_plan_options(parser, has_out=has_out)
     add = parser.add_argument
     add("--jobs", "-j", metavar="N", help="compilers to run at once (default: one for each core)")
     add("--timeout", metavar="SECONDS", help="allowed for one compile (default: 600)")
@@ -107,6 +108,13 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     _add_project_options(verify)
     verify.add_argument("--sample", type=_positive, metavar="N", help="check N shaders chosen at random")
     verify.add_argument("--seed", type=int, help="for --sample")
+
+    diff = command("diff", "diff:diff", "list the shaders that differ between a git revision and the working tree")
+    diff.add_argument("revision", metavar="REV", help="such as HEAD or origin/main")
+    _add_project_options(diff, has_out=False)
+    form = diff.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="list each permutation, as JSON")
+    form.add_argument("--markdown", action="store_true", help="print a table for a pull request")
 
     opt = command("opt", "opt:opt", "run passes on LLVM text and print the result")
     opt.add_argument("file", metavar="FILE", help="a .ll file, or - for standard input")

@@ -28,6 +28,15 @@ def read_input(file: str) -> bytes:
         raise UsageError(f"{file}: error: cannot read it: {error.strerror}") from None
 
 
+def added_by(arguments: Namespace) -> Layer:
+    """What `-I` and `-D` add to every shader."""
+    defines = (each.partition("=") for each in arguments.defines)
+    return Layer(
+        include_dirs=tuple(map(absolute_path, arguments.include_dirs)),
+        defines={name: value if equals else "1" for name, equals, value in defines},
+    )
+
+
 def load(arguments: Namespace) -> tuple[Plan, Settings]:
     if arguments.shadermake:
         from shaderlink.importers.shadermake.plan import plan_from_shadermake
@@ -36,10 +45,5 @@ def load(arguments: Namespace) -> tuple[Plan, Settings]:
     elif arguments.config == "shaderlink.yaml" and not os.path.lexists(arguments.config):
         raise ConfigError([_NO_CONFIG])
     else:
-        defines = (each.partition("=") for each in arguments.defines)
-        added = Layer(
-            include_dirs=tuple(map(absolute_path, arguments.include_dirs)),
-            defines={name: value if equals else "1" for name, equals, value in defines},
-        )
-        plan = load_plan(arguments.config, arguments.variant, added=added)
+        plan = load_plan(arguments.config, arguments.variant, added=added_by(arguments))
     return plan, resolve_settings(plan.settings, settings_in(arguments))
