@@ -17,23 +17,26 @@ from shaderlink.diff import printing
 from shaderlink.diff.compare import Comparer
 from shaderlink.diff.git import Commit, GitError, top_of
 from shaderlink.diff.revision import Revision
+from shaderlink.job import Job, Plan
 from shaderlink.service.service import Service
 
 # Above this level the cache may give a result that is only equivalent, so bytes could differ where DXC's own do not.
 _HIGHEST_EXACT_LEVEL = 3
 
 
-def _repository_for(folder: str) -> str:
-    """The repository that has the config's folder. A generated config may lie outside, so else the current folder's."""
+def _repository_for(plan: Plan) -> str:
+    """The repository that has the config. A generated config may lie outside, so else that of its first source."""
     try:
-        return top_of(folder)
+        return top_of(plan.root)
     except GitError:
-        return top_of(os.getcwd())
+        if not (source := next((each.source for each in plan.units if isinstance(each, Job)), None)):
+            raise
+        return top_of(os.path.dirname(os.path.join(plan.root, source)))
 
 
 def diff(arguments: Namespace) -> int:
     plan, settings = load(arguments)
-    commit, name = Commit(_repository_for(plan.root), arguments.revision), arguments.revision
+    commit, name = Commit(_repository_for(plan), arguments.revision), arguments.revision
     settings = structs.replace(settings, cache_level=min(settings.cache_level, _HIGHEST_EXACT_LEVEL))
     with (
         tempfile.TemporaryDirectory(prefix="shaderlink-", ignore_cleanup_errors=True) as scratch,

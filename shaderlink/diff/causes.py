@@ -8,7 +8,6 @@ from shaderlink.builder.changes import changed_settings
 from shaderlink.cache.entry import key_of
 from shaderlink.compilers.call import Analysis, Call
 from shaderlink.compilers.dxc.program import as_the_program
-from shaderlink.compilers.limit import HIGHEST_LEVEL
 from shaderlink.diagnostics import first_few
 from shaderlink.diff.debug import without_debug
 from shaderlink.diff.side import Side
@@ -30,8 +29,8 @@ Declarations = dict[str, bytes]  # A digest of each declaration that a shader re
 
 def _as_the_build_stored(side: Side, job: Job, call: Call) -> Declarations | None:
     cache, compiler = side.service.cache, side.service.toolchain.get("dxc")
-    lookups = set(side.built[job.id].lookups)
-    for candidate in cache.get_local(scheme.manifest_key(compiler.digests, HIGHEST_LEVEL, call), list[Candidate]) or []:
+    lookups, level = set(side.built[job.id].lookups), side.service.settings.cache_level
+    for candidate in cache.get_local(scheme.manifest_key(compiler.digests, level, call), list[Candidate]) or []:
         is_ours = candidate.slice_key and lookups.issuperset(candidate.lookups)
         if is_ours and (records := cache.get(candidate.slice_key, list[SliceRecord])):
             return records[0].digests_by_label

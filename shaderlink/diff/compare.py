@@ -101,6 +101,7 @@ class Comparer:
         """Build until no failure is left that more files could mend. Each further round comes from the cache."""
         revision = self._revision
         while True:
+            progress = revision.progress
             try:
                 self._before = before = self._old_side(self._planner.shaders(variants, added))
             except ConfigError as error:
@@ -111,7 +112,10 @@ class Comparer:
             before.build(before.shaders.values(), self._if_same_as_today)
             if revision.admit_those_in("\n".join(each.error for each in before.built.values())):
                 continue
-            if not (any(map(self._may_have_missed_a_file, before.shaders.values())) and revision.bring_everything()):
+            if not any(map(self._may_have_missed_a_file, before.shaders.values())):
+                return
+            # What a pass missed has been brought by now. But nobody knows what a program that it starts will read.
+            if revision.progress == progress and not revision.bring_everything():
                 return
 
     def _without_debug_only(self, pairs: list[Pair]) -> list[Pair]:
@@ -172,9 +176,8 @@ class Comparer:
 
     def _list_notes(self) -> None:
         revision, notes = self._revision, self._found.notes
-        if self._planner.is_todays_config:
-            notes.append(f"git does not track the config, so {self._name} is built with today's")
-        if files := [relative_as_text(each, os.getcwd()) for each in revision.admitted if each != self._planner.file]:
+        untracked = sorted({*self._planner.todays_configs, *revision.admitted})
+        if files := [relative_as_text(each, os.getcwd()) for each in untracked]:
             notes.append(f"{self._name} is built with today's {first_few(files)}, which git does not track")
         if folders := revision.missing_submodules:
             notes.append(f"{self._name} is built without {first_few(folders)}: no such submodule is checked out")

@@ -44,35 +44,43 @@ class OldPlanner:
         self._revision, self._config, self._today = revision, absolute_path(config), today
         self._variants: set[str] = set()
         self.has_users_code = False
-        revision.bring(self._config)
-        self.file = os.path.realpath(self._config)
-        if revision.is_hidden(self.file):
-            revision.admit(self.file)
         # A config that is not under version control has no past, so today's stands for it.
-        self.is_todays_config = revision.has(self._config) and not revision.is_from_git(self._config)
+        self.todays_configs: set[str] = set()
 
     def _refuse_if_absolute(self, written: Text, path: str) -> None:
         if os.path.isabs(path) and self._revision.is_in_repository(path):
             place = f"{self._revision.original(written.file)}:{written.line}:{written.column}"
             raise ConfigError([f"{place}: error: diff cannot follow '{written}' to a revision; make it relative"])
 
+    def _bring_glob(self, folder: str, pattern: str) -> None:
+        revision, parts = self._revision, pattern.split("/")
+        fixed = next(index for index, part in enumerate(parts) if globs.is_glob(part))
+        revision.bring_glob(os.path.join(folder, "/".join(parts[:fixed])), parts[fixed:])
+        # A glob must match something. If the revision has nothing for its own glob, those files are generated.
+        if not (self.todays_configs or globs.expand(revision.mirror(folder), pattern, {})[1]):
+            base, found = globs.expand(folder, pattern, {})
+            for name in found:
+                revision.admit(absolute_path(os.path.join(folder, base, name)))
+
     def _bring_config(self, file: str, seen: set[str]) -> None:
+        self._revision.admit(file)
         if not self._revision.has(file) or (real := os.path.realpath(copy := self._revision.mirror(file))) in seen:
             return
         seen.add(real)
+        if not self._revision.is_from_git(file):
+            self.todays_configs.add(os.path.realpath(file))
         config, folder = nodes.parse(nodes.read_text(copy), copy, Problems()), os.path.dirname(file)
-        if isinstance(config, Pairs) and isinstance(variants := dict[str, Node](config).get("variants"), Pairs):
+        top = dict[str, Node](config) if isinstance(config, Pairs) else {}
+        if isinstance(variants := top.get("variants"), Pairs):
             self._variants.update(name for name, _ in variants)
+        for _, written in _scalars(top.get("include", Items())):
+            self._refuse_if_absolute(written, path := written.replace("\\", "/"))
+            self._bring_config(absolute_path(os.path.join(folder, path)), seen)
         for key, written in dict.fromkeys(_scalars(config)):
             path = written.replace("\\", "/")
-            if key == "include":
+            if key == "source" and globs.is_glob(path):
                 self._refuse_if_absolute(written, path)
-                self._bring_config(absolute_path(os.path.join(folder, path)), seen)
-            elif key == "source" and globs.is_glob(path):
-                self._refuse_if_absolute(written, path)
-                parts = path.split("/")
-                fixed = next(index for index, part in enumerate(parts) if globs.is_glob(part))
-                self._revision.bring_glob(os.path.join(folder, "/".join(parts[:fixed])), parts[fixed:])
+                self._bring_glob(folder, path)
             elif code := _USERS_CODE.fullmatch(path):
                 self._refuse_if_absolute(written, code["file"] or "")
                 self._revision.bring(os.path.join(folder, code["file"] or ""))
@@ -81,14 +89,12 @@ class OldPlanner:
                 self._revision.bring(os.path.join(folder, path.rpartition("..")[0]))
 
     def _as_in_checkout(self, path: str) -> str:
-        """A path that the config gives as absolute has been made relative to the scratch folder. This mends that."""
-        root, scratch_root = self._today.root, self._revision.mirror(self._today.root)
-        location = os.path.normpath(os.path.join(scratch_root, path))
-        return relative_path(location, root) if self._revision.original(location) == location else path
-
-    def _include_folder(self, path: str) -> str:
-        relative = self._as_in_checkout(path)
-        return path if relative.partition("/")[0] == ".." else relative
+        """The planner spells an absolute path by where it lies from the root, which was in the scratch folder."""
+        location = os.path.normpath(os.path.join(self._revision.mirror(self._today.root), path))
+        if self._revision.original(location) != location:
+            return path
+        relative = relative_path(location, self._today.root)
+        return path if os.path.isabs(path) and relative.partition("/")[0] == ".." else relative
 
     def _mended(self, shader: Job | Link) -> Job | Link:
         if isinstance(shader, Link):
@@ -96,12 +102,11 @@ class OldPlanner:
                 structs.replace(each, file=each.file and self._as_in_checkout(each.file)) for each in shader.inputs
             )
             return structs.replace(shader, inputs=tuple(inputs))
-        folders = tuple(map(self._include_folder, shader.include_dirs))
+        folders = tuple(map(self._as_in_checkout, shader.include_dirs))
         return structs.replace(shader, source=self._as_in_checkout(shader.source), include_dirs=folders)
 
     def _exists(self, path: str) -> bool:
-        location = self._revision.original(absolute_path(path))
-        return self._revision.has(location)
+        return self._revision.has(self._revision.original(absolute_path(path)))
 
     def _new_sources(self) -> set[str]:
         """The sources in today's config that the revision lacks."""
@@ -110,9 +115,9 @@ class OldPlanner:
 
     def shaders(self, variants: Sequence[str], added: Layer) -> list[Job | Link]:
         """Raises ConfigError. A variant or a config that did not exist yet has no shaders."""
+        self._bring_config(self._config, set())
         if not self._revision.has(self._config):
             return []
-        self._bring_config(self._config, set())
         if variants and not (variants := [each for each in variants if each in self._variants]):
             return []
         if self.has_users_code:
@@ -120,7 +125,7 @@ class OldPlanner:
             for location in filter(os.path.isfile, self._today.fingerprints):  # Some of the code may be generated.
                 if location.endswith(".py"):
                     self._revision.bring(location)
-        new = self._new_sources() if self.is_todays_config else set()
+        new = self._new_sources() if self.todays_configs else set()
         with self._revision.pretending([os.path.join(self._today.root, each) for each in new]):
             plan = load_plan(self._revision.mirror(self._config), variants, self._exists, added)
         shaders: dict[str, Job | Link] = {}

@@ -12,6 +12,7 @@ ignores it. An untracked file is most often new, so it is hidden until `admit` f
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
 import posixpath
 import re
@@ -150,13 +151,13 @@ class Revision:
             return [os.path.normpath(os.path.join(folder, name))]
         parent, found = self._folders[folder], []
         # The system may know a name that is not listed, such as a short name on Windows.
-        unlisted = [name] if os.path.lexists(os.path.join(folder, name)) else []
+        spellings = parent.names.get(name.casefold()) or ({name} if os.path.lexists(os.path.join(folder, name)) else ())
         # The revision's own spelling comes first. Where letter case does not count, a later one would overwrite it.
-        for each in sorted(parent.names.get(name.casefold(), unlisted), key=lambda each: each not in parent.entries):
+        for each in sorted(spellings, key=lambda each: each not in parent.entries):
             if (location := os.path.join(folder, each)) not in self._seen:
                 if each in parent.entries:
                     self._bring_from_git(parent, each, parent.entries[each])
-                elif not os.path.lexists(self.mirror(location)):
+                elif parent.entries.keys().isdisjoint(spellings) or not os.path.lexists(self.mirror(location)):
                     self._bring_from_disk(parent, each)
                 self._seen.add(location)
             if location in self._folders:
@@ -178,18 +179,15 @@ class Revision:
                 folders = [each for folder in folders for each in self._step(folder, name, links)]
             return folders
 
-    def _visible_names(self, folder: str) -> Iterator[str]:
-        return (each for names in self._folders[folder].names.values() for each in names if each[0] != ".")
-
     def _bring_matching(self, folder: str, parts: list[str]) -> None:
         first, rest = parts[0], parts[1:]
         if first == "**":
             self._bring_matching(folder, rest or ["*"])
-        for name in self._visible_names(folder):
+        for name in itertools.chain(*self._folders[folder].names.values()):
             location, entry = os.path.join(folder, name), self._folders[folder].entries.get(name)
             if first == "**":
                 is_folder = entry.mode in (git.FOLDER, git.SUBMODULE) if entry else os.path.isdir(location)
-                if is_folder and location in self._step(folder, name):
+                if is_folder and name[0] != "." and location in self._step(folder, name):
                     self._bring_matching(location, parts)
             elif fnmatchcase(name, first):
                 for below in self._step(folder, name):
@@ -219,6 +217,11 @@ class Revision:
             self._bring_tracked(self._commit, "")
         return not was_whole
 
+    @property
+    def progress(self) -> int:
+        """A number that grows whenever something is brought."""
+        return len(self._seen)
+
     def has(self, location: str) -> bool:
         self.bring(location)
         return os.path.isfile(self.mirror(location))
@@ -240,23 +243,28 @@ class Revision:
             for copy in copies:
                 copy.unlink(missing_ok=True)
 
-    def is_hidden(self, location: str) -> bool:
-        """Whether the location was asked for, and is a file that git neither tracks nor ignores."""
-        return location in self._hidden
-
     def admit(self, location: str) -> None:
-        self.admitted.append(location)
-        self._hidden.remove(location)
-        self._seen.remove(location)
+        """Bring a file even if it is untracked."""
         self.bring(location)
+        folder, name = os.path.split(location)
+        for each in (location, os.path.join(os.path.realpath(folder), name), os.path.realpath(location)):
+            if each in self._hidden:
+                self.admitted.append(each)
+                self._hidden.remove(each)
+                self._seen.remove(each)
+                self.bring(location)
 
     def admit_those_in(self, errors: str) -> bool:
-        """Admit each hidden file that an error names, such as a generated header. Returns whether there was one."""
+        """Admit each hidden file that an error names, such as a generated header. Returns whether there was one.
+
+        A link to a folder is admitted on any error, since a message does not say through which link a file was sought.
+        """
         causes = "\n".join(re.findall(r"(?im)error\b.*", errors)).casefold()
         needed = [
             each
             for each in sorted(self._hidden)
             if re.search(rf"(?<![\w.-]){re.escape(os.path.basename(each).casefold())}(?![\w-])", causes)
+            or (causes and os.path.isdir(each))
         ]
         for location in needed:
             self.admit(location)

@@ -1,0 +1,230 @@
+"""`shaderlink diff`, on real repositories."""
+
+import json
+import os
+
+import pytest
+
+from support.tree import COMMAND, ONE_SHADER, PIXEL, Tree, counted, run, tool
+
+USES_HEADER = '#include "%s"\n' + PIXEL % "value()"
+VALUE = "float value() { return %s; }\n"
+
+
+def git(tree, *words):
+    settings = ("-c", "user.name=a", "-c", "user.email=a@example.com", "-c", "protocol.file.allow=always")
+    return run(tool("git"), *settings, *words, cwd=tree.root).stdout
+
+
+def commit(tree):
+    git(tree, "init", "-q")
+    git(tree, "add", "-A")
+    git(tree, "commit", "-qm", "a commit", "--allow-empty")
+    return tree
+
+
+def everything_in(folder):
+    paths = [folder, *folder.rglob("*")]
+    return {path: (path.lstat().st_mtime_ns, path.lstat().st_ctime_ns, path.lstat().st_size) for path in paths}
+
+
+def diff(tree, *arguments, status=0, revision="HEAD"):
+    """Every use also checks that nothing in the checkout, or in its .git, was touched."""
+    before = everything_in(tree.root)
+    done = tree.cli("diff", revision, *arguments, status=status)
+    assert everything_in(tree.root) == before
+    return done
+
+
+def listed(tree, *arguments, **options):
+    content = json.loads(diff(tree, *arguments, "--json", **options).stdout)
+    assert content["version"] == 1
+    return content["shaders"]
+
+
+def reasons(tree, *arguments, **options):
+    return {each["name"]: each["reason"] for each in listed(tree, *arguments, **options)}
+
+
+def test_what_comes_goes_and_changes(tree):
+    config = """
+        shaders:
+          lit: {source: lit.hlsl, profile: ps_6_0, permutations: {N: [0, 1, 2]}}
+          fx: {source: "fx/**/*.hlsl", profile: ps_6_0}
+    """
+    header = "Texture2D noise : register(t3);\nfloat fog(float x) { return x; }\n" + VALUE % 1
+    lit = '#include "h.hlsli"\nfloat4 main(float x : X) : SV_Target { return N ? fog(x) * N : 0; }'
+    effects = {f"fx/{name}.hlsl": USES_HEADER % "../h.hlsli" for name in ("same", "small")}
+    commit(tree.configure(config, lit=lit).write({"h.hlsli": header, "fx/old/gone.hlsl": PIXEL % 1, **effects}))
+    assert diff(tree).stdout == "0 changed, 0 added, 0 removed, 6 unchanged\n"
+    tree.edit("h.hlsli", "return x;", "return sin(x) * noise[int2(x, 0)].x;")
+    tree.edit("fx/small.hlsl", "value()", "2")
+    (tree.root / "fx/old/gone.hlsl").unlink()
+    tree.write({"fx/new.hlsl": PIXEL % 3})
+    found = listed(tree)
+    assert [(each["name"], each["defines"], each["change"]) for each in found] == [
+        ("lit", {"N": "1"}, "changed"),
+        ("lit", {"N": "2"}, "changed"),
+        ("new", {}, "added"),
+        ("old/gone", {}, "removed"),
+        ("small", {}, "changed"),
+    ]
+    assert (found[0]["reason"], found[0]["bindings"]) == (
+        "h.hlsli changed (function fog)",
+        ["noise added: Texture2D at t3, space0"],
+    )
+    assert (found[2]["before"], found[2]["after"]["instructions"], found[3]["after"]) == (None, 5, None)
+    compiles = counted()["compiles"]
+    text, table = diff(tree).stdout, diff(tree, "--markdown").stdout
+    assert counted()["compiles"] == compiles
+    before, after = (sum(each[side]["instructions"] for each in found[:2]) for side in ("before", "after"))
+    assert text.startswith("changed lit (2 permutations)\n        h.hlsli changed (function fog)\n")
+    assert f"instructions {before} -> {after} (+{after - before}), texture_ops 0 -> 2 (+2)\n" in text
+    assert "| `lit (2 permutations)` | changed | " in table and "not GPU time" in table
+    assert tree.build().compiles == 0
+    assert found[0]["after"]["size"] == len(tree.output("lit.N-1.dxil"))
+
+
+def test_debug_information_alone_is_no_change(tree):
+    config = """
+        output: "{variant}/{name}"
+        variants:
+          embedded: {args: [-Zi, -Zss]}
+          apart: {outputs: [binary, pdb]}
+          lines: {target: spirv, args: [-Zi]}
+          rich: {target: spirv, args: [-fspv-debug=vulkan]}
+          names: {target: spirv}
+        shaders: {a: {source: a.hlsl, profile: ps_6_0}}
+    """
+    source = "float4 main(uint i : I) : SV_Target { float row[4] = {i, 2, 3, 4}; row[i / 2] = 7; return row[i]; }"
+    variants = [f"--variant={each}" for each in ("embedded", "apart", "lines", "rich", "names")]
+    commit(tree.configure(config, a=source)).write({"a.hlsl": "// Moved.\n\n" + source.replace("row", "values")})
+    assert listed(tree, *variants) == []
+    tree.edit("a.hlsl", "7", "8")
+    assert [each["reason"] for each in listed(tree, *variants)] == ["a.hlsl changed (function main)"] * 5
+
+
+def test_includes_are_read_at_the_revision_wherever_they_lie(tree, tmp_path):
+    """The config is in a subfolder, and includes another that has since been renamed."""
+    library = commit(Tree(tmp_path / "library").write({"h.hlsli": VALUE % 1}))
+    includes = {
+        "above": "../common/H.hlsli",
+        "absolute": f"{tree.root}/common/h.hlsli",
+        "linked": "link/h.hlsli",
+        "beside_a_link": "link/../common/h.hlsli",
+        "submodule": "../library/h.hlsli",
+        "shadowed": "s.hlsli",
+        "option": "o.hlsli",
+        "outside": "../../library/h.hlsli",
+        "ignored": "generated/h.hlsli",
+        "untracked": "made.hlsli",
+    }
+    tree.write({f"game/{name}.hlsl": USES_HEADER % path for name, path in includes.items()})
+    shaders = 'include_dirs: [../common]\nshaders: {all: {source: "*.hlsl", profile: ps_6_0}}'
+    tree.write({"game/shaderlink.yaml": "include: [old.cfg]", "game/old.cfg": shaders, ".gitignore": "generated/"})
+    headers = ("common/h", "common/s", "extra/o", "game/generated/h")
+    tree.write({f"{each}.hlsli": VALUE % 1 for each in headers})
+    (tree.root / "game/link").symlink_to("../common")
+    git(commit(tree), "submodule", "add", "-q", library.root, "library")
+    commit(tree)
+    (tree.root / "game/old.cfg").rename(tree.root / "game/new.cfg")
+    tree.write({"game/shaderlink.yaml": "include: [new.cfg]"})
+    tree.write({f"{each}.hlsli": VALUE % 2 for each in ("common/h", "extra/o", "library/h", "game/s", "game/made")})
+    done = diff(tree, "game/shaderlink.yaml", "-I", "extra", "--json")
+    found = {each["name"]: each["reason"] for each in json.loads(done.stdout)["shaders"]}
+    assert found.keys() == includes.keys() - {"outside", "ignored", "untracked"}
+    assert found["shadowed"] == "s.hlsli appeared (function value)"
+    assert "HEAD is built with today's game/made.hlsli, which git does not track" in done.stderr
+
+
+def test_a_checkout_with_crlf_and_a_filter(tree):
+    commit(tree.configure(f"outputs: [binary, pdb]\n{ONE_SHADER}", a=USES_HEADER % "h.hlsli"))
+    for name, value in ("core.autocrlf", "true"), ("filter.f.clean", "tr 1 @"), ("filter.f.smudge", "tr @ 1"):
+        git(tree, "config", name, value)
+    commit(tree.write({".gitattributes": "*.hlsli filter=f", "h.hlsli": VALUE % 1}))
+    for name in ("a.hlsl", "h.hlsli"):
+        (tree.root / name).unlink()
+    git(tree, "checkout", ".")
+    assert (tree.root / "h.hlsli").read_bytes().endswith(b"1; }\r\n")
+    assert (listed(tree), counted()["compiles"]) == ([], 1)
+
+
+def test_links_and_users_passes_are_those_of_the_revision(tree):
+    config = """
+        shaders:
+          library: {source: library.hlsl, profile: lib_6_3}
+          entry: {source: entry.hlsl, profile: lib_6_3}
+          edited: {source: a.hlsl, profile: ps_6_0, pipeline: [tools/swap.py]}
+        links: {linked: {inputs: [library, entry], profile: ps_6_3}}
+    """
+    code = """
+        from dataclasses import dataclass
+        from pathlib import Path
+        from names import FILE
+
+        @dataclass(frozen=True)
+        class Swap:
+            def run(self, module):
+                new = Path(FILE).read_text() if Path(FILE).exists() else "2.0"
+                for function in module.functions:
+                    function.words[:] = [new if each == "1.000000e+00" else each for each in function.words]
+    """
+    entry = 'float value();\n[shader("pixel")] ' + PIXEL % "value()"
+    tree.configure(config, library="export " + VALUE % 1, entry=entry, a=PIXEL % 1)
+    commit(tree.write({"tools/swap.py": code, "tools/names.py": "FILE = 'data/old'", "data/old": "4.0"}))
+    tree.write({"library.hlsl": "export " + VALUE % 2, "tools/names.py": "FILE = 'data/new'", "data/new": "2.0"})
+    assert reasons(tree) == {
+        "library": "library.hlsl changed (function value)",
+        "linked": "its input library changed",
+        "edited": "the code of pass tools/swap.py changed",
+    }
+    assert reasons(commit(tree).write({"data/new": "8.0"})) == {"edited": "data/new changed"}
+
+
+def test_a_config_or_a_variant_that_the_revision_lacks(tree):
+    commit(tree.write({"a.hlsl": PIXEL % 1}))
+    config = 'shaders: {a: {source: a.hlsl, profile: ps_6_0}, more: {source: "new/*.hlsl", profile: ps_6_0}}\n'
+    tree.configure(config, a=PIXEL % 2).write({"new/b.hlsl": PIXEL % 1})
+    assert reasons(tree) == {"a": "a.hlsl changed (function main)", "b": "it is not in HEAD"}
+    assert [each["change"] for each in listed(commit(tree), revision="HEAD~")] == ["added"] * 2
+    tree.configure(config + "variants: {metal: {target: msl}}")
+    found = listed(tree, "--variant", "metal")
+    assert [(each["change"], each["variant"], each["after"]["instructions"]) for each in found] == [
+        ("added", "metal", 2)
+    ] * 2
+
+
+def test_a_failure_or_a_passed_budget_is_the_status_and_the_rest_is_listed(tree):
+    config = 'shaders: {all: {source: "*.hlsl", profile: ps_6_0}}\n'
+    commit(tree.configure(config + "budget: {size: 1}", mended="?", broken=PIXEL % 1, edited=PIXEL % 1))
+    tree.configure(config, mended=PIXEL % 1, broken="!", edited=PIXEL % 2)
+    done = diff(tree, "--json", status=1)
+    assert {each["name"]: each["reason"] for each in json.loads(done.stdout)["shaders"]} == {
+        "mended": "it does not build at HEAD",
+        "broken": "it does not build",
+        "edited": "edited.hlsl changed (function main)",
+    }
+    assert "in mended at HEAD" in done.stderr and "budget" not in done.stderr
+    commit(tree.configure(config, broken=PIXEL % 1)).configure(config + "budget: {instructions: 4}")
+    assert "edited is over its budget: instructions is 5" in diff(tree, "--markdown", status=1).stdout
+    commit(tree.configure("shader: 1")).configure(config)
+    assert diff(tree, status=1).stderr.startswith("HEAD:shaderlink.yaml:1:1: error: unknown key 'shader'")
+
+
+def test_a_name_stays_text_in_markdown(tree):
+    commit(tree.configure("shaders: {}")).configure(
+        'shaders: {a: {source: a.hlsl, profile: ps_6_0, permutations: {N: ["`|<b>@all"]}}}', a=PIXEL % 1
+    )
+    assert "| `` a [N=`\\|<b>@all] `` | added |" in diff(tree, "--markdown").stdout
+
+
+@pytest.mark.parametrize("revision", ["nowhere", "HEAD:a.hlsl", "HEAD..HEAD", "--all"])
+def test_what_is_no_commit_is_refused(tree, revision):
+    commit(tree.configure(ONE_SHADER, a=PIXEL % 1))
+    assert f"has no commit '{revision}'" in tree.cli("diff", "--", revision, status=2).stderr
+
+
+def test_a_folder_outside_git_is_refused(tree):
+    environment = {**os.environ, "GIT_CEILING_DIRECTORIES": str(tree.root.parent), "LC_ALL": "C"}
+    root = tree.configure(ONE_SHADER, a=PIXEL % 1).root
+    assert "not a git repository" in run(*COMMAND, "diff", "HEAD", cwd=root, env=environment, status=2).stderr
