@@ -51,7 +51,7 @@ def without_debug(shader: Job | Link) -> Job | Link:
     kept = (
         each
         for each in read_arguments(shader.args)
-        if not (each.option and (each.option.why == DEBUG_INFORMATION or each.name in ("Fd", "Qstrip_debug")))
+        if not (each.option and (each.option.why == DEBUG_INFORMATION or each.name == "Fd"))
     )
     shader = structs.replace(shader, args=tuple(word for each in kept for word in each.words), formats=(), suffixes=())
     if isinstance(shader, Link):

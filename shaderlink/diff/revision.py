@@ -78,7 +78,7 @@ class Revision:
 
     def mirror(self, location: str) -> str:
         drive, rest = os.path.splitdrive(location)
-        return os.path.join(self._scratch, re.sub(r"[:?]", "", drive).strip("\\/"), rest.lstrip("\\/"))
+        return os.path.join(self._scratch, re.sub(r"[:?]", "", drive.upper()).strip("\\/"), rest.lstrip("\\/"))
 
     def original(self, path: str) -> str:
         """Undo `mirror` for a normalized path. One that is outside the scratch folder is returned as it is."""
@@ -99,7 +99,8 @@ class Revision:
         self._folders[folder.location] = folder
 
     def _add_link(self, location: str, target: str) -> None:
-        os.symlink(self.mirror(target) if os.path.isabs(target) else target, self.mirror(location))
+        copy_of_target = self.mirror(target) if os.path.isabs(target) else target
+        os.symlink(copy_of_target, self.mirror(location), target_is_directory=os.path.isdir(location))
         self._links[location] = target
 
     def _add_file(self, location: str, data: bytes, *, is_program: bool) -> None:
@@ -172,8 +173,8 @@ class Revision:
         """Bring a file, or a folder without its content. Returns the folders that the location leads to."""
         with self.lock:
             drive, *names = PurePath(os.path.abspath(location) if sys.platform == "win32" else location).parts
-            if drive not in self._folders:
-                self._add_folder(_Folder(drive, self._commit if drive == self.top else None))
+            if (drive := drive.upper()) not in self._folders:
+                self._add_folder(_Folder(drive, self._commit if drive == self.top.upper() else None))
             folders = [drive]
             for name in names:
                 folders = [each for folder in folders for each in self._step(folder, name, links)]

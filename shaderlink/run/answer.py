@@ -14,7 +14,7 @@ from shaderlink.run.opened_files import with_opened_files
 from shaderlink.run.protocol import Task
 from shaderlink.run.worker_state import WorkerState
 from shaderlink.writers.base import RunWriter, Translate, Write
-from shaderlink.writers.figures import Measure, measure
+from shaderlink.writers.figures import Measure
 from shaderlink.writers.table import WRITERS
 
 
@@ -60,7 +60,10 @@ def answer(state: WorkerState, task: Task) -> object:
 
             return Derived(translate(compiler, request))
         case Measure():
-            return Derived(Artifact(json.dumps(measure(request, compiler)).encode()))
+            from shaderlink.writers.figures import dxil, spirv
+
+            counts = dxil.count(compiler.library.disassemble(request.code)) if compiler else spirv.count(request.code)
+            return Derived(Artifact(json.dumps(counts).encode()))
         case RunWriter():
             from shaderlink.writers.user import run_writer
 

@@ -179,6 +179,10 @@ def test_links_and_users_passes_are_those_of_the_revision(tree):
         "edited": "the code of pass tools/swap.py changed",
     }
     assert reasons(commit(tree).write({"data/new": "8.0"})) == {"edited": "data/new changed"}
+    # Nothing tells which files a program reads. Were the file missing at the revision, the pass would write 2.0 there.
+    program = "__import__('os').popen('cat data/new || echo 2.0').read().strip() #"
+    tree.edit("tools/swap.py", "Path(FILE).read_text()", program)
+    assert list(reasons(commit(tree).write({"data/new": "2.0"}))) == ["edited"]
 
 
 def test_a_config_or_a_variant_that_the_revision_lacks(tree):

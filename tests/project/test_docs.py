@@ -37,6 +37,11 @@ def test_a_block(tree, language, text):
             "sh",
             "\n".join(each.replace("${{ matrix.shard }}", "1") for each in steps if each.startswith("shaderlink")),
         )
+        if "shaderlink diff" in text:
+            commit = "git -c user.name=a -c user.email=a@example.com commit -qm a --allow-empty"
+            text = (
+                f"git init -q; {commit}; git add .; {commit}; GITHUB_STEP_SUMMARY=summary\n{text}\ngrep added summary"
+            )
     if language == "sh":
         environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
         assert run("sh", "-ec", text, cwd=tree.root, env=environment).stdout

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from msgspec import Struct
 
 from shaderlink.job import Job, Shader
@@ -24,10 +22,3 @@ class Measure(Struct, frozen=True, tag=True):
 
 def has_only_size(shader: Shader) -> bool:
     return shader.target == "dxbc" or (isinstance(shader, Job) and shader.language == "llvm")
-
-
-def measure(request: Measure, compiler: Any) -> Figures:
-    # These are imported late, because only a worker process gets this far.
-    from shaderlink.writers.figures import dxil, spirv
-
-    return dxil.count(compiler.library.disassemble(request.code)) if compiler else spirv.count(request.code)
