@@ -1,50 +1,82 @@
-"""Tells how the resources of a shader have changed, from its reflection."""
+"""Tells how the resources of a shader have changed.
+
+For DXIL this reads the comments at the top of DXC's listing, which is many times quicker than full reflection.
+"""
 
 from __future__ import annotations
 
 import json
+import re
+from typing import NamedTuple
 
 from shaderlink.diff.side import Side
+from shaderlink.dxil.container import read_parts
 from shaderlink.ir.layouts import Json
 from shaderlink.ir.reflection import binding_of
 from shaderlink.job import Artifact, Job, Link, Profile
 from shaderlink.writers.table import WRITERS, request_for
 
+# A row of the table "Resource Bindings". Its columns run into each other when they are wide.
+_ROW = re.compile(
+    r"; (?P<name>\S*) +(?P<type>cbuffer|tbuffer|texture|sampler|UAV)(?P<kind>.*?) +(?:CB|[TUS])\d+ *"
+    r"(?P<place>(?:cb|[tus])\d+(?:,space\d+)?) *(?P<count>\d+|unbounded)\n"
+)
+_DEFINITION = re.compile(r"; (?:cbuffer|tbuffer|Resource bind info for) (\S*)\n; \{\n((?:;(?! \}\n).*\n)*)")
+_UNBOUND = str(2**32 - 1)
 
-def resources_of(side: Side, shader: Job | Link) -> dict[str, tuple[str, Json]]:
-    """By name, each resource in words and as the reflection has it. Raises ShaderlinkError if there is none."""
-    built = side.built[shader.id].artifact
+
+class Resource(NamedTuple):
+    """One resource of a shader."""
+
+    words: str
+    members: object
+
+
+def _in_words(kind: str, count: object, size: object, place: str) -> str:
+    return f"{kind}{'' if str(count) == '1' else f'[{count}]'}{f' of {size} bytes' if size else ''} at {place}"
+
+
+def _from_listing(listing: str) -> dict[str, Resource]:
+    definitions, _, table = listing.partition("\ntarget datalayout")[0].partition("; Resource Bindings:")
+    layouts, resources = dict(_DEFINITION.findall(definitions)), {}
+    for row in _ROW.finditer(table):
+        kind = " ".join([row["type"], *(each for each in row["kind"].split() if each != "NA")])
+        size = "".join(re.findall(r"Size: *(\d+)", layout := layouts.get(row["name"], ""))[-1:])
+        place = "no register" if _UNBOUND in row["place"].partition(",")[0] else row["place"]
+        resources[row["name"] or place] = Resource(_in_words(kind, row["count"], size, place), layout)
+    return resources
+
+
+def _from_reflection(shader: Job | Link, resource: Json) -> Resource:
+    if shader.target == "dxbc" or resource["register"] is None:
+        place = binding_of(resource)
+    else:
+        place = f"binding {resource['register']}" + ("" if resource["space"] is None else f", set {resource['space']}")
+    kind, size = "RW" * (resource["class"] == "uav") + resource["kind"], resource.get("size") or resource.get("stride")
+    return Resource(_in_words(kind, resource["count"] or "unbounded", size, place), resource.get("members"))
+
+
+def resources_of(side: Side, shader: Job | Link) -> dict[str, Resource]:
+    """The resources by name. Raises ShaderlinkError if they cannot be read."""
+    built, steps = side.built[shader.id].artifact, side.steps(shader)
     if Profile(shader.profile).is_root_signature or (isinstance(shader, Job) and shader.language == "llvm"):
         return {}
+    if shader.target == "dxil":
+        with_names = built.reflection or read_parts(built.binary).get("STAT") or built.binary
+        return _from_listing(steps.derive(request_for("llvm", Artifact(with_names))).binary.decode(errors="replace"))
     artifact, reflection = Artifact(built.binary, reflection=built.reflection), built.reflection
     if WRITERS["reflection"].tool(artifact):
-        reflection = side.steps(shader).derive(request_for("reflection", artifact)).binary
-    resources = json.loads(reflection)["resources"]
-    return {each["name"] or _place(shader, each): (_described(shader, each), each) for each in resources}
+        reflection = steps.derive(request_for("reflection", artifact)).binary
+    return {each["name"]: _from_reflection(shader, each) for each in json.loads(reflection)["resources"]}
 
 
-def _place(shader: Job | Link, resource: Json) -> str:
-    if shader.target in ("dxil", "dxbc"):
-        return binding_of(resource)
-    if resource["register"] is None:
-        return "no binding"
-    return f"binding {resource['register']}" + ("" if resource["space"] is None else f", set {resource['space']}")
-
-
-def _described(shader: Job | Link, resource: Json) -> str:
-    kind = f"{'RW' if resource['class'] == 'uav' else ''}{resource['kind']}"
-    count = "" if resource["count"] == 1 else f"[{resource['count'] or ''}]"
-    size = resource.get("size") or resource.get("stride")
-    return f"{kind}{count}{f' of {size} bytes' if size else ''} at {_place(shader, resource)}"
-
-
-def changed_bindings(before: dict[str, tuple[str, Json]], after: dict[str, tuple[str, Json]]) -> list[str]:
-    changes = [f"{name} removed: {words}" for name, (words, _) in before.items() if name not in after]
-    for name, (words, resource) in after.items():
-        if name not in before:
-            changes.append(f"{name} added: {words}")
-        elif before[name][0] != words:
-            changes.append(f"{name} changed: {before[name][0]} -> {words}")
-        elif before[name][1].get("members") != resource.get("members"):
+def changed_bindings(before: dict[str, Resource], after: dict[str, Resource]) -> list[str]:
+    changes = [f"{name} removed: {then.words}" for name, then in before.items() if name not in after]
+    for name, now in after.items():
+        if (then := before.get(name)) is None:
+            changes.append(f"{name} added: {now.words}")
+        elif then.words != now.words:
+            changes.append(f"{name} changed: {then.words} -> {now.words}")
+        elif then.members != now.members:
             changes.append(f"{name} has other members")
     return changes

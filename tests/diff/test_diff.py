@@ -71,7 +71,7 @@ def test_what_comes_goes_and_changes(tree):
     ]
     assert (found[0]["reason"], found[0]["bindings"]) == (
         "h.hlsli changed (function fog)",
-        ["noise added: Texture2D at t3, space0"],
+        ["noise added: texture f32 2d at t3"],
     )
     assert (found[2]["before"], found[2]["after"]["instructions"], found[3]["after"]) == (None, 5, None)
     compiles = counted()["compiles"]
@@ -83,6 +83,37 @@ def test_what_comes_goes_and_changes(tree):
     assert "| `lit (2 permutations)` | changed | " in table and "not GPU time" in table
     assert tree.build().compiles == 0
     assert found[0]["after"]["size"] == len(tree.output("lit.N-1.dxil"))
+
+
+def test_changed_bindings(tree):
+    config = """
+        dxil_args: [-Qstrip_reflect]
+        output: "{variant}/{name}"
+        variants: {dxil: {}, spirv: {target: spirv, spirv_args: [-fspv-target-env=vulkan1.2]}}
+        shaders: {a: {source: a.hlsl, profile: ps_6_0}}
+    """
+    source = """
+        cbuffer Grown : register(b0) { float4 k; }; cbuffer Swapped : register(b1) { float x, y; };
+        Texture2D<unorm float4> moved[] : register(t2, space100); RWStructuredBuffer<float2> gone : register(u3);
+        float4 main() : SV_Target { return k * x * y * moved[1][int2(0, 0)] * gone[0].x; }
+    """
+    commit(tree.configure(config, a=source))
+    for old, new in ("k; }", "k, l; }"), ("x, y", "y, x"), ("space100", "space101"), (" * gone[0].x", ""):
+        tree.edit("a.hlsl", old, new)
+    assert {each["variant"]: each["bindings"] for each in listed(tree, "--variant=dxil", "--variant=spirv")} == {
+        "dxil": [
+            "gone removed: UAV struct r/w of 8 bytes at u3",
+            "Grown changed: cbuffer of 16 bytes at cb0 -> cbuffer of 32 bytes at cb0",
+            "Swapped has other members",
+            "moved changed: texture unorm_f32 2d[unbounded] at t2,space100 -> texture unorm_f32 2d[unbounded] at t2,space101",
+        ],
+        "spirv": [
+            "gone removed: RWStructuredBuffer of 8 bytes at binding 3, set 0",
+            "moved changed: Texture2D[unbounded] at binding 2, set 100 -> Texture2D[unbounded] at binding 2, set 101",
+            "Grown changed: ConstantBuffer of 16 bytes at binding 0, set 0 -> ConstantBuffer of 32 bytes at binding 0, set 0",
+            "Swapped has other members",
+        ],
+    }
 
 
 def test_debug_information_alone_is_no_change(tree):

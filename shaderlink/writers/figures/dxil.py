@@ -8,15 +8,16 @@ from typing import NamedTuple
 from shaderlink.writers.figures import Figures
 
 _NAME = r'(?:"[^"\n]*"|[-\w.$]+)'
+# The patterns start with a line break, which is far quicker to search for than `^`.
 # An instruction is indented by two spaces. So is the `]` that closes the cases of a `switch`.
-_INSTRUCTION = re.compile(rf"^  (?:%{_NAME} = )?(?:tail )?(?!call void @llvm\.dbg\.)([a-z]+) ?(.*)", re.MULTILINE)
+_INSTRUCTION = re.compile(rf"\n  (?:%{_NAME} = )?(?:tail )?(?!call void @llvm\.dbg\.)([a-z]+) ?(.*)")
 _OPERATION = re.compile(r"@dx\.op\.(\w+)")
 _TEXTURE = ("sample", "textureLoad", "textureStore", "textureGather", "writeSamplerFeedback")
 _MEMORY = ("bufferLoad", "bufferStore", "bufferUpdateCounter", "rawBuffer", "atomic")
 _ACCESSES = ("load", "store", "atomicrmw", "cmpxchg")
 _GROUP_SHARED = "addrspace(3)"
-_VARIABLE = re.compile(rf"^@{_NAME} = ((?:[a-z_]+(?:\(\d+\))? )*?)(global|constant) (.*)", re.MULTILINE)
-_STRUCT = re.compile(rf"^(%{_NAME}) = type (.*)", re.MULTILINE)
+_VARIABLE = re.compile(rf"\n@{_NAME} = ((?:[a-z_]+(?:\(\d+\))? )*?)(global|constant) (.*)")
+_STRUCT = re.compile(rf"\n(%{_NAME}) = type (.*)")
 _TYPE_WORD = re.compile(rf"%{_NAME}|\w+|<\{{|\}}>|[^\s,]")
 _BYTES = {"i1": 4, "i8": 1, "i16": 2, "half": 2, "i32": 4, "float": 4, "i64": 8, "double": 8}
 _POINTER_BYTES = 4
@@ -36,7 +37,7 @@ class _Types:
     def __init__(self, listing: str) -> None:
         self._structs = dict(_STRUCT.findall(listing))
         # Without -enable-16bit-types, a 16-bit type has minimum precision, and is stored in 32 bits.
-        is_widened = re.search(r"^target datalayout = .*-f16:32", listing, re.MULTILINE)
+        is_widened = re.search(r"\ntarget datalayout = .*-f16:32", listing)
         self._bytes = _BYTES | ({"i8": 4, "i16": 4, "half": 4} if is_widened else {})
 
     def extent_of(self, text: str) -> _Extent:
