@@ -66,10 +66,11 @@ def _in_the_code(before: Side, old: Job | Link, after: Side, new: Job | Link) ->
 
 
 def _changed_files(before: Side, old: Job | Link, after: Side, new: Job | Link) -> str:
-    """Of the paths that both sides looked up, those with another answer. Any other is read because of such a one."""
-    then = {each.path: structs.replace(each, same_as="") for each in before.built[old.id].lookups}
-    now = (structs.replace(each, same_as="") for each in after.built[new.id].lookups)
-    return changed_files(Change(then[each.path], each) for each in now if then.get(each.path, each) != each)
+    """A path that only today's side looks up is mostly read because another file changed, so it is the last resort."""
+    changes = before.files.changes_since(after.built[new.id].lookups)
+    edits = [Change(then, now) for now, then in changes if structs.replace(then, same_as=now.same_as) != now]
+    read_then = {each.path for each in before.built[old.id].lookups}
+    return changed_files([each for each in edits if each.now.path in read_then] or edits)
 
 
 def _changed_inputs(before: Side, old: Job | Link, after: Side, new: Job | Link) -> str:

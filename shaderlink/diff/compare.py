@@ -17,7 +17,7 @@ from shaderlink.diff.causes import reason_for
 from shaderlink.diff.debug import are_alike, without_debug
 from shaderlink.diff.old_plan import OldPlanner
 from shaderlink.diff.revision import Revision, RevisionFiles
-from shaderlink.diff.side import Built, Side
+from shaderlink.diff.side import Built, OldSide, Side
 from shaderlink.files import relative_as_text
 from shaderlink.job import Bundle, Job, Link, Plan
 from shaderlink.service import opened_files
@@ -77,7 +77,7 @@ class Comparer:
 
     def _old_side(self, shaders: Sequence[Job | Link]) -> Side:
         files = Snapshot(RevisionFiles(self._revision, self._root))
-        return Side(self._service, map(_with_binary_only, shaders), files)
+        return OldSide(self._service, map(_with_binary_only, shaders), files, self._root)
 
     def _if_same_as_today(self, old: Job | Link) -> Built | None:
         """Today's result, if it was made from the same definition and files."""

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from msgspec import structs
+
 from shaderlink.builder.schedule import Threads, stages
+from shaderlink.compilers.arguments import parse
 from shaderlink.compilers.call import CompileError
 from shaderlink.compilers.limit import NO_LIMIT, Limit
 from shaderlink.diagnostics import BuildError, as_error
+from shaderlink.files import relative_path
 from shaderlink.job import Artifact, Bundle, Job, Link, Unit
 from shaderlink.service.context import Context, Tally, Turn
 from shaderlink.service.produce import make
@@ -47,13 +52,16 @@ class Side:
             ordered[shader.id] = shader
         return list(ordered.values())
 
+    def _as_compiled(self, shader: Job | Link) -> Job | Link:
+        return shader
+
     def _make(self, shader: Job | Link, context: Context) -> Built:
         members = [(self.shaders[each], self.built[each]) for each in shader.members]
         if failed := [member.label for member, built in members if built.error]:
             return Built(Artifact(), error=f"error: its input {failed[0]} failed", has_failed_in_compiler=True)
         steps = self.service.steps(context, tally := Tally())
         try:
-            artifact = make(shader, [(member, built.artifact) for member, built in members], steps)
+            artifact = make(self._as_compiled(shader), [(member, built.artifact) for member, built in members], steps)
         except BuildError as error:
             return Built(Artifact(), error=as_error(error), has_failed_in_compiler=isinstance(error, CompileError))
         lookups = self.files.record(tally.paths_looked_up)
@@ -71,3 +79,18 @@ class Side:
 
         for stage in stages(self.with_members(shaders)):
             threads.run_in_turns(attempt, stage)
+
+
+class OldSide(Side):
+    """The side of the revision. `root` is the config's folder in the checkout."""
+
+    def __init__(self, service: Service, shaders: Iterable[Job | Link], files: Snapshot, root: str) -> None:
+        super().__init__(service, shaders, files)
+        self._root = root
+
+    def _as_compiled(self, shader: Job | Link) -> Job | Link:
+        """For SPIR-V's debug information DXC opens a header with an absolute path itself, and would get today's."""
+        if isinstance(shader, Link) or not parse(shader.profile, shader.args).rereads_sources:
+            return shader
+        folders = (relative_path(each, self._root) if os.path.isabs(each) else each for each in shader.include_dirs)
+        return structs.replace(shader, include_dirs=tuple(folders))

@@ -168,6 +168,15 @@ def test_includes_are_read_at_the_revision_wherever_they_lie(tree, tmp_path):
     assert "HEAD is built with today's game/made.hlsli, which git does not track" in done.stderr
 
 
+def test_a_generated_config_with_absolute_paths(tree, tmp_path):
+    commit(tree.write({"a.hlsl": USES_HEADER % "h.hlsli", "inc/h.hlsli": VALUE % 1})).write({"inc/h.hlsli": VALUE % 2})
+    shader = f"{{source: {tree.root}/a.hlsl, profile: ps_6_0, include_dirs: [{tree.root}/inc], args: [-spirv, -Zi]}}"
+    generated = Tree(tmp_path / "generated").configure(f"shaders: {{a: {shader}}}")
+    assert reasons(generated) == {"a": f"{tree.root}/inc/h.hlsli changed (function value)"}
+    generated.edit("shaderlink.yaml", "a.hlsl", "*.hlsl")
+    assert "*.hlsl' to a revision; make it relative" in diff(generated, status=1).stderr
+
+
 def test_a_checkout_with_crlf_and_a_filter(tree):
     commit(tree.configure(f"outputs: [binary, pdb]\n{ONE_SHADER}", a=USES_HEADER % "h.hlsli"))
     for name, value in ("core.autocrlf", "true"), ("filter.f.clean", "tr 1 @"), ("filter.f.smudge", "tr @ 1"):
@@ -207,7 +216,7 @@ def test_links_and_users_passes_are_those_of_the_revision(tree):
     assert reasons(tree) == {
         "library": "library.hlsl changed (function value)",
         "linked": "its input library changed",
-        "edited": "the code of pass tools/swap.py changed",
+        "edited": "the code of pass tools/swap.py changed; data/new appeared",
     }
     assert reasons(commit(tree).write({"data/new": "8.0"})) == {"edited": "data/new changed"}
     # Nothing tells which files a program reads. Were the file missing at the revision, the pass would write 2.0 there.
