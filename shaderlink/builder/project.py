@@ -16,7 +16,7 @@ from shaderlink.builder.folder.ledger import Output, Record, digest
 from shaderlink.builder.folder.output_folder import OutputFolder
 from shaderlink.cache.entry import key_of
 from shaderlink.compilers.limit import NO_LIMIT
-from shaderlink.dxil.container import MAGIC
+from shaderlink.dxil.container import MAGIC, shader_hash
 from shaderlink.dxil.digest import is_signed
 from shaderlink.job import Artifact, Bundle, Job, Link, Unit
 from shaderlink.keys.reasons import changed_files
@@ -187,4 +187,5 @@ class Project:
             shared=tuple(product.shared_files),
             compilers=compilers,
             is_equivalent=tally.is_equivalent or self._has_equivalent_member(unit),
+            shader_hash=None if isinstance(unit, Bundle) else shader_hash(product.binary),
         )

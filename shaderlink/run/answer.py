@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from typing import Any, cast
 
 from shaderlink.compilers.base import AnalyzingCompiler, Compiler
@@ -13,6 +14,7 @@ from shaderlink.run.opened_files import with_opened_files
 from shaderlink.run.protocol import Task
 from shaderlink.run.worker_state import WorkerState
 from shaderlink.writers.base import RunWriter, Translate, Write
+from shaderlink.writers.figures import Measure
 from shaderlink.writers.table import WRITERS
 
 
@@ -59,6 +61,11 @@ def answer(state: WorkerState, task: Task) -> object:
             from shaderlink.writers.translation import translate
 
             return Derived(translate(compiler, request))
+        case Measure():
+            from shaderlink.writers.figures import dxil, spirv
+
+            counts = dxil.count(compiler.library.disassemble(request.code)) if compiler else spirv.count(request.code)
+            return Derived(Artifact(json.dumps(counts).encode()))
         case RunWriter():
             from shaderlink.writers.user import run_writer
 
