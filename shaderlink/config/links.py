@@ -173,4 +173,7 @@ class LinkReader:
             allow_unresolved=tuple(map(str, entry.allow_unresolved)),
         )
         family = Family(key, named_for(base, templates, {}), axes, (), options, templates)
-        return LinkFamily(family, libraries) if found and None not in found else None
+        if not found or None in found:
+            return None
+        templates.report_unknown()  # This needs the axes of every input.
+        return LinkFamily(family, libraries)

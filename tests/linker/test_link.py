@@ -244,3 +244,9 @@ def test_a_small_payload_is_put_down_to_dxcs_linker_and_the_advice_works(tree):
     assert "the fault is in DXC's linker" in tree.failure()
     tree.edit("a.hlsl", "a[1]", "a[2]")
     tree.build()
+
+
+def test_an_unknown_placeholder_in_the_output_of_a_link_is_an_error(tree):
+    said = linked(tree, "profile: ps_6_6, output: '{varaint}/l'").cli("outputs", status=2).stderr
+    assert "shaderlink.yaml:3" in said
+    assert "unknown placeholder '{varaint}'; did you mean 'variant'?" in said
