@@ -15,6 +15,7 @@ from shaderlink.compilers.limit import HIGHEST_LEVEL, SLICE_LEVEL, Limit
 from shaderlink.keys import scheme, slices
 from shaderlink.keys.audit import HELD, Allowance, Hold, audit
 from shaderlink.keys.checked import Checked
+from shaderlink.keys.essence import why_not_equivalent
 from shaderlink.keys.in_flight import InFlight
 from shaderlink.keys.manifest import Manifest, Origin
 from shaderlink.keys.query import Hit, Query
@@ -54,6 +55,16 @@ class Keys:
         with self._in_flight.locked(key := scheme.manifest_key(query.compiler.digests, level, query.call)):
             manifest = Manifest(self._cache, key, query, believes_slices=not self.hold.is_on)
             outcome = self._look_up(query, manifest, waiting)
+            if (
+                isinstance(outcome, Hit)
+                and outcome.is_equivalent
+                and (why := why_not_equivalent(query, outcome.artifact))
+            ):
+                query = query._replace(allows_equivalent=False)
+                manifest = Manifest(self._cache, key, query, believes_slices=not self.hold.is_on)
+                outcome = self._look_up(query, manifest, None)
+                if isinstance(outcome, Hit) and query.limit.level < SLICE_LEVEL:
+                    outcome = outcome._replace(limit=min(outcome.limit, Limit(query.limit.level, why)))
             if isinstance(outcome, NeedsCheck):
                 return outcome
             hit = outcome if query.is_dry_run else self._audited(query, manifest, outcome)

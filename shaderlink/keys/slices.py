@@ -34,7 +34,7 @@ class SliceRecord(Struct, frozen=True):
     result: Result
     digests_by_label: dict[str, bytes]  # One for each declaration in the slice, to tell the user which one changed.
     all_witnesses: bytes  # A digest of the whole source that gave the result, unreached code included.
-    is_silent: bool  # The result has no messages but the preprocessor's, which each analysis gives anew.
+    is_silent: bool  # The result has no messages but those that each analysis gives anew.
     # The other fields are set only for a result that is not silent.
     same_code: str = ""  # A digest of the call and of the shapes of its files.
     files: list[str] = []  # The paths of those files. Another checkout may have them in other folders.
@@ -251,7 +251,7 @@ class BySlice:
         return self._query.compiler.compile(call, self._analysis, self._manifest.miss(self._analysis.paths, why))
 
     def _run_in_silence(self, call: Call | None, why: str) -> Compiled | None:
-        """Compile a slice or a check. Returns None if DXC says anything, or is likely to.
+        """Compile a slice or a check. Returns None if DXC says anything that the analysis lacks, or is likely to.
 
         The line numbers in its messages would not be those of the source, so the caller then compiles the original.
         """
@@ -262,7 +262,8 @@ class BySlice:
             compiled = self._run(call, why)
         except BuildError:
             compiled = None
-        self._backoff.note(is_silent := bool(compiled and compiled.artifact and not compiled.messages))
+        is_silent = bool(compiled and compiled.artifact and self._analysis.messages.endswith(compiled.messages))
+        self._backoff.note(is_silent)
         return compiled if is_silent else None
 
     def _check(self, why: str) -> bool:

@@ -14,7 +14,7 @@ import pytest
 from shaderlink.builder.watch import Watcher
 from shaderlink.cli.arguments import parse
 from shaderlink.cli.inputs import load
-from shaderlink.cli.watch import Printer
+from shaderlink.cli.watch import Events, Printer
 from shaderlink.sources.snapshot import Snapshot
 
 from support.tree import COMMAND, ONE_SHADER, PIXEL, wait_until, without_digest
@@ -160,3 +160,34 @@ def test_a_worker_does_not_keep_every_version_of_a_header(included):
     with watching(tree) as watch:
         until_right(tree)
         assert -mebibytes_after(range(2, 8)) + mebibytes_after(range(8, 20)) < 20
+
+
+def test_events_frame_each_round(tree, capsys):
+    shaders = "".join(f"  {name}: {{source: {name}.hlsl, profile: ps_6_0}}\n" for name in "abc")
+    source = '#include "h.hlsli"\n' + PIXEL
+    tree.configure(f"shaders:\n{shaders}", a=source % "A", b=source % "B", c="unwatched")
+    tree.write({"h.hlsli": "#define A 1\n#define B 2"})
+    given = parse(["watch", str(tree.root / "shaderlink.yaml"), "--out", str(tree.out), "--events", "-j1"])
+
+    def round_after(name, old, new):
+        tree.edit(name, old, new)
+        watcher.refresh(None)
+        events = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+        assert all("error" in each["messages"] for each in events if each["event"] == "failed")
+        told = [f"{each['event']} {each.get('name', each.get('ok', ''))}".strip() for each in events]
+        return told[:1] + sorted(told[1:-1]) + told[1:][-1:]
+
+    with contextlib.ExitStack() as stack:
+        watcher = Watcher(lambda: load(given), given.config, given.out, Events(given), stack, ["a", "b"])
+        assert round_after("h.hlsli", "", "") == ["started", "written a", "written b", "finished True"]
+        assert round_after("c.hlsl", "un", "not ") == []
+        assert round_after("h.hlsli", "1\n#define B", "3\n#define C") == [
+            "started",
+            "failed b",
+            "written a",
+            "finished False",
+        ]
+        assert round_after("a.hlsl", "A;", "A + 1;") == ["started", "failed b", "written a", "finished False"]
+        assert round_after("shaderlink.yaml", "shaders", "shades") == ["started", "failed", "finished False"]
+        assert round_after("h.hlsli", "C", "B") == []
+        assert round_after("shaderlink.yaml", "shades", "shaders") == ["started", "finished True"]

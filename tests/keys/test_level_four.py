@@ -7,6 +7,7 @@ import pytest
 
 from shaderlink.dxil.container import read_parts
 from shaderlink.keys.essence import essence
+from shaderlink.writers.spirv.essence import KNOWN_TO_THE_OPTIMIZER
 
 from support.device import dispatch
 from support.launcher import launch, read
@@ -107,7 +108,7 @@ def reflection_at_level_three(tree):
 
 UNREACHED = [
     "Texture2D<float> spare : register(t0);",
-    "[[vk::binding(0, 1)]] TextureCubeArray spare[];",
+    "[[vk::binding(0, 1)]] TextureCubeArray spare[4];",
     "StructuredBuffer<uint> automatic; cbuffer Spare { float spare; }; float loose;",
     "static const float spare = 2; groupshared float tile[4]; enum Mode { off, on };",
 ]
@@ -124,7 +125,7 @@ def test_unreached_data_leaves_the_key_of_spirv(tree, target):
 
 def test_an_equivalent_computes_the_same_values(tree):
     project(tree, f"{SPIRV}, outputs: [binary, reflection]").build()
-    assert after(tree, "// first", " ".join(UNREACHED[1:3]).replace("spare[]", "all[]")).shaders[0].equivalent
+    assert after(tree, "// first", " ".join(UNREACHED[1:3]).replace("spare[4]", "all[4]")).shaders[0].equivalent
     equivalent, x = tree.output("a.spv"), np.linspace(0, 1, 8)
     ours = dispatch(tree, "a.spv", "a", 8, Scene={"gain": 3}, results=x)["results"]
     tree.build(cache_level=3)
@@ -143,6 +144,8 @@ def test_an_equivalent_computes_the_same_values(tree):
         ("", "Buffer<float> a : register(t7), b;", "b[0]", "float loose;"),
         ("", "cbuffer Late { float b; };", "b", "SamplerState spare;"),
         ("", "float b;", "b", "Texture2D spare;"),
+        ("", "cbuffer Late : register(b7) { Buffer<float> b; };", "b[0]", "Texture2D spare;"),
+        ("", "Buffer<float> b : register(space0) : register(t7);", "b[0]", "Texture2D spare;"),
         ("", "", "results.IncrementCounter()", "Texture2D spare;"),
         ("", "ConsumeStructuredBuffer<float> b : register(u7);", "b.Consume()", "Texture2D spare;"),
         ("-fspv-preserve-bindings", "", "1", "Texture2D spare : register(t9);"),
@@ -155,6 +158,49 @@ def test_what_changes_the_interface_stays_in_the_key_of_spirv(tree, args, declar
     project(tree, keys, HEADER + declaration, f"results[i] = {code}")
     assert shipped_in_a_new_compile(tree, "// first", added)
     assert tree.output("a.json") == reflection_at_level_three(tree)
+
+
+NEW_EXTENSION = '[[vk::ext_extension("SPV_KHR_expect_assume"), vk::ext_instruction(83)]] float copy(float x);'
+
+
+@pytest.mark.parametrize(
+    ("args", "declaration", "compiles"),
+    [
+        ("", NEW_EXTENSION, 2),
+        ("-Zi", NEW_EXTENSION, 2),
+        ("", "[[vk::ext_capability(4441), vk::ext_instruction(83)]] float copy(float x);", 2),
+        ("-fspv-enable-maximal-reconvergence", "float copy(float x) { return x; }", 1),
+    ],
+)
+def test_unreached_resources_count_where_the_optimizer_leaves_them_in(tree, args, declaration, compiles):
+    keys = f"{SPIRV}, args: [-fspv-target-env=vulkan1.3, {args}]"
+    assert project(tree, keys, HEADER + declaration, "results[i] = copy(gain)").build().compiles <= compiles
+    tree.assert_as_dxc()
+    report = after(tree, "// first", "Texture2D left_in : register(t9);")
+    assert b"left_in" in tree.output("a.spv")
+    assert report.compiles <= compiles and not report.shaders[0].equivalent
+    assert ("SPV_KHR_expect_assume" in str(report.shaders[0].limit)) == (args == "-Zi")
+    tree.assert_as_dxc()
+
+
+def test_the_optimizer_removes_unused_resources_under_the_extensions_that_it_is_said_to_know(tree):
+    asked = "".join(f'[[vk::ext_extension("{each}")]] ' for each in KNOWN_TO_THE_OPTIMIZER if each.startswith("SPV_"))
+    tree.write({"a.hlsl": f"Texture2D spare; {asked} [numthreads(1, 1, 1)] void main() {{}}"})
+    spirv = tree.directly("a.hlsl", "-T", "cs_6_0", "-spirv", "-Vd")
+    assert b"SPV_NV_mesh_shader" in spirv and b"spare" not in spirv
+
+
+def test_an_unreached_unbounded_array_fails_glsl_as_at_level_three(tree):
+    project(tree, "target: glsl").build()
+    tree.edit("h.hlsli", "// first", "Texture2D all[] : register(t0, space1);")
+    assert tree.failure() == tree.failure(cache_level=3)
+
+
+@pytest.mark.parametrize("keys", [f"{LIBRARY}, {SPIRV}", f"{SPIRV}, args: [-fspv-debug=vulkan-with-source]"])
+def test_one_check_serves_all_permutations(tree, keys):
+    messages = project(tree, keys + ", permutations: {N: [1, 2, 3]}", code="results[i] = N").build().shaders[0].messages
+    report = after(tree, "// first", "Texture2D spare : register(t9);")
+    assert (report.compiles, report.shaders[0].messages) == (1, messages)
 
 
 def test_a_second_push_constant_is_an_error_though_each_is_accepted_alone(tree):
@@ -187,6 +233,21 @@ def test_a_function_that_an_argument_exports_is_a_root(tree):
     project(tree, f"{LIBRARY}, args: [-default-linkage external, '-exports other=unused']")
     assert shipped_in_a_new_compile(tree, "return 3", "return 4")
     assert not shipped_in_a_new_compile(tree, "// last", "float spare() { return 1; }")
+
+
+def test_a_library_lists_a_payload_that_only_an_unreached_function_uses(tree):
+    payload = "struct [raypayload] Hit { float a : read(caller) : write(miss); };"
+    project(tree, f"{LIBRARY}, args: [-enable-payload-qualifiers]", HEADER + payload)
+    tree.edit("shaderlink.yaml", "lib_6_3", "lib_6_6")
+    assert shipped_in_a_new_compile(tree, payload, payload + " void spare(inout Hit hit) { hit.a = 1; }")
+    assert "dxrPayloadAnnotations" in dxc().disassemble(tree.output())
+
+
+def test_an_export_that_exists_only_through_an_unreached_call_fails_without_it(tree):
+    callers = "struct S { float get() { return 1; } float use() { return get(); } }; float f(S s) { return s.use(); }"
+    project(tree, f"{LIBRARY}, args: [-default-linkage external, -exports get]", HEADER + callers).build()
+    tree.edit("h.hlsli", "s.use()", "1")
+    assert "get" in tree.failure()
 
 
 @pytest.mark.parametrize(
@@ -261,6 +322,39 @@ def test_the_essence_shows_a_change_of_code_or_of_a_binding(tree, words):
         ("x * gain", "sin(x) * gain"),
     ]:
         assert essence_with(*edit) != original, edit
+
+
+WHOLE_LIBRARY = """
+struct [raypayload] Payload { float a : read(caller) : write(miss); };
+RaytracingShaderConfig sizes = { 16, 8 };
+static float table[2] = { 5, 6 };
+float first(float x); float second(float x);
+export float shade(uint i) { table[i] = first(i); return table[i + 1]; }
+[shader("miss")] void miss(inout Payload p) { p.a = 1; }
+[shader("compute")] [numthreads(4, 1, 1)] void main() {}
+"""
+WHOLE_STAGE = "Texture2D map; float4 main(uint2 at : PLACE) : SV_Target { return map[at]; }"
+
+
+@pytest.mark.parametrize(
+    ("words", "source", "edits"),
+    [
+        (
+            ("-T", "lib_6_7"),
+            WHOLE_LIBRARY,
+            [("16, 8", "32, 8"), ("(4,", "(8,"), ("(miss)", "(miss, anyhit)"), ("first(i)", "second(i)"), ("6 ", "7 ")],
+        ),
+        (("-T", "ps_6_0", "-spirv", "-fspv-reflect"), WHOLE_STAGE, [("map", "other"), ("PLACE", "SPOT")]),
+    ],
+    ids=["library", "spirv"],
+)
+def test_the_essence_shows_a_change_of_the_interface(tree, words, source, edits):
+    def essence_with(old, new):
+        binary = compile_directly(tree.write({"a.hlsl": source.replace(old, new)}).root, "a.hlsl", *words).output
+        return essence(binary, dxc().disassemble)
+
+    original = essence_with("", "")
+    assert [edit for edit in edits if essence_with(*edit) == original] == []
 
 
 def test_another_checkout_takes_an_equivalent_from_the_shared_cache(tree, tmp_path):

@@ -75,6 +75,12 @@ INITIALIZERS = [
     ("float3", "float3(1, 2, 3) * %d"), ("float", "gain + %d"), ("S", "(S)%d"), ("int", "4 / (%d - unit)"),
     ("float", "float2(1, %d).y"), ("float", "5.5 %% %d"),
 ]  # fmt: skip
+# Level 4 leaves each of these out of the key, though it changes the bytes of SPIR-V or of a library.
+TRACES = [
+    "Texture2D<float> trace%d : register(t40);", "StructuredBuffer<uint> trace%d : register(t41);",
+    "RWTexture1D<int> trace%d[2] : register(u42);", "static const uint trace%d[2] = {2, 1};",
+    "float trace%d(float x) { return max(x, 3) + sin(x); }", "float trace%d() { return m[1][1] + gain; }",
+]  # fmt: skip
 KINDS = ["comment", "layout", "body", "add"] * 3 + [
     "member",
     "member",
@@ -243,7 +249,10 @@ class Generator:
         file, kind = choose([*HEADERS * 5, STUBBED, *(f"{name}.hlsl" for name in [*SHADERS, *STUBS])]), choose(KINDS)
         items = self.files[file]
         index = self.random.randrange(len(items))
-        if kind == "comment":
+        if self.all_flags is FLAGS_FOR_LEVEL_FOUR and self.random.random() < 0.25:
+            kind, self.count = "trace", self.count + 1
+            self.files[HEADERS[0]].insert(len(BASE), choose(TRACES) % self.count)
+        elif kind == "comment":
             items.insert(
                 index, choose(["// note", "/* a\n b */", "// don't", "// café", "", "/* /* */", "// on \\", '// "'])
             )

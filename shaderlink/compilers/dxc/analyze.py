@@ -7,7 +7,7 @@ import time
 
 from msgspec import structs
 
-from shaderlink.compilers.arguments import parse
+from shaderlink.compilers.arguments import Arguments, parse
 from shaderlink.compilers.base import Read
 from shaderlink.compilers.call import Analysis, Call, Depth
 from shaderlink.compilers.dxc.equivalence import limit_at_level_four, rules_at_level_four
@@ -42,6 +42,10 @@ _SAFE_PRAGMA = re.compile(
 )
 _ENABLES_A_WARNING = re.compile(r"#pragma \w+ diagnostic (?:remark|warning|error|fatal)")
 _MATRIX_ORDERS = ("row_major", "column_major")
+_ABOUT_RICH_DEBUG_INFORMATION = (
+    "warning: Member functions will not be linked to their class in the debug information. "
+    "See https://github.com/KhronosGroup/SPIRV-Registry/issues/203"
+)
 
 
 def _is_tripped(result: Result) -> bool:
@@ -65,6 +69,12 @@ def _preprocess_without(dxc: Dxc, call: Call, read: Read, *macros: str) -> tuple
     if result.ok and guard.has_changed_a_file:  # The includes do come to an end.
         result, includes = run_dxc(dxc, call, read, *words, appendix=appendix)
     return result._replace(ok=result.ok and not _is_tripped(result)), includes
+
+
+def _expected_messages(arguments: Arguments, of_preprocessor: str) -> str:
+    """The messages that no declaration is to blame for. A compile that gives others is judged by its own."""
+    is_rich = any(each.startswith(("rich", "vulkan")) for each in arguments.values("fspv-debug="))
+    return "\n".join(filter(None, [of_preprocessor, _ABOUT_RICH_DEBUG_INFORMATION if is_rich else ""]))
 
 
 def _limit_of(call: Call, text: str, macro_values: str, defined: str, includes: Includes) -> Limit:
@@ -138,7 +148,8 @@ def analyze(dxc: Dxc, call: Call, read: Read, depth: Depth, find_unchecked: Find
     text, _, appended = text_of(result).decode("latin-1").partition(APPENDIX)
     macro_values, _, defined = appended.partition(_DEFINED)
     limit = _limit_of(call, text, macro_values, defined, includes)
-    analysis = Analysis(list(includes.paths), limit, uses_line_numbers, None, macro_values, result.messages)
+    messages = _expected_messages(arguments, result.messages)
+    analysis = Analysis(list(includes.paths), limit, uses_line_numbers, None, macro_values, messages)
     wants_digest = depth.wants_level_four_digest and limit.level >= SLICE_LEVEL
     if min(depth.level, limit.level) == 1 and not wants_digest:
         return analysis

@@ -61,7 +61,10 @@ def limit_at_level_four(arguments: Arguments) -> Limit | None:
 def _may_leave_out_data(arguments: Arguments) -> bool:
     sees_it = any(each.option and each.option.sees_unused_data and each.name != "spirv" for each in arguments.items)
     # Unless the optimizer runs, unused variables stay in the SPIR-V, where they must meet the rules of the stage.
-    is_unoptimized = arguments.is_spirv and arguments.has("Od", "O0", "Oconfig=")
+    # The last two arguments add an extension that the optimizer does not know, and it then removes nothing.
+    is_unoptimized = arguments.is_spirv and arguments.has(
+        "Od", "O0", "Oconfig=", "denorm", "fspv-enable-maximal-reconvergence"
+    )
     return not (sees_it or is_unoptimized) and {"2018", "2021"}.issuperset(arguments.values("HV"))
 
 

@@ -58,7 +58,9 @@ def check_call(call: Call, slicer: Slicer) -> Call | None:
     if (text := slicer.text_to_check()) is None:
         return None
     arguments, profile = parse(call.profile, call.args), call.profile
-    if not arguments.profile.is_library:
+    if arguments.profile.is_library and arguments.is_spirv:  # SPIR-V without an entry point is not valid.
+        text += f'[shader("compute")] [numthreads(1, 1, 1)] void {_CHECK_ENTRY}() {{}}\n'
+    elif not arguments.profile.is_library:
         text += f"[numthreads(1, 1, 1)] void {_CHECK_ENTRY}() {{}}\n"
         profile = f"cs_{Profile(profile).model}"
     words = arguments.words_without(*_NOT_FOR_A_CHECK, *NOT_ABOUT_THE_CODE)

@@ -180,17 +180,19 @@ class Reader:
     def annotations(self) -> bool:
         """Step over semantics, registers and the width of a bit-field, each of which follows a colon.
 
-        Returns whether they give a resource its register. `register(t0)` does, and `register(space1)` does not.
+        Returns whether they give a resource its register. `register(t0)` does, and `register(space1)` does not. Of
+        several, DXC may take any.
         """
-        has_register = False
+        are_numbered = []
         while self.accept(":"):
             if not (is_name(word := self.peek()) or word[:1].isdigit()):
                 raise UnrecognizedError
             self.position += 1
             if self.peek() == "(":
                 inside = self.plain_brackets("(")
-                has_register |= word == "register" and bool(inside and _REGISTER.fullmatch(inside[0]))
-        return has_register
+                if word == "register":
+                    are_numbered.append(bool(inside and _REGISTER.fullmatch(inside[0])))
+        return bool(are_numbered) and all(are_numbered)
 
     def array_sizes(self) -> bool:
         """Step over any `[n]`, and return whether there was one."""
