@@ -150,6 +150,7 @@ def test_an_equivalent_computes_the_same_values(tree):
         ("", "ConsumeStructuredBuffer<float> b : register(u7);", "b.Consume()", "Texture2D spare;"),
         ("-fspv-preserve-bindings", "", "1", "Texture2D spare : register(t9);"),
         ("-fspv-preserve-interface, -fspv-target-env=vulkan1.2", "", "1", "Texture2D spare : register(t9);"),
+        ("-fspv-preserve-interface, -fspv-target-env=vulkan1.2", "", "1", "groupshared float spare[64];"),
         ("-Od", "", "1", "Texture2D spare : register(t9);"),
     ],
 )

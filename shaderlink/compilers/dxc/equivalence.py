@@ -17,6 +17,9 @@ _LIBRARY_WITH_A_PDB_APART = Limit(
     SLICE_LEVEL, "a library whose PDB is apart, so that its container must be DXC's own", "embed the PDB"
 )
 _HASH_OF_THE_SOURCE = Limit(1, "-Zss puts a hash of the source into the container", "leave it out")
+# Under these, unused variables stay in the SPIR-V. The last two add an extension that the optimizer does not know, and
+# it then removes nothing.
+_KEEP_VARIABLES = ("Od", "O0", "Oconfig=", "fspv-preserve-interface", "denorm", "fspv-enable-maximal-reconvergence")
 
 
 def _has_pdb_apart(arguments: Arguments) -> bool:
@@ -60,12 +63,8 @@ def limit_at_level_four(arguments: Arguments) -> Limit | None:
 
 def _may_leave_out_data(arguments: Arguments) -> bool:
     sees_it = any(each.option and each.option.sees_unused_data and each.name != "spirv" for each in arguments.items)
-    # Unless the optimizer runs, unused variables stay in the SPIR-V, where they must meet the rules of the stage.
-    # The last two arguments add an extension that the optimizer does not know, and it then removes nothing.
-    is_unoptimized = arguments.is_spirv and arguments.has(
-        "Od", "O0", "Oconfig=", "denorm", "fspv-enable-maximal-reconvergence"
-    )
-    return not (sees_it or is_unoptimized) and {"2018", "2021"}.issuperset(arguments.values("HV"))
+    stays = arguments.is_spirv and arguments.has(*_KEEP_VARIABLES)
+    return not (sees_it or stays) and {"2018", "2021"}.issuperset(arguments.values("HV"))
 
 
 def rules_at_level_four(arguments: Arguments) -> Rules:
@@ -78,6 +77,6 @@ def rules_at_level_four(arguments: Arguments) -> Rules:
     if not _may_leave_out_data(arguments):
         return rules._replace(traceless=_ALL_KINDS - {Kind.DATA})
     if arguments.is_spirv:
-        is_preserving = arguments.has("fspv-preserve-bindings", "fspv-preserve-interface")
+        is_preserving = arguments.has("fspv-preserve-bindings")
         return rules._replace(keeps_resources="always" if is_preserving else "for automatic bindings")
     return rules
