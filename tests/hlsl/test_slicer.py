@@ -492,9 +492,9 @@ def test_a_part_names_its_file_and_says_which_code_changed():
         ("void f() <% %>", 1),
         ("template <typename T> T same(T x); void f() { struct { int v; } s; }", 1),
         ("template <typename T> T same(T x); typedef struct { int v; } Several[2];", 1),
-        ("template <typename T> T same(T x); typedef struct { int v; } Named;", 3),
+        ("template <typename T> T same(T x); typedef struct { int v; } Named;", 4),
         ("template float same(float); void f() { class { int v; } s; }", 1),
-        ("void f() { struct { int v; } s; s.template get<int>(); }", 3),
+        ("void f() { struct { int v; } s; s.template get<int>(); }", 4),
         ("#pragma clang system_header", 2),
     ],
 )

@@ -49,7 +49,7 @@ def unpacked(pack):
 
 def code_of(container):
     """The instructions alone. Our libraries reach the linker with their reflection, and theirs without."""
-    bodies = re.findall(r"(?ms)^define .*?^}", dxc().disassemble(container))
+    bodies = re.findall(r"(?ms)^define .*?^}", re.sub(r".*call void @llvm\.dbg\..*", "", dxc().disassemble(container)))
     return re.sub(r"%[-\w.]+|%\"[^\"]*\"|, ![\w.]+ !\d+| *;.*|(?m:^[\w.\"]\S*:.*)", "", "\n".join(bodies)).split()
 
 

@@ -46,7 +46,8 @@ ENCODINGS = ["utf-8"] * 4 + ["utf-8-sig", "utf-16", "latin-1"]
 HEADS = {
     "c": "float4 main(float x : X) : SV_Position",
     "e": "export float4 shade(float x)",
-    "k": 'float4 shade(float x);\n[shader("pixel")] float4 main(float x : X) : SV_Target',
+    "k": "float4 shade(float x)\n#ifdef __spirv__\n{ return x; }\n#endif\n;\n"
+    '[shader("pixel")] float4 main(float x : X) : SV_Target',
 }
 BASE = [
     '#pragma once\n#define ROOT "CBV(b0)"\n#define CALLED_ROOT() "CBV(b0)"\n#define CAT(a, b) a##b',
@@ -306,7 +307,9 @@ class Generator:
         """DXC called directly cannot read UTF-16, so its copy has UTF-8 there."""
         for name in ("more.hlsli", "inc/optional.hlsli"):
             (tree.root / name).unlink(missing_ok=True)
-        entries = [f"{name}: {{source: {name}.hlsl, profile: {profile}}}" for name, profile in SHADERS.items()]
+        # SPIR-V for Vulkan cannot export a function, and so `k` has its own `shade` there.
+        shaders = {name: profile for name, profile in SHADERS.items() if name != "e" or "-spirv" not in self.flags}
+        entries = [f"{name}: {{source: {name}.hlsl, profile: {profile}}}" for name, profile in shaders.items()]
         entries += [f"{name}: {{source: {name}.hlsl, profile: ps_6_0}}" for name in STUBS]
         entries.append("p: {source: a.hlsl, profile: ps_6_0, permutations: {K: [2, 3]}}")
         rest = "target: spirv" if "-spirv" in self.flags else "links: {l: {inputs: [e, k], profile: ps_6_3}}"
