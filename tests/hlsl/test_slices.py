@@ -150,7 +150,7 @@ def test_the_trial_notices_a_trace():
 def test_a_dxc_that_has_failed_the_trial_is_held_to_level_two(tree, tmp_path):
     library = another_dxc(tmp_path / "dxc")
     with Service(Settings(cache_dir=str(tmp_path / "cache"))) as service:
-        service.cache.put_local(trial_key((file_digest(str(library)),)), False)
+        service.cache.put_local(trial_key((file_digest(str(library)),), with_debug_information=False), False)
     permuted(tree, 2)
     for old, new, compiles in (("", "", 2), ("float used", "/* */ float used", 0), ("return 3", "return 4", 2)):
         tree.edit("h.hlsli", old, new)
