@@ -46,7 +46,8 @@ ENCODINGS = ["utf-8"] * 4 + ["utf-8-sig", "utf-16", "latin-1"]
 HEADS = {
     "c": "float4 main(float x : X) : SV_Position",
     "e": "export float4 shade(float x)",
-    "k": 'float4 shade(float x);\n[shader("pixel")] float4 main(float x : X) : SV_Target',
+    "k": "float4 shade(float x)\n#ifdef __spirv__\n{ return x; }\n#endif\n;\n"
+    '[shader("pixel")] float4 main(float x : X) : SV_Target',
 }
 BASE = [
     '#pragma once\n#define ROOT "CBV(b0)"\n#define CALLED_ROOT() "CBV(b0)"\n#define CAT(a, b) a##b',
@@ -74,6 +75,12 @@ INITIALIZERS = [
     ("float2x2", "float2x2(1, 0, 0, %d)"), ("S", "{%d}"), ("bool", "%d > unit"), ("float", "sqrt(%d)"),
     ("float3", "float3(1, 2, 3) * %d"), ("float", "gain + %d"), ("S", "(S)%d"), ("int", "4 / (%d - unit)"),
     ("float", "float2(1, %d).y"), ("float", "5.5 %% %d"),
+]  # fmt: skip
+# Level 4 leaves each of these out of the key, though it changes the bytes of SPIR-V or of a library.
+TRACES = [
+    "Texture2D<float> trace%d : register(t40);", "StructuredBuffer<uint> trace%d : register(t41);",
+    "RWTexture1D<int> trace%d[2] : register(u42);", "static const uint trace%d[2] = {2, 1};",
+    "float trace%d(float x) { return max(x, 3) + sin(x); }", "float trace%d() { return m[1][1] + gain; }",
 ]  # fmt: skip
 KINDS = ["comment", "layout", "body", "add"] * 3 + [
     "member",
@@ -243,7 +250,10 @@ class Generator:
         file, kind = choose([*HEADERS * 5, STUBBED, *(f"{name}.hlsl" for name in [*SHADERS, *STUBS])]), choose(KINDS)
         items = self.files[file]
         index = self.random.randrange(len(items))
-        if kind == "comment":
+        if self.all_flags is FLAGS_FOR_LEVEL_FOUR and self.random.random() < 0.25:
+            kind, self.count = "trace", self.count + 1
+            self.files[HEADERS[0]].insert(len(BASE), choose(TRACES) % self.count)
+        elif kind == "comment":
             items.insert(
                 index, choose(["// note", "/* a\n b */", "// don't", "// café", "", "/* /* */", "// on \\", '// "'])
             )
@@ -297,7 +307,9 @@ class Generator:
         """DXC called directly cannot read UTF-16, so its copy has UTF-8 there."""
         for name in ("more.hlsli", "inc/optional.hlsli"):
             (tree.root / name).unlink(missing_ok=True)
-        entries = [f"{name}: {{source: {name}.hlsl, profile: {profile}}}" for name, profile in SHADERS.items()]
+        # SPIR-V for Vulkan cannot export a function, and so `k` has its own `shade` there.
+        shaders = {name: profile for name, profile in SHADERS.items() if name != "e" or "-spirv" not in self.flags}
+        entries = [f"{name}: {{source: {name}.hlsl, profile: {profile}}}" for name, profile in shaders.items()]
         entries += [f"{name}: {{source: {name}.hlsl, profile: ps_6_0}}" for name in STUBS]
         entries.append("p: {source: a.hlsl, profile: ps_6_0, permutations: {K: [2, 3]}}")
         rest = "target: spirv" if "-spirv" in self.flags else "links: {l: {inputs: [e, k], profile: ps_6_3}}"
