@@ -4,21 +4,15 @@ from __future__ import annotations
 
 import hashlib
 import posixpath
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from shaderlink.compilers.arguments import parse
-from shaderlink.diagnostics import BuildError
 from shaderlink.dxil.container import debug_name, read_parts
-from shaderlink.job import Artifact, Bundle, Defines, Link, Profile, Shader, Unit
+from shaderlink.job import Artifact, Bundle, Link, Profile, Shader, Unit
 from shaderlink.linker.requests import LinkLibraries
+from shaderlink.service.bundles import Members, files_of_bundle, write_format
 from shaderlink.service.routes import make_job, run_pipeline
 from shaderlink.service.steps import Steps
-from shaderlink.writers import bundles, shadermake
-from shaderlink.writers.base import RunWriter
-from shaderlink.writers.table import WRITERS, request_for
-
-Members = Sequence[tuple[Shader, Artifact]]
 
 
 @dataclass
@@ -56,36 +50,6 @@ def _link(link: Link, members: Members, steps: Steps) -> Artifact:
     return run_pipeline(link, steps.derive(request, gives_the_shader=True), None, steps)
 
 
-def _write(shader: Shader, form: str, artifact: Artifact, steps: Steps) -> bytes:
-    if (writer := WRITERS[form]).tool(artifact):
-        return steps.derive(request_for(form, Artifact(artifact.binary, reflection=artifact.reflection))).binary
-    data, warning = writer.write(shader, artifact, {})
-    steps.warn(warning)
-    return data
-
-
-def _for_a_writer(shader: Shader, artifact: Artifact, steps: Steps) -> tuple[Defines, bytes, bytes, str]:
-    """What a user's writer is given for one shader: its permutation, binary and reflection, and an error.
-
-    A failure to reflect is passed on and not raised, because a writer that never asks for the reflection still works.
-    """
-    try:
-        return shader.permutation, artifact.binary, _write(shader, "reflection", artifact, steps), ""
-    except BuildError as error:
-        return shader.permutation, artifact.binary, b"", str(error)
-
-
-def _bundle(bundle: Bundle, members: Members, steps: Steps) -> Product:
-    if bundle.writer:
-        permutations = tuple(_for_a_writer(shader, artifact, steps) for shader, artifact in members)
-        files = steps.derive(RunWriter(bundle.writer, bundle.name, bundle.suffixes, permutations)).extras
-        return Product(b"".join(data for _, data in files), {bundle.path + suffix: data for suffix, data in files})
-    binaries = [(shader, artifact.binary) for shader, artifact in members]
-    binary = bundles.pack(binaries) if bundle.kind == "pack" else shadermake.blob(binaries, bundle.sorts_keys)
-    binary = shadermake.header(bundle.name, binary) if bundle.kind == "blob-header" else binary
-    return Product(binary, {bundle.path: binary})
-
-
 def _pdb_by_hash(shader: Shader, artifact: Artifact) -> dict[str, bytes]:
     """With `-Fd FOLDER/` a PDB is named after the shader's hash."""
     if not artifact.pdb or "pdb" in shader.formats:
@@ -97,8 +61,9 @@ def _pdb_by_hash(shader: Shader, artifact: Artifact) -> dict[str, bytes]:
 
 def produce(unit: Unit, members: Members, steps: Steps) -> Product:
     if isinstance(unit, Bundle):
-        return _bundle(unit, members, steps)
+        files = files_of_bundle(unit, members, steps)
+        return Product(b"".join(files.values()), files)
     artifact = _link(unit, members, steps) if isinstance(unit, Link) else make_job(unit, steps)
-    files = {path: _write(unit, form, artifact, steps) for form, path in unit.outputs.items()}
+    files = {path: write_format(unit, form, artifact, steps) for form, path in unit.outputs.items()}
     reflection = artifact.reflection if unit.keeps_reflection or Profile(unit.profile).is_library else b""
     return Product(artifact.binary, files, reflection, _pdb_by_hash(unit, artifact))
