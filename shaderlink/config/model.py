@@ -159,3 +159,7 @@ class Config(Layer):
     remote: Annotated[str | None, "A shared cache: an http(s):// or s3:// URL, or a folder."] = None
     remote_read_only: Annotated[str | None, "true never uploads."] = None
     remote_timeout: Annotated[str | None, "Seconds to wait for the shared cache."] = None
+    programs: Annotated[dict[str, Strings], "Shaders that must fit each other, in the order of the pipeline."] = field(
+        default_factory=dict
+    )
+    structs: Annotated[str | None, "A C++ header of the buffers' layouts. It may have {variant}."] = None
