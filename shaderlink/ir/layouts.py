@@ -52,6 +52,12 @@ def type_name(struct: str) -> str:
     return unquote(struct).removeprefix("hostlayout.").removeprefix("struct.").removeprefix("class.")
 
 
+def struct_of(element: Json) -> Json:
+    """The field of a structured buffer that names its element, if that is a struct or an array of structs."""
+    lengths = "".join(f"[{each}]" for each in element.get("array", ()))
+    return {"struct": element["type"] + lengths} if "members" in element else {}
+
+
 def has_16_bit_types(module: Module) -> bool:
     """Whether 16-bit types are native. Otherwise they mean minimum precision, and take four bytes."""
     if layout := next((each for each in module.entities if each.words[:2] == ["target", "datalayout"]), None):

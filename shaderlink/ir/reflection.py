@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from shaderlink.ir import dx_metadata as dx
-from shaderlink.ir.layouts import Json, Layouts, named, struct_in
+from shaderlink.ir.layouts import Json, Layouts, named, struct_in, struct_of
 from shaderlink.ir.module import Module, integer, string
 from shaderlink.ir.names import display_name
 from shaderlink.job import Profile
@@ -49,7 +49,7 @@ def _resource(module: Module, layouts: Layouts, resource_class: str, record: lis
         elif stride := dx.tagged(module, record[-1]).get(_STRIDE):
             # A structured buffer is a class whose one member is the element.
             element = next(iter(layouts.members(struct, is_packed=True)), {})
-            resource |= {"stride": integer(stride), "members": element.get("members", [])}
+            resource |= {"stride": integer(stride), "members": element.get("members", [])} | struct_of(element)
     return resource
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from shaderlink.compilers.com import RELEASE
 from shaderlink.compilers.fxc.convention import method
 from shaderlink.compilers.fxc.library import Fxc
+from shaderlink.ir.layouts import struct_of
 
 Json = dict[str, Any]
 
@@ -104,7 +105,8 @@ def _resource(shader: int, index: int) -> Json:
         return resource
     size, members = _variables(method(shader, _BUFFER_BY_NAME, found.name, result=c_void_p))
     if kind == "StructuredBuffer":  # FXC describes the element as the buffer's only variable.
-        return resource | {"stride": found.stride, "members": next(iter(members), {}).get("members", [])}
+        element = next(iter(members), {})
+        return resource | {"stride": found.stride, "members": element.get("members", [])} | struct_of(element)
     return resource | {"size": size, "members": members}
 
 

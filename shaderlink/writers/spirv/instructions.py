@@ -34,6 +34,11 @@ def places_of_variables(spirv: bytes) -> dict[int, int]:
     return places
 
 
+def types_of_variables(spirv: bytes, storage_class: int) -> list[int]:
+    variables = (operands for opcode, operands in instructions_of(spirv) if opcode == _OP_VARIABLE)
+    return [operands[0] for operands in variables if operands[2] == storage_class]
+
+
 def has_entry_point(spirv: bytes) -> bool:
     return any(opcode == _OP_ENTRY_POINT for opcode, _ in instructions_of(spirv))
 

@@ -35,6 +35,13 @@ def unwrapped(module: Module, kind: Type) -> Type:
     return inner._replace(array=kind.array + inner.array)
 
 
+def _matrix_stride(module: Module, struct: Type, index: int) -> int:
+    stride = c_uint32(16)  # DXC states no stride for an array of arrays of matrices.
+    if module.member_has(struct.id, index, _MATRIX_STRIDE):
+        module.do("type_struct_member_matrix_stride", struct.handle, index, byref(stride))
+    return stride.value
+
+
 def _type_of_member(module: Module, struct: Type, index: int) -> Json:
     kind = module.type(struct.members[index])
     name = module.text("get_name", kind.id) if kind.members else ""
@@ -44,14 +51,18 @@ def _type_of_member(module: Module, struct: Type, index: int) -> Json:
         described = _type_of_member(module, kind, 0)
     elif matrix := _SLANG_MATRIX.match(name):
         described = {"type": matrix["type"], "row_major": not matrix["column_major"]}
+        described["matrix_stride"] = stride_of(module, kind.members[0])
     elif not kind.scalar:
         described = {"type": struct_name(module, kind), "members": members_of(module, kind)}
     elif kind.columns > 1:  # A row of HLSL is a column of SPIR-V.
         is_row_major = not module.member_has(struct.id, index, _ROW_MAJOR)
         described = {"type": f"{scalar}{kind.columns}x{kind.vector}", "row_major": is_row_major}
+        described["matrix_stride"] = _matrix_stride(module, struct, index)
     else:
         described = {"type": f"{scalar}{kind.vector}" if kind.vector > 1 else scalar}
     lengths = [*kind.array, *described.get("array", ())]
+    if kind.array:  # SPIR-V has the stride of the outermost array, and the reflection that of the innermost.
+        described["array_stride"] = stride_of(module, struct.members[index]) // (math.prod(lengths[1:]) or 1)
     return described | ({"array": lengths} if lengths else {})
 
 
@@ -87,10 +98,8 @@ def size_of(module: Module, struct: Type, *, is_padded: bool = True) -> int:
         elif kind.columns > 1:
             is_transposed = module.member_has(struct.id, index, _ROW_MAJOR)
             vectors, length = (kind.vector, kind.columns) if is_transposed else (kind.columns, kind.vector)
-            stride = c_uint32(16)  # DXC states no stride for an array of arrays of matrices.
-            if module.member_has(struct.id, index, _MATRIX_STRIDE):
-                module.do("type_struct_member_matrix_stride", struct.handle, index, byref(stride))
-            size = (vectors - 1) * stride.value + (stride.value if is_padded else length * kind.width)
+            stride = _matrix_stride(module, struct, index)
+            size = (vectors - 1) * stride + (stride if is_padded else length * kind.width)
         else:
             size = kind.vector * kind.width
         if kind.array:

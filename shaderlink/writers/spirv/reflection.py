@@ -12,6 +12,7 @@ from shaderlink.compilers.spirv_cross.compiler import NO_TEXT, Module, SpirvCros
 from shaderlink.ir.layouts import Json
 from shaderlink.writers.spirv.instructions import has_entry_point, places_of_variables, with_entry_point
 from shaderlink.writers.spirv.layouts import size_of
+from shaderlink.writers.spirv.primitives import primitives_of
 from shaderlink.writers.spirv.resources import Variable, variables_of
 from shaderlink.writers.spirv.signatures import Varying, signatures_of, varyings_of
 
@@ -85,6 +86,7 @@ def describe(module: Module, spirv: bytes, source_facts: bytes) -> Description:
         threads = _thread_group_size(module) if stage in ("compute", "mesh", "amplification") else None
         signatures = signatures_of(module, stage, own, places, slang)
         entries.append({"name": name, "stage": stage, **signatures, "thread_group_size": threads})
+        entries[-1] |= primitives_of(module, spirv, stage, own)
         # From SPIR-V 1.4 on, an entry point sees only the resources that it uses.
         variables |= {each.id: each for each in variables_of(module, source.byte_address_buffers)}
     constants = sorted(module.listed("get_specialization_constants", c_uint32 * 2), key=lambda pair: pair[1])

@@ -9,7 +9,7 @@ from ctypes import c_uint8
 from typing import NamedTuple
 
 from shaderlink.compilers.spirv_cross.compiler import BINDING, DESCRIPTOR_SET, Module, Type
-from shaderlink.ir.layouts import Json
+from shaderlink.ir.layouts import Json, struct_of
 from shaderlink.writers.spirv.layouts import members_of, size_of, stride_of, struct_name
 
 _NON_WRITABLE, _USER_TYPE = 24, 5636  # Decorations.
@@ -33,6 +33,7 @@ _SHAPES = {0: "Texture1D", 1: "Texture2D", 2: "Texture3D", 3: "TextureCube", 4: 
 _BUFFER_OF_A_STRUCT = re.compile(
     r"type\.(?:Constant|Texture)Buffer\.(?P<by_dxc>.*)|(?!type\.|SLANG_|(?:Global|EntryPoint)Params(?:_|$)).+"
 )
+_BLOCK_PREFIX = re.compile(r"^type\.(?:(?:PushConstant|ConstantBuffer|ShaderRecordBuffer\w*)\.)*")
 _BYTE_ADDRESS_TYPE = re.compile(r"(?:^type\.| )(?:RW|RasterizerOrdered)?ByteAddressBuffer\b", re.IGNORECASE)
 _COUNTER = re.compile(r"counter\.var\.(?P<by_dxc>.*)|(?P<by_slang>.*)\.counter")
 
@@ -77,7 +78,8 @@ def _storage_buffer(module: Module, variable: int, block: Type, name: str, is_by
         described["counter_of"] = counter["by_dxc"] or counter["by_slang"]
     if len(block.members) == 1 and module.type(block.members[0]).array[:1] == (0,):
         (element,) = members_of(module, block)
-        return described | {"stride": stride_of(module, block.members[0]), "members": element.get("members", [])}
+        described |= {"stride": stride_of(module, block.members[0]), "members": element.get("members", [])}
+        return described | struct_of(element | {"array": element["array"][1:]})
     return described | ({"kind": "TextureBuffer"} if is_read_only else {}) | _constants(module, block, name)
 
 
@@ -102,6 +104,7 @@ def variables_of(module: Module, byte_address_buffers: Collection[str]) -> Itera
                 resource |= _constants(module, its_type, name)
             elif resource_class == "cbuffer":
                 resource |= {"size": size_of(module, its_type), "members": members_of(module, its_type)}
+                resource["struct"] = _BLOCK_PREFIX.sub("", struct_name(module, its_type))
             elif section == "textures" and resource["kind"] != "Buffer":
                 resource["has_sampler"] = True
             yield Variable(variable, section, type_id, resource)

@@ -141,6 +141,8 @@ def _located_elements(module: Module, stage: str, varying: Varying) -> list[Json
     element |= {"register": varying.location, "column": module.decoration(varying.id, _COMPONENT) or 0}
     if varying.is_patch or (stage, varying.section) == ("vertex", "inputs"):
         element["system_value"] = False  # Here a semantic such as SV_Position is a name like any other.
+    if stage == "pixel" and module.has(varying.id, _PER_PRIMITIVE):
+        element["per_primitive"] = True
     if element["semantic"] != "SV_Target":
         return [element]
     return [  # DXIL lists each target of an array.
