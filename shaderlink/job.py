@@ -78,7 +78,7 @@ class Shader(Struct, frozen=True, kw_only=True, gc=False, omit_defaults=True, ta
     extension: str = ".dxil"
     variant: str = ""
     header_variable: str = ""
-    keeps_reflection: bool = False  # A writer needs what `-Qstrip_reflect` takes out of the binary.
+    keeps_reflection: bool = False  # A bundle needs what `-Qstrip_reflect` takes out of the binary.
     target: str = "dxil"  # One of the values of `Target`.
     translation: Translation | None = None
     budget: tuple[tuple[str, int], ...] = ()  # The most that each figure may be, by the figure's name.
@@ -90,6 +90,9 @@ class Shader(Struct, frozen=True, kw_only=True, gc=False, omit_defaults=True, ta
     @property
     def label(self) -> str:
         return label_of(self.name, self.permutation)
+
+    def values_of(self, axes: Iterable[str]) -> tuple[str | None, ...]:
+        return tuple(map(dict(self.permutation).get, axes))
 
     @property
     def array_name(self) -> str:
@@ -156,28 +159,41 @@ class Link(Shader, frozen=True, kw_only=True):
         return tuple(each.unit for each in self.inputs if each.unit)
 
 
+class Stage(Struct, frozen=True, gc=False):
+    """One shader of a program."""
+
+    name: str
+    axes: tuple[str, ...]
+
+    def shared_axes(self, other: Stage) -> list[str]:
+        return [axis for axis in self.axes if axis in other.axes]
+
+
 class Bundle(Struct, frozen=True, gc=False, omit_defaults=True, tag=True):
-    """Many shaders in one file, or in the few files of a user's writer."""
+    """What is made of many shaders: one file, the few files of a user's writer, or the check of a program."""
 
     path: str  # The path is relative to the output folder. A writer's files add their suffixes to it.
-    kind: Literal["pack", "blob", "blob-header", "writer"]
+    kind: Literal["pack", "blob", "blob-header", "writer", "structs", "program"]
     members: tuple[str, ...]
     variant: str = ""
-    name: str = ""  # A header's variable, or the shader's name for a writer.
+    name: str = ""  # A header's variable, the shader's name for a writer, or a program's name.
     writer: PassSpec | None = None
     suffixes: tuple[str, ...] = ()
     sorts_keys: bool = True  # If this is false, a blob's keys list the macros in the order of the axes.
+    stages: tuple[Stage, ...] = ()  # A program has these, and no path.
 
     @property
     def id(self) -> str:
-        return f"{self.label}:{self.kind}"
+        return f"{self.label}:{self.variant}:program" if self.kind == "program" else f"{self.label}:{self.kind}"
 
     @property
     def label(self) -> str:
-        return self.path + "".join(self.suffixes[:1])
+        return f"program {self.name}" if self.kind == "program" else self.path + "".join(self.suffixes[:1])
 
     @property
     def outputs(self) -> dict[Format, str]:
+        if self.kind == "program":
+            return {}
         return {each: self.path + each for each in self.suffixes} or {"binary": self.path}
 
 

@@ -9,6 +9,8 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple, cast
 
+from msgspec import structs
+
 from shaderlink.config import globs, naming, nodes
 from shaderlink.config.bundles import make_bundles
 from shaderlink.config.documents import Documents
@@ -21,11 +23,12 @@ from shaderlink.config.nodes import Node, Problems, place_of
 from shaderlink.config.option_reader import OptionReader
 from shaderlink.config.options import Options
 from shaderlink.config.pipelines import Pipelines
+from shaderlink.config.programs import ProgramReader
 from shaderlink.config.shaders import ShaderReader
 from shaderlink.config.templates import DEFAULT_VARIANT
 from shaderlink.diagnostics import did_you_mean
 from shaderlink.files import absolute_path
-from shaderlink.job import Bundle, Job, Link, Plan, Unit
+from shaderlink.job import Bundle, Job, Link, Plan, Profile, Unit, members_of
 
 
 class _VariantEntries(NamedTuple):
@@ -34,6 +37,20 @@ class _VariantEntries(NamedTuple):
     variant: str
     shaders: list[Family]
     links: list[LinkFamily]
+    catalogue: Catalogue
+
+
+def _has_reflection(shader: Job | Link) -> bool:
+    is_llvm_text = isinstance(shader, Job) and shader.language == "llvm"
+    return not (is_llvm_text or Profile(shader.profile).is_root_signature)
+
+
+def _keeping_reflection(units: list[Unit]) -> list[Unit]:
+    """Have the members of programs and of `structs` keep the reflection that is not in their binaries."""
+    wanted = members_of(each for each in units if isinstance(each, Bundle) and each.kind in ("program", "structs"))
+    if not wanted:
+        return units
+    return [structs.replace(each, keeps_reflection=True) if each.id in wanted else each for each in units]
 
 
 class _Planner:
@@ -48,6 +65,7 @@ class _Planner:
         self._reader = OptionReader(root, self._problems, self._pipelines, exists, self._fingerprints)
         self._shaders = ShaderReader(root, self._reader, self._problems, self._fingerprints)
         self._links, self._link_total = LinkReader(self._reader, self._problems), Total("links", self._problems)
+        self._programs = ProgramReader(self._problems)
         self.documents = Documents(self._reader, self._problems, self._fingerprints)
 
     def _variants(self, names: Sequence[str], file: str) -> dict[str, Options]:
@@ -128,7 +146,7 @@ class _Planner:
         variant: str,
     ) -> _VariantEntries:
         catalogue = self._families(entries, top, last, variant)
-        found = _VariantEntries(variant, list(catalogue.families.values()), [])
+        found = _VariantEntries(variant, list(catalogue.families.values()), [], catalogue)
         for key, entry in links.items():
             if key in catalogue.families:
                 self._problems.add(key, f"a shader and a link are both named '{key}', so they have the same output")
@@ -151,7 +169,22 @@ class _Planner:
         if not shader.profile and isinstance(shader, Job) and shader.language != "llvm" and family.choices:
             self._problems.add(key, f"'{shader.label}' has no profile; give one to the shader, or to every choice")
 
-    def _units(self, entries: _VariantEntries) -> list[Unit]:
+    def _path(self, written: str, variant: str) -> str:
+        filled = written.replace("{variant}", variant or DEFAULT_VARIANT)
+        return naming.within_name_limit(naming.output_stem(written, filled, "", self._problems))
+
+    def _headers(self, units: Sequence[Unit], variants: Sequence[str]) -> Iterator[Bundle]:
+        """The headers of `structs`. Variants share one unless its path has {variant}."""
+        written = [each.structs for each in self.documents.configs if each.structs is not None]
+        sharing: dict[str, list[str]] = {}
+        for variant in variants if written else ():
+            sharing.setdefault(self._path(written[-1], variant), []).append(variant)
+        for path, names in sharing.items():
+            self._claims.claim(path, written[-1], names[0])
+            shaders = (each for each in units if not isinstance(each, Bundle) and each.variant in names)
+            yield Bundle(path, "structs", tuple(each.id for each in shaders if _has_reflection(each)), names[0])
+
+    def _units(self, entries: _VariantEntries, programs: Mapping[str, Sequence[str]]) -> list[Unit]:
         variant = entries.variant
         built: dict[str, tuple[Family, Sequence[Job | Link]]] = {}
         for family in entries.shaders:
@@ -164,11 +197,9 @@ class _Planner:
                 self._claim(family, shader)
         members = [each for _, shaders in built.values() for each in shaders]
         units: list[Unit] = [*members, *make_bundles(list(built.values()), self._claims)]
+        units += self._programs.programs(programs, entries.catalogue, built, variant)
         if packs := [each.pack for each in self.documents.configs if each.pack is not None]:
-            pack = packs[-1]
-            filled = pack.replace("{variant}", variant or DEFAULT_VARIANT)
-            path = naming.within_name_limit(naming.output_stem(pack, filled, "", self._problems))
-            self._claims.claim(path, pack, variant)
+            self._claims.claim(path := self._path(packs[-1], variant), packs[-1], variant)
             units.append(Bundle(path, "pack", tuple(each.id for each in members), variant))
         return units
 
@@ -190,7 +221,9 @@ class _Planner:
         by_variant = [
             self._read_entries(entries, links, top, variants.get(name, Options()).then(last), name) for name in chosen
         ]
-        units = [unit for each in by_variant for unit in self._units(each)]
+        programs = self.documents.merged(lambda config: config.programs, "program")
+        units = [unit for each in by_variant for unit in self._units(each, programs)]
+        units = _keeping_reflection([*units, *self._headers(units, chosen)])
         settings = self.documents.settings()
         self._problems.raise_if_any()
         others = frozenset(variants.keys() - chosen)

@@ -17,10 +17,10 @@ from shaderlink.compilers import table
 from shaderlink.config.planner import load_plan, plan_from_python
 from shaderlink.diagnostics import ShaderlinkError, as_error
 from shaderlink.files import relative_path
-from shaderlink.job import Job, Link, Plan, Unit
+from shaderlink.job import Bundle, Job, Link, Plan, Unit
 from shaderlink.scons.generated import VariantDir, find_built, in_other_trees, trees_of, variant_dir_of
 from shaderlink.scons.packs import as_one_pack
-from shaderlink.scons.targets import PackTarget, UnitTarget, declare
+from shaderlink.scons.targets import PackTarget, ProgramTarget, UnitTarget, declare
 from shaderlink.scons.workspace import Workspace
 
 _workspaces: dict[str, Workspace] = {}
@@ -86,8 +86,12 @@ def _declare_units(
         needed = [*map(input_node, own), *(node for each in unit.members for node in files[each][:1] or sources[each])]
         sources[unit.id] = list(dict.fromkeys(needed))
         files[unit.id] = [out.File(f"./{path}") for path in unit.outputs.values()]
+        target = UnitTarget(workspace, env, unit)
+        if isinstance(unit, Bundle) and unit.kind == "program":
+            target = ProgramTarget(workspace, env, unit)
+            files[unit.id] = [env.fs.File(target.marker)]
         if files[unit.id]:
-            declare(env, files[unit.id], sources[unit.id], UnitTarget(workspace, env, unit))
+            declare(env, files[unit.id], sources[unit.id], target)
     return [node for nodes in files.values() for node in nodes]
 
 

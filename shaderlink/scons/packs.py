@@ -1,4 +1,4 @@
-"""What `env.ShaderPack` builds of a config: the pack, and the PDBs that its shaders ask for."""
+"""What `env.ShaderPack` builds of a config: the pack, the checks of its programs, and the PDBs of its shaders."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def _left_out(units: Iterable[Unit]) -> list[str]:
     for unit in units:
         if not isinstance(unit, Bundle):
             names += (form for form in unit.formats if form not in ("binary", "pdb"))
-        elif unit.kind != "pack":
+        elif unit.kind not in ("pack", "program"):
             names.append(unit.writer.name if unit.writer else unit.kind)
     return names
 
@@ -38,7 +38,8 @@ def as_one_pack(plan: Plan, name: str, *, has_other_builder: bool) -> Plan:
         listed = first_few(f"'{each}'" for each in names)
         warnings += (f"ShaderPack writes only {name} and PDBs; call Shaders for the config's outputs {listed}",)
     pack = Bundle(name, "pack", tuple(each.id for each in members))
-    return structs.replace(plan, units=(*members, pack), warnings=warnings)
+    programs = [each for each in plan.units if isinstance(each, Bundle) and each.kind == "program"]
+    return structs.replace(plan, units=(*members, *programs, pack), warnings=warnings)
 
 
 def files_of(units: Iterable[Unit]) -> list[str]:

@@ -8,6 +8,7 @@ header.
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 from collections.abc import Iterable
@@ -21,7 +22,8 @@ import SCons.Node.FS
 from shaderlink.builder import driver
 from shaderlink.builder.stamp import Stamp
 from shaderlink.diagnostics import ShaderlinkError, UsageError, for_log
-from shaderlink.job import Unit
+from shaderlink.files import write_atomically
+from shaderlink.job import Bundle, Unit
 from shaderlink.scons.packs import files_of
 from shaderlink.scons.workspace import Workspace, is_building
 
@@ -53,11 +55,26 @@ class UnitTarget:
 
     def why_stale(self, has_built_inputs: bool) -> str | None:
         return self._workspace.why_stale(
-            self.unit, self._workspace.snapshot(has_built_inputs=has_built_inputs), self._env
+            [self.unit], self._workspace.snapshot(has_built_inputs=has_built_inputs), self._env
         )
 
     def build(self) -> bool:
-        return self._workspace.build(self.unit, self._env)
+        return self._workspace.build([self.unit], self._env)
+
+
+class ProgramTarget(UnitTarget):
+    """The check of a program. It has no output, and a node needs a file, so an empty one is kept beside the ledger."""
+
+    __slots__ = ()
+
+    @property
+    def marker(self) -> str:
+        return f"{self._workspace.state}.{hashlib.sha256(self.unit.id.encode()).hexdigest()[:16]}.checked"
+
+    def build(self) -> bool:
+        if is_sound := super().build():
+            write_atomically(self.marker, b"")
+        return is_sound
 
 
 class PackTarget:
@@ -80,6 +97,11 @@ class PackTarget:
     @property
     def _pack(self) -> Unit:
         return self._workspace.plan.units[-1]
+
+    @property
+    def _bundles(self) -> list[Unit]:
+        """The pack, and the programs that are checked with it."""
+        return [each for each in self._workspace.plan.units if isinstance(each, Bundle)]
 
     @property
     def pdbs(self) -> list[str]:
@@ -112,9 +134,8 @@ class PackTarget:
         if is_known_current or self._stamp.notes_if_current() is not None:
             return None
         workspace = self._workspace
-        pack = self._pack
         snapshot = workspace.snapshot(has_built_inputs=has_built_inputs)
-        reason = workspace.why_stale(pack, snapshot, self._env)
+        reason = workspace.why_stale(self._bundles, snapshot, self._env)
         if reason is None and is_building():
             project = workspace.project(self._env)
             fingerprints = driver.stamp_fingerprints(workspace.plan, project, snapshot)
@@ -124,7 +145,7 @@ class PackTarget:
         return reason
 
     def build(self) -> bool:
-        is_built = self._workspace.build(self._pack, self._env)
+        is_built = self._workspace.build(self._bundles, self._env)
         if is_built:
             self.why_stale(has_built_inputs=True)  # This saves the stamp.
         return is_built
@@ -180,9 +201,9 @@ def _build(target: list[Any], source: list[Any], env: Any) -> int:
 
 
 def _announce(target: list[Any], source: list[Any], env: Any) -> str:
-    return str(env.subst("$HLSLCOMSTR", target=target, source=source)) or for_log(
-        f"Building shader {target[0].attributes.shaderlink.label}: {target[0]}"
-    )
+    made = target[0].attributes.shaderlink
+    line = f"Checking {made.label}" if isinstance(made, ProgramTarget) else f"Building shader {made.label}: {target[0]}"
+    return str(env.subst("$HLSLCOMSTR", target=target, source=source)) or for_log(line)
 
 
 _BUILDER = SCons.Builder.Builder(action=_BuildAction(_build, {"strfunction": _announce}), name="Shader")

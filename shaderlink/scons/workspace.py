@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -175,21 +175,21 @@ class Workspace:
         self._shared_snapshot = self._shared_snapshot or Snapshot(sources)
         return self._shared_snapshot
 
-    def why_stale(self, unit: Unit, snapshot: Snapshot, env: Any) -> str | None:
+    def why_stale(self, units: Sequence[Unit], snapshot: Snapshot, env: Any) -> str | None:
         project = self.project(env)
         if self._keeper is None and is_building():
             with RUN.holding(self.out):  # Even a run with nothing to build deletes the outputs of removed shaders.
                 self._held_keeper()
-        if self._keeper and self._keeper.is_withdrawn(unit):
+        if self._keeper and any(map(self._keeper.is_withdrawn, units)):
             return "an input changed"
-        return next(filter(None, (project.why_stale(each, snapshot) for each in project.with_members([unit]))), None)
+        return next(filter(None, (project.why_stale(each, snapshot) for each in project.with_members(units))), None)
 
-    def build(self, unit: Unit, env: Any) -> bool:
+    def build(self, units: Sequence[Unit], env: Any) -> bool:
         project = self.project(env)
         with RUN.holding(self.out):
             build = Build(project, self._held_keeper(), keep_going=bool(SCons.Script.GetOption("keep_going")))
             try:
-                build.run([unit])
+                build.run(units)
             finally:
                 report = build.report()
                 self._has_failures |= not report.ok

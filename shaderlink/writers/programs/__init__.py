@@ -1,0 +1,1 @@
+"""Checks that the stages of a program fit each other."""

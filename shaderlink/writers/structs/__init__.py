@@ -1,0 +1,1 @@
+"""Writes the layouts of buffers as a C++ header."""
