@@ -181,6 +181,7 @@ class Bundle(Struct, frozen=True, gc=False, omit_defaults=True, tag=True):
     suffixes: tuple[str, ...] = ()
     sorts_keys: bool = True  # If this is false, a blob's keys list the macros in the order of the axes.
     stages: tuple[Stage, ...] = ()  # A program has these, and no path.
+    is_shared: bool = False  # This is a header of `structs` whose path is the same in every variant.
 
     @property
     def id(self) -> str:

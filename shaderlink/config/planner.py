@@ -182,7 +182,8 @@ class _Planner:
         for path, names in sharing.items():
             self._claims.claim(path, written[-1], names[0])
             shaders = (each for each in units if not isinstance(each, Bundle) and each.variant in names)
-            yield Bundle(path, "structs", tuple(each.id for each in shaders if _has_reflection(each)), names[0])
+            members = tuple(each.id for each in shaders if _has_reflection(each))
+            yield Bundle(path, "structs", members, names[0], is_shared="{variant}" not in written[-1])
 
     def _units(self, entries: _VariantEntries, programs: Mapping[str, Sequence[str]]) -> list[Unit]:
         variant = entries.variant

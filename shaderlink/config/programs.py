@@ -79,7 +79,7 @@ class ProgramReader:
             if len(names) < len(found):
                 continue
             self._total.add(key, sum(len(built[name][1]) for name in names))
-            stages = tuple(Stage(name, tuple(map(str, built[name][0].axes))) for name in names)
+            stages = tuple(Stage(str(name), tuple(map(str, built[name][0].axes))) for name in names)
             if misfit := next(self._misfits(stages, built), None):
                 self._problems.add(key, f"the program '{key}' {misfit}")
             members = tuple(each.id for name in names for each in built[name][1])

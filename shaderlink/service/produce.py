@@ -10,7 +10,8 @@ from shaderlink.compilers.arguments import parse
 from shaderlink.dxil.container import debug_name, read_parts
 from shaderlink.job import Artifact, Bundle, Link, Profile, Shader, Unit
 from shaderlink.linker.requests import LinkLibraries
-from shaderlink.service.bundles import Members, files_of_bundle, write_format
+from shaderlink.service.bundles import files_of_bundle
+from shaderlink.service.formats import Members, write_format
 from shaderlink.service.routes import make_job, run_pipeline
 from shaderlink.service.steps import Steps
 

@@ -51,6 +51,15 @@ def _is_checked_by_glslang(job: Job) -> bool:
     return job.target in ("glsl", "essl") and not parse(job.profile, job.args).has("Vd")
 
 
+def compiled_as_dxil(job: Job, steps: Steps) -> Artifact:
+    """Compile the code of a job for SPIR-V to DXIL instead, to learn what DXC leaves out of SPIR-V."""
+    kept = (each for each in parse(job.profile, job.args).items if not each.name.startswith(_ONLY_FOR_SPIRV))
+    words = (*(word for each in kept for word in each.words), "-Vd", "-no-warnings")
+    profile, words, _ = as_the_program(job.profile, words)
+    defines = (*job.defines, ("__spirv__", "1"))
+    return steps.compile(Call("dxc", job.source, profile, job.entry, defines, job.include_dirs, words))
+
+
 def _interpolation(job: Job, steps: Steps) -> dict[str, dict[str, int]]:
     """The interpolation modifiers of a hull, domain or geometry shader, which older GLSL needs in order to link.
 
@@ -61,12 +70,8 @@ def _interpolation(job: Job, steps: Steps) -> dict[str, dict[str, int]]:
         return {}
     if job.target == "msl" or job.translation.version >= _FIRST_GLSL_WITH_FREE_INTERPOLATION:
         return {}
-    kept = (each for each in parse(job.profile, job.args).items if not each.name.startswith(_ONLY_FOR_SPIRV))
-    words = (*(word for each in kept for word in each.words), "-Vd", "-no-warnings")
-    profile, words, _ = as_the_program(job.profile, words)
-    call = Call("dxc", job.source, profile, job.entry, (*job.defines, ("__spirv__", "1")), job.include_dirs, words)
     try:
-        return interpolation_modes(steps.compile(call).binary)
+        return interpolation_modes(compiled_as_dxil(job, steps).binary)
     except CompileError:
         steps.warn(
             "warning: this stage does not compile as DXIL, which alone tells its interpolation modifiers; if it has "

@@ -20,8 +20,8 @@ from shaderlink.keys.scheme import identity_key
 from shaderlink.run.protocol import Identify
 from shaderlink.run.runner import Runner
 from shaderlink.run.toolchain import Toolchain
-from shaderlink.service.bundles import Members
 from shaderlink.service.context import Context, Tally
+from shaderlink.service.formats import Members
 from shaderlink.service.produce import Product, produce
 from shaderlink.service.steps import Steps
 

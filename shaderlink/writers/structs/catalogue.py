@@ -10,6 +10,7 @@ from typing import NamedTuple
 from shaderlink.diagnostics import BuildError, first_few
 from shaderlink.job import Shader
 from shaderlink.writers.reflected import Reflected
+from shaderlink.writers.structs.bit_fields import with_bit_fields
 from shaderlink.writers.structs.layouts import IMPLICIT_BUFFERS, Layout, cpp_scalar, layout_of, listing, values_of
 from shaderlink.writers.structs.names import struct_names
 
@@ -109,6 +110,8 @@ def _remedy(first: Use, second: Use) -> str:
 
 def conflict(name: str, first: Use, second: Use) -> str:
     lines = [f"error: '{name}' has two layouts: {_remedy(first, second)}"]
+    pairs = itertools.zip_longest(values_of(first.layout), values_of(second.layout))
+    lines += [f"  they differ from '{(a or b).path}' on" for a, b in pairs if a != b][:1]
     for use in (first, second):
         lines += [f"  {use.stride or use.layout.size} bytes in the {use.place}", *listing(use.layout)]
     return "\n".join(lines)
@@ -136,6 +139,29 @@ class Catalogue:
             messages.append(f"error: these also have two layouts: {', '.join(rest)}")
         if messages:
             raise BuildError("\n".join(messages))
+
+    def add_bit_fields(self, in_dxil: Catalogue) -> list[str]:
+        """Give the structs that only SPIR-V has the bit-fields that they have in DXIL. Returns warnings."""
+        warnings = []
+        for name, twins in in_dxil.uses.items():
+            by_bits = {tuple((each.name, each.bits) for each in use.layout.fields): use for use in twins}
+            twin, *others = by_bits.values()
+            if (
+                name not in self.uses
+                or self.fullest(name).detail
+                or not any(bits for key in by_bits for _, bits in key)
+            ):
+                continue
+            if others:
+                raise BuildError(conflict(name, twin, others[0]))
+            if layout := with_bit_fields((use := self.fullest(name)).layout, twin.layout):
+                self.uses[name].insert(0, use._replace(layout=layout))
+            else:
+                warnings.append(
+                    f"warning: the bit-fields of '{name}' are written as the integers that hold them, since DXC packs "
+                    "them differently for SPIR-V; give them one type, and no width of 0"
+                )
+        return warnings
 
     def fullest(self, name: str) -> Use:
         return max(self.uses[name], key=lambda use: use.detail)

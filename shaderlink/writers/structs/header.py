@@ -11,7 +11,6 @@ import re
 from collections.abc import Iterator, Sequence
 
 from shaderlink.diagnostics import BuildError
-from shaderlink.writers.reflected import Reflected
 from shaderlink.writers.structs.catalogue import Catalogue, conflict
 from shaderlink.writers.structs.layouts import Field, Layout, cpp_scalar, rounded_up
 from shaderlink.writers.structs.names import WINDOWS_MACROS, cpp_names, unused
@@ -139,9 +138,7 @@ class _Writer:
         return self._sizes[name]
 
 
-def header(shaders: Sequence[Reflected]) -> bytes:
-    """Raises BuildError if one name has two layouts."""
-    (catalogue := Catalogue(shaders)).refuse_conflicts()
+def header(catalogue: Catalogue) -> bytes:
     writer = _Writer(catalogue)
     for name in sorted(name for name, uses in catalogue.uses.items() if not all(use.is_nested for use in uses)):
         writer.write(name)

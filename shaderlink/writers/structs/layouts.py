@@ -22,6 +22,7 @@ _TYPE = re.compile(rf"(?:[su]norm )?({'|'.join(_SCALARS)})(?:(\d+)(?:x(\d))?)?")
 _REGISTER = 16  # In a constant buffer of Direct3D, each element of an array or a matrix starts a register.
 # DXC and Slang gather loose uniforms in these buffers, whose names say nothing of what they hold.
 IMPLICIT_BUFFERS = {"$Globals": "Globals", "globalParams": "Globals", "entryPointParams": "Parameters"}
+NAMELESS = re.compile(r"_m\d+")  # The reflection's name for a member that has none in SPIR-V.
 
 
 class Dimension(NamedTuple):
@@ -172,7 +173,8 @@ def values_of(layout: Layout, path: str = "", start: int = 0, outer: tuple[Dimen
             if field.is_column_major:
                 dimensions = (*dimensions[:-2], dimensions[-1], dimensions[-2])
             scalar = "half" if field.element == "half" else cpp_scalar(field.element).removeprefix("u")
-            yield Value(path + field.name, offset, scalar, _simplified(dimensions), end)
+            is_nameless = field.bits.start if field.bits else NAMELESS.fullmatch(field.name)
+            yield Value(path + ("" if is_nameless else field.name), offset, scalar, _simplified(dimensions), end)
 
 
 def listing(layout: Layout, indent: str = "    ") -> list[str]:

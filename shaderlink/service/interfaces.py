@@ -1,0 +1,77 @@
+"""The bundles that are made from their members' reflection: the check of a program, and the header of `structs`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from msgspec import structs
+
+from shaderlink import lookup_lock
+from shaderlink.compilers.call import CompileError
+from shaderlink.diagnostics import BuildError
+from shaderlink.job import Artifact, Bundle, Job, Shader
+from shaderlink.service.formats import Members, write_format
+from shaderlink.service.routes import compiled_as_dxil
+from shaderlink.service.steps import Steps
+from shaderlink.writers.programs.check import check
+from shaderlink.writers.reflected import Reflected, reflected
+from shaderlink.writers.structs.bit_fields import uses_bit_fields
+from shaderlink.writers.structs.catalogue import Catalogue
+from shaderlink.writers.structs.header import header
+
+
+def _reflected(members: Members, steps: Steps) -> list[Reflected]:
+    """Reflect each distinct member. A unit has one thread, which alone would leave all but one worker idle."""
+    distinct = {artifact: shader for shader, artifact in members}
+
+    def reflect(artifact: Artifact) -> bytes:
+        try:
+            return write_format(distinct[artifact], "reflection", artifact, steps)
+        except BuildError as error:
+            raise BuildError(f"{error}\n  in the reflection of {distinct[artifact].label}") from None
+
+    with lookup_lock.paused(), ThreadPoolExecutor(steps.settings.jobs or os.cpu_count()) as threads:
+        reflections = dict(zip(distinct, threads.map(reflect, distinct), strict=True))
+    return list(reflected((shader, artifact.binary, reflections[artifact]) for shader, artifact in members))
+
+
+def _with_bit_fields_as_dxil(shaders: Sequence[Reflected], steps: Steps) -> Iterator[tuple[Shader, Artifact]]:
+    """Compile to DXIL just enough of the shaders for SPIR-V to have each buffer whose bit-fields may be in use."""
+    covered: set[bytes] = set()
+    for job, binary, _, resources in shaders:
+        if not isinstance(job, Job) or job.language != "hlsl" or job.target in ("dxil", "dxbc"):
+            continue
+        buffers = {text for text, resource in resources.items() if resource.get("members")}
+        if not covered.issuperset(buffers) and uses_bit_fields(binary):
+            try:
+                yield structs.replace(job, target="dxil"), compiled_as_dxil(job, steps)
+                covered |= buffers
+            except CompileError:
+                steps.warn(
+                    f"warning: {job.label} does not compile as DXIL, which alone tells its bit-fields; they may be "
+                    "written as the integers that hold them"
+                )
+
+
+def _header(bundle: Bundle, shaders: Sequence[Reflected], steps: Steps) -> bytes:
+    """`shaders` may end with some that are not the bundle's own. Those add nothing, but must agree with the header."""
+    own = shaders[: len(bundle.members)]
+    (catalogue := Catalogue(shaders)).refuse_conflicts()
+    if len(own) < len(shaders):
+        catalogue = Catalogue(own)
+    in_dxil = _reflected(list(_with_bit_fields_as_dxil(own, steps)), steps)
+    steps.warn("\n".join(catalogue.add_bit_fields(Catalogue(in_dxil))))
+    return header(catalogue)
+
+
+def files_of(bundle: Bundle, members: Members, steps: Steps) -> dict[str, bytes]:
+    shaders = _reflected(members, steps)
+    if bundle.kind == "structs":
+        return {bundle.path: _header(bundle, shaders, steps)}
+    errors, warnings = check(bundle.stages, shaders)
+    steps.warn(warnings)
+    if errors:
+        raise BuildError(errors)
+    return {}
