@@ -13,6 +13,7 @@ from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from shaderlink.builder.folder.keeper import Keeper
+from shaderlink.builder.other_variants import sharing_the_header
 from shaderlink.builder.project import FOUND_BY_VERIFY, NOT_BUILT_BEFORE, Project
 from shaderlink.builder.report import Outcome, Report, Status, unused_axes
 from shaderlink.builder.schedule import Threads, stages
@@ -130,6 +131,7 @@ class Build:
 
     def _produce(self, unit: Unit, context: Context, tally: Tally) -> Product:
         members = [(shader, self._as_member(shader)) for shader in map(self._project.shader, unit.members)]
+        members += ((job, self._as_member(job)) for job in sharing_the_header(unit, self._project, self.snapshot))
         try:
             return self._service.produce(unit, members, context, tally)
         finally:

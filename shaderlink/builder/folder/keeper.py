@@ -19,9 +19,10 @@ from shaderlink.builder.project import Project
 from shaderlink.diagnostics import BuildError
 from shaderlink.dxil.container import MAGIC, SPIRV_MAGIC
 from shaderlink.files import relative_path
-from shaderlink.job import Job, Link, Unit
+from shaderlink.job import Bundle, Job, Link, Unit
 from shaderlink.service.context import Context, Tally
 from shaderlink.service.produce import Product
+from shaderlink.sources.snapshot import Snapshot
 from shaderlink.writers import headers
 
 _MADE_BY_A_COMPILER = (MAGIC, SPIRV_MAGIC, headers.OPENING.encode(), b"NVSP", b"// {")
@@ -189,7 +190,9 @@ class Keeper:
 
     def discard(self, unit: Unit) -> list[str]:
         """Remove the outputs of a unit that no longer builds, so that they cannot ship. Returns those that stay."""
-        if not self._keeps_last_good:
+        # No game loads a header, and C++ must not be compiled against one that the shaders have outgrown.
+        is_header = isinstance(unit, Bundle) and unit.kind == "structs"
+        if not self._keeps_last_good or (is_header and self._project.why_stale(unit, Snapshot(self._project.sources))):
             self._withdraw_dependents_of(unit)
             self._withdrawn.pop(unit.id, None)
             if record := self._ledger.records.get(unit.id):
