@@ -13,3 +13,5 @@ if importlib.util.find_spec("slangpy"):
 if env.WhereIs(env.subst("$CXX")):
     objects = env.Object("build/find_shader", "examples/find_shader.cpp", CPPPATH=[shaderlink.include_dir()])
     Default(env.Program("build/find_shader", objects))
+    objects = env.Object("build/fill_frame", "examples/fill_frame.cpp", CPPPATH=["build/shaders"])
+    Default(env.Program("build/fill_frame", objects))

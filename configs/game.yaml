@@ -2,6 +2,7 @@ version: 1
 include_dirs: [../examples/shaders/include]
 args: [-WX]
 pack: shaders.pack
+structs: shader_types.h
 
 pipelines:
   library:
@@ -26,6 +27,7 @@ shaders:
     profile: ps_6_6
     entry: Pixel
     permutations: {ALPHA_TEST: [null, 1]}
+    budget: {instructions: 2000}
   sky:
     source: ../examples/shaders/sky.hlsl
     profile: ps_6_6
@@ -47,6 +49,9 @@ shaders:
 
 links:
   shade: {inputs: [brdf, kernel], profile: cs_6_6, entry: main}
+
+programs:
+  mesh: [mesh_vs, mesh_ps]
 
 variants:
   release: {args: [-O3]}

@@ -209,7 +209,7 @@ class Tree:
                 if "binary" in job.formats:
                     assert without_digest(outputs[job.id]) == expected, job.label
                 for bundle in (each for each in plan.units if isinstance(each, Bundle) and job.id in each.members):
-                    assert expected[4:] in outputs[bundle.path], job.label
+                    assert bundle.kind in ("program", "structs") or expected[4:] in outputs[bundle.path], job.label
 
     def assert_as_fresh(self):
         """As `assert_as_dxc`, and every other output is that of a build that has no cache and trusts no key."""

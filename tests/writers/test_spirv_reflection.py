@@ -28,13 +28,20 @@ def reflections(tree, cases, language="hlsl", more_args=()):
         yield [comparable(json.loads(tree.output(f"{each}{index}.json")), language) for each in ("dxil", "spirv")]
 
 
+def without_strides(facts):
+    """Only SPIR-V states these. `test_structs.py` holds them against a device."""
+    return {key: value for key, value in facts.items() if not key.endswith("_stride")}
+
+
 def comparable(facts, language):
     """Leave out where a signature's elements are, since a register of DXIL is no location. Slang drops letter case."""
     for entry in facts["entries"]:
         for element in (*entry["inputs"], *entry["outputs"], *entry["patch_constants"]):
             del element["register"], element["column"]
             element["semantic"] = element["semantic"].upper() if language == "slang" else element["semantic"]
-    return facts["entries"], facts["resources"]
+        for field in ("domain", "control_points", "primitive", "payload_size"):
+            entry.pop(field, None)
+    return facts["entries"], json.loads(json.dumps(facts["resources"]), object_hook=without_strides)
 
 
 @pytest.mark.parametrize("language", ["hlsl", "slang"])

@@ -68,7 +68,7 @@ def is_generated(varying: Varying, outputs: Interface, inputs: Interface) -> boo
 
 
 def not_written(varying: Varying) -> Finding:
-    return Finding(f"{varying.name} is read, but is not among the outputs")
+    return Finding(f"{varying.name} is among the inputs, but not among the outputs")
 
 
 def of_other_type(written: Varying, read: Varying) -> Finding:
@@ -91,5 +91,5 @@ def listing(varyings: Sequence[Varying], noun: str) -> list[str]:
             f"stream {each.stream}" if each.stream else "",
             each.qualifiers,
         ]
-        lines.append(f"    {each.name:{widest}}  {each.type:9} {', '.join(filter(None, notes))}".rstrip())
+        lines.append(f"    {each.name:{widest}}  {each.type:12} {', '.join(filter(None, notes))}".rstrip())
     return lines or ["    none"]

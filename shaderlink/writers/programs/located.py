@@ -26,7 +26,7 @@ from shaderlink.writers.reflected import Reflected
 from shaderlink.writers.spirv.signatures import split_semantic
 
 _SPIRV_OF_VULKAN_1_3 = 6  # The minor version, which is the sixth byte of a module.
-_FIRST_GLSL_WITH_FREE_INTERPOLATION = 440
+_FIRST_GLSL_WITH_FREE_SAMPLING, _FIRST_GLSL_WITH_FREE_INTERPOLATION = 430, 440
 _GLSL_DECLARATION = re.compile(
     r"^(?:layout\((?P<layout>[^)]*)\) )?(?P<block>(?:in|out) Block_\w+ \{ )?(?:layout\([^)]*\) )?"
     r"(?P<qualifiers>(?:\w+ )*?)(?P<way>in|out|varying) (?:(?:low|medium|high)p )?(?P<type>\w+) "
@@ -60,9 +60,12 @@ def _rows(varying: Varying) -> list[Varying]:
     ]
 
 
-def _in_glsl(text: str, stage: str, *, is_output: bool) -> Iterator[Varying]:
+def _in_glsl(text: str, target: str, stage: str, *, is_output: bool) -> Iterator[Varying]:
     """A driver sees only the text, whose names, blocks and locations depend on the version."""
     version = int(text.split()[1])
+    compared = ["flat", "noperspective"] if version < _FIRST_GLSL_WITH_FREE_INTERPOLATION else []
+    if target == "glsl" and version < _FIRST_GLSL_WITH_FREE_SAMPLING:
+        compared += ["centroid", "sample"]
     has_vertices = stage in (("hs", "ms") if is_output else ("hs", "ds", "gs"))
     for match in _GLSL_DECLARATION.finditer(text):
         if (stage == "vs" if match["way"] == "varying" else match["way"] == "out") != is_output:
@@ -71,7 +74,6 @@ def _in_glsl(text: str, stage: str, *, is_output: bool) -> Iterator[Varying]:
         if (has_vertices and "patch" not in qualifiers and not match["block"]) or "pervertexEXT" in qualifiers:
             del lengths[:1]
         layout = dict(re.findall(r"(\w+) = (\d+)", match["layout"] or ""))
-        compared = ("flat", "noperspective") if version < _FIRST_GLSL_WITH_FREE_INTERPOLATION else ()
         yield Varying(
             match["name"],
             match["type"] + "".join(lengths),
@@ -90,7 +92,7 @@ def interface_of(compiled: Reflected, stage: str, *, is_output: bool) -> Interfa
     if stage in (("hs", "ms") if is_output else ("ds",)):
         varyings += (_of_element(each, "primitive" if stage == "ms" else "patch") for each in entry["patch_constants"])
     if target in ("glsl", "essl"):
-        declared = _in_glsl(compiled.binary.decode(errors="replace"), stage, is_output=is_output)
+        declared = _in_glsl(compiled.binary.decode(errors="replace"), target, stage, is_output=is_output)
         varyings = [*(each for each in varyings if each.is_built_in), *declared]
     elif target == "msl":
         varyings = [row for each in varyings for row in _rows(each)]

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from shaderlink.compilers.arguments import parse
 from shaderlink.diagnostics import BuildError, first_few
 from shaderlink.job import Shader
 from shaderlink.writers.reflected import Reflected
@@ -104,7 +105,10 @@ def _remedy(first: Use, second: Use) -> str:
             "or give each kind a struct of its own"
         )
     if bool(first.detail) != bool(second.detail):
-        return f"add -fvk-use-dx-layout to 'spirv_args', or pad it until its members fill whole 16-byte rows{apart}"
+        for_vulkan = (second if first.detail else first).shader
+        has_it = parse(for_vulkan.profile, for_vulkan.args).has("fvk-use-dx-layout")
+        argument = "" if has_it else "add -fvk-use-dx-layout to 'spirv_args', or "
+        return f"{argument}pad it until its members fill whole 16-byte rows{apart}"
     return f"give both the same declaration and the same layout arguments, or rename one of the two{apart}"
 
 
