@@ -10,7 +10,7 @@ from msgspec import structs
 
 from shaderlink import lookup_lock
 from shaderlink.compilers.call import CompileError
-from shaderlink.diagnostics import BuildError
+from shaderlink.diagnostics import BuildError, first_few
 from shaderlink.job import Artifact, Bundle, Job, Shader
 from shaderlink.service.formats import Members, write_format
 from shaderlink.service.routes import compiled_as_dxil
@@ -58,9 +58,13 @@ def _with_bit_fields_as_dxil(shaders: Sequence[Reflected], steps: Steps) -> Iter
 def _header(bundle: Bundle, shaders: Sequence[Reflected], steps: Steps) -> bytes:
     """`shaders` may end with some that are not the bundle's own. Those add nothing, but must agree with the header."""
     own = shaders[: len(bundle.members)]
-    (catalogue := Catalogue(shaders)).refuse_conflicts()
-    if len(own) < len(shaders):
-        catalogue = Catalogue(own)
+    (catalogue := Catalogue(own)).refuse_conflicts()
+    if others := shaders[len(own) :]:
+        try:
+            Catalogue(shaders).refuse_conflicts()
+        except BuildError as error:
+            variants = first_few(f"'{each.shader.variant or 'default'}'" for each in others)
+            raise BuildError(f"{error}\nnote: the output folder has {variants} from an earlier build") from None
     in_dxil = _reflected(list(_with_bit_fields_as_dxil(own, steps)), steps)
     steps.warn("\n".join(catalogue.add_bit_fields(Catalogue(in_dxil))))
     return header(catalogue)

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import msgspec
 
 from shaderlink.ir.layouts import Json
-from shaderlink.job import Shader
+from shaderlink.job import Job, Shader
+from shaderlink.writers.spirv.layouts import SLANG_ARRAY, SLANG_MATRIX
+
+_ADDED_BY_SLANG = re.compile(r"^SLANG_ParameterGroup_|^x24(?=bit_field)|(?:_natural)?_\d+$")
 
 
 class _Reflection(msgspec.Struct):
@@ -27,6 +31,22 @@ class Reflected(NamedTuple):
     resources: dict[bytes, Json]  # By their JSON, which tells quickly whether one has been seen before.
 
 
+def _as_in_slang(described: Json) -> Json:
+    """A resource or a member as its author wrote it. Slang's HLSL numbers each name, and wraps some types."""
+    plain = described | {
+        key: _ADDED_BY_SLANG.sub("", described[key]) for key in ("name", "type", "struct") if key in described
+    }
+    if "members" not in plain:
+        return plain
+    members = list(map(_as_in_slang, plain.pop("members")))
+    if matrix := SLANG_MATRIX.match(plain.get("type", "")):
+        return plain | {"type": matrix["type"], "row_major": not matrix["column_major"]}
+    if SLANG_ARRAY.match(plain.get("type", "")):
+        lengths = [*plain.get("array", ()), *members[0]["array"]]
+        return members[0] | {"name": plain["name"], "offset": plain["offset"], "array": lengths}
+    return plain | {"members": members}
+
+
 def reflected(shaders: Iterable[tuple[Shader, bytes, bytes]]) -> Iterator[Reflected]:
     """Each shader comes with its binary and its `reflection` output. An engine's large buffers are decoded once."""
     decoded: dict[bytes, tuple[bytes, Json]] = {}
@@ -35,6 +55,9 @@ def reflected(shaders: Iterable[tuple[Shader, bytes, bytes]]) -> Iterator[Reflec
         if reflection not in by_reflection:
             facts = msgspec.json.decode(reflection, type=_Reflection)
             texts = list(map(bytes, facts.resources))
-            decoded |= {text: (text, msgspec.json.decode(text)) for text in texts if text not in decoded}
+            is_from_slang = isinstance(shader, Job) and (shader.language, shader.target) == ("slang", "dxil")
+            for text in (each for each in texts if each not in decoded):
+                resource = msgspec.json.decode(text)
+                decoded[text] = text, _as_in_slang(resource) if is_from_slang else resource
             by_reflection[reflection] = facts.entries, dict(decoded[text] for text in texts)
         yield Reflected(shader, binary, *by_reflection[reflection])

@@ -111,6 +111,18 @@ def test_random_buffers(tree, target):
         assert_read_back(tree, random_structs(random.Random(seed)), target)
 
 
+@pytest.mark.parametrize("target", ["dxil", "spirv"])
+def test_slang(tree, target):
+    structs = {
+        name: [each for each in STRUCTS[name] if each[1] not in ("r", "flags", "and", "and_")]
+        for name in ("Light", "Item", "Scene")
+    }
+    structs["Scene"].pop()  # Slang lets no variable have the name of a type.
+    assert_read_back(
+        tree, structs, target, args=[], shaders={"a": {"source": "a.hlsl", "profile": "cs_6_0", "language": "slang"}}
+    )
+
+
 def test_16_and_64_bit_types(tree):
     small = [("half", "a", ()), ("half3", "b", ()), ("uint16_t", "c", (3,)), ("int16_t", "d", ()), ("double", "e", ()), ("half2x3", "m", ()), ("uint64_t", "f", ()), ("half", "g", ())]  # fmt: skip
     structs = {"Item": small, "Scene": small}
@@ -126,6 +138,8 @@ struct Derived : Base { half3 small; };
 struct Wide { double big; float tail; };
 struct Rectangle { uint :2; uint a : 3; int b : 5; uint16_t c : 4; Mode mode; };
 struct Nothing {};
+struct Light { float2 other; };
+AppendStructuredBuffer<Light> appended;
 cbuffer Frame {
     Sky::Light light; float near; float far; Box<float2> two; Box<int> one; Derived derived; Wide wide; float after;
     Rectangle shape; Nothing nothing; struct { float u; } unnamed; Texture2D map; float1x3 row; uint16_t3 halves[2]; int16_t last;
@@ -135,7 +149,7 @@ struct Held { float3 value; };
 ConstantBuffer<Held> held[2];
 tbuffer Table { float4 entries[2]; };
 float loose;
-float4 main() : SV_Target { return near + late + held[1].value.x + entries[1] + loose; }
+float4 main() : SV_Target { appended.Append((Light)0); return near + late + held[1].value.x + entries[1] + loose; }
 """
 USES = """
 #ifdef _WIN32
@@ -143,6 +157,7 @@ USES = """
 #endif
 #include "out/types.h"
 static_assert(offsetof(Frame, after) == offsetof(Frame, wide) + 12 && sizeof(Wide) == 12, "");
+static_assert(sizeof(Light) == 8 && sizeof(Sky_Light) == 12 && sizeof(Box_int) == 4, "");
 static_assert(offsetof(Placed, late) == 36 && sizeof(Held) == 12 && sizeof(Table) == 32 && sizeof(a_Globals) == 4, "");
 float use(const Frame& f) { return f.light.direction[0] + f.two.value[1] + f.derived.Base.first + f.shape.b + f.unnamed.u + f.halves[1][2]; }
 """
@@ -188,10 +203,12 @@ def test_what_only_spirv_spells_differently_is_no_conflict(tree):
     namespace N { struct Light { float3 place; bool on; }; } enum Mode { Off, On };
     struct Flags { uint :1; uint a : 3; uint b : 4; Mode mode; };
     cbuffer Frame { N::Light lights[2]; min16float4 low; Flags flags; row_major float1x3 row; float4x3 m; };
-    float4 main() : SV_Target { return flags.b; }"""
+    RWStructuredBuffer<float> counted;
+    float4 main() : SV_Target { return flags.b + counted.IncrementCounter(); }"""
     config = VARIANTS.replace("spirv}", "spirv, spirv_args: [-fvk-use-dx-layout]}") + "args: [-HV 2021]"
     tree.configure(config, a=source)
     assert [each.messages for each in tree.try_build(variant=["vk", "d3d"]).bundles] == [""]
+    assert b"counter" not in tree.output("types.h")
     assert b"uint32_t b : 4;" in tree.output("types.h") and b"uint32_t on;  // bool" in tree.output("types.h")
 
 

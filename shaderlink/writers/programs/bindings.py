@@ -149,12 +149,13 @@ class Bindings:
 
 def _difference_of_members(ours: list[Value], theirs: list[Value], has_one_name: bool) -> str:
     """A stage may declare only the members that it needs, or call them by other names."""
-    by_path = {each.path: each for each in theirs}
+    by_path = {each.path: each for each in theirs if each.path}
     for value in ours:
         if by_path.get(value.path, value) != value:
             return f"'{value.path}' differs in its place or its type"
-    is_related = has_one_name or any(each.path in by_path for each in ours)
-    rest = [each for each in theirs if each not in set(ours)] if ours != theirs else []
+    paths = {each.path for each in ours}
+    is_related = has_one_name or not paths.isdisjoint(by_path)
+    rest = [each for each in theirs if each.path not in paths]
     for first, second in itertools.product((each for each in ours if each.path not in by_path), rest):
         if first.offset < second.end and second.offset < first.end and not (is_related and first[1:] == second[1:]):
             return f"'{first.path}' and '{second.path}' are both at byte {max(first.offset, second.offset)}"

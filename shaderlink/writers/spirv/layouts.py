@@ -13,8 +13,8 @@ RELAXED_PRECISION = 0
 _ROW_MAJOR, _ARRAY_STRIDE, _MATRIX_STRIDE, _OFFSET = 4, 6, 7, 35  # Decorations.
 _MINIMUM_PRECISION = {"float": "min16float", "int": "min16int", "uint": "min16uint"}
 # Slang puts some arrays and matrices into a struct of one member, and names each struct after its layout.
-_SLANG_ARRAY = re.compile(r"_Array_")
-_SLANG_MATRIX = re.compile(r"_MatrixStorage_(?P<type>\w+?\dx\d)(?P<column_major>_ColMajor)?")
+SLANG_ARRAY = re.compile(r"_Array_")
+SLANG_MATRIX = re.compile(r"_MatrixStorage_(?P<type>\w+?\dx\d)(?P<column_major>_ColMajor)?")
 _SLANG_LAYOUT = re.compile(r"_(?:std140|std430|natural|default|scalar|c)$")
 
 
@@ -29,7 +29,7 @@ def struct_name(module: Module, struct: Type) -> str:
 def unwrapped(module: Module, kind: Type) -> Type:
     """The array that one of Slang's wrappers holds, or else the type itself."""
     name = module.text("get_name", kind.id) if kind.members else ""
-    if not (_SLANG_ARRAY.match(name) or _SLANG_MATRIX.match(name)):
+    if not (SLANG_ARRAY.match(name) or SLANG_MATRIX.match(name)):
         return kind
     inner = unwrapped(module, module.type(kind.members[0]))
     return inner._replace(array=kind.array + inner.array)
@@ -47,9 +47,9 @@ def _type_of_member(module: Module, struct: Type, index: int) -> Json:
     name = module.text("get_name", kind.id) if kind.members else ""
     scalar = scalar_name(kind, is_relaxed=module.member_has(struct.id, index, RELAXED_PRECISION))
     described: Json
-    if _SLANG_ARRAY.match(name):
+    if SLANG_ARRAY.match(name):
         described = _type_of_member(module, kind, 0)
-    elif matrix := _SLANG_MATRIX.match(name):
+    elif matrix := SLANG_MATRIX.match(name):
         described = {"type": matrix["type"], "row_major": not matrix["column_major"]}
         described["matrix_stride"] = stride_of(module, kind.members[0])
     elif not kind.scalar:

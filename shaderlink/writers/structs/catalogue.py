@@ -128,7 +128,8 @@ class Catalogue:
         distinct: dict[object, Use] = {}
         for use in _uses(shaders):
             distinct.setdefault((use.layout, use.shader.target, use.is_structured, use.is_nested, use.stride), use)
-        self.names = struct_names({use.layout.name for use in distinct.values()})  # By their names in HLSL.
+        in_full = {use.layout.name for use in distinct.values() if use.detail}
+        self.names = struct_names({use.layout.name for use in distinct.values()}, in_full)  # By their names in HLSL.
         self.uses: dict[str, list[Use]] = {}
         for use in distinct.values():
             self.uses.setdefault(self.names[use.layout.name], []).append(use)

@@ -73,7 +73,7 @@ class Value(NamedTuple):
     """A member that is no struct, in a form that is equal for all targets if the bytes mean the same.
 
     SPIR-V has a `bool` or an enum as some integer, bit-fields as the integer that holds them, and a matrix of one row
-    as a vector. FXC has an array of arrays as one array, and the members of a base among those of the derived struct.
+    as a vector. FXC has an array of arrays as one array.
     """
 
     path: str
@@ -118,7 +118,8 @@ def _field(member: Json, owner: str, is_packed: bool) -> Field:
     declared += "".join(f"[{each}]" for each in member.get("array", ()))
     bits = range(member["bit_offset"], member["bit_offset"] + member["bit_width"]) if "bit_width" in member else None
     is_column_major = member.get("row_major") is False
-    return Field(member["name"], member["offset"], declared, element, tuple(dimensions), is_column_major, bits)
+    name = declared if member["name"] == "$super" else member["name"]  # FXC calls a base this; DXC uses its type.
+    return Field(name, member["offset"], declared, element, tuple(dimensions), is_column_major, bits)
 
 
 def _layout(name: str, members: Sequence[Json], is_packed: bool) -> Layout:
@@ -136,7 +137,7 @@ def layout_of(resource: Json) -> tuple[Layout, int | None] | None:
     Returns None for a resource that holds no struct.
     """
     name, members = resource["name"], resource.get("members")
-    if not members:
+    if not members or "counter_of" in resource:
         return None
     if "stride" in resource:
         struct, lengths = re.fullmatch(r"(.*?)((?:\[\d+\])*)", resource["struct"]).groups()  # type: ignore[union-attr]

@@ -45,13 +45,14 @@ def cpp_names(names: Iterable[str], reserved: Collection[str] = ()) -> dict[str,
     return {name: unused(_identifier(name), taken) for name in ordered}
 
 
-def struct_names(names: Collection[str]) -> dict[str, str]:
+def struct_names(names: Collection[str], in_full: Collection[str]) -> dict[str, str]:
     """SPIR-V names a struct without its namespace and its template arguments, so the header does the same.
 
-    Only where two structs would then have one name do they keep those, as `Box_float` or `Sky_Light`.
+    Only where two structs would then have one name do they keep those, as `Box_float` or `Sky_Light`. `in_full` has
+    the names that are from Direct3D, which drops nothing.
     """
     short = {name: re.sub(r"<.*>", "", name).rpartition("::")[2] for name in names}
-    sharing = collections.Counter(each for name, each in short.items() if each != name)
+    sharing = collections.Counter(short[name] for name in in_full)
     chosen = {name: each if sharing[each] < 2 else name for name, each in short.items()}
     spelled = cpp_names(chosen.values(), _NAMESPACES)
     return {name: spelled[each] for name, each in chosen.items()}
