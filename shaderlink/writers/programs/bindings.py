@@ -22,6 +22,7 @@ from shaderlink.writers.structs.layouts import IMPLICIT_BUFFERS, Layout, Value, 
 _RANGE_CLASSES, _ROOT_CLASSES = ("srv", "uav", "cbuffer", "sampler"), {1: "cbuffer", 2: "cbuffer", 3: "srv", 4: "uav"}
 _STORAGE_BUFFERS = ("StructuredBuffer", "ByteAddressBuffer", "TextureBuffer")
 _FIRST_ESSL_WITH_BINDINGS = 310
+_SHIFTS = "; b, t, s and u registers share their bindings unless -fvk-t-shift and its like move them apart"
 
 # `shared` and `own` are certain. For `unknown`, a root signature that we do not have decides. `by name` is for the APIs
 # in which each stage has its own bindings, and `symbol` for a name in GLSL, which the linker compares.
@@ -71,13 +72,9 @@ def _visible_to_all(root_signature: bytes) -> Iterator[tuple[str, int, range]]:
 def _table_in_opengl(resource: Json) -> str:
     if resource["class"] == "cbuffer":
         return "uniform block"
-    return (
-        "storage block"
-        if resource["kind"] in _STORAGE_BUFFERS
-        else "image"
-        if resource["class"] == "uav"
-        else "texture"
-    )
+    if resource["kind"] in _STORAGE_BUFFERS:
+        return "storage block"
+    return "image" if resource["class"] == "uav" else "texture"
 
 
 class Bindings:
@@ -169,31 +166,43 @@ def _difference(ours: Resource, theirs: Resource, *, is_strict: bool) -> str:
         return f"its elements have {ours.stride} bytes in one, and {theirs.stride} in the other"
     if ours.layout and theirs.layout:
         first, second = [*values_of(ours.layout)], [*values_of(theirs.layout)]
-        if difference := _difference_of_members(first, second, ours.name == theirs.name):
+        if difference := _difference_of_members(first, second, _is_one_name(ours, theirs)):
             return difference
         if is_strict and first != second:
             return "its members differ"
     return f"it has slot {ours.slot} in one, and {theirs.slot} in the other" if ours.slot != theirs.slot else ""
 
 
+def _is_one_name(ours: Resource, theirs: Resource) -> bool:
+    return ours.name == theirs.name and ours.name not in IMPLICIT_BUFFERS
+
+
+def _counterparts(ours: Binding, theirs: Binding) -> list[tuple[Resource, Resource]]:
+    """Pair the resources by name, and the rest by kind.
+
+    One binding of SPIR-V may have several, as a texture with its sampler does, or `b0` and `t0` without a shift.
+    """
+    pairs = list(itertools.product(ours.resources, theirs.resources))
+    named = [pair for pair in pairs if _is_one_name(*pair)]
+    taken = {each.name for each, _ in named}
+    return named + [(a, b) for a, b in pairs if a.kind == b.kind and taken.isdisjoint((a.name, b.name))] or pairs[:1]
+
+
 def findings(ours: Binding, theirs: Binding, target: str) -> Iterator[Finding]:
     sharing = {ours.sharing, theirs.sharing}
     if ours.table != theirs.table or ours.first >= theirs.end or theirs.first >= ours.end or "own" in sharing:
         return
-    pairs = list(itertools.product(ours.resources, theirs.resources))
-    alike = [(a, b) for a, b in pairs if a.name == b.name and a.name not in IMPLICIT_BUFFERS]
-    differences = [_difference(*pair, is_strict="symbol" in sharing) for pair in alike or pairs]
     title = max(ours, theirs, key=lambda each: each.first).title
-    if not all(differences):
-        if not alike and target in ("glsl", "essl", "spirv") and not pairs[0][0].layout:
-            names = " and ".join(f"'{each.resources[0].name}'" for each in (ours, theirs))
-            yield Finding(f"{title}: {names} are one resource there", False)
-    elif alike or not sharing.isdisjoint(("shared", "symbol")):
-        is_of_two_classes = target == "spirv" and pairs[0][0].kind != pairs[0][1].kind
-        hint = "; b, t, s and u registers share their bindings unless -fvk-t-shift and its like move them apart"
-        yield Finding(f"{title}: {differences[0]}{hint if is_of_two_classes and not alike else ''}")
-    elif "unknown" in sharing and IMPLICIT_BUFFERS.keys().isdisjoint(each.name for pair in pairs for each in pair):
-        yield Finding(f"{title}: {differences[0]}; the root signature must give each stage its own", False)
+    for first, second in _counterparts(ours, theirs):
+        difference, is_one_name = _difference(first, second, is_strict="symbol" in sharing), _is_one_name(first, second)
+        if not difference:
+            if not (is_one_name or first.layout) and target in ("glsl", "essl", "spirv"):
+                yield Finding(f"{title}: '{first.name}' and '{second.name}' are one resource there", False)
+        elif is_one_name or not sharing.isdisjoint(("shared", "symbol")):
+            needs_shifts = target == "spirv" and first.kind != second.kind and not is_one_name
+            yield Finding(f"{title}: {difference}{_SHIFTS if needs_shifts else ''}")
+        elif "unknown" in sharing and IMPLICIT_BUFFERS.keys().isdisjoint((first.name, second.name)):
+            yield Finding(f"{title}: {difference}; the root signature must give each stage its own", False)
 
 
 def listing_of(binding: Binding) -> list[str]:

@@ -88,6 +88,10 @@ def _remedy(first: Use, second: Use) -> str:
     ours, theirs = ([*values_of(each.layout)] for each in (first, second))
     apart = "; or put {variant} into 'structs'" if first.shader.variant != second.shader.variant else ""
     if [each.path for each in ours] != [each.path for each in theirs]:
+        if bool(first.detail) != bool(second.detail) and any(
+            each.bits for use in (first, second) for each in use.layout.fields
+        ):
+            return f"give its bit-fields one type, since DXC starts a new integer for each type in SPIR-V{apart}"
         axes = first_few(macro for macro, _ in sorted({*first.shader.permutation} ^ {*second.shader.permutation}))
         if axes and first.shader.name == second.shader.name:
             return f"give it the same members whatever the value of {axes}, or a name for each layout{apart}"
