@@ -33,7 +33,7 @@ class Reflected(NamedTuple):
 
 def _as_in_slang(described: Json) -> Json:
     """A resource or a member as its author wrote it. Slang's HLSL numbers each name, and wraps some types."""
-    plain = described | {
+    plain: Json = described | {
         key: _ADDED_BY_SLANG.sub("", described[key]) for key in ("name", "type", "struct") if key in described
     }
     if "members" not in plain:
