@@ -231,6 +231,11 @@ def test_one_name_with_two_layouts(tree, first, second, remedy):
     assert "of a (dxil)" in said and "of b (dxil)" in said
 
 
+def test_further_layouts_are_named(tree):
+    config = "structs: types.h\nshaders: {a: {source: a.hlsl, profile: ps_6_0, permutations: {N: [2, 3, 4]}}}"
+    assert "further layouts in a [N=4]" in errors_of(tree.configure(config, a=FRAME.replace("2", "N")).try_build())
+
+
 TWO = """
 structs: types.h
 outputs: []

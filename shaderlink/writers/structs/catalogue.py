@@ -143,6 +143,8 @@ class Catalogue:
         for name, uses in self.uses.items():
             if pair := next((each for each in itertools.combinations(uses, 2) if _differ(*each)), None):
                 found[name] = conflict(name, *pair)
+                if others := [use.shader.label for use in uses if all(_differ(use, each) for each in pair)]:
+                    found[name] += f"\n  it has further layouts in {first_few(others)}"
         messages = list(found.values())[:_MOST_SHOWN]
         if rest := list(found)[_MOST_SHOWN:]:
             messages.append(f"error: these also have two layouts: {', '.join(rest)}")
