@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -37,22 +38,33 @@ def _reflected(members: Members, steps: Steps) -> list[Reflected]:
     return list(reflected((shader, artifact.binary, reflections[artifact]) for shader, artifact in members))
 
 
+def _as_dxil(job: Job, steps: Steps) -> Artifact | None:
+    """The code under `#ifdef __spirv__` may be no valid DXIL. The other branch then stands in for it."""
+    with contextlib.suppress(CompileError):
+        return compiled_as_dxil(job, steps)
+    with contextlib.suppress(CompileError):
+        return compiled_as_dxil(job, steps, added=())
+    return None
+
+
 def _with_bit_fields_as_dxil(shaders: Sequence[Reflected], steps: Steps) -> Iterator[tuple[Shader, Artifact]]:
     """Compile to DXIL just enough of the shaders for SPIR-V to have each buffer whose bit-fields may be in use."""
-    covered: set[bytes] = set()
+    covered, failed = set[bytes](), list[str]()
     for job, binary, _, resources in shaders:
         if not isinstance(job, Job) or job.language != "hlsl" or job.target in ("dxil", "dxbc"):
             continue
         buffers = {text for text, resource in resources.items() if resource.get("members")}
         if not covered.issuperset(buffers) and uses_bit_fields(binary):
-            try:
-                yield structs.replace(job, target="dxil"), compiled_as_dxil(job, steps)
-                covered |= buffers
-            except CompileError:
-                steps.warn(
-                    f"warning: {job.label} does not compile as DXIL, which alone tells its bit-fields; they may be "
-                    "written as the integers that hold them"
-                )
+            covered |= buffers
+            if artifact := _as_dxil(job, steps):
+                yield structs.replace(job, target="dxil"), artifact
+            else:
+                failed.append(job.label)
+    if failed:
+        steps.warn(
+            "warning: some bit-fields may be written as the integers that hold them, because only DXIL tells of them, "
+            f"and there is none of {first_few(failed)}"
+        )
 
 
 def _header(bundle: Bundle, shaders: Sequence[Reflected], steps: Steps) -> bytes:

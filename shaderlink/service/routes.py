@@ -11,7 +11,7 @@ from shaderlink.compilers.glslang.discovery import NoGlslangError
 from shaderlink.compilers.slang import arguments as slang_arguments
 from shaderlink.diagnostics import BuildError
 from shaderlink.dxil.interpolation import interpolation_modes
-from shaderlink.job import Artifact, Job, Link, Profile
+from shaderlink.job import Artifact, Defines, Job, Link, Profile
 from shaderlink.linker.requests import Transform, TransformText
 from shaderlink.service.steps import Steps
 from shaderlink.writers.base import Translate
@@ -51,13 +51,12 @@ def _is_checked_by_glslang(job: Job) -> bool:
     return job.target in ("glsl", "essl") and not parse(job.profile, job.args).has("Vd")
 
 
-def compiled_as_dxil(job: Job, steps: Steps) -> Artifact:
+def compiled_as_dxil(job: Job, steps: Steps, added: Defines = (("__spirv__", "1"),)) -> Artifact:
     """Compile the code of a job for SPIR-V to DXIL instead, to learn what DXC leaves out of SPIR-V."""
     kept = (each for each in parse(job.profile, job.args).items if not each.name.startswith(_ONLY_FOR_SPIRV))
     words = (*(word for each in kept for word in each.words), "-Vd", "-no-warnings")
     profile, words, _ = as_the_program(job.profile, words)
-    defines = (*job.defines, ("__spirv__", "1"))
-    return steps.compile(Call("dxc", job.source, profile, job.entry, defines, job.include_dirs, words))
+    return steps.compile(Call("dxc", job.source, profile, job.entry, job.defines + added, job.include_dirs, words))
 
 
 def _interpolation(job: Job, steps: Steps) -> dict[str, dict[str, int]]:

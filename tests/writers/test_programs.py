@@ -136,7 +136,7 @@ BINDINGS = {
     "other_buffer": (OTHER_BUFFER, "spirv glsl450", "dxil"),
     "other_kind": (OTHER_KIND, "glsl450", "dxil"),
     "unshifted": (bound(FRAME, "Texture2D t : register(t0);", "x", "t[uint2(0, 0)]"), "spirv", ""),
-    "two_names": (bound("Texture2D t : register(t0);", "Texture2D u : register(t0);", "t[uint2(0, 0)]", "u[uint2(0, 0)]"), "", "spirv glsl450"),
+    "two_names": (bound("Texture2D t : register(t0);", "Texture2D u : register(t0);", "t[uint2(0, 0)]", "u[uint2(0, 0)]"), "", "glsl450"),
     "stride": (bound("StructuredBuffer<float4> s : register(t0);", "StructuredBuffer<float2> s : register(t0);", "s[0]", "s[0].x"), f"dxil {LOCATED}", ""),
     "beside_a_texture": (bound(f"{FRAME} Texture2D t : register(t0);", "cbuffer Frame : register(b0) { uint x; }; Texture2D t : register(t0);", "x + t[uint2(0, 0)]", "x + t[uint2(0, 0)]"), f"dxil {LOCATED}", ""),
     "globals": (bound("float4 x;", "float4 y;", "x", "y"), "spirv glsl450", ""),

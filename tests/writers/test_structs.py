@@ -231,6 +231,20 @@ def test_one_name_with_two_layouts(tree, first, second, remedy):
     assert "of a (dxil)" in said and "of b (dxil)" in said
 
 
+def test_bit_fields_are_found_beside_code_that_is_only_for_spirv(tree):
+    source = """struct S { uint a : 3; int b : 5; }; StructuredBuffer<S> s;
+    float4 main() : SV_Target {
+    #ifdef __spirv__
+        if (vk::RawBufferLoad<uint>(0)) return 0;
+    #endif
+        return s[0].a; }"""
+    tree.configure(VARIANTS + "args: [-HV 2021]", a=source).build(variant="vk")
+    assert b"uint32_t padding0_3 : 29;\n    int32_t b : 5;" in tree.output("types.h")
+    tree.edit("a.hlsl", "int b : 5", "int b : 6")  # The SPIR-V does not show this.
+    tree.build(variant="vk")
+    assert b"int32_t b : 6;" in tree.output("types.h")
+
+
 def test_further_layouts_are_named(tree):
     config = "structs: types.h\nshaders: {a: {source: a.hlsl, profile: ps_6_0, permutations: {N: [2, 3, 4]}}}"
     assert "further layouts in a [N=4]" in errors_of(tree.configure(config, a=FRAME.replace("2", "N")).try_build())

@@ -196,7 +196,8 @@ def findings(ours: Binding, theirs: Binding, target: str) -> Iterator[Finding]:
     for first, second in _counterparts(ours, theirs):
         difference, is_one_name = _difference(first, second, is_strict="symbol" in sharing), _is_one_name(first, second)
         if not difference:
-            if not (is_one_name or first.layout) and target in ("glsl", "essl", "spirv"):
+            # In SPIR-V the author chose the binding. In GLSL the translation may have, and it sees one stage at a time.
+            if not (is_one_name or first.layout) and target in ("glsl", "essl"):
                 yield Finding(f"{title}: '{first.name}' and '{second.name}' are one resource there", False)
         elif is_one_name or not sharing.isdisjoint(("shared", "symbol")):
             needs_shifts = target == "spirv" and first.kind != second.kind and not is_one_name
