@@ -143,7 +143,7 @@ class Arguments:
     def exports_everything(self) -> bool:
         """Whether this is a library in which functions without `export` are external too."""
         default = "external" if self.profile == "lib_6_x" else "internal"
-        linkage = (default, *self.values("default-linkage"))[-1]
+        linkage = (default, *self.values("default-linkage"))[-1].lower()
         return self.profile.is_library and linkage == "external" and not self.has("exports")
 
     @functools.cached_property

@@ -11,8 +11,8 @@ from support.tree import ONE_SHADER, PIXEL
 @pytest.mark.parametrize(
     ("keys", "source", "level", "why", "remedy"),
     [
-        ("args: [-Zi]", "", 1, "debug information", "debug variant"),
-        ("outputs: [binary, pdb]", "", 1, "debug information", "debug variant"),
+        ("args: [-Zi]", "", 1, "debug information", "cache level 4"),
+        ("outputs: [binary, pdb]", "", 1, "debug information", "cache level 4"),
         ("args: [-Wall]", "", 2, "the argument -Wall", "leave it out"),
         ("", "#pragma new_in_2030\n", 2, "'#pragma new_in_2030' is unknown", "#if"),
         ("", '#pragma dxc diagnostic warning "-Wdocumentation"\n', 1, "turns a warning on", "remove the pragma"),

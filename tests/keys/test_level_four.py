@@ -220,6 +220,7 @@ def test_a_second_push_constant_is_an_error_though_each_is_accepted_alone(tree):
         ("", '[shader("compute")] [numthreads(2, 1, 1)] void spare() {}', True),
         ("", 'GlobalRootSignature spare = { "CBV(b0)" };', True),
         ("-default-linkage external", "float spare(float x) { return x; }", True),
+        ("-default-linkage External", "float spare(float x) { return x; }", True),
     ],
 )
 def test_the_roots_of_a_library(tree, args, added, is_root):

@@ -350,8 +350,8 @@ def test_the_statistics(sources):
         launch(sources, *PLAIN)
     launch(sources, *PLAIN, "-Zi")
     lines = sources.cli("cache", "stats").stdout.splitlines()[3:]
-    assert lines[0] == "hits     3: 1 at level 1, 1 at level 2, 1 at level 3"
+    assert lines[0] == "hits     3: 1 at level 1, 1 at level 2, 1 at level 3, 0 at level 4"
     assert [each.split()[:2] for each in (lines[1], lines[3])] == [["compiles", "3,"], ["audits", "0,"]]
-    assert lines[4:] == ["limit    1 held to level 1: debug information; keep it for a debug variant"]
+    assert lines[4:] == ["limit    1 held to level 1: debug information; use cache level 4 for daily work"]
     sources.cli("cache", "clear")
     assert "hits     0:" in sources.cli("cache", "stats").stdout

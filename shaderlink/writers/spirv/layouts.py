@@ -13,8 +13,8 @@ RELAXED_PRECISION = 0
 _ROW_MAJOR, _ARRAY_STRIDE, _MATRIX_STRIDE, _OFFSET = 4, 6, 7, 35  # Decorations.
 _MINIMUM_PRECISION = {"float": "min16float", "int": "min16int", "uint": "min16uint"}
 # Slang puts some arrays and matrices into a struct of one member, and names each struct after its layout.
-_SLANG_ARRAY = re.compile(r"_Array_")
-_SLANG_MATRIX = re.compile(r"_MatrixStorage_(?P<type>\w+?\dx\d)(?P<column_major>_ColMajor)?")
+SLANG_ARRAY = re.compile(r"_Array_")
+SLANG_MATRIX = re.compile(r"_MatrixStorage_(?P<type>\w+?\dx\d)(?P<column_major>_ColMajor)?")
 _SLANG_LAYOUT = re.compile(r"_(?:std140|std430|natural|default|scalar|c)$")
 
 
@@ -29,10 +29,17 @@ def struct_name(module: Module, struct: Type) -> str:
 def unwrapped(module: Module, kind: Type) -> Type:
     """The array that one of Slang's wrappers holds, or else the type itself."""
     name = module.text("get_name", kind.id) if kind.members else ""
-    if not (_SLANG_ARRAY.match(name) or _SLANG_MATRIX.match(name)):
+    if not (SLANG_ARRAY.match(name) or SLANG_MATRIX.match(name)):
         return kind
     inner = unwrapped(module, module.type(kind.members[0]))
     return inner._replace(array=kind.array + inner.array)
+
+
+def _matrix_stride(module: Module, struct: Type, index: int) -> int:
+    stride = c_uint32(16)  # DXC states no stride for an array of arrays of matrices.
+    if module.member_has(struct.id, index, _MATRIX_STRIDE):
+        module.do("type_struct_member_matrix_stride", struct.handle, index, byref(stride))
+    return stride.value
 
 
 def _type_of_member(module: Module, struct: Type, index: int) -> Json:
@@ -40,18 +47,22 @@ def _type_of_member(module: Module, struct: Type, index: int) -> Json:
     name = module.text("get_name", kind.id) if kind.members else ""
     scalar = scalar_name(kind, is_relaxed=module.member_has(struct.id, index, RELAXED_PRECISION))
     described: Json
-    if _SLANG_ARRAY.match(name):
+    if SLANG_ARRAY.match(name):
         described = _type_of_member(module, kind, 0)
-    elif matrix := _SLANG_MATRIX.match(name):
+    elif matrix := SLANG_MATRIX.match(name):
         described = {"type": matrix["type"], "row_major": not matrix["column_major"]}
+        described["matrix_stride"] = stride_of(module, kind.members[0])
     elif not kind.scalar:
         described = {"type": struct_name(module, kind), "members": members_of(module, kind)}
     elif kind.columns > 1:  # A row of HLSL is a column of SPIR-V.
         is_row_major = not module.member_has(struct.id, index, _ROW_MAJOR)
         described = {"type": f"{scalar}{kind.columns}x{kind.vector}", "row_major": is_row_major}
+        described["matrix_stride"] = _matrix_stride(module, struct, index)
     else:
         described = {"type": f"{scalar}{kind.vector}" if kind.vector > 1 else scalar}
     lengths = [*kind.array, *described.get("array", ())]
+    if kind.array:  # SPIR-V has the stride of the outermost array, and the reflection that of the innermost.
+        described["array_stride"] = stride_of(module, struct.members[index]) // (math.prod(lengths[1:]) or 1)
     return described | ({"array": lengths} if lengths else {})
 
 
@@ -87,10 +98,8 @@ def size_of(module: Module, struct: Type, *, is_padded: bool = True) -> int:
         elif kind.columns > 1:
             is_transposed = module.member_has(struct.id, index, _ROW_MAJOR)
             vectors, length = (kind.vector, kind.columns) if is_transposed else (kind.columns, kind.vector)
-            stride = c_uint32(16)  # DXC states no stride for an array of arrays of matrices.
-            if module.member_has(struct.id, index, _MATRIX_STRIDE):
-                module.do("type_struct_member_matrix_stride", struct.handle, index, byref(stride))
-            size = (vectors - 1) * stride.value + (stride.value if is_padded else length * kind.width)
+            stride = _matrix_stride(module, struct, index)
+            size = (vectors - 1) * stride + (stride if is_padded else length * kind.width)
         else:
             size = kind.vector * kind.width
         if kind.array:
