@@ -57,7 +57,7 @@ variants:
   release: {args: [-O3]}
   debug: {args: [-Od, -Zi], outputs: [binary, pdb]}
   vulkan: {target: spirv}
-  d3d11: {target: dxbc, shader_model: 5_0}
+  d3d11: {target: dxbc, shader_model: 5_0, budget: {instructions: null}}
   metal: {target: msl}
   opengl: {target: glsl}
   gles: {target: essl, essl: {version: 300}}
