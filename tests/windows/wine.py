@@ -156,13 +156,15 @@ class Windows(unittest.TestCase):
         self.assertIn(b"undeclared identifier 'nonsense'", done.stderr)
 
     def test_cmd_takes_a_printed_command_for_nothing_but_a_call_of_dxc(self):
-        values = ["a&echo>marker", "%OS%", 'say "a|b" ^ (c)', "two words"]
+        # Wine's cmd expands a line a second time after it has removed the carets, so the variable must not be set.
+        values = ["a&echo>marker", "%NOT_SET%", 'say "a|b" ^ (c)', "two words"]
         defines = {f"V{index}": each for index, each in enumerate(values)}
         shaders = {"a&b": {"source": "a.hlsl", "profile": "ps_6_0", "defines": defines}}
         (self.root / "a.hlsl").write_text("float4 main() : SV_Target { return 1; }")
         (self.root / "s.yaml").write_text(json.dumps({"shaders": shaders}))
         (self.root / "words.py").write_text("import json, sys; print(json.dumps(sys.argv))")
         printed = self.python("shaderlink", "build", "s.yaml", "-v", "-q").strip()
+        self.assertIn("=^%NOT_SET^%", printed)
         line = printed.replace("dxc", f"{sys.executable} words.py", 1)
         done = subprocess.run(line, shell=True, cwd=self.root, stdin=subprocess.DEVNULL, capture_output=True)
         words = json.loads(done.stdout)
