@@ -1,5 +1,6 @@
 """Builds compile a few originals, and so find a fault in the slicer. Each test plants one in a copy of the package."""
 
+import compileall
 import json
 import os
 import shutil
@@ -10,7 +11,7 @@ import pytest
 from shaderlink.cache.folder import FolderStore
 from shaderlink.cache.tiers import Cache
 from shaderlink.keys import scheme
-from shaderlink.keys.audit import Allowance
+from shaderlink.keys.audit import REPEATS, Allowance
 from shaderlink.keys.query import Saving
 
 from support.oracle import compile_directly
@@ -50,6 +51,14 @@ def copy_of_the_package(folder, file, old, new):
     return {"PYTHONPATH": str(folder)}
 
 
+def faulty_package(tree, *fault):
+    """As `copy_of_the_package`. It repeats a difference in fewer processes, since each takes time to start."""
+    environment = copy_of_the_package(folder := tree.root.with_name("package"), *fault)
+    Tree(folder).edit("shaderlink/keys/audit.py", f"REPEATS = {REPEATS}", "REPEATS = 1")
+    compileall.compile_dir(folder, quiet=1)
+    return environment
+
+
 def cache_in(folder):
     return Cache(FolderStore(str(folder)), None, 2**30, print)
 
@@ -64,7 +73,7 @@ class Faulty:
 
     def __init__(self, tree, what="other bytes"):
         fault, (header, self.old, self.new), code = FAULTS[what]
-        self.tree, self.environment = tree, copy_of_the_package(tree.root.with_name("package"), *fault)
+        self.tree, self.environment = tree, faulty_package(tree, *fault)
         tree.configure(CONFIG, a=KERNEL % code).write({"h.hlsli": PADDING + header})
 
     def edit(self):
@@ -101,7 +110,7 @@ def faulty(tree):
 @pytest.mark.parametrize("finder", ["audit", "verify"])
 def test_an_equivalent_is_held_to_its_promise(tree, cache, finder):
     fault = ("slicing.py", "resources_to_keep(self.scope, reach, rules)", "[]")
-    environment = copy_of_the_package(tree.root.with_name("package"), *fault)
+    environment = faulty_package(tree, *fault)
     tree.configure(f"target: spirv\ncache_level: 4\n{CONFIG}", a=KERNEL % "Out[0] = x").write({"h.hlsli": "// here\n"})
     tree.cli("build", env=environment)
     tree.edit("h.hlsli", "// here", "Texture2D takes_the_first_binding;")

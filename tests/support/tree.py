@@ -25,6 +25,7 @@ from shaderlink.job import Bundle, Job
 from shaderlink.linker.describe import as_json, inspection_of
 
 from support.oracle import compile_directly
+from support.warm_workers import warm_workers
 
 REPOSITORY = Path(__file__).parents[2]
 COMMAND = [sys.executable, "-m", "shaderlink"]
@@ -165,9 +166,10 @@ class Tree:
         path.write_bytes(text.replace(old, new).encode())
 
     def try_build(self, **options):
-        return shaderlink.build(
-            self.root / "shaderlink.yaml", **{"out": self.out, "keep_going": True, "jobs": 2, **options}
-        )
+        with warm_workers(self.root):
+            return shaderlink.build(
+                self.root / "shaderlink.yaml", **{"out": self.out, "keep_going": True, "jobs": 2, **options}
+            )
 
     def build(self, **options):
         report = self.try_build(**options)
