@@ -74,13 +74,20 @@ def labels_by_limit(report: Report) -> dict[Limit, list[str]]:
 
 
 def _has_no_effect(axis: str, permutations: list[tuple[Defines, bytes]]) -> bool:
-    """Whether there are permutations that differ only in this axis, and all such have the same bytes."""
+    """Whether there are permutations that differ only in this axis, and all such have the same bytes.
+
+    `exclude` may leave a permutation with nothing to be compared with. It needs no comparison if it lacks the macro.
+    """
     binary_by_other_axes: dict[Defines, bytes] = {}
+    values_by_other_axes: dict[Defines, set[str | None]] = {}
     for values, binary in permutations:
         other_axes = tuple(pair for pair in values if pair[0] != axis)
         if binary_by_other_axes.setdefault(other_axes, binary) != binary:
             return False
-    return len(binary_by_other_axes) < len(permutations)
+        values_by_other_axes.setdefault(other_axes, set()).add(dict(values).get(axis))
+    every_value = set[str | None]().union(*values_by_other_axes.values())
+    is_compared = all(None in each or each == every_value for each in values_by_other_axes.values())
+    return is_compared and len(binary_by_other_axes) < len(permutations)
 
 
 def unused_axes(built: Sequence[tuple[Shader, bytes]], planned: Iterable[Unit]) -> dict[str, list[str]]:

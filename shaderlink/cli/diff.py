@@ -43,6 +43,8 @@ def diff(arguments: Namespace) -> int:
         Service(settings) as service,
     ):
         service.require_version(settings.dxc_version)
+        for warning in plan.warnings:
+            service.warn(warning)
         revision = Revision(commit, scratch)
         top_of_copies = os.path.join(revision.mirror(commit.top), "")
         try:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from shaderlink.diff.side import Side
@@ -36,15 +37,27 @@ def _in_words(kind: str, count: object, size: object, place: str) -> str:
     return f"{kind}{'' if str(count) == '1' else f'[{count}]'}{f' of {size} bytes' if size else ''} at {place}"
 
 
-def _from_listing(listing: str) -> dict[str, Resource]:
+def _by_name(resources: Iterable[tuple[str, Resource]]) -> dict[str, Resource]:
+    """Namesakes count as one resource. DXC drops a namespace from a name, and lets two cbuffers have the same."""
+    found: dict[str, Resource] = {}
+    for name, resource in resources:
+        first = found.get(name)
+        found[name] = Resource(f"{first.words} and {resource.words}", (first, resource)) if first else resource
+    return found
+
+
+def _from_listing(listing: str) -> Iterator[tuple[str, Resource]]:
     definitions, _, table = listing.partition("\ntarget datalayout")[0].partition("; Resource Bindings:")
-    layouts, resources = dict(_DEFINITION.findall(definitions)), {}
+    layouts: dict[str, list[str]] = {}
+    for name, layout in _DEFINITION.findall(definitions):
+        layouts.setdefault(name, []).append(layout)
     for row in _ROW.finditer(table):
         kind = " ".join([row["type"], *(each for each in row["kind"].split() if each != "NA")])
-        size = "".join(re.findall(r"Size: *(\d+)", layout := layouts.get(row["name"], ""))[-1:])
+        has_layout = re.search("[ct]buffer|struct", kind) and layouts.get(row["name"])
+        layout = layouts[row["name"]].pop(0) if has_layout else ""
+        size = "".join(re.findall(r"Size: *(\d+)", layout)[-1:])
         place = "no register" if _UNBOUND in row["place"].partition(",")[0] else row["place"]
-        resources[row["name"] or place] = Resource(_in_words(kind, row["count"], size, place), layout)
-    return resources
+        yield row["name"] or place, Resource(_in_words(kind, row["count"], size, place), layout)
 
 
 def _from_reflection(shader: Job | Link, resource: Json) -> Resource:
@@ -63,11 +76,12 @@ def resources_of(side: Side, shader: Job | Link) -> dict[str, Resource]:
         return {}
     if shader.target == "dxil":
         with_names = built.reflection or read_parts(built.binary).get("STAT") or built.binary
-        return _from_listing(steps.derive(request_for("llvm", Artifact(with_names))).binary.decode(errors="replace"))
+        listing = steps.derive(request_for("llvm", Artifact(with_names))).binary
+        return _by_name(_from_listing(listing.decode(errors="replace")))
     artifact, reflection = Artifact(built.binary, reflection=built.reflection), built.reflection
     if WRITERS["reflection"].tool(artifact):
         reflection = steps.derive(request_for("reflection", artifact)).binary
-    return {each["name"]: _from_reflection(shader, each) for each in json.loads(reflection)["resources"]}
+    return _by_name((each["name"], _from_reflection(shader, each)) for each in json.loads(reflection)["resources"])
 
 
 def changed_bindings(before: dict[str, Resource], after: dict[str, Resource]) -> list[str]:

@@ -83,12 +83,14 @@ def _changed_inputs(before: Side, old: Job | Link, after: Side, new: Job | Link)
 
 
 def _definition(shader: Job | Link) -> Job | Link:
-    """The shader without what only names or limits its outputs."""
+    """The shader without what only names or limits its outputs, or says where its passes lie."""
     shader = structs.replace(
         shader, stem="", extension="", header_variable="", formats=(), suffixes=(), permutation=(), budget=()
     )
+    pipeline = tuple(structs.replace(each, folder="") for each in shader.pipeline)
+    shader = structs.replace(shader, keeps_reflection=False, pipeline=pipeline)
     if isinstance(shader, Job):
-        return structs.replace(shader, keeps_reflection=False)
+        return shader
     return structs.replace(shader, inputs=tuple(structs.replace(each, unit="") for each in shader.inputs))
 
 

@@ -11,7 +11,7 @@ from msgspec import Struct, structs
 
 from shaderlink.builder.schedule import Threads
 from shaderlink.config.model import Layer
-from shaderlink.diagnostics import ConfigError, ShaderlinkError, first_few
+from shaderlink.diagnostics import BuildError, ConfigError, ShaderlinkError, as_error, first_few
 from shaderlink.diff.bindings import changed_bindings, resources_of
 from shaderlink.diff.causes import reason_for
 from shaderlink.diff.debug import are_alike, without_debug
@@ -19,8 +19,9 @@ from shaderlink.diff.old_plan import OldPlanner
 from shaderlink.diff.revision import Revision, RevisionFiles
 from shaderlink.diff.side import Built, OldSide, Side
 from shaderlink.files import relative_as_text
-from shaderlink.job import Bundle, Job, Link, Plan
+from shaderlink.job import Bundle, Job, Link, Plan, Unit
 from shaderlink.service import opened_files
+from shaderlink.service.bundles import files_of_bundle
 from shaderlink.service.figures import figures_of, overruns
 from shaderlink.service.service import Service
 from shaderlink.sources.disk import DiskFiles
@@ -49,7 +50,7 @@ class Comparison:
     """What came of a diff. Each error comes with the label of its shader."""
 
     differences: list[Difference] = field(default_factory=list)
-    total: int = 0  # The permutations in the working tree.
+    unchanged: int = 0
     errors: list[tuple[str, str]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -73,7 +74,8 @@ class Comparer:
         shaders = (_with_binary_only(each) for each in plan.units if not isinstance(each, Bundle))
         self._after = Side(service, shaders, Snapshot(DiskFiles(plan.root)))
         self._before = self._old_side([])
-        self._found = Comparison(total=len(self._after.shaders))
+        self._checks = [each for each in plan.units if isinstance(each, Bundle) and each.kind in ("program", "structs")]
+        self._found = Comparison()
 
     def _old_side(self, shaders: Sequence[Job | Link]) -> Side:
         files = Snapshot(RevisionFiles(self._revision, self._root))
@@ -160,12 +162,23 @@ class Comparer:
             found.reason, found.bindings = reason_for(self._before, old, self._after, new), self._bindings(old, new)
         self._found.differences.append(found)
 
-    def _label(self, shader: Job | Link) -> str:
-        return shader.label + (f" ({shader.variant})" if shader.variant else "")
+    def _label(self, unit: Unit) -> str:
+        return unit.label + (f" ({unit.variant})" if unit.variant else "")
 
     def _check_budget(self, shader: Job | Link) -> None:
         if (figures := self._figures(self._after, shader)) and (errors := overruns(shader, figures)):
             self._found.errors.append((self._label(shader), errors))
+
+    def _check_together(self, bundle: Bundle) -> None:
+        """A program whose stages do not fit fails a build, and so does a struct with two layouts."""
+        after = self._after
+        if any(after.built[each].error for each in bundle.members):
+            return
+        members = [(after.shaders[each], after.built[each].artifact) for each in bundle.members]
+        try:
+            files_of_bundle(bundle, members, after.steps(bundle))
+        except BuildError as error:
+            self._found.errors.append((self._label(bundle), as_error(error)))
 
     def _list_errors(self) -> None:
         for side, place in ((self._before, f" at {self._name}"), (self._after, "")):
@@ -173,6 +186,7 @@ class Comparer:
                 if error := side.built[shader.id].error:
                     self._found.errors.append((self._label(shader) + place, error))
         Threads(self._service).run(self._check_budget, [each for each in self._after.shaders.values() if each.budget])
+        Threads(self._service).run(self._check_together, self._checks)
 
     def _list_notes(self) -> None:
         revision, notes = self._revision, self._found.notes
@@ -200,8 +214,12 @@ class Comparer:
                 others.append((old, new))
             elif not are_alike(before.built[old.id].artifact.binary, after.built[new.id].artifact.binary):
                 in_both.append((old, new))
+            elif not after.built[new.id].error:
+                self._found.unchanged += 1
         others += [(old, None) for old in old_shaders.values()]
-        Threads(self._service).run(self._describe, [*self._without_debug_only(in_both), *others])
+        changed = self._without_debug_only(in_both)
+        self._found.unchanged += len(in_both) - len(changed)
+        Threads(self._service).run(self._describe, [*changed, *others])
         self._list_errors()
         self._list_notes()
         return self._found

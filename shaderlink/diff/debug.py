@@ -10,6 +10,7 @@ from msgspec import structs
 from shaderlink.compilers.arguments import read_arguments
 from shaderlink.compilers.options import DEBUG_INFORMATION
 from shaderlink.dxil.container import MAGIC, SPIRV_MAGIC, read_parts
+from shaderlink.dxil.digest import is_signed
 from shaderlink.job import Job, Link
 from shaderlink.writers.spirv.instructions import HEADER_WORDS, instructions_of
 
@@ -35,7 +36,8 @@ def _without_local_names(spirv: bytes) -> list[object]:
 
 def _essence(binary: bytes) -> object:
     if binary.startswith(MAGIC):
-        return {name: part for name, part in read_parts(binary).items() if name not in _DEBUG_PARTS}
+        parts = {name: part for name, part in read_parts(binary).items() if name not in _DEBUG_PARTS}
+        return parts, is_signed(binary)  # Direct3D refuses a shader that is not signed.
     return _without_local_names(binary) if binary.startswith(SPIRV_MAGIC) else binary
 
 

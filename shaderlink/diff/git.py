@@ -84,10 +84,10 @@ class Commit:
         return _git(self.top, "config", "--type=bool", "core.symlinks", good=(0, 1)).strip() != b"false"
 
     def ignored_among(self, paths: Iterable[str]) -> set[str]:
+        """Without --no-index, git refuses a path in a folder that has since become a submodule."""
         given = os.fsencode("".join(f"./{each}\0" for each in paths))
-        return {
-            each[2:] for each in _names_in(_git(self.top, "check-ignore", "-z", "--stdin", given=given, good=(0, 1)))
-        }
+        listing = _git(self.top, "check-ignore", "--no-index", "-z", "--stdin", given=given, good=(0, 1))
+        return {each[2:] for each in _names_in(listing)}
 
     def target_of(self, link: Entry) -> str:
         return os.fsdecode(_git(self.top, "cat-file", "blob", link.id))

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import structs
 
+from shaderlink.compilers.arguments import Argument, read_arguments
 from shaderlink.config import globs, nodes
 from shaderlink.config.model import Layer
 from shaderlink.config.nodes import Items, Node, Pairs, Problems, Text
@@ -42,7 +43,8 @@ class OldPlanner:
 
     def __init__(self, revision: Revision, config: str, today: Plan) -> None:
         self._revision, self._config, self._today = revision, absolute_path(config), today
-        self._variants: set[str] = set()
+        self._variants = {""}  # The empty name stands for a build without a variant.
+        self._sources_then: set[str] = set()  # What the revision's own configs have under `source`.
         self.has_users_code = False
         # A config that is not under version control has no past, so today's stands for it.
         self.todays_configs: set[str] = set()
@@ -52,12 +54,12 @@ class OldPlanner:
             place = f"{self._revision.original(written.file)}:{written.line}:{written.column}"
             raise ConfigError([f"{place}: error: diff cannot follow '{written}' to a revision; make it relative"])
 
-    def _bring_glob(self, folder: str, pattern: str) -> None:
+    def _bring_glob(self, folder: str, pattern: str, *, is_from_git: bool) -> None:
         revision, parts = self._revision, pattern.split("/")
         fixed = next(index for index, part in enumerate(parts) if globs.is_glob(part))
         revision.bring_glob(os.path.join(folder, "/".join(parts[:fixed])), parts[fixed:])
         # A glob must match something. If the revision has nothing for its own glob, those files are generated.
-        if not (self.todays_configs or globs.expand(revision.mirror(folder), pattern, {})[1]):
+        if is_from_git and not globs.expand(revision.mirror(folder), pattern, {})[1]:
             base, found = globs.expand(folder, pattern, {})
             for name in found:
                 revision.admit(absolute_path(os.path.join(folder, base, name)))
@@ -67,7 +69,7 @@ class OldPlanner:
         if not self._revision.has(file) or (real := os.path.realpath(copy := self._revision.mirror(file))) in seen:
             return
         seen.add(real)
-        if not self._revision.is_from_git(file):
+        if not (is_from_git := self._revision.is_from_git(file)):
             self.todays_configs.add(os.path.realpath(file))
         config, folder = nodes.parse(nodes.read_text(copy), copy, Problems()), os.path.dirname(file)
         top = dict[str, Node](config) if isinstance(config, Pairs) else {}
@@ -78,9 +80,11 @@ class OldPlanner:
             self._bring_config(absolute_path(os.path.join(folder, path)), seen)
         for key, written in dict.fromkeys(_scalars(config)):
             path = written.replace("\\", "/")
+            if key == "source" and is_from_git:
+                self._sources_then.add(absolute_path(os.path.join(folder, path)))
             if key == "source" and globs.is_glob(path):
                 self._refuse_if_absolute(written, path)
-                self._bring_glob(folder, path)
+                self._bring_glob(folder, path, is_from_git=is_from_git)
             elif code := _USERS_CODE.fullmatch(path):
                 self._refuse_if_absolute(written, code["file"] or "")
                 self._revision.bring(os.path.join(folder, code["file"] or ""))
@@ -96,7 +100,13 @@ class OldPlanner:
         relative = relative_path(location, self._today.root)
         return path if os.path.isabs(path) and relative.partition("/")[0] == ".." else relative
 
+    def _words_of(self, argument: Argument) -> tuple[str, ...]:
+        names_a_file = argument.option and argument.option.reads == "file"
+        return (argument.with_value(self._as_in_checkout(argument.values[0])) if names_a_file else argument).words
+
     def _mended(self, shader: Job | Link) -> Job | Link:
+        args = tuple(word for each in read_arguments(shader.args) for word in self._words_of(each))
+        shader = structs.replace(shader, args=args)
         if isinstance(shader, Link):
             inputs = (
                 structs.replace(each, file=each.file and self._as_in_checkout(each.file)) for each in shader.inputs
@@ -109,9 +119,11 @@ class OldPlanner:
         return self._revision.has(self._revision.original(absolute_path(path)))
 
     def _new_sources(self) -> set[str]:
-        """The sources in today's config that the revision lacks."""
+        """The sources in today's config that the revision lacks. One that its own configs name is generated."""
         sources = {each.source for each in self._today.units if isinstance(each, Job)}
-        return {each for each in sources if not self._revision.has(os.path.join(self._today.root, each))}
+        locations = {each: os.path.join(self._today.root, each) for each in sources}
+        lacking = (each for each in sources if not self._revision.has(locations[each]))
+        return {each for each in lacking if absolute_path(locations[each]) not in self._sources_then}
 
     def shaders(self, variants: Sequence[str], added: Layer) -> list[Job | Link]:
         """Raises ConfigError. A variant or a config that did not exist yet has no shaders."""

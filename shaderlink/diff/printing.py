@@ -78,9 +78,8 @@ def _rows(comparison: Comparison) -> list[_Row]:
 
 def _summary(comparison: Comparison) -> str:
     changes = [each.change for each in comparison.differences]
-    counts = {change: changes.count(change) for change in ("changed", "added", "removed")}
-    counts["unchanged"] = comparison.total - counts["changed"] - counts["added"]
-    return ", ".join(f"{count} {change}" for change, count in counts.items())
+    counts = (f"{changes.count(change)} {change}" for change in ("changed", "added", "removed"))
+    return f"{', '.join(counts)}, {comparison.unchanged} unchanged"
 
 
 def as_json(comparison: Comparison) -> str:

@@ -58,6 +58,9 @@ class _Folder:
     @cached_property
     def ignored(self) -> set[str]:
         assert self.commit
+        # A folder of the revision may be a link today, and git refuses to tell of a path that goes through one.
+        if any(Path(self.commit.top, each).is_symlink() for each in PurePath(self.prefix, "name").parents):
+            return set()
         return self.commit.ignored_among(self.path_of(each) for names in self.names.values() for each in names)
 
 

@@ -41,8 +41,8 @@ class Side:
         self.shaders = {each.id: each for each in shaders}
         self.built: dict[str, Built] = {}
 
-    def steps(self, shader: Job | Link) -> Steps:
-        return self.service.steps(Context(shader.label, self.files), Tally())
+    def steps(self, unit: Unit) -> Steps:
+        return self.service.steps(Context(unit.label, self.files), Tally())
 
     def with_members(self, shaders: Iterable[Job | Link]) -> list[Job | Link]:
         """These shaders, each after the ones that it is linked from."""

@@ -26,3 +26,12 @@ def test_the_closing_lines_name_the_axes_that_change_nothing(tree):
     assert "nothing" not in tree.cli("build", "--only", "a.A-0*").stdout
     for _ in ("the rest", "a no-op"):
         assert tree.cli("build").stdout.splitlines()[-2] == "the axis IDLE changes nothing in a"
+
+
+def test_an_axis_is_not_named_if_exclude_hides_its_effect(tree):
+    config = """
+        shaders:
+          a: {source: a.hlsl, profile: ps_6_0, permutations: {A: [0, 1], B: [0, 1]}, exclude: [{A: 1, B: 0}]}
+          b: {source: b.hlsl, profile: ps_6_0, permutations: {A: [0, 1], B: [null, 1]}, exclude: [{A: 1, B: 1}]}
+    """
+    assert tree.configure(config, a=PIXEL % "A * B", b=PIXEL % "A").build().unused_axes == {"b": ["B"]}

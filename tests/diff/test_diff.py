@@ -9,6 +9,9 @@ from support.tree import COMMAND, ONE_SHADER, PIXEL, Tree, counted, run, tool
 
 USES_HEADER = '#include "%s"\n' + PIXEL % "value()"
 VALUE = "float value() { return %s; }\n"
+PASS_THAT_DOES_NOTHING = (
+    "import dataclasses\n@dataclasses.dataclass(frozen=True)\nclass A:\n def run(self, module): ..."
+)
 
 
 def git(tree, *words):
@@ -272,3 +275,83 @@ def test_a_folder_outside_git_is_refused(tree):
     environment = {**os.environ, "GIT_CEILING_DIRECTORIES": str(tree.root.parent), "LC_ALL": "C"}
     root = tree.configure(ONE_SHADER, a=PIXEL % 1).root
     assert "not a git repository" in run(*COMMAND, "diff", "HEAD", cwd=root, env=environment, status=2).stderr
+
+
+def test_a_folder_that_has_become_a_link_or_a_submodule(tree, tmp_path):
+    library = commit(Tree(tmp_path / "library").write({"h.hlsli": VALUE % 2}))
+    config = """
+        shaders:
+          link: {source: a.hlsl, profile: ps_6_0, include_dirs: [link, last]}
+          submodule: {source: a.hlsl, profile: ps_6_0, include_dirs: [submodule, last]}
+    """
+    tree.configure(config, a=USES_HEADER % "h.hlsli")
+    commit(tree.write({"link/old": "", "submodule/old": "", "last/h.hlsli": VALUE % 1}))
+    git(tree, "rm", "-qr", "link", "submodule")
+    git(tree, "submodule", "add", "-q", library.root, "submodule")
+    (tree.root / "link").symlink_to("submodule")
+    assert reasons(tree) == {name: f"{name}/h.hlsli appeared (function value)" for name in ("link", "submodule")}
+
+
+def test_what_fails_a_build_fails_a_diff_and_is_not_unchanged(tree):
+    config = """
+        structs: types.h
+        programs: {both: [vs, ps]}
+        shaders:
+          vs: {source: vs.hlsl, profile: vs_6_0}
+          ps: {source: ps.hlsl, profile: ps_6_0}
+    """
+    vertex = "cbuffer C { float4 k; }; float4 main() : SV_Position { return k; }"
+    pixel = "cbuffer C { float2 k; }; float4 main(float x : MISSING) : SV_Target { return x * k.x; }"
+    done = diff(commit(tree.configure(config, vs=vertex, ps=pixel)), status=1)
+    assert "in program both" in done.stderr and "in types.h" in done.stderr
+    done = diff(commit(tree.write({"ps.hlsl": "?"})), status=1)
+    assert (done.stdout, "program" in done.stderr) == ("0 changed, 0 added, 0 removed, 1 unchanged\n", False)
+
+
+def test_a_reason_names_no_setting_that_is_the_same(tree, tmp_path):
+    """The revision is planned in another folder, from which an absolute path is spelled differently."""
+    outside = Tree(tmp_path / "outside").write({"private": "1", "nothing.py": PASS_THAT_DOES_NOTHING})
+    shader = f"{{source: {tree.root}/a.hlsl, profile: lib_6_3, pipeline: [nothing.py], args: [-setprivate, private]}}"
+    outside.configure(f"shaders: {{outside: {shader}}}")
+    config = f"""
+        include: [{outside.root}/shaderlink.yaml]
+        shaders: {{a: {{source: a.hlsl, profile: lib_6_3, args: [-setprivate, {tree.root}/private]}}}}
+        links: {{linked: {{inputs: [a], profile: ps_6_3}}}}
+    """
+    commit(tree.configure(config, a='[shader("pixel")] ' + PIXEL % 1).write({"private": "1"}))
+    tree.edit("a.hlsl", "1", "2")
+    tree.edit("shaderlink.yaml", "links:", "structs: types.h\nlinks:")
+    edit = "a.hlsl changed (function main)"
+    assert reasons(tree) == {"a": edit, "outside": edit, "linked": "its input a changed"}
+
+
+def test_namesakes_and_a_lost_signature_are_changes(tree):
+    config = """
+        shaders:
+          dxil: {source: a.hlsl, profile: ps_6_0}
+          spirv: {source: a.hlsl, profile: ps_6_0, target: spirv}
+          unsigned: {source: b.hlsl, profile: ps_6_0, args: []}
+    """
+    source = """
+        cbuffer C : register(b0) { float x; }; cbuffer C : register(b1) { float4 y; };
+        float4 main() : SV_Target { return x * y; }
+    """
+    commit(tree.configure(config, a=source, b=PIXEL % 1)).edit("a.hlsl", "float x", "float w, x")
+    tree.edit("shaderlink.yaml", "[]", "[-Vd]")
+    found = {each["name"]: each for each in listed(tree)}
+    assert found["unsigned"]["reason"] == "argument -Vd added"
+    other = "and cbuffer of 16 bytes at cb1"
+    assert found["dxil"]["bindings"] == [
+        f"C changed: cbuffer of 4 bytes at cb0 {other} -> cbuffer of 8 bytes at cb0 {other}"
+    ]
+    assert "-> ConstantBuffer of 8 bytes at binding 0, set 0 and " in found["spirv"]["bindings"][0]
+
+
+def test_an_untracked_config_beside_generated_sources_adds_nothing(tree):
+    """The empty variant is that of a script's `--variant "$VARIANT"`, and means none, as it does to `build`."""
+    shaders = 'shaders: {a: {source: a.hlsl, profile: ps_6_0}, made: {source: "made/*.hlsl", profile: ps_6_0}}'
+    commit(tree.configure(f"include: [local.yaml]\n{shaders}"))
+    tree.write({"local.yaml": b"defines: {NAME: caf\xe9}", "a.hlsl": PIXEL % 1, "made/b.hlsl": PIXEL % 1})
+    done = diff(tree, "--variant", "")
+    assert done.stdout == "0 changed, 0 added, 0 removed, 2 unchanged\n"
+    assert "is not UTF-8 and was read as Latin-1" in done.stderr

@@ -206,3 +206,25 @@ def test_scons_holds_a_shader_to_its_budget(tree):
 def test_a_wrong_budget_is_refused(tree, written, error):
     with pytest.raises(ConfigError, match=re.escape(error)):
         tree.configure(f"{written}\n{ONE_SHADER}", a=PIXEL % 1).build()
+
+
+def test_a_payload_is_group_shared_only_where_it_is_written(tree):
+    source = """
+        struct Payload { float4 values[4]; }; groupshared Payload shared_payload;
+        [numthreads(4, 1, 1)] void task(uint i : SV_GroupIndex) {
+            shared_payload.values[i] = i;
+            DispatchMesh(1, 1, 1, shared_payload);
+        }
+        struct Vertex { float4 position : SV_Position; };
+        [numthreads(1, 1, 1)] [outputtopology("line")]
+        void mesh(in payload Payload given, out vertices Vertex points[1], out indices uint2 lines[1]) {
+            SetMeshOutputCounts(1, 0);
+            points[0].position = given.values[0];
+        }
+    """
+    root = tree.write({"a.hlsl": source}).root
+    for entry, profile, size in ("task", "as_6_5", 64), ("mesh", "ms_6_5", 0):
+        words = ("a.hlsl", "-E", entry, "-T", profile)
+        module = compile_directly(root, *words, "-spirv", "-fspv-target-env=vulkan1.3").output
+        for figures in spirv.count(module), dxil_figures(compile_directly(root, *words).output):
+            assert (figures["groupshared"], bool(figures["memory_ops"])) == (size, bool(size))

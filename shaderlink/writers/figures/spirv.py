@@ -17,6 +17,7 @@ _ATOMIC = {*range(227, 243), 318, 319, 5614, 5615, 6035}
 _POINTER_OPERANDS = {61: (2,), 62: (0,), 63: (0, 1)}  # Of OpLoad, OpStore and OpCopyMemory.
 _FROM_A_POINTER = (65, 66, 67, 70, 83)  # The access chains, and OpCopyObject.
 _WORKGROUP, _PRIVATE, _IN_FUNCTION, _STORAGE_BUFFER, _PHYSICAL_BUFFER = 4, 6, 7, 12, 5349  # Storage classes.
+_ENTRY_POINT, _TASK_STAGE, _TASK_PAYLOAD = 15, 5364, 5402  # An opcode, an execution model and a storage class.
 _BUFFER_BLOCK = 3  # Before SPIR-V 1.3, only this decoration tells a storage buffer from a constant buffer.
 _DEBUG_SETS = (b"NonSemantic.Shader.DebugInfo", b"OpenCL.DebugInfo")
 
@@ -27,6 +28,7 @@ class _Counter:
     def __init__(self) -> None:
         self.figures = dict.fromkeys(IN_CODE, 0)
         self._is_in_code = False
+        self._group_shared = {_WORKGROUP}  # Storage classes.
         self._constants: dict[int, int] = {}
         self._sizes: dict[int, int] = {}  # By the id of a type.
         self._targets: dict[int, int] = {}  # By the id of a pointer type, the type that it points to.
@@ -45,6 +47,9 @@ class _Counter:
     def _declare(self, opcode: int, operands: list[int]) -> None:
         if opcode == _IMPORT and array("I", operands[1:]).tobytes().startswith(_DEBUG_SETS):
             self._debug_sets.add(operands[0])
+        elif opcode == _ENTRY_POINT and operands[0] == _TASK_STAGE:
+            # The payload is a `groupshared` variable of an amplification shader, but only an input of a mesh shader.
+            self._group_shared.add(_TASK_PAYLOAD)
         elif opcode == _DECORATE and operands[1] == _BUFFER_BLOCK:
             self._buffer_blocks.add(operands[0])
         elif opcode in (_CONSTANT, _SPEC_CONSTANT):
@@ -61,11 +66,11 @@ class _Counter:
         elif opcode == _POINTER:
             pointer, storage, target = operands
             self._targets[pointer] = target
-            if storage in (_WORKGROUP, _STORAGE_BUFFER, _PHYSICAL_BUFFER) or target in self._buffer_blocks:
+            if storage in (*self._group_shared, _STORAGE_BUFFER, _PHYSICAL_BUFFER) or target in self._buffer_blocks:
                 self._memory_types.add(pointer)
 
     def _variable(self, target: int, storage: int) -> None:
-        if storage == _WORKGROUP:
+        if storage in self._group_shared:
             self.figures["groupshared"] += self._sizes.get(target, 0)
         elif storage in (_PRIVATE, _IN_FUNCTION) and target in self._with_arrays:
             self.figures["indexed_local"] += self._sizes[target]
