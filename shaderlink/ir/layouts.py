@@ -118,9 +118,11 @@ class Layouts:
         ]
         offsets = self._packed(struct)[0] if is_packed else [integer(each.get(_OFFSET, "0")) for each in annotations]
         members: list[Json] = []
-        for llvm_type, tags, offset in zip(self.fields(struct), annotations, offsets, strict=False):
+        for index, (llvm_type, tags, offset) in enumerate(zip(self.fields(struct), annotations, offsets, strict=False)):
             if _BIT_FIELDS in tags:
-                members += self._bit_fields(tags[_BIT_FIELDS], offset)
+                # An integer with only unnamed bit-fields still takes room. It gets the name that it has in SPIR-V.
+                holder = {"name": f"_m{index}", "offset": offset} | self._type(llvm_type, tags, is_packed)
+                members += [*self._bit_fields(tags[_BIT_FIELDS], offset)] or [holder]
             elif not _OBJECT.match(unquote(struct_in(llvm_type))):  # A resource is bound, and takes no room.
                 members.append(
                     {"name": string(tags.get(_NAME, "")), "offset": offset} | self._type(llvm_type, tags, is_packed)

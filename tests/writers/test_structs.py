@@ -171,6 +171,32 @@ def test_rarer_declarations_compile_everywhere(tree):
     run(tool("clang++-20"), "--target=x86_64-windows-msvc", "-ffreestanding", "-fsyntax-only", "-xc++", "out/types.h", cwd=tree.root)  # fmt: skip
 
 
+@pytest.mark.parametrize("target", ["dxil", "spirv"])
+def test_what_has_no_name_of_its_own(tree, target):
+    source = """
+    struct Tail { float4 a; uint : 32; }; cbuffer Frame { Tail tails[2]; };
+    typedef struct { float x; } First; typedef struct { int2 y; } Second; ConstantBuffer<First> first; ConstantBuffer<Second> second;
+    namespace A { float same; } namespace B { float same; }
+    float4 main() : SV_Target { return tails[1].a + first.x + second.y.x + A::same + B::same; }"""
+    second = "Second" if target == "dxil" else "second"
+    use = f'#include "out/types.h"\nstatic_assert(sizeof(Frame) == 52 && sizeof({second}) == 8 && sizeof(a_Globals) == 8, "");'
+    config = (
+        f"structs: types.h\ntarget: {target}\nshaders: {{a: {{source: a.hlsl, profile: ps_6_0, args: [-HV 2021]}}}}"
+    )
+    tree.configure(config, a=source).write({"use.cpp": use}).build()
+    run(tool("g++"), *STRICT, "-fsyntax-only", "use.cpp", cwd=tree.root)
+
+
+def test_an_array_of_wide_matrices_that_dxc_misreads_is_refused(tree):
+    config = "structs: types.h\noutputs: [llvm]\nshaders: {a: {source: a.hlsl, profile: ps_6_0}}"
+    source = "cbuffer C { double3x3 m[2]; }; float4 main() : SV_Target { return (float)m[1][0][0]; }"
+    assert "'column_major double3x3[2] m' from bytes that overlap" in errors_of(tree.configure(config, a=source).try_build())  # fmt: skip
+    # The first matrix fills registers 0 to 5. If DXC starts the second after those, the refusal can go.
+    assert re.findall(r"call .*cbufferLoadLegacy.*i32 (\d+)\)", tree.output("a.ll").decode()) == ["3"]
+    tree.edit("a.hlsl", "double3x3", "double2x3")
+    tree.build()
+
+
 FRAME = "cbuffer Frame { float a[2]; float b; };\nfloat4 main() : SV_Target { return b; }"
 VARIANTS = """
 structs: types.h

@@ -61,7 +61,8 @@ def _constants(module: Module, block: Type, name: str) -> Json:
         members[0]["name"] = name
     elif of_a_struct := _BUFFER_OF_A_STRUCT.fullmatch(module.text("get_name", block.id)):
         # In DXIL, the one member of a `ConstantBuffer<T>` is the struct.
-        struct = of_a_struct["by_dxc"] or struct_name(module, block)
+        # A struct that has only a typedef's name has none here, so it gets that of the buffer.
+        struct = struct_name(module, block) if of_a_struct["by_dxc"] is None else of_a_struct["by_dxc"] or name
         members = [{"name": name, "offset": 0, "type": struct, "members": members}]
     return {"size": size_of(module, block), "members": members}
 

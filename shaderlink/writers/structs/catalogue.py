@@ -47,6 +47,17 @@ def _with_nested(use: Use) -> Iterator[Use]:
     yield use
 
 
+def _refuse_overlapping_matrices(use: Use) -> None:
+    """DXC's code steps through such an array as if each row or column took 16 bytes, whatever its reflection says."""
+    for field in use.layout.fields:
+        is_wide = "_major " in field.declared and field.element_size * field.dimensions[-1].length > 16
+        if is_wide and any(length > 1 for length, _ in field.dimensions[:-2]):
+            raise BuildError(
+                f"error: DXC reads the elements of '{field.declared} {field.name}' from bytes that overlap, in the "
+                f"{use.place}; make it an array of structs that each hold one matrix"
+            )
+
+
 def _uses(shaders: Iterable[Reflected]) -> Iterator[Use]:
     seen = set()
     for each in shaders:
@@ -139,6 +150,9 @@ class Catalogue:
             self.uses.setdefault(self.names[use.layout.name], []).append(use)
 
     def refuse_conflicts(self) -> None:
+        for use in itertools.chain.from_iterable(self.uses.values()):
+            if use.shader.target == "dxil" and not use.is_structured:
+                _refuse_overlapping_matrices(use)
         found = {}
         for name, uses in self.uses.items():
             if pair := next((each for each in itertools.combinations(uses, 2) if _differ(*each)), None):

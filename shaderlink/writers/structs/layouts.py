@@ -128,7 +128,12 @@ def _layout(name: str, members: Sequence[Json], is_packed: bool) -> Layout:
     data = (each for each in members if "members" in each or not re.search("Texture|Sampler|Buffer", each["type"]))
     fields = (_field(each, name, is_packed) for each in data)
     taking_room = (each for each in fields if each.element_size and all(length for length, _ in each.dimensions))
-    return Layout(name, tuple(sorted(taking_room, key=lambda each: each.offset)))
+    # SPIR-V names the uniforms of several namespaces alike.
+    by_name: dict[str, Field] = {}
+    for field in sorted(taking_room, key=lambda each: each.offset):
+        unique = f"{field.name}_{field.offset}" if field.name in by_name else field.name
+        by_name[unique] = field._replace(name=unique)
+    return Layout(name, tuple(by_name.values()))
 
 
 def layout_of(resource: Json) -> tuple[Layout, int | None] | None:
