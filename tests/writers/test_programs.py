@@ -157,6 +157,49 @@ def test_stages_agree_on_the_bindings_that_they_share(tree, target):
     assert "'x' differs" in errors["reordered"] and "16  float4 x" in errors["reordered"]
 
 
+def with_structs(written, read):
+    return stages_of("S a[2] : A", "T a[2] : A", f"struct S {{ {written} }};", f"struct T {{ {read} }};")
+
+
+BITS = "struct S { uint a : 3; uint b : 5; }; cbuffer C { S s; };"
+UNNAMED = "struct S { uint : 1; uint a : 3; float x; uint : 1; uint b : 3; }; cbuffer C { S s; float y; };"
+WRAPPED = "struct S { float4 a; float4 b; }; cbuffer C { S s; };"
+# The two shaders, the culprit, and the targets that refuse them.
+RARER = {
+    "unplaced": ([each.replace("SV_Position", "POSITION") for each in bound("", "", "0", "0")], "SV_Position is not", "dxil spirv glsl450"),
+    "unclipped": (stages_of("float4 a : A", "float4 a : A; float c : SV_ClipDistance"), "SV_ClipDistance0 is among", "dxil spirv glsl450"),
+    "clipped_less": (stages_of("float c : SV_ClipDistance", "float2 c : SV_ClipDistance"), "read as float2", "dxil spirv glsl450"),
+    "equal_structs": (with_structs("float x; float2 y;", "float x; float2 y;"), "", ""),
+    "other_structs": ([each.replace("T ", "S ") for each in with_structs("float x; float2 y;", "float x; float3 y;")], " is read as", "dxil spirv glsl450"),
+    "other_bits": (bound(BITS, BITS.replace(": 3", ": 4"), "s.a", "s.b"), "'s.a' has other bits", "dxil"),
+    "unnamed_bits": (bound(UNNAMED, UNNAMED, "y", "y"), "", ""),
+    "longer": (bound(WRAPPED, WRAPPED.replace("S s;", "S s; float4 a;"), "s.a", "a"), "its members differ", "glsl450"),
+    "inner_swap": (bound(WRAPPED, "struct S { float4 b; float4 a; }; cbuffer C { S s; float c; };", "s.a", "s.a"), "'s.a' differs", "dxil spirv glsl450"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("target", ["dxil", "spirv", "glsl450"])
+def test_system_values_and_structs(tree, target):
+    configure_pairs(tree, {name: case[0] for name, case in RARER.items()}, args=["-HV 2021"], **TARGETS[target])
+    errors, warnings = verdicts(tree.try_build())
+    assert set(errors) == {name for name, case in RARER.items() if target in case[2].split()} and not warnings
+    for name, said in errors.items():
+        assert RARER[name][1] in said
+
+
+def test_slang_permutations_that_differ_only_in_their_semantics(tree):
+    vertex, pixel = stages_of("float4 a : A; float4 b : B", "float4 a : FIRST")
+    config = """
+    target: spirv
+    shaders:
+      vs: {source: vs.hlsl, language: slang, profile: vs_6_0}
+      ps: {source: ps.hlsl, language: slang, profile: ps_6_0, permutations: {FIRST: [A, B]}}
+    programs: {mesh: [vs, ps]}
+    """
+    errors, _ = verdicts(tree.configure(config, vs=vertex, ps=pixel).try_build())
+    assert "vs and ps [FIRST=B] do not fit: B0 is read from location 0" in errors["mesh"]
+
+
 # Each edit is made to one stage of the classic pipeline, and must be noticed at the stage's border.
 EDITS = {
     "Hull_reads": ("Hull", "nointerpolation float2 tile", "nointerpolation uint2 tile", "TILE0"),
@@ -189,6 +232,29 @@ def test_tessellation_and_geometry(tree, target):
         assert culprit in errors[name] and name in errors[name].partition("\n")[0]
 
 
+def test_a_domain_shader_of_direct3d_takes_all_that_it_is_given_and_tells_its_primitive(tree):
+    source = """
+    struct V { float4 at : SV_Position; MORE };
+    struct P { float edges[3] : SV_TessFactor; float inside : SV_InsideTessFactor; MORE };
+    P Constants() { return (P)1; }
+    [domain("tri")] [partitioning("integer")] [outputtopology("triangle_cw")] [outputcontrolpoints(1)] [patchconstantfunc("Constants")]
+    V Hull(InputPatch<V, 1> given) { return given[0]; }
+    [domain("tri")] V Domain(P constants, OutputPatch<V, 1> given) { return given[0]; }
+    [maxvertexcount(1)] void Lines(line V given[2], inout PointStream<V> made) { made.Append(given[0]); }
+    [maxvertexcount(1)] void Points(point V given[1], inout PointStream<V> made) { made.Append(given[0]); }"""
+    stages = {
+        "hull": ("Hull", "hs", "float3 m : M;"), "fewer": ("Domain", "ds", ""), "narrower": ("Domain", "ds", "float2 m : M;"),
+        "lines": ("Lines", "gs", ""), "points": ("Points", "gs", ""),
+    }  # fmt: skip
+    tree.write({f"{name}.hlsl": source.replace("MORE", more) for name, (*_, more) in stages.items()})
+    shaders = {name: {"source": f"{name}.hlsl", "entry": entry, "profile": f"{stage}_6_0"} for name, (entry, stage, _) in stages.items()}  # fmt: skip
+    programs = {each: ["hull", each] for each in ("fewer", "narrower")} | {each: ["fewer", each] for each in ("lines", "points")}  # fmt: skip
+    errors, _ = verdicts(tree.configure(json.dumps({"shaders": shaders, "programs": programs})).try_build())
+    assert set(errors) == {"fewer", "narrower", "lines"} and "makes a triangle, but a line" in errors["lines"]
+    # Each is said of the control points and of the patch constants.
+    assert errors["fewer"].count("M0 is not among the inputs") == errors["narrower"].count("M0 is read as float2") == 2
+
+
 MESH = """
 struct Task { uint first[SIZE]; };
 struct Corner { float4 at : SV_Position; float2 uv : UV; };
@@ -203,13 +269,14 @@ void Mesh(uint id : SV_GroupIndex, in payload Task given, out vertices Corner co
 float4 Pixel(float2 uv : UV) : SV_Target { return uv.x; }
 float4 Material(float2 uv : UV, uint material : MATERIAL) : SV_Target { return material; }
 float4 Reversed(uint material : MATERIAL, float2 uv : UV) : SV_Target { return material + uv.x; }
+float4 Narrower(float u : UV) : SV_Target { return u; }
 float4 Numbered(uint id : SV_PrimitiveID) : SV_Target { return id; }
 """
 
 
 @pytest.mark.parametrize("target", ["dxil", "spirv"])
 def test_mesh_shaders(tree, target):
-    pixels = ["Pixel", "Material", "Reversed", "Numbered"]
+    pixels = ["Pixel", "Material", "Reversed", "Numbered", "Narrower"]
     shaders = {each: {"source": "a.hlsl", "entry": each, "profile": "ps_6_5"} for each in pixels}
     shaders |= {each: {"source": "a.hlsl", "entry": each, "profile": f"{each[0].lower()}s_6_5"} for each in ("Amplification", "Mesh")}  # fmt: skip
     shaders["greedy"] = shaders["Mesh"] | {"defines": {"SIZE": 3}}
@@ -217,7 +284,7 @@ def test_mesh_shaders(tree, target):
     keys = {"target": target, "defines": {"SIZE": 2}, "spirv_args": ["-fspv-target-env=vulkan1.3"]}
     tree.configure(json.dumps({"shaders": shaders, "programs": programs, **keys}), a=MESH)
     errors, warnings = verdicts(tree.try_build())
-    assert set(errors) == {"Numbered", "greedy", *(["Reversed"] if target == "spirv" else [])}
+    assert set(errors) == {"Numbered", "Narrower", "greedy", *(["Reversed"] if target == "spirv" else [])}
     assert set(warnings) == ({"Material"} if target == "spirv" else set())
     assert "a payload of 12 bytes is read, but one of 8" in errors["greedy"]
 
@@ -265,6 +332,13 @@ def test_only_permutations_that_agree_are_paired_and_equal_signatures_are_compar
     errors, _ = verdicts(tree.configure(UNSHARED).try_build())
     assert errors["mesh"].startswith("error: vs and ps [FOG=1 N=1] do not fit: MIST0 is among")
     assert errors["mesh"].count("error:") == 1 and "2 more pairs" in errors["mesh"]
+
+
+def test_permutations_that_miss_each_other_are_named(tree):
+    config = CONFIG.replace("[null, 1], N: [1, 2, 3]", "[0, 1], N: [1]")
+    errors, warnings = verdicts(tree.configure(config, a=PERMUTED).try_build())
+    assert not errors and "vs and ps [FOG=0 N=1] are not checked" in warnings["mesh"]
+    assert verdicts(tree.configure(config.replace("[0, 1]", "[1]")).try_build()) == [{}, {}]
 
 
 def test_a_mismatch_fails_each_build_until_it_is_mended(tree):

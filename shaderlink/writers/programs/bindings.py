@@ -93,11 +93,6 @@ class Bindings:
             elif resource["class"] == "uav":
                 kind = f"RW{kind}"
             layout = found[0] if found else None
-            # A `cbuffer` whose one member is a struct holds the same as a `ConstantBuffer` of that struct.
-            while layout and len(layout.fields) == 1 and isinstance((only := layout.fields[0]).element, Layout):
-                if only.offset or only.dimensions:
-                    break
-                layout = only.element
             self._resources[text] = Resource(resource["name"], kind, layout, resource.get("stride"))
         return self._resources[text]
 
@@ -144,14 +139,40 @@ class Bindings:
         return list(merged.values())
 
 
+def _unwrapped(layout: Layout, other: Layout) -> Layout:
+    """A `cbuffer` whose one member is a struct holds the same as a `ConstantBuffer` of that struct.
+
+    If the other buffer has that member too, both are compared as they are.
+    """
+    if len(layout.fields) == 1 and isinstance((only := layout.fields[0]).element, Layout):
+        is_in_both = any(each.name == only.name and isinstance(each.element, Layout) for each in other.fields)
+        if not (only.offset or only.dimensions or is_in_both):
+            return _unwrapped(only.element, other)
+    return layout
+
+
+def _bit_fields(layout: Layout, path: str = "") -> Iterator[tuple[str, tuple[int, range]]]:
+    for field in layout.fields:
+        if isinstance(field.element, Layout):
+            yield from _bit_fields(field.element, f"{path}{field.name}.")
+        elif field.bits:
+            yield path + field.name, (field.offset, field.bits)
+
+
+def _difference_of_bit_fields(ours: Layout, theirs: Layout) -> str:
+    by_path = dict(_bit_fields(theirs))
+    moved = (path for path, place in _bit_fields(ours) if by_path.get(path, place) != place)
+    return next((f"'{path}' has other bits" for path in moved), "")
+
+
 def _difference_of_members(ours: list[Value], theirs: list[Value], has_one_name: bool) -> str:
     """A stage may declare only the members that it needs, or call them by other names."""
-    by_path = {each.path: each for each in theirs if each.path}
+    by_path = {each.path: each for each in theirs if each.path.rpartition(".")[2]}
     for value in ours:
         if by_path.get(value.path, value) != value:
             return f"'{value.path}' differs in its place or its type"
-    paths = {each.path for each in ours}
-    is_related = has_one_name or not paths.isdisjoint(by_path)
+    paths = {each.path for each in ours} & by_path.keys()
+    is_related = has_one_name or bool(paths)
     rest = [each for each in theirs if each.path not in paths]
     for first, second in itertools.product((each for each in ours if each.path not in by_path), rest):
         if first.offset < second.end and second.offset < first.end and not (is_related and first[1:] == second[1:]):
@@ -165,8 +186,10 @@ def _difference(ours: Resource, theirs: Resource, *, is_strict: bool) -> str:
     if ours.stride and theirs.stride and ours.stride != theirs.stride:
         return f"its elements have {ours.stride} bytes in one, and {theirs.stride} in the other"
     if ours.layout and theirs.layout:
-        first, second = [*values_of(ours.layout)], [*values_of(theirs.layout)]
-        if difference := _difference_of_members(first, second, _is_one_name(ours, theirs)):
+        layouts = _unwrapped(ours.layout, theirs.layout), _unwrapped(theirs.layout, ours.layout)
+        first, second = ([*values_of(each)] for each in layouts)
+        difference = _difference_of_members(first, second, _is_one_name(ours, theirs))
+        if difference := difference or _difference_of_bit_fields(*layouts):
             return difference
         if is_strict and first != second:
             return "its members differ"

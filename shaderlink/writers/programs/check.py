@@ -13,7 +13,7 @@ from typing import Generic, NamedTuple, TypeVar
 from shaderlink.diagnostics import counted
 from shaderlink.job import Profile, Shader, Stage
 from shaderlink.writers.programs import bindings, direct3d, located
-from shaderlink.writers.programs.interface import Finding, Interface, listing, tessellation_findings
+from shaderlink.writers.programs.interface import Finding, Interface, common_findings, listing
 from shaderlink.writers.reflected import Reflected
 
 _MOST_SHOWN = 10
@@ -40,7 +40,8 @@ class _Numbered(Generic[T]):
         by_content: dict[object, list[int]] = {}
         self.stage, self._numbers = stage, list[tuple[Shader, list[int]]]()
         for each in shaders:
-            if (content := (each.binary, *each.resources)) not in by_content:
+            # Slang's semantics are not in its SPIR-V, so equal binaries may still have other signatures.
+            if (content := (each.binary, id(each.entries))) not in by_content:
                 by_content[content] = [numbers.setdefault(item, len(numbers)) for item in read(each)]
             self._numbers.append((each.shader, by_content[content]))
         self.items = list(numbers)
@@ -103,7 +104,7 @@ class _Check:
                 self._interfaces(before, is_output=True), self._interfaces(after, is_output=False)
             ):
                 outputs, inputs = meeting.ours, meeting.theirs
-                found = [*tessellation_findings(outputs, inputs)]
+                found = [*common_findings(outputs, inputs)]
                 if self._is_direct3d:
                     found += direct3d.findings(outputs, inputs)
                 else:
@@ -116,21 +117,28 @@ class _Check:
                     yield from _messages(meeting, found, "do not fit:", sides)
 
     def primitives(self) -> Iterator[Finding]:
-        """A geometry shader must take what the tessellator makes, which the hull shader decides."""
+        """A geometry shader must take what the tessellator makes. Only the hull shader tells whether that is points."""
         by_kind = {
             Profile(shaders[0].shader.profile).stage: stage for stage, shaders in self._shaders.items() if shaders
         }
-        if "hs" not in by_kind or "gs" not in by_kind:
+        if not (maker := by_kind.get("hs") or by_kind.get("ds")) or "gs" not in by_kind:
             return
-        hull, geometry = (
-            self._interfaces(by_kind["hs"], is_output=True),
-            self._interfaces(by_kind["gs"], is_output=False),
-        )
-        for meeting in _meetings(hull, geometry):
+        geometry = self._interfaces(by_kind["gs"], is_output=False)
+        for meeting in _meetings(self._interfaces(maker, is_output=True), geometry):
             made, taken = meeting.ours.primitive or _TESSELLATED.get(meeting.ours.domain), meeting.theirs.primitive
-            if made and made != taken:
+            if made and made != taken and (meeting.ours.stage, taken) != ("ds", "point"):
                 names = f"{meeting.first.label} and {meeting.second.label}"
                 yield Finding(f"error: {names} do not fit: the tessellator makes a {made}, but a {taken} is read")
+
+    def unpaired(self) -> Iterator[Finding]:
+        """One stage may have more permutations than another. If each has some of its own, that is likely a slip."""
+        for ours, theirs in itertools.combinations(self._stages, 2):
+            axes = ours.shared_axes(theirs)
+            a, b = ({each.shader.values_of(axes): each for each in self._shaders[stage]} for stage in (ours, theirs))
+            if alone := next(zip((a[v] for v in a if v not in b), (b[v] for v in b if v not in a), strict=False), None):
+                names = " and ".join(each.shader.label for each in alone)
+                cause = f"neither has a partner with its values of {', '.join(axes)}"
+                yield Finding(f"warning: {names} are not checked, because {cause}", is_error=False)
 
     def bindings(self) -> Iterator[Finding]:
         reader = bindings.Bindings(self._target)
@@ -145,7 +153,9 @@ class _Check:
 def check(stages: Sequence[Stage], shaders: Sequence[Reflected]) -> tuple[str, str]:
     """The errors and the warnings of a program. `shaders` has the permutations of all its stages."""
     program = _Check(stages, shaders)
-    found = list(dict.fromkeys([*program.signatures(), *program.primitives(), *program.bindings()]))
+    found = list(
+        dict.fromkeys([*program.signatures(), *program.primitives(), *program.bindings(), *program.unpaired()])
+    )
 
     def shown(*, is_error: bool) -> str:
         texts = [each.text for each in found if each.is_error == is_error]

@@ -7,6 +7,9 @@ element   = [u32:stream] u32:offset_of_name u32:index u32:system_value u32:type 
 A value goes from a register to the same register of the next stage (Direct3D 11.3 Functional Specification, 4.4.3.2),
 and the runtime also compares the semantics and the types there. A mesh shader is joined by semantic alone (Mesh Shader
 specification, "Signature Linkage").
+
+Direct3D 12 is stricter than those texts, as vkd3d-proton's `test_shader_io_mismatch` records. A domain shader must
+declare all that its hull shader writes. After a hull or a mesh shader, an input has as many components as its output.
 """
 
 from __future__ import annotations
@@ -16,14 +19,7 @@ from array import array
 from collections.abc import Iterator
 
 from shaderlink.dxil.container import Parts, read_parts
-from shaderlink.writers.programs.interface import (
-    Finding,
-    Interface,
-    Varying,
-    is_generated,
-    not_written,
-    of_other_type,
-)
+from shaderlink.writers.programs.interface import Finding, Interface, Varying, of_missing, of_other_type
 
 _INPUTS, _OUTPUTS, _PATCH_CONSTANTS = ("ISGN", "ISG1"), ("OSGN", "OSG5", "OSG1"), ("PCSG", "PSG1")
 _ELEMENT = struct.Struct("<IIIIIBB2x")
@@ -113,13 +109,15 @@ def _place(varying: Varying) -> str:
 
 def _of_stream(outputs: Interface, inputs: Interface, stream: int) -> Iterator[Finding]:
     by_name = {(each.key, each.rate == "patch"): each for each in outputs.varyings if each.stream == stream}
+    may_be_narrower = outputs.stage not in ("hs", "ms")
     for read in inputs.varyings:
         if (written := by_name.get((read.key, read.rate == "patch"))) is None:
-            if not is_generated(read, outputs, inputs):
-                yield not_written(read)
+            yield from of_missing(read, outputs, inputs)
         elif outputs.stage != "ms" and (written.place, written.column) != (read.place, read.column):
             yield Finding(f"{read.name} is read from {_place(read)}, but written to {_place(written)}")
-        elif read.width > written.width or read.scalar != written.scalar:
+        elif read.type != written.type and not (
+            may_be_narrower and read.scalar == written.scalar and read.width < written.width
+        ):
             yield of_other_type(written, read)
         elif unset := (read.used >> read.column) & ~(written.used >> written.column):
             components = "".join(letter for index, letter in enumerate("xyzw") if unset >> index & 1)
@@ -130,6 +128,10 @@ def findings(outputs: Interface, inputs: Interface) -> Iterator[Finding]:
     # The application chooses which of a geometry shader's streams is rasterized, so one that fits is enough.
     streams = sorted({each.stream for each in outputs.varyings}) or [0]
     yield from min(([*_of_stream(outputs, inputs, stream)] for stream in streams), key=len)
+    if inputs.stage == "ds":
+        declared = {(each.key, each.rate) for each in inputs.varyings}
+        for each in (each for each in outputs.varyings if (each.key, each.rate) not in declared):
+            yield Finding(f"{each.name} is not among the inputs, and a domain shader must declare all that it is given")
     if inputs.stage == "ds" and inputs.control_points not in (0, outputs.control_points):
         yield Finding(f"{inputs.control_points} control points are read, but {outputs.control_points} are written")
     if inputs.stage == "ms" and inputs.payload_size not in (0, outputs.payload_size):

@@ -43,6 +43,10 @@ class Varying(NamedTuple):
         return self.name.upper()
 
     @property
+    def semantic(self) -> str:
+        return self.key.rstrip("0123456789")
+
+    @property
     def type(self) -> str:
         return f"{self.scalar}{self.width if self.width > 1 else ''}{f'[{self.rows}]' if self.rows > 1 else ''}"
 
@@ -59,16 +63,17 @@ class Interface(NamedTuple):
     allows_wider_outputs: bool = False  # The shader needs Vulkan 1.3, in which every device has `maintenance4`.
 
 
-def is_generated(varying: Varying, outputs: Interface, inputs: Interface) -> bool:
+def _is_generated(varying: Varying, outputs: Interface, inputs: Interface) -> bool:
     """Whether an input has a value even though the stage before does not write it."""
-    semantic = varying.key.rstrip("0123456789")
+    semantic = varying.semantic
     if semantic == "SV_PRIMITIVEID":
         return outputs.stage not in ("gs", "ms")
     return inputs.stage == "ps" and semantic in _GENERATED
 
 
-def not_written(varying: Varying) -> Finding:
-    return Finding(f"{varying.name} is among the inputs, but not among the outputs")
+def of_missing(read: Varying, outputs: Interface, inputs: Interface) -> Iterator[Finding]:
+    if not _is_generated(read, outputs, inputs):
+        yield Finding(f"{read.name} is among the inputs, but not among the outputs")
 
 
 def of_other_type(written: Varying, read: Varying) -> Finding:
@@ -76,7 +81,10 @@ def of_other_type(written: Varying, read: Varying) -> Finding:
     return Finding(f"{read.name} is read as {read.type}, but written as {written.type}{origin}")
 
 
-def tessellation_findings(outputs: Interface, inputs: Interface) -> Iterator[Finding]:
+def common_findings(outputs: Interface, inputs: Interface) -> Iterator[Finding]:
+    """What is wrong in every API."""
+    if inputs.stage == "ps" and not any(each.key == "SV_POSITION0" for each in outputs.varyings):
+        yield Finding("SV_Position is not among the outputs, and the rasterizer needs it")
     if inputs.stage == "ds" and outputs.domain and inputs.domain and outputs.domain != inputs.domain:
         yield Finding(f"the hull shader has the domain '{outputs.domain}', and the domain shader '{inputs.domain}'")
 

@@ -14,19 +14,13 @@ import re
 from collections.abc import Iterator
 
 from shaderlink.ir.layouts import Json
-from shaderlink.writers.programs.interface import (
-    Finding,
-    Interface,
-    Varying,
-    is_generated,
-    not_written,
-    of_other_type,
-)
+from shaderlink.writers.programs.interface import Finding, Interface, Varying, of_missing, of_other_type
 from shaderlink.writers.reflected import Reflected
 from shaderlink.writers.spirv.signatures import split_semantic
 
 _SPIRV_OF_VULKAN_1_3 = 6  # The minor version, which is the sixth byte of a module.
 _FIRST_GLSL_WITH_FREE_SAMPLING, _FIRST_GLSL_WITH_FREE_INTERPOLATION = 430, 440
+_PASSED_TO_PIXELS = ("SV_PRIMITIVEID", "SV_CLIPDISTANCE", "SV_CULLDISTANCE")
 _GLSL_DECLARATION = re.compile(
     r"^(?:layout\((?P<layout>[^)]*)\) )?(?P<block>(?:in|out) Block_\w+ \{ )?(?:layout\([^)]*\) )?"
     r"(?P<qualifiers>(?:\w+ )*?)(?P<way>in|out|varying) (?:(?:low|medium|high)p )?(?P<type>\w+) "
@@ -37,7 +31,10 @@ _GLSL_DECLARATION = re.compile(
 
 def _of_element(element: Json, rate: str) -> Varying:
     # Minimum precision is only a hint in SPIR-V, which the two stages need not share.
-    scalar, width = re.fullmatch(r"(?:min16)?(.*?)([2-4]?)", element["type"]).groups()  # type: ignore[union-attr]
+    declared = element["type"]
+    if "member_types" in element:  # A struct's name plays no part.
+        declared = f"{{{', '.join(element['member_types'])}}}"
+    scalar, width = re.fullmatch(r"(.*?)([2-4]?)", declared.replace("min16", "")).groups()  # type: ignore[union-attr]
     return Varying(
         f"{element['semantic']}{element['index']}" if element["semantic"] else f"location {element['register']}",
         scalar,
@@ -60,6 +57,14 @@ def _rows(varying: Varying) -> list[Varying]:
     ]
 
 
+def _spelled_out(name: str, text: str) -> str:
+    """A type of GLSL. Two structs are one type if their members have the same types and names."""
+    if struct := re.search(rf"^struct {name}\n\{{(.*?)^\}}", text, re.MULTILINE | re.DOTALL):
+        members = re.findall(r"(\w+) (\S+);", struct[1])
+        return f"{{{', '.join(f'{_spelled_out(kind, text)} {member}' for kind, member in members)}}}"
+    return name
+
+
 def _in_glsl(text: str, target: str, stage: str, *, is_output: bool) -> Iterator[Varying]:
     """A driver sees only the text, whose names, blocks and locations depend on the version."""
     version = int(text.split()[1])
@@ -74,15 +79,16 @@ def _in_glsl(text: str, target: str, stage: str, *, is_output: bool) -> Iterator
         if (has_vertices and "patch" not in qualifiers and not match["block"]) or "pervertexEXT" in qualifiers:
             del lengths[:1]
         layout = dict(re.findall(r"(\w+) = (\d+)", match["layout"] or ""))
+        shared = [each for each in qualifiers if each in compared]
+        if match["block"]:
+            shared.append("in a block")
         yield Varying(
             match["name"],
-            match["type"] + "".join(lengths),
+            _spelled_out(match["type"], text) + "".join(lengths),
             place=int(layout["location"]) if "location" in layout else None,
             column=int(layout.get("component", 0)),
             rate="patch" if "patch" in qualifiers else "primitive" if "perprimitiveEXT" in qualifiers else "",
-            qualifiers=" ".join(
-                [*(each for each in qualifiers if each in compared), *["in a block"] * bool(match["block"])]
-            ),
+            qualifiers=" ".join(shared),
         )
 
 
@@ -114,11 +120,14 @@ def _place(varying: Varying) -> str:
 
 
 def _of_built_in(read: Varying, outputs: Interface, inputs: Interface) -> Iterator[Finding]:
-    """A pixel shader's built-ins need no match, and the factors of the tessellator always exist."""
-    needs_a_match = read.key == "SV_PRIMITIVEID0" or not (inputs.stage == "ps" or read.rate)
-    is_written = any(each.is_built_in and each.key == read.key for each in outputs.varyings)
-    if needs_a_match and not (is_written or is_generated(read, outputs, inputs)):
-        yield not_written(read)
+    """Most of a pixel shader's built-ins have a value anyway, and the factors of the tessellator always exist."""
+    if read.rate or (inputs.stage == "ps" and read.semantic not in _PASSED_TO_PIXELS):
+        return
+    written = next((each for each in outputs.varyings if each.is_built_in and each.key == read.key), None)
+    if written is None:
+        yield from of_missing(read, outputs, inputs)
+    elif read.width > written.width:
+        yield of_other_type(written, read)
 
 
 def _of_pair(written: Varying, read: Varying, target: str, inputs: Interface) -> Iterator[Finding]:
@@ -152,7 +161,7 @@ def findings(outputs: Interface, inputs: Interface, target: str) -> Iterator[Fin
         if namesake and (namesake.place, namesake.column) != (read.place, read.column):
             yield Finding(f"{read.name} is read from {_place(read)}, but written to {_place(namesake)}")
         elif written is None:
-            yield not_written(read)
+            yield from of_missing(read, outputs, inputs)
         else:
             yield from _of_pair(written, read, target, inputs)
     if inputs.stage == "ds" and inputs.control_points > outputs.control_points:

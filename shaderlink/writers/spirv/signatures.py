@@ -130,6 +130,16 @@ def _vector(scalar: str, length: int) -> str:
     return f"{scalar}{length}" if length > 1 else scalar
 
 
+def _member_types(module: Module, struct: Type) -> list[str]:
+    types = []
+    for kind in map(module.type, struct.members):
+        name = _vector(kind.scalar, kind.vector) or f"{{{', '.join(_member_types(module, kind))}}}"
+        if kind.columns > 1:
+            name = f"{kind.scalar}{kind.columns}x{kind.vector}"
+        types.append(name + "".join(f"[{each}]" for each in kind.array))
+    return types
+
+
 def _located_elements(module: Module, stage: str, varying: Varying) -> list[Json]:
     kind = varying.type
     scalar = scalar_name(kind, is_relaxed=module.has(varying.id, RELAXED_PRECISION))
@@ -139,6 +149,8 @@ def _located_elements(module: Module, stage: str, varying: Varying) -> list[Json
         math.prod(kind.array) * kind.columns,
     )
     element |= {"register": varying.location, "column": module.decoration(varying.id, _COMPONENT) or 0}
+    if kind.members:
+        element["member_types"] = _member_types(module, kind)
     if varying.is_patch or (stage, varying.section) == ("vertex", "inputs"):
         element["system_value"] = False  # Here a semantic such as SV_Position is a name like any other.
     if stage == "pixel" and module.has(varying.id, _PER_PRIMITIVE):
