@@ -6,13 +6,8 @@ import signal
 import pytest
 from hypothesis import HealthCheck, settings
 
-from shaderlink.cache.folder import FolderStore
-from shaderlink.cache.tiers import Cache
-from shaderlink.compilers.table import COMPILERS
-from shaderlink.run.toolchain import Toolchain
-
 pytest.register_assert_rewrite("support")
-from support.tree import PIXEL, Tree, servers_under  # noqa: E402
+from support.tree import PIXEL, Tree, cache_of_compiler_digests, servers_under  # noqa: E402
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -20,24 +15,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-@pytest.fixture(scope="session")
-def cache_of_compiler_digests(tmp_path_factory):
-    """Each test's cache starts as a copy. Hashing the compilers anew would be a third of a small build."""
-    folder = tmp_path_factory.mktemp("digests")
-    toolchain = Toolchain(Cache(FolderStore(str(folder)), None, 2**20, print))
-    for name in COMPILERS:
-        toolchain.get_if_installed(name)
-    return folder
-
-
 @pytest.fixture(autouse=True)
-def own_environment(tmp_path, monkeypatch, cache_of_compiler_digests):
+def own_environment(tmp_path, monkeypatch):
     """No test sees the user's cache, remote or cloud credentials, and none leaves a server running."""
     for name in list(os.environ):
         is_a_compiler = name in ("SHADERLINK_DXC", "SHADERLINK_SLANG", "SHADERLINK_SPIRV_CROSS")
         if name.startswith(("SHADERLINK_", "AWS_", "GITHUB_")) and not is_a_compiler:
             monkeypatch.delenv(name)
-    monkeypatch.setenv("SHADERLINK_CACHE_DIR", str(shutil.copytree(cache_of_compiler_digests, tmp_path / "cache")))
+    monkeypatch.setenv("SHADERLINK_CACHE_DIR", str(shutil.copytree(cache_of_compiler_digests(), tmp_path / "cache")))
     yield
     for process in servers_under(tmp_path):
         with contextlib.suppress(ProcessLookupError):

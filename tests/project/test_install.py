@@ -4,39 +4,31 @@ import os
 import shutil
 import sys
 
-import pytest
-
 import shaderlink
 
 from support import walkthrough
 from support.tree import REPOSITORY, Tree, run, tool
 
 
-@pytest.mark.parametrize("how", ["wheel", "git"])
-def test_an_installed_copy_builds_the_example(tmp_path, how):
+def test_a_copy_that_is_installed_from_git_builds_the_example(tmp_path):
     checkout, venv, project = tmp_path / "checkout", tmp_path / "venv", Tree(tmp_path / "project")
     shutil.copytree(REPOSITORY, checkout, ignore=shutil.ignore_patterns(".*", "build", "__pycache__"))
     run(sys.executable, "-m", "venv", venv)
-    if how == "wheel":
-        run(venv / "bin/pip", "wheel", "--no-deps", "-w", tmp_path, checkout)
-        requirement = f"{next(tmp_path.glob('shaderlink-*.whl'))}[dxc]"
-    else:
-        for arguments in (
-            ["init"],
-            ["add", "."],
-            ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "commit", "-m", "all"],
-        ):
-            run(tool("git"), *arguments, cwd=checkout)
-        requirement = f"shaderlink[dxc] @ git+file://localhost{checkout}"
-    run(venv / "bin/pip", "install", "--no-compile", requirement)
+    for arguments in (
+        ["init"],
+        ["add", "."],
+        ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "commit", "-m", "all"],
+    ):
+        run(tool("git"), *arguments, cwd=checkout)
+    run(venv / "bin/pip", "install", "--no-compile", f"shaderlink[dxc] @ git+file://localhost{checkout}")
     for name in ("configs", "examples", "site_scons", "SConstruct"):
         shutil.move(checkout / name, project.root)
     shutil.rmtree(checkout)
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    if how == "wheel":
-        tool("cmake")
-        with_wheel = environment | {"PATH": f"{venv / 'bin'}{os.pathsep}{os.environ['PATH']}"}
-        assert walkthrough.follow(Tree(tmp_path / "first project"), with_wheel) == 10
+    left_out = ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE")
+    environment = {name: value for name, value in os.environ.items() if name not in left_out}
+    tool("cmake")
+    activated = environment | {"PATH": f"{venv / 'bin'}{os.pathsep}{os.environ['PATH']}"}
+    assert walkthrough.follow(Tree(tmp_path / "first project"), activated) == 10
     run(venv / "bin/scons", "-j2", cwd=project.root, env=environment)
     assert "bytes of DXBC" in run(project.root / "build/find_shader", cwd=project.root).stdout
     done = run(

@@ -1,6 +1,7 @@
 """The engine in this process, with every result held against DXC called directly. It is quick, since no worker starts."""
 
 import functools
+import shutil
 import tempfile
 
 import pytest
@@ -13,7 +14,7 @@ from shaderlink.sources.disk import DiskFiles
 from shaderlink.sources.snapshot import Snapshot
 
 from support.oracle import compile_directly
-from support.tree import arguments_of, without_digest
+from support.tree import arguments_of, cache_of_compiler_digests, without_digest
 
 # With so much unreached code, a shader is compiled as its slice.
 PADDING = f"float padding(float {'x' * 2500}) {{ return {'x' * 2500}; }}\n"
@@ -30,6 +31,7 @@ class Engine:
     def __init__(self, tree, *args, profile="cs_6_6"):
         self.tree, self.job = tree, functools.partial(Job, name="a", stem="a", profile=profile, args=args)
         self.settings = Settings(cache_dir=tempfile.mkdtemp(dir=tree.root.parent))
+        shutil.copytree(cache_of_compiler_digests(), self.settings.cache_dir, dirs_exist_ok=True)
         self.compiles = 0
 
     def compile(self, source="a.hlsl", **keys):

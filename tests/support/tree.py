@@ -1,5 +1,6 @@
 """What the tests share: a scratch shader tree, and DXC called directly as the reference."""
 
+import atexit
 import collections
 import contextlib
 import functools
@@ -9,6 +10,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import textwrap
 import time
 from pathlib import Path
@@ -16,13 +18,17 @@ from pathlib import Path
 import pytest
 
 import shaderlink
+from shaderlink.cache.folder import FolderStore
 from shaderlink.cache.statistics import read_statistics
+from shaderlink.cache.tiers import Cache
 from shaderlink.compilers.dxc.discovery import find as find_dxc
 from shaderlink.compilers.dxc.library import Dxc
+from shaderlink.compilers.table import COMPILERS
 from shaderlink.config.planner import load_plan
 from shaderlink.dxil.container import read_parts
 from shaderlink.job import Bundle, Job
 from shaderlink.linker.describe import as_json, inspection_of
+from shaderlink.run.toolchain import Toolchain
 
 from support.oracle import compile_directly
 from support.warm_workers import warm_workers
@@ -99,6 +105,16 @@ def is_listening(port):
 @functools.cache
 def dxc():
     return Dxc(*find_dxc().files)
+
+
+@functools.cache
+def cache_of_compiler_digests():
+    """Each test's cache starts as a copy of this folder. Hashing the compilers anew would be a third of a small build."""
+    atexit.register(shutil.rmtree, folder := tempfile.mkdtemp())
+    toolchain = Toolchain(Cache(FolderStore(folder), None, 2**20, print))
+    for name in COMPILERS:
+        toolchain.get_if_installed(name)
+    return folder
 
 
 def arguments_of(job):
@@ -218,6 +234,7 @@ class Tree:
         self.assert_as_dxc()
         scratch = self.root.with_name(f"{self.root.name}-fresh")
         shutil.rmtree(scratch, ignore_errors=True)
+        shutil.copytree(cache_of_compiler_digests(), scratch / "cache")
         self.cli(
             "build", "--out", scratch / "out", "--cache-dir", scratch / "cache", "--cache-level", "1", "--remote", ""
         )
