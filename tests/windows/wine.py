@@ -163,7 +163,7 @@ class Windows(unittest.TestCase):
         (self.root / "a.hlsl").write_text("float4 main() : SV_Target { return 1; }")
         (self.root / "s.yaml").write_text(json.dumps({"shaders": shaders}))
         (self.root / "words.py").write_text("import json, sys; print(json.dumps(sys.argv))")
-        printed = self.python("shaderlink", "build", "s.yaml", "-v", "-q").strip()
+        printed = self.python("shaderlink", "build", "s.yaml", "-v", "-q").splitlines()[0]
         self.assertIn("=^%NOT_SET^%", printed)
         line = printed.replace("dxc", f"{sys.executable} words.py", 1)
         done = subprocess.run(line, shell=True, cwd=self.root, stdin=subprocess.DEVNULL, capture_output=True)
