@@ -88,14 +88,20 @@ STAYS = [
     "void spare() { extern float other; }",
     # Forms that may emit something, or that code uses without naming them.
     "export float spare() { return 1; }",
-    "void spare() { struct Local { float v; }; }",
+    "void spare() { struct Local { float get() { return 1; } }; }",
+    "void spare() { struct Local { static const int n = 1; }; }",
+    "void spare() { struct { float v; } local; }",
+    "void spare() { struct Local { struct { float v; } inner; }; }",
+    "void spare() { struct Local { float v; }; enum Other { one }; }",
+    "struct A {}; void spare() { struct Local : A { float v; }; }",
+    "void spare() { interface Local {}; }",
     "void spare() { enum Local { one }; }",
     "[unknown] void spare() {}",
     "[[vk::ext_capability(1)]] void spare() {}",
     "[[other::binding(1)]] void spare() {}",
     "struct [unknown] spare { float v; };",
     "struct [unknown] spare;",
-    "struct spare { float operator+(float x) { struct Local { float v; }; return x; } };",
+    "struct spare { float operator+(float x) { enum Local { one }; return x; } };",
     "struct S { float v; }; float operator+(S spare, float x) { return x; }",
     "namespace spare { } using namespace spare;",
     "void spare() {\n#pragma pack_matrix(row_major)\n}",
@@ -142,7 +148,7 @@ STAYS = [
     "void spare(out float inside : sv_insidetessfactor) { inside = 1; }",
     "struct spare { void main() {} };",
     "template <typename T> T (unknown)(T x) { return x; }; float spare() { return unknown(1); }",
-    "template <typename T> T local(T x) { struct L { T v; }; return x; } float spare() { return local(1); }",
+    "template <typename T> T local(T x) { enum L { one }; return x; } float spare() { return local(1); }",
     'void spare() {\n#include "inside.hlsli"\n}',
     # Initializers that DXC may not fold.
     "static const int z = 0; static const int spare = 1 % z;",
@@ -176,6 +182,7 @@ STAYS = [
 ]
 LEAVES = [
     "static inline precise float spare(float x) { if (x) return abs(x); else switch (1) { default: return x; } }",
+    "void spare() { struct Line { float4 a, b[2]; } first; class Point { uint bits : 3; }; }",
     "[noinline] [NumThreads(1, 1, 1)] void spare() {}",
     "[[vk::binding(1)]] Texture2D spare;",
     "unsigned int spare(float);",
@@ -245,6 +252,7 @@ def test_it_is_left_out(header):
 
 
 TEMPLATES = "template <typename T> T outer(T x) { return x; }\ntemplate <typename T> T inner(T x) { return x; }\n"
+SAMPLED = "struct Sampled { float operator[](int i) { return outer(1.0); } float Load(int i) { return i; } };\n"
 PAIR = "struct P { float v; };\n"
 
 
@@ -254,6 +262,11 @@ PAIR = "struct P { float v; };\n"
         (f"{TEMPLATES}float spare() {{ return outer(1); }}", "outer(x)", True),
         (f"{TEMPLATES}float spare() {{ return inner(1); }}", "outer(x)", False),
         (f"{TEMPLATES}float spare() {{ return inner(1); }} float get() {{ return inner(1); }}", "get()", False),
+        # A method's name passes on the templates of its own signature, and not those of its struct.
+        (f"{TEMPLATES}{SAMPLED}Buffer<float> Map; float spare() {{ return Map.Load(0); }}", "outer(x)", False),
+        (f"{TEMPLATES}{SAMPLED}Buffer<float> Map; float spare() {{ return outer(1); }}", "Map.Load(0)", False),
+        (f"{TEMPLATES}{SAMPLED}float spare(Sampled s) {{ return s.Load(0); }}", "outer(x)", True),
+        (f"{TEMPLATES}struct S {{ int get(int n = outer(1)) {{ return n; }} }}; int spare(S s) {{ return s.get(); }}", "outer(x)", True),
         # A template finds an overload that is declared after it, and so may use the templates that this one uses.
         (f"{TEMPLATES}template <typename T> T call(T x) {{ return late(x); }} float spare() {{ return inner(1); }}\n"
          "template <typename T> T late(T x) { return inner(x); }", "call(x)", True),
@@ -507,3 +520,9 @@ def test_only_a_file_with_an_empty_body_keeps_its_layout():
     assert analysis_of(header).slice.layout_files == {"h.hlsli"}
     assert analysis_of(f'#line 1 "elsewhere"\n{header}').slice.layout_files == {"h.hlsli", "a.hlsl"}
     assert analysis_of("#line 1").slice.layout_files == set()
+
+
+def test_a_method_that_opens_with_a_macro_does_not_change_its_struct():
+    header = "#define real float\nstruct S {\n  real v;\n@};"
+    texts = (header.replace("@", method) for method in ("", "  real spare() {\n    return v;\n  }\n"))
+    assert len({analysis_of(each, "((S)x).v").slice.digest for each in texts}) == 1

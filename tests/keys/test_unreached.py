@@ -5,11 +5,7 @@ import itertools
 import pytest
 
 from support.engine import PADDING, Engine, kernel, results_through_an_edit
-from support.unreached import (
-    BOX,
-    CASES,
-    MESSAGES,
-)
+from support.unreached import A_AND_B, BOX, CASES, MESSAGES, STRUCTS
 
 
 @pytest.mark.parametrize(("header", "old", "new", "value"), CASES.values(), ids=CASES)
@@ -67,6 +63,25 @@ def test_every_unused_type_in_every_storage(tree, storage, args):
         verdicts.add(engine.with_header(KNOWN + storage % kind, "Ps[i].p.x").ok)
         engine.with_header(KNOWN + storage % kind, "Ps[i].p.x", f"copy{index}.hlsl")
     assert True in verdicts
+
+
+LOCAL_STRUCTS = """
+float spare(RWByteAddressBuffer bytes) {
+    struct B { float4 other; } b = bytes.Load<B>(0);
+    struct Held { Texture2D map; RayQuery<0> query; ::B global; float edges[3] : SV_TessFactor; };
+    static B kept = b;
+    StructuredBuffer<B> many;
+    return ((Box<B>)0).v.other.x + kept.other.x + @;
+}
+"""
+
+
+@pytest.mark.parametrize("args", [(), ("-Od",), ("-spirv",)], ids=" ".join)
+def test_an_unreached_function_with_local_structs_leaves_no_trace(tree, args):
+    header = BOX + STRUCTS.replace("@", LOCAL_STRUCTS)
+    before, after = results_through_an_edit(tree, header, "1", "2", A_AND_B, args)
+    assert before.ok
+    assert before.output == after.output
 
 
 WARNS = "float2 cut(float3 v) { return v; }\n"

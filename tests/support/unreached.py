@@ -35,6 +35,11 @@ FIRST_USES = {
     "a caller of a method of a template": (
         f"{BOX}@", "", "float spare(Box<float> box) { return box.lift(); }", "((Box<float>)x).wave() + ((Box<float>)x).lift()",
     ),
+    "a caller with a local struct": (f"{TEMPLATES}@", "", "float spare(float x) { struct L { float v; } l = {x}; return lift(l.v); }", BOTH),
+    "a caller of a template that a method returns": (
+        f"{BOX}struct S {{ Box<float> get() {{ return (Box<float>)0; }} }};\n@", "", "float spare(S s) { return s.get().lift(); }",
+        "((Box<float>)x).wave() + ((Box<float>)x).lift()",
+    ),
     "a use before a partial specialization": (
         "template <typename T, int N> struct P { static float get() { return 1; } };\n@\n"
         "template <typename T> struct P<T, 1> { static float get() { return 2; } };",

@@ -23,6 +23,7 @@ UNKNOWN_TYPE = ("?",)
 OPERATOR = "operator"
 
 _RECORDS = ("struct", "class")
+_TYPE_KEYWORDS = frozenset([*_RECORDS, "union", "enum", "interface"])
 _MAX_NESTING = 16
 _AFTER_A_NEW_NAME = frozenset(";,{:=[)")
 _PLAIN_DATA_QUALIFIERS = frozenset(
@@ -113,6 +114,27 @@ def _function_head(reader: Reader) -> list[str]:
     return parameters
 
 
+def _is_struct_of_fields(reader: Reader) -> bool:
+    """Whether a named struct starts here that has nothing but fields, such as `struct Line { float4 a, b; }`."""
+    try:
+        reader.expect(*_RECORDS)
+        reader.name()
+        fields = Reader(reader.brackets("{"))
+        while not fields.is_at_end:
+            if "static" in fields.type().qualifiers:
+                return False
+            fields.declarators()
+    except UnrecognizedError:
+        return False
+    return True
+
+
+def _has_harmless_local_types(body: list[str]) -> bool:
+    """DXC numbers the types that have no name, and may emit methods and enumerators. A struct of fields has none."""
+    starts = (position for position, token in enumerate(body) if token in _TYPE_KEYWORDS)
+    return all(_is_struct_of_fields(Reader(body, position)) for position in starts)
+
+
 def _function(reader: Reader, name: str, *, is_member: bool) -> Form:
     parameters = _function_head(reader)
     if reader.accept(";"):
@@ -122,9 +144,7 @@ def _function(reader: Reader, name: str, *, is_member: bool) -> Form:
     body = reader.brackets("{")
     if not words.ACTS_OUTSIDE.isdisjoint(body) or _INNER_PROTOTYPE.search("\n".join(["", "{", *body, ""])):
         raise UnrecognizedError
-    # A function with a local type stays in every slice: DXC numbers such types, and may emit their methods.
-    has_local_type = not {"struct", "class", "union", "enum", "interface"}.isdisjoint(body)
-    return _kept_unless(not has_local_type, Form(Kind.FUNCTION, "function", (name,)))
+    return _kept_unless(_has_harmless_local_types(body), Form(Kind.FUNCTION, "function", (name,)))
 
 
 def _variables(reader: Reader, written: Type) -> Form:

@@ -217,8 +217,11 @@ class Bound:
         # A method's body sees the signatures of all the others, so those are declared first.
         signatures = []
         for method in methods:
-            signatures.append(seen := self._signature(method, b"", signature))
+            # A method's name does not pass on the templates of its struct. Code that calls the method gets those from
+            # whatever gave it the object, and `Map.Load(i)` on a texture must not get them from some struct's `Load`.
+            seen = self._signature(method, b"", signature._replace(templates=0))
             self._declare(Entry(method, b"", b"", b"", 0, 0), seen)
+            signatures.append(seen._replace(templates=seen.templates | signature.templates))
         self.entries += map(self._entry, methods, spellings[1:], signatures)
         if placed.declaration.nesting > 0:
             self.context += (placed.declaration.digest,)

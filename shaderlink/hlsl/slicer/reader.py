@@ -55,8 +55,8 @@ class Declarator(NamedTuple):
 class Reader:
     """A position in a list of tokens."""
 
-    def __init__(self, tokens: list[str]) -> None:
-        self.tokens, self.position = tokens, 0
+    def __init__(self, tokens: list[str], position: int = 0) -> None:
+        self.tokens, self.position = tokens, position
 
     def peek(self, ahead: int = 0) -> str:
         """The next token, or an empty text at the end."""

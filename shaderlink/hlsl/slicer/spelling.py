@@ -166,10 +166,12 @@ def _lines_that_used_a_macro(placed: Placed, written: _Written) -> list[str]:
     segment, items, before = written.segment, list[str](), 0
     for start, end in placed.ranges:
         for index in segment.lines_between(start, end):
-            if index in written.tokens:
-                items += [f"@{before}", *written.tokens[index]]
             line = segment.lines[index]
-            before += len(_squeezed(segment.text[max(start, line.start) : min(end, line.end)]))
+            code = _squeezed(segment.text[max(start, line.start) : min(end, line.end)])
+            # Of a line on which a method starts, its struct may have only the indentation.
+            if code and index in written.tokens:
+                items += [f"@{before}", *written.tokens[index]]
+            before += len(code)
     return items
 
 
