@@ -35,6 +35,8 @@ _ENDED_BY_CTRL_C = (-signal.SIGINT, 0xC000013A)
 _DEADLINE_CHECK_SECONDS = 0.25
 # Starting a worker pays only for this many analyses, since it must load its compiler and parse the shared headers.
 _ANALYSES_WORTH_A_START = 16
+# A process grows as it works, and DXC gets slower in a fragmented heap. A new process costs about 1% of this time.
+_BUSY_SECONDS_OF_A_PROCESS = 180
 
 
 class CancelledError(Exception):
@@ -76,6 +78,7 @@ class Worker:
         self._loaded: dict[str, tuple[str, ...]] = {}  # The digests of each compiler that the process has used.
         self._lifeline: Lifeline | None = None
         self._deadline = math.inf
+        self._busy_seconds = 0.0
         self.is_retired = False  # If this is set, the next request gets a new process.
         self.is_cancelled: Callable[[], bool] = never  # Once this returns true, the running request is killed.
 
@@ -89,7 +92,7 @@ class Worker:
         if sys.platform == "linux":
             environment["LC_ALL"] = "C.UTF-8"  # DXC converts paths through the locale.
         script = os.path.join(PACKAGE_FOLDER, "run", "start.py")
-        self._loaded, self._lifeline = {}, Lifeline()
+        self._loaded, self._lifeline, self._busy_seconds = {}, Lifeline(), 0.0
         with _interrupts_held_back():
             return self._lifeline.start([sys.executable, "-P", script], environment)
 
@@ -105,7 +108,8 @@ class Worker:
     ) -> msgspec.Raw:
         process = self._process
         assert process and process.stdin and process.stdout
-        self._deadline = deadline = time.monotonic() + timeout
+        started = time.monotonic()
+        self._deadline = deadline = started + timeout
         try:
             protocol.send(process.stdin, task)
             while isinstance(message := _FROM_WORKER.decode(protocol.receive(process.stdout)), Need | AreChecked):
@@ -122,6 +126,8 @@ class Worker:
             raise
         finally:
             self._deadline = math.inf
+            self._busy_seconds += time.monotonic() - started
+            self.is_retired |= self._busy_seconds > _BUSY_SECONDS_OF_A_PROCESS
         if isinstance(message, Failed):
             raise UsageError(message.message) if message.is_usage_error else BuildError(message.message)
         assert isinstance(message, Done)

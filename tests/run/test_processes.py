@@ -1,5 +1,6 @@
 """Forks, signals, closed streams and processes that outlive a build."""
 
+import math
 import os
 import pickle
 import re
@@ -11,6 +12,10 @@ from pathlib import Path
 import pytest
 
 from shaderlink import ConfigError, files
+from shaderlink.job import Settings
+from shaderlink.run import pool
+from shaderlink.run.protocol import Load
+from shaderlink.service.service import Service
 
 from support.tree import COMMAND, ONE_SHADER, PIXEL, permuted, run, wait_until
 
@@ -100,6 +105,18 @@ def test_a_worker_that_holds_the_interpreter_ends_with_its_build(tree):
             return True
 
     wait_until(has_ended, 20)
+
+
+@pytest.mark.parametrize(("lifetime", "processes"), [(math.inf, 1), (0, 3)])
+def test_a_worker_that_has_worked_long_gets_a_new_process(tmp_path, monkeypatch, lifetime, processes):
+    monkeypatch.setattr(pool, "_BUSY_SECONDS_OF_A_PROCESS", lifetime)
+    seen = set()
+    with Service(Settings(cache_dir=str(tmp_path), jobs=1), pytest.fail) as service:
+        for _ in range(3):
+            service.runner.call(Load("dxc"), object)
+            with service.runner.pool.worker() as worker:
+                seen.add(worker._process.pid)
+    assert len(seen) == processes
 
 
 def test_a_no_op_and_a_builds_own_process_load_only_what_they_need(tree):
