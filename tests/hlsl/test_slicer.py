@@ -85,6 +85,11 @@ STAYS = [
     "void spare() { float inner(float); }",
     "void spare() { Box<float> inner(float); }",
     "void spare() { float (inner)(float); }",
+    "void spare() { int a = 1, inner(float); }",
+    "void spare() { if (1) { int a[1] = { 1 }, (inner)(float); } }",
+    "void spare() { for (int a, inner(float);;) {} }",
+    "struct S {}; void spare() { S a, operator+(S, S); }",
+    "void spare() { struct Local { float v; } inner(float); }",
     "void spare() { extern float other; }",
     # Forms that may emit something, or that code uses without naming them.
     "export float spare() { return 1; }",
@@ -183,6 +188,7 @@ STAYS = [
 LEAVES = [
     "static inline precise float spare(float x) { if (x) return abs(x); else switch (1) { default: return x; } }",
     "void spare() { struct Line { float4 a, b[2]; } first; class Point { uint bits : 3; }; }",
+    "void spare(float x) { float a[2][2] = { { 1, abs(x) }, { 2, (x) } }, b = max(x, abs(x)); for (;; x++, abs(x)) {} }",
     "[noinline] [NumThreads(1, 1, 1)] void spare() {}",
     "[[vk::binding(1)]] Texture2D spare;",
     "unsigned int spare(float);",

@@ -231,6 +231,15 @@ def test_the_roots_of_a_library(tree, args, added, is_root):
     ) | {name: value for name, value in inspect(tree.output()).items() if name in ("signed", "digest")}
 
 
+def test_a_local_struct_of_an_unreached_function_renames_a_type_of_a_library(tree):
+    local = "float spare(float x) { struct Ray { int4 v; } r = (Ray)x; return r.v.x; }"
+    used = "struct Ray { float t; }; StructuredBuffer<Ray> rays; export float first() { return rays[0].t; }"
+    project(tree, f"{LIBRARY}, outputs: [binary, reflection]", f"{HEADER}{local}\n{used}").build()
+    before = tree.outputs()["a.json"]
+    after(tree, local, "")
+    assert before != tree.outputs()["a.json"] == reflection_at_level_three(tree)
+
+
 def test_a_function_that_an_argument_exports_is_a_root(tree):
     project(tree, f"{LIBRARY}, args: [-default-linkage external, '-exports other=unused']")
     assert shipped_in_a_new_compile(tree, "return 3", "return 4")

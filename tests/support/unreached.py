@@ -8,6 +8,7 @@ BOX = "template <typename T> struct Box { T v; T wave() { return sin(v); } T lif
 BUFFERS = "\nStructuredBuffer<float> Weights;\nStructuredBuffer<uint> Counts;"
 STRUCTS = "struct A { float a; };\nstruct B { float b; };\n@\nStructuredBuffer<A> As;\nStructuredBuffer<B> Bs;"
 BOTH, WEIGHED, A_AND_B = "wave(x) + lift(x)", "Weights[i] + Counts[i]", "As[i].a + Bs[i].b"
+BOTH_METHODS = "((Box<float>)x).wave() + ((Box<float>)x).lift()"
 # Each is a header, two texts for its `@`, and what the kernel computes.
 FIRST_USES = {
     "a buffer": (f"@{BUFFERS}", "", "StructuredBuffer<uint> Spare;", WEIGHED),
@@ -33,13 +34,20 @@ FIRST_USES = {
     "a caller of another instance": (f"{TEMPLATES}float spare(@ x) {{ return lift(x); }}", "int", "float", BOTH),
     "a caller whose argument changes": (f"{TEMPLATES}struct S {{ @ v; }};\nfloat spare(S s) {{ return lift(s.v); }}", "int", "float", BOTH),
     "a caller of a method of a template": (
-        f"{BOX}@", "", "float spare(Box<float> box) { return box.lift(); }", "((Box<float>)x).wave() + ((Box<float>)x).lift()",
+        f"{BOX}@", "", "float spare(Box<float> box) { return box.lift(); }", BOTH_METHODS,
     ),
     "a caller with a local struct": (f"{TEMPLATES}@", "", "float spare(float x) { struct L { float v; } l = {x}; return lift(l.v); }", BOTH),
     "a caller of a template that a method returns": (
-        f"{BOX}struct S {{ Box<float> get() {{ return (Box<float>)0; }} }};\n@", "", "float spare(S s) { return s.get().lift(); }",
-        "((Box<float>)x).wave() + ((Box<float>)x).lift()",
+        f"{BOX}struct S {{ Box<float> get() {{ return (Box<float>)0; }} }};\n@", "", "float spare(S s) { return s.get().lift(); }", BOTH_METHODS,
     ),
+    **{
+        f"a caller through {early}": (f"{BOX}{early}\n{late} {{ Box<float> box; }};\n@", "", f"float spare() {{ return {use}.box.lift(); }}", BOTH_METHODS)
+        for early, late, use in [
+            ("typedef struct S Early;", "struct S", "((Early)0)"),
+            ("struct S make();", "struct S", "make()"),
+            ("struct O { struct I; static I make(); };", "struct O::I", "O::make()"),
+        ]
+    },
     "a use before a partial specialization": (
         "template <typename T, int N> struct P { static float get() { return 1; } };\n@\n"
         "template <typename T> struct P<T, 1> { static float get() { return 2; } };",
@@ -61,6 +69,7 @@ STRANGE_FORMS = {
     "using": ("namespace n { float get() { return @; } }\nusing namespace n;", "2", "9", "get()"),
     "an inherited method": ("struct A { float get() { return @; } };\nstruct B : A { float v; };\nstatic B b;", "2", "9", "b.get()"),
     "a static member": ("struct S { static float v; };\nfloat S::v = @;", "2", "9", "S::v"),
+    "a prototype after a comma": ("void spare() { int a, get(float); }\nfloat get(@ x) { return x; }", "int", "float", "x"),
     "a factor of tessellation": ("struct F { float e[3] : SV_TessFactor; };\n@", "", "F patch(float x : X) { return (F)cos(x); }", "sin(x) + cos(x)"),
 }  # fmt: skip
 SAME = "#define SAME(a, b) (a == b)\n"

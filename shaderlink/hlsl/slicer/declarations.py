@@ -14,9 +14,10 @@ from shaderlink.hlsl.slicer.pieces import UnreadableError, end_of_body, next_bra
 from shaderlink.hlsl.slicer.tokens import digest_of_tokens, names_in, tokenize
 
 _DIGRAPHS = frozenset({"<%", "%>", "<:", ":>"})  # These are other spellings of braces and square brackets.
-# The next three patterns read tokens that are joined by line breaks.
+# The next four patterns read tokens that are joined by line breaks.
 _CONDITION = re.compile(r"\n(?:if|for|while|switch)\n(?=\()")
 _PARENTHESIS = re.compile(r"\n[()](?=\n)")
+_INCOMPLETE_TYPE = re.compile(r"\n(?:struct|class|interface)\n(?!(?:\w+\n)?[{:]\n)")
 _UNNAMED_TYPE = re.compile(
     r"(?<!^;\ntypedef)\n(?:struct|class)\n[{:]|^;\ntypedef\n(?:struct|class)\n\{(?!(?s:.*)\n\}\n\w+\n;\n$)"
 )
@@ -44,6 +45,7 @@ class Declaration(Struct, gc=False, eq=False):
     is_template: bool  # It is a template, or has one among its members.
     has_empty_body: bool  # `if (x);` draws a warning or not, depending on its layout.
     has_unnamed_type: bool  # DXC names such a type after its line.
+    has_incomplete_type: bool  # It names a struct without defining it, as `typedef struct Light Sun;` does.
     has_tessellation_factor: bool
     reads_differently_twice: bool  # Preprocessing this text again, as compiling a slice does, might change it.
     methods: tuple[Method, ...] = ()
@@ -92,6 +94,7 @@ def _declaration(text: str, tokens: list[str], form: Form) -> Declaration:
         is_template=is_template,
         has_empty_body=_has_empty_body(joined),
         has_unnamed_type=bool(("struct" in names or "class" in names) and _UNNAMED_TYPE.search(joined)),
+        has_incomplete_type=bool(_INCOMPLETE_TYPE.search(joined)),
         has_tessellation_factor=bool(_TESSELLATION_FACTOR.search(spaced)),
         reads_differently_twice="\n#\n" in joined or bool(_MAYBE_A_MACRO.search(spaced)),
     )

@@ -7,11 +7,10 @@ Anything else stays in every slice, and is taken to declare every name in it.
 from __future__ import annotations
 
 import itertools
-import re
 
 from msgspec import Struct, structs
 
-from shaderlink.hlsl.slicer import folding, words
+from shaderlink.hlsl.slicer import bodies, folding, words
 from shaderlink.hlsl.slicer.parts import Kind
 from shaderlink.hlsl.slicer.reader import Reader, Type, UnrecognizedError
 from shaderlink.hlsl.slicer.tokens import names_in
@@ -23,7 +22,6 @@ UNKNOWN_TYPE = ("?",)
 OPERATOR = "operator"
 
 _RECORDS = ("struct", "class")
-_TYPE_KEYWORDS = frozenset([*_RECORDS, "union", "enum", "interface"])
 _MAX_NESTING = 16
 _AFTER_A_NEW_NAME = frozenset(";,{:=[)")
 _PLAIN_DATA_QUALIFIERS = frozenset(
@@ -31,14 +29,6 @@ _PLAIN_DATA_QUALIFIERS = frozenset(
 )
 _PLAIN_FUNCTION_QUALIFIERS = frozenset(
     ["static", "const", "inline", "precise", "row_major", "column_major", "snorm", "unorm", "typename"]
-)
-# `_INNER_PROTOTYPE` finds a prototype in a function's body, such as `float g(float);`, `Box<T> g(float);` or
-# `float (g)(float);`. It reads tokens that are joined by line breaks. A later declaration of `g` must agree with that
-# prototype, even if nothing names the function around it.
-_NOT_A_STATEMENT = rf"(?!(?:{'|'.join(sorted(words.STATEMENTS))})\n)"
-_INNER_PROTOTYPE = re.compile(
-    rf"\n{_NOT_A_STATEMENT}(?!template\n)[^\W\d]\w*+\n{_NOT_A_STATEMENT}(?:operator\n|[^\W\d]\w*+\n\(\n)"
-    rf"|\n[;{{}}:]\n{_NOT_A_STATEMENT}\w++\n(?:(?:\w++|[<,]|::|>>?(?!\n\w++\n\())\n)*+(?:>>?\n\w++\n\(|\(\n\w++\n\)\n\()"
 )
 
 
@@ -114,27 +104,6 @@ def _function_head(reader: Reader) -> list[str]:
     return parameters
 
 
-def _is_struct_of_fields(reader: Reader) -> bool:
-    """Whether a named struct starts here that has nothing but fields, such as `struct Line { float4 a, b; }`."""
-    try:
-        reader.expect(*_RECORDS)
-        reader.name()
-        fields = Reader(reader.brackets("{"))
-        while not fields.is_at_end:
-            if "static" in fields.type().qualifiers:
-                return False
-            fields.declarators()
-    except UnrecognizedError:
-        return False
-    return True
-
-
-def _has_harmless_local_types(body: list[str]) -> bool:
-    """DXC numbers the types that have no name, and may emit methods and enumerators. A struct of fields has none."""
-    starts = (position for position, token in enumerate(body) if token in _TYPE_KEYWORDS)
-    return all(_is_struct_of_fields(Reader(body, position)) for position in starts)
-
-
 def _function(reader: Reader, name: str, *, is_member: bool) -> Form:
     parameters = _function_head(reader)
     if reader.accept(";"):
@@ -142,9 +111,9 @@ def _function(reader: Reader, name: str, *, is_member: bool) -> Form:
             raise UnrecognizedError
         return Form(Kind.TYPE, "function", (name,), prototypes=(name,))
     body = reader.brackets("{")
-    if not words.ACTS_OUTSIDE.isdisjoint(body) or _INNER_PROTOTYPE.search("\n".join(["", "{", *body, ""])):
+    if bodies.may_declare_outside(body):
         raise UnrecognizedError
-    return _kept_unless(_has_harmless_local_types(body), Form(Kind.FUNCTION, "function", (name,)))
+    return _kept_unless(bodies.has_only_harmless_types(body), Form(Kind.FUNCTION, "function", (name,)))
 
 
 def _variables(reader: Reader, written: Type) -> Form:

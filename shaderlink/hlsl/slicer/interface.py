@@ -23,6 +23,7 @@ _WITH_A_HIDDEN_RESOURCE = frozenset(
     SamplerDescriptorHeap""".split()  # noqa: SIM905
 )
 _PAYLOAD = re.compile(r"\[\s*raypayload\s*\]", re.IGNORECASE)
+_STRUCT = re.compile(r"\b(?:struct|class)\b")
 _UNBOUNDED = re.compile(r"\[\s*\]")
 
 
@@ -65,8 +66,11 @@ def interface_roots(scope: Scope, rules: Rules) -> Iterator[int]:
     """
     if rules.library_exports is not None:
         # Some releases of DXC take `[numthreads]` alone to mark an entry point, so every attribute counts.
-        forms = (each.placed.declaration.form for each in scope.entries)
-        yield from (place for place, form in enumerate(forms) if form.noun == "function" and form.attributes)
+        functions = [place for place in range(len(scope.entries)) if _form(scope, place).noun == "function"]
+        yield from (place for place in functions if _form(scope, place).attributes)
+        # DXC generates every function of a library. So a local struct `Ray` makes a later `Ray` be reflected as
+        # `Ray.0`.
+        yield from (place for place in functions if _has(scope, place, _STRUCT))
         # A method or an inline function exists, and so can be exported, only if some function calls it.
         yield from _with_users(scope, rules.library_exports)
         # A library lists the access qualifiers of each payload that any function uses, even one that is removed.

@@ -90,12 +90,12 @@ def template_bit(name: str) -> int:
 def own_templates(declaration: Declaration) -> int:
     """The bits of the templates that a declaration declares.
 
-    A forward declaration such as `struct Light;` counts as a template, since the struct may turn out to contain one.
+    Whatever has a forward declaration such as `struct Light;` counts as a template, since the struct may turn out to
+    contain one.
     """
-    form = declaration.form
-    if not (declaration.is_template or (form.noun == "struct" and form.prototypes == form.declares)):
+    if not (declaration.is_template or declaration.has_incomplete_type):
         return 0
-    return functools.reduce(int.__or__, map(template_bit, form.declares), 0)
+    return functools.reduce(int.__or__, map(template_bit, declaration.form.declares), 0)
 
 
 def _own_uses(declaration: Declaration) -> int:
