@@ -40,6 +40,7 @@ FIRST_USES = {
     "a caller of a template that a method returns": (
         f"{BOX}struct S {{ Box<float> get() {{ return (Box<float>)0; }} }};\n@", "", "float spare(S s) { return s.get().lift(); }", BOTH_METHODS,
     ),
+    "a method that uses a field": (f"{BOX}struct S {{ Box<float> box; @ }};", "", "float spare() { return box.lift(); }", BOTH_METHODS),
     **{
         f"a caller through {early}": (f"{BOX}{early}\n{late} {{ Box<float> box; }};\n@", "", f"float spare() {{ return {use}.box.lift(); }}", BOTH_METHODS)
         for early, late, use in [
