@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 import contextlib
-import functools
 import http.client
 import ipaddress
 import logging
@@ -21,6 +20,7 @@ from shaderlink.cache.bounded import THREAD_NAME
 from shaderlink.cache.entry import MAX_ENTRY_BYTES
 from shaderlink.cache.store import RefusedEntryError
 from shaderlink.diagnostics import UsageError
+from shaderlink.once import once
 
 _FIRST_REQUESTS = 4
 _KEPT_CONNECTIONS = 128
@@ -38,7 +38,7 @@ for _logger in ("urllib3.connection", "urllib3.connectionpool"):
     logging.getLogger(_logger).addFilter(lambda _: threading.current_thread().name != THREAD_NAME)
 
 
-@functools.cache
+@once
 def _tls() -> ssl.SSLContext:
     """One context for all connections. Without it, urllib3 would load the system's certificates for each."""
     return ssl.create_default_context()

@@ -6,7 +6,6 @@ thus never sees what the faulty one stored, and the classes that go into these k
 
 from __future__ import annotations
 
-import functools
 import hashlib
 import os
 
@@ -15,6 +14,7 @@ from shaderlink.compilers.call import Call, Traits
 from shaderlink.files import PACKAGE_FOLDER, read_bytes
 from shaderlink.hlsl.slicer.parts import file_name
 from shaderlink.job import Artifact
+from shaderlink.once import once
 
 _DECIDING_PACKAGES = ("hlsl", "keys", "compilers", "sources", "dxil", "ir")
 _DECIDING_MODULES = ("files.py", "job.py")
@@ -22,7 +22,7 @@ _DECIDING_MODULES = ("files.py", "job.py")
 Digests = tuple[str, ...]
 
 
-@functools.cache
+@once
 def deciding_code() -> str:
     """A digest of the code that decides what a compile gives. It is the same on every system."""
     names = list(_DECIDING_MODULES)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import functools
 import hashlib
 import os
 from typing import NamedTuple
 
 from shaderlink.diagnostics import UsageError
 from shaderlink.files import PACKAGE_FOLDER, fingerprint, read_bytes
+from shaderlink.once import once
 
 
 class Tool(NamedTuple):
@@ -32,13 +32,13 @@ def file_digest(path: str) -> str:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
 
 
-@functools.cache
+@once
 def own_fingerprints() -> dict[str, int]:
     paths = [os.path.join(folder, name) for folder, _, names in os.walk(PACKAGE_FOLDER) for name in names]
     return {path: fingerprint(path) for path in sorted(paths) if path.endswith(".py")}
 
 
-@functools.cache
+@once
 def own_code() -> Tool:
     """shaderlink's own source. Its digest is in the keys of passes, links and writers, and in the ledger."""
     fingerprints = own_fingerprints()
