@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import os
+import sys
 import threading
 from collections.abc import Callable
 from typing import TypeVar
@@ -19,4 +21,11 @@ def once(function: Callable[[], T]) -> Callable[[], T]:
         with lock:
             return cached()
 
+    def renew_lock() -> None:
+        """A thread that held the lock at a fork does not exist in the child, and would never release it."""
+        nonlocal lock
+        lock = threading.Lock()
+
+    if sys.platform != "win32":
+        os.register_at_fork(after_in_child=renew_lock)
     return value
