@@ -14,7 +14,7 @@ from shaderlink.config.planner import load_plan
 from shaderlink.job import Settings
 from shaderlink.service.service import Service
 
-from support.device import FOLDER, set_up
+from support.device import set_up
 from support.tree import run, tool
 
 STRICT = ["-std=c++11", "-Wall", "-Wextra", "-Wpedantic", "-Wpadded", "-Werror"]
@@ -73,7 +73,7 @@ def assert_read_back(tree, structs, target, **keys):
     run(tool("g++"), *STRICT, "fill.cpp", "-o", "fill", cwd=tree.root)
     stride = run(tree.root / "fill", cwd=tree.root).stdout
     tree.write({"results": bytes(4 * len(places)), "scene": (tree.root / "scene").read_bytes() + bytes(16)})
-    driver = str(next((FOLDER / "mesa/share/vulkan/icd.d").iterdir()))
+    driver = str(next((set_up("mesa") / "share/vulkan/icd.d").iterdir()))
     runner = [set_up("vulkan"), "out/a.spv", "main"] if target == "spirv" else [set_up("d3d12"), "out/a.dxil", "a"]
     environment = {**os.environ, "VK_DRIVER_FILES": driver, "MESA_SHADER_CACHE_DISABLE": "1"}
     run(*runner, 1, "b:0:0:16:scene", f"t:0:1:{stride}:items", "u:0:2:4:results", cwd=tree.root, env=environment)
