@@ -13,6 +13,7 @@ from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from shaderlink.builder.folder.keeper import Keeper
+from shaderlink.builder.folder.output_folder import CannotWriteError
 from shaderlink.builder.other_variants import sharing_the_header
 from shaderlink.builder.project import FOUND_BY_VERIFY, NOT_BUILT_BEFORE, Project
 from shaderlink.builder.report import Outcome, Report, Status, unused_axes
@@ -65,6 +66,7 @@ class Build:
         self.snapshot = Snapshot(project.sources)
         self._units: Sequence[Unit] = ()
         self._outcomes: dict[str, Outcome] = {}
+        self.unwritten_units: set[str] = set()  # The units that failed because a file could not be written.
         self._members: set[str] = set()
         self._has_several_variants = False
         self._built_members: dict[str, Artifact] = {}
@@ -175,6 +177,8 @@ class Build:
         except WouldRunError:
             self._finish(unit, "compiled" if tally.was_compiled else "cached", reason(), limit=tally.limit)
         except BuildError as error:
+            if isinstance(error, CannotWriteError):
+                self.unwritten_units.add(unit.id)
             self._fail(unit, reason(), tally.printed(as_error(error)))
         else:
             if unit.id in self._members:

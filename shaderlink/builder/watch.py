@@ -58,6 +58,8 @@ class Watcher:
         self._seen: dict[str, Lookup] = {}  # Each file as the last build that read it saw it.
         self._readers: dict[str, set[str]] = {}  # By path, the units that have looked it up.
         self._failed: set[str] = set()
+        self._unwritten: set[str] = set()  # The failed units that were made, but whose files could not be written.
+        self._checks_while_unwritten = 0
         # The units that were built from an older version of a file than the one in `_seen`.
         self._behind: set[str] = set()
         self._has_built_since_output_check = False
@@ -99,15 +101,28 @@ class Watcher:
 
         An edited output alone starts no build, or two watches of one folder would undo each other's work for ever.
         """
-        folder, has_built = project.folder, self._has_built_since_output_check
+        folder, ledger, has_built = project.folder, project.ledger, self._has_built_since_output_check
         self._has_built_since_output_check = False
-        return {
-            unit.id
-            for unit in self._chosen
-            if (record := project.ledger.records.get(unit.id)) and unit.id not in self._failed
-            for output in project.ledger.files_of(record)
-            if not (folder.is_intact(output) if has_built else os.path.exists(folder.path(output.path)))
-        }
+
+        def is_damaged(unit_id: str) -> bool:
+            # A round reads the ledger again, which may have been deleted with the folder, or changed by another build.
+            if (record := ledger.records.get(unit_id)) is None or record.has_failed:
+                return True
+            outputs = ledger.files_of(record)
+            return not all(
+                folder.is_intact(each) if has_built else os.path.exists(folder.path(each.path)) for each in outputs
+            )
+
+        return {unit.id for unit in self._chosen if unit.id not in self._failed and is_damaged(unit.id)}
+
+    def _due_for_another_write(self) -> set[str]:
+        """Find the units whose files could not be written, if this is the 1st, 2nd, 4th, 8th... check since.
+
+        No event tells when a game has closed a file or a disk has room again. Each try is a round that prints the
+        error, so the tries get rarer.
+        """
+        self._checks_while_unwritten = self._checks_while_unwritten + 1 if self._unwritten else 0
+        return self._unwritten if self._checks_while_unwritten.bit_count() == 1 else set()
 
     def _build(self, driver: Driver, ids: set[str]) -> None:
         project = driver.project
@@ -120,7 +135,7 @@ class Watcher:
         ]
         report = driver.build(units, keep_going=True, listener=self._audience)
         build = driver.last_build
-        self._failed, self._behind = build.failed_units(), set()
+        self._failed, self._unwritten, self._behind = build.failed_units(), build.unwritten_units, set()
         for path, file in build.snapshot.files.items():
             if self._seen.get(path) is not file.lookup:
                 self._watch_too(file.fingerprints)
@@ -147,7 +162,9 @@ class Watcher:
             if changed := self._note_changed_files(project, names):
                 ids.update(*(self._readers.get(path, ()) for path in changed))
             if names is None:
-                ids |= self._with_damaged_outputs(project)
+                ids |= self._with_damaged_outputs(project) | self._due_for_another_write()
+            if is_new or changed:
+                self._checks_while_unwritten = 0
             if is_new or changed or ids:
                 self._build(self._driver, ids)
             self._has_built_since_output_check |= is_new or bool(changed)

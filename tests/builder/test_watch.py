@@ -144,7 +144,8 @@ def test_changes_that_no_event_names_are_built_beside_a_busy_log(included):
             shutil.rmtree(tree.root / "inc")
             until_right(tree.write({"inc/h.hlsli": "#define V 3"}))
             wait_until(lambda: (tree.root / "inc").stat().st_ino in watched_inodes(watch))
-            shutil.rmtree(tree.out)
+            # The round may still be writing its ledger, so deleting the files one by one could fail.
+            tree.out.rename(tree.root / "deleted")
             until_right(tree)
         finally:
             stop.set()
@@ -171,6 +172,50 @@ def test_an_edit_that_a_build_reads_and_that_is_undone_before_it_ends(included, 
             patched.setattr(Snapshot, "look", look_during_an_edit)
             watcher.refresh({"a.hlsl"})
         watcher.refresh({"h.hlsli"})
+    tree.assert_as_dxc()
+
+
+@pytest.fixture
+def watcher(tree):
+    """A watcher that has built the shaders `a` and `b`. It looks at the files only when the test says so."""
+    shaders = "".join(f"  {name}: {{source: {name}.hlsl, profile: ps_6_0}}\n" for name in "ab")
+    tree.configure(f"shaders:\n{shaders}", a=PIXEL % 1, b=PIXEL % 2)
+    given = parse(["watch", str(tree.root / "shaderlink.yaml"), "--out", str(tree.out), "--events", "-j1"])
+    with contextlib.ExitStack() as stack:
+        watcher = Watcher(lambda: load(given), given.config, given.out, Events(given), stack)
+        watcher.refresh(None)
+        yield watcher
+
+
+def fail_in_another_build(tree):
+    tree.edit("b.hlsl", "2", "nothing")
+    tree.failure()
+    tree.edit("b.hlsl", "nothing", "2")
+
+
+@pytest.mark.parametrize("lose", [lambda tree: shutil.rmtree(tree.out), fail_in_another_build], ids=["gone", "failed"])
+def test_an_output_that_is_lost_just_before_an_edit_to_another_shader_comes_back(tree, watcher, lose):
+    lose(tree)
+    tree.edit("a.hlsl", "1", "3")
+    watcher.refresh({"a.hlsl"})
+    assert "b.dxil" not in tree.outputs()
+    watcher.refresh(None)
+    tree.assert_as_dxc()
+
+
+def test_an_output_that_cannot_be_written_is_tried_again_ever_more_rarely(tree, watcher, capsys):
+    def checks_that_build(count):
+        capsys.readouterr()
+        return [number for number in range(1, count + 1) if watcher.refresh(None) or capsys.readouterr().out]
+
+    (tree.out / "a.dxil").unlink()
+    (tree.out / "a.dxil").mkdir()
+    for old, new in ("13", "34"):
+        tree.edit("a.hlsl", old, new)
+        watcher.refresh({"a.hlsl"})
+        assert checks_that_build(7) == [1, 2, 4]
+    (tree.out / "a.dxil").rmdir()
+    assert checks_that_build(9) == [1]
     tree.assert_as_dxc()
 
 

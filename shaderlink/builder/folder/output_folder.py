@@ -24,6 +24,10 @@ from shaderlink.files import (
 from shaderlink.service.produce import Product
 
 
+class CannotWriteError(BuildError):
+    """The system refused to write an output. Unlike an error in a shader, this can pass without an edit."""
+
+
 class OutputFolder:
     """One config's view of the folder. `state` is the path, without an extension, of its files in `.shaderlink`."""
 
@@ -76,7 +80,7 @@ class OutputFolder:
         try:
             write_atomically(self.path(relative), data)
         except OSError as error:
-            raise BuildError(f"cannot write {self.path(relative)}: {error.strerror}") from None
+            raise CannotWriteError(f"cannot write {self.path(relative)}: {error.strerror}") from None
 
     def write(self, unit_id: str, product: Product, changed: list[str]) -> list[Output]:
         """Write the product's files that are in `changed`. The others keep their mtime, so nothing else rebuilds."""
