@@ -58,6 +58,25 @@ def fingerprint(path: str, *, just_written: bool = False) -> int:
         status = os.stat(path)
     except (OSError, ValueError):
         return MISSING
+    return _fingerprint_of(path, status, just_written)
+
+
+def fingerprint_after_move(path: str, moved: os.stat_result) -> int:
+    """The fingerprint of a file that the caller has just moved to `path`. `moved` is its status from before the move.
+
+    It is UNTRUSTED if another program has already deleted, replaced or edited the file. Otherwise what that program
+    left would pass for the caller's own file from then on.
+    """
+    try:
+        status = os.stat(path)
+    except OSError:
+        return UNTRUSTED
+    if (status.st_ino, status.st_size, status.st_mtime_ns) != (moved.st_ino, moved.st_size, moved.st_mtime_ns):
+        return UNTRUSTED
+    return _fingerprint_of(path, status, just_written=True)
+
+
+def _fingerprint_of(path: str, status: os.stat_result, just_written: bool) -> int:
     changed = _change_time(path, status)
     window = 0 if just_written else CLOCK_TICK_NS
     if changed % _SECOND_NS == 0:  # The file system seems to keep only whole seconds, and FAT keeps only even ones.
@@ -100,8 +119,8 @@ def to_utf8(data: bytes) -> bytes:
     return data if data.isascii() else decode(data).encode(errors="surrogateescape")
 
 
-def write_atomically(path: str, data: bytes) -> None:
-    """Replace a file. A reader sees the old one or the new one, never a part."""
+def write_atomically(path: str, data: bytes) -> os.stat_result:
+    """Replace a file. A reader sees the old one or the new one, never a part. Returns the new one's status."""
     folder = os.path.dirname(path) or "."
     # The name has the process id too, because a forked process goes on from the same count as its parent.
     temporary = os.path.join(
@@ -113,10 +132,12 @@ def write_atomically(path: str, data: bytes) -> None:
         except FileNotFoundError:
             os.makedirs(folder, exist_ok=True)
             _write(temporary, data)
+        status = os.stat(temporary)
         _replace(temporary, path)
     except BaseException:
         remove_if_present(temporary)
         raise
+    return status
 
 
 def write_through(path: str, data: bytes) -> None:

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -196,6 +197,37 @@ def test_a_pack_that_comes_out_the_same_keeps_its_time(bundled):
     report = bundled.build()
     assert (report.removed, set(statuses(report).values())) == ([], {"unchanged"})
     assert {name: (bundled.out / name).stat().st_mtime_ns for name in bundled.outputs()} == before
+
+
+def replace_with_as_many_bytes(path):
+    (other := path.with_name("other")).write_bytes(b"x" * path.stat().st_size)
+    os.utime(other, ns=(0, path.stat().st_mtime_ns))
+    other.rename(path)
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(b"cut"), replace_with_as_many_bytes])
+@pytest.mark.parametrize(
+    ("victim", "new"),
+    [(".dxil", "2 * float4(1"), (".pdb", "2 * float4(1"), (".pack", "2 * float4(1"), (".pack", "/* put back */ float4(1")],
+)  # fmt: skip
+def test_an_output_that_is_damaged_the_moment_it_appears_comes_back(tree, monkeypatch, damage, victim, new):
+    keys = "args: [-Zi, -Qstrip_debug, -Fd symbols/]" if victim == ".pdb" else "pack: all.pack"
+    tree.configure(config("a", keys=keys), a=PIXEL % "float4(1, 1, 1, 1)").build()
+    tree.edit("a.hlsl", "float4(1", new)
+    replace, moved = os.replace, {}
+
+    def replace_and_damage(source, destination):
+        replace(source, destination)
+        if (path := Path(destination)).suffix == victim:
+            moved[path] = path.read_bytes()
+            damage(path)
+
+    with monkeypatch.context() as patched:
+        patched.setattr(os, "replace", replace_and_damage)
+        tree.build()
+    tree.build()
+    [(path, content)] = moved.items()
+    assert path.read_bytes() == content
 
 
 def test_a_stale_pack_that_is_not_ours_is_named(bundled):

@@ -15,6 +15,7 @@ from shaderlink.files import (
     CLOCK_TICK_NS,
     UNTRUSTED,
     fingerprint,
+    fingerprint_after_move,
     is_temporary,
     is_unchanged,
     read_bytes,
@@ -72,15 +73,19 @@ class OutputFolder:
         output.fingerprint, self.ledger.is_dirty = seen, True
         return True
 
-    def _fingerprint_after_write(self, relative: str) -> int:
+    def _fingerprint_after_move(self, relative: str, moved: os.stat_result) -> int:
         self._last_write = time.monotonic_ns()
-        return fingerprint(self.path(relative), just_written=True)
+        return fingerprint_after_move(self.path(relative), moved)
 
-    def write_file(self, relative: str, data: bytes) -> None:
+    def write_file(self, relative: str, data: bytes) -> int:
+        """Write a file, and return its fingerprint."""
         try:
-            write_atomically(self.path(relative), data)
+            return self._fingerprint_after_move(relative, write_atomically(self.path(relative), data))
         except OSError as error:
-            raise CannotWriteError(f"cannot write {self.path(relative)}: {error.strerror}") from None
+            raise self._cannot_write(relative, error) from None
+
+    def _cannot_write(self, relative: str, error: OSError) -> CannotWriteError:
+        return CannotWriteError(f"cannot write {self.path(relative)}: {error.strerror}")
 
     def write(self, unit_id: str, product: Product, changed: list[str]) -> list[Output]:
         """Write the product's files that are in `changed`. The others keep their mtime, so nothing else rebuilds."""
@@ -89,8 +94,7 @@ class OutputFolder:
             self.ledger.announce(unit_id, [outputs[relative] for relative in changed])
         for relative, output in outputs.items():
             if relative in changed:
-                self.write_file(relative, product.files[relative])
-                output.fingerprint = self._fingerprint_after_write(relative)
+                output.fingerprint = self.write_file(relative, product.files[relative])
                 self._withdrawn.pop(relative, None)
             elif relative in self._withdrawn:
                 self.put_back([output])
@@ -107,8 +111,7 @@ class OutputFolder:
             for relative, data in files.items():
                 output = Output(relative, digest(data), UNTRUSTED)
                 if relative in changed:
-                    self.write_file(relative, data)
-                    output.fingerprint = self._fingerprint_after_write(relative)
+                    output.fingerprint = self.write_file(relative, data)
                 else:
                     self.is_intact(output)  # This takes its fingerprint.
                 self.ledger.shared[relative] = output
@@ -145,8 +148,13 @@ class OutputFolder:
     def put_back(self, outputs: Iterable[Output]) -> None:
         for output in outputs:
             if aside := self._withdrawn.pop(output.path, None):
-                os.replace(aside, self.path(output.path))
-                output.fingerprint, self.ledger.is_dirty = self._fingerprint_after_write(output.path), True
+                output.fingerprint, self.ledger.is_dirty = UNTRUSTED, True
+                try:
+                    moved = os.stat(aside)
+                    os.replace(aside, self.path(output.path))
+                except OSError as error:
+                    raise self._cannot_write(output.path, error) from None
+                output.fingerprint = self._fingerprint_after_move(output.path, moved)
 
     def drop_withdrawn(self) -> list[str]:
         """Delete the files that this build or a killed one withdrew and never put back. Returns this build's."""
