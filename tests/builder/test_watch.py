@@ -17,7 +17,7 @@ from shaderlink.cli.inputs import load
 from shaderlink.cli.watch import Events, Printer
 from shaderlink.sources.snapshot import Snapshot
 
-from support.tree import COMMAND, ONE_SHADER, PIXEL, wait_until, without_digest
+from support.tree import COMMAND, ONE_SHADER, PIXEL, children_of, read_each, wait_until, without_digest
 
 
 def test_an_editing_session(tree, tmp_path):
@@ -114,7 +114,7 @@ def until_right(tree):
 
 
 def watched_inodes(process):
-    notes = "".join(path.read_text() for path in Path(f"/proc/{process.pid}/fdinfo").iterdir() if path.exists())
+    notes = "".join(read_each(Path(f"/proc/{process.pid}/fdinfo").iterdir(), Path.read_text).values())
     return {int(each, 16) for each in re.findall(r"inotify wd:\w+ ino:(\w+)", notes)}
 
 
@@ -228,9 +228,7 @@ def test_a_worker_does_not_keep_every_version_of_a_header(included):
             tree.write({"next": f"#define V {number}\n" + f"// {'table ' * 170}\n" * 2000 + code % {"n": number}})
             (tree.root / "next").replace(tree.root / "inc/h.hlsli")
             wait_until(lambda before=before: tree.output() != before)
-        (worker,) = (
-            each for task in Path(f"/proc/{watch.pid}/task").glob("*/children") for each in task.read_text().split()
-        )
+        (worker,) = children_of(watch.pid)
         return int(re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{worker}/status").read_text())[1]) / 1024
 
     with watching(tree) as watch:

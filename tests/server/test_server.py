@@ -27,9 +27,12 @@ from support.tree import (
     PIXEL,
     REPOSITORY,
     Tree,
+    children_of,
     counted,
+    read_each,
     run,
     servers_under,
+    state_and_parent,
     tool,
     wait_until,
     without_digest,
@@ -39,16 +42,6 @@ from support.tree import (
 @pytest.fixture
 def servers(tmp_path):
     return lambda: servers_under(tmp_path)
-
-
-def state_and_parent(process):
-    with contextlib.suppress(OSError):
-        return Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[:2]
-    return ["", ""]
-
-
-def children_of(process):
-    return [int(each.name) for each in Path("/proc").glob("[0-9]*") if state_and_parent(each.name)[1] == str(process)]
 
 
 def start_hanging(tree, servers, **environment):
@@ -88,8 +81,10 @@ def test_it_holds_no_pipe_or_folder_of_the_build_and_only_its_user_can_reach_it(
     for process in (server, *children_of(server)):
         assert not Path(f"/proc/{process}/cwd").resolve().is_relative_to(sources.root)
         assert b"SECRET_OF_THE_BUILD" not in Path(f"/proc/{process}/environ").read_bytes()
-    sockets = {each.readlink().name[8:-1] for each in Path(f"/proc/{server}/fd").iterdir() if each.is_socket()}
-    assert sockets <= {line.split()[6] for line in Path("/proc/net/unix").read_text().splitlines()}
+    # The local sockets are listed first, because the server may still be closing its last connection.
+    local = {f"socket:[{line.split()[6]}]" for line in Path("/proc/net/unix").read_text().splitlines()}
+    opened = read_each(Path(f"/proc/{server}/fd").iterdir(), os.readlink).values()
+    assert set() < {each for each in opened if each.startswith("socket:")} <= local
     (place,) = address.places_of_this_cache()
     assert stat.S_IMODE(os.stat(os.path.dirname(place)).st_mode) == 0o700
 
@@ -181,7 +176,7 @@ def test_it_ends_when_it_is_idle_or_its_cache_is_gone(sources, servers, tmp_path
     wait_until(lambda: not servers())
     launch(sources, *PLAIN)
     assert servers()
-    shutil.rmtree(cache)
+    cache.rename(tmp_path / "deleted")  # Deleting file by file could fail while the server still writes.
     wait_until(lambda: not servers())
     assert not cache.exists()
 

@@ -74,6 +74,25 @@ def wait_until(condition, seconds=60):
     return result
 
 
+def read_each(paths, read=Path.read_bytes):
+    """What is in these paths. One that a running process has removed since it was listed is left out."""
+    found = {}
+    for path in paths:
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            found[path] = read(path)
+    return found
+
+
+def state_and_parent(process):
+    with contextlib.suppress(OSError):
+        return Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[:2]
+    return ["", ""]
+
+
+def children_of(process):
+    return [int(each.name) for each in Path("/proc").glob("[0-9]*") if state_and_parent(each.name)[1] == str(process)]
+
+
 def servers_under(folder):
     """The process ids of the servers whose cache is in this folder."""
     found = []
@@ -211,7 +230,7 @@ class Tree:
     def outputs(self, folder=None):
         folder = folder or self.out
         files = (path for path in folder.rglob("*") if path.is_file() and ".shaderlink" not in path.parts)
-        return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+        return {path.relative_to(folder).as_posix(): content for path, content in read_each(files).items()}
 
     def directly(self, source, *arguments):
         result = compile_directly(self.root, source, *arguments)
