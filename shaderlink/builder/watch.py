@@ -21,6 +21,7 @@ from shaderlink.diagnostics import UsageError
 from shaderlink.files import absolute_path, all_unchanged
 from shaderlink.job import Job, Plan, Settings, Unit
 from shaderlink.service.service import Service
+from shaderlink.sources.snapshot import Snapshot
 from shaderlink.sources.view import Lookup
 
 _QUIET_MS = 3  # An editor's save is a burst of events.
@@ -62,7 +63,7 @@ class Watcher:
         self._checks_while_unwritten = 0
         # The units that were built from an older version of a file than the one in `_seen`.
         self._behind: set[str] = set()
-        self._has_built_since_output_check = False
+        self._has_edit_since_check = False
         self.folders = {os.path.dirname(absolute_path(config))}
 
     def _reload(self, checks_all: bool) -> bool:
@@ -73,15 +74,17 @@ class Watcher:
             return False
         plan, settings = self._load()
         chosen = only(plan.units, self._globs)
-        previous, self._loaded = self._loaded, (plan, settings)
+        # `_loaded` stays empty if the settings or the plan are refused, so that the old plan is not built in its place.
+        previous, self._loaded = self._loaded, None
         self._watch_too(plan.fingerprints)
         if previous is None or previous[1] != settings or self._driver is None:
+            self._driver = None
             self._stack.close()
             service = self._stack.enter_context(Service(settings))
             self._driver = Driver(service, plan, self._config, self._out, keeps_last_good=True)
         else:
             self._driver.use(plan)
-        self._chosen = self._driver.project.with_members(chosen)
+        self._loaded, self._chosen = (plan, settings), self._driver.project.with_members(chosen)
         return previous is None or (previous[0].units, previous[1]) != (plan.units, settings)
 
     def _watch_too(self, paths: Iterable[str]) -> None:
@@ -96,24 +99,26 @@ class Watcher:
         self._seen |= changed
         return list(changed)
 
-    def _with_damaged_outputs(self, project: Project) -> set[str]:
-        """Find the units whose outputs are gone. After a build, also find those whose outputs were edited.
+    def _needing_repair(self, project: Project) -> set[str]:
+        """Find the units whose outputs are gone. After an edit, find all that are stale for any reason.
 
-        An edited output alone starts no build, or two watches of one folder would undo each other's work for ever.
+        A unit can go stale without an edit: another build may have replaced its files and its record. That alone starts
+        no round, or two watches of one folder would undo each other's work for ever.
         """
-        folder, ledger, has_built = project.folder, project.ledger, self._has_built_since_output_check
-        self._has_built_since_output_check = False
+        folder, ledger, snapshot = project.folder, project.ledger, Snapshot(project.sources)
+        follows_edit, self._has_edit_since_check = self._has_edit_since_check, False
 
-        def is_damaged(unit_id: str) -> bool:
-            # A round reads the ledger again, which may have been deleted with the folder, or changed by another build.
-            if (record := ledger.records.get(unit_id)) is None or record.has_failed:
-                return True
-            outputs = ledger.files_of(record)
-            return not all(
-                folder.is_intact(each) if has_built else os.path.exists(folder.path(each.path)) for each in outputs
-            )
+        def needs_repair(unit: Unit) -> bool:
+            record = ledger.records.get(unit.id)
+            if not follows_edit:
+                # The paths come from the plan, because the ledger may have been deleted with the folder.
+                paths = [*unit.outputs.values(), *(record.shared if record else ())]
+                return not all(os.path.exists(folder.path(path)) for path in paths)
+            if record and record.is_volatile:  # Such a unit is never current, even right after it was built.
+                return not all(map(folder.is_intact, ledger.files_of(record)))
+            return bool(project.why_stale(unit, snapshot))
 
-        return {unit.id for unit in self._chosen if unit.id not in self._failed and is_damaged(unit.id)}
+        return {unit.id for unit in self._chosen if unit.id not in self._failed and needs_repair(unit)}
 
     def _due_for_another_write(self) -> set[str]:
         """Find the units whose files could not be written, if this is the 1st, 2nd, 4th, 8th... check since.
@@ -162,16 +167,30 @@ class Watcher:
             if changed := self._note_changed_files(project, names):
                 ids.update(*(self._readers.get(path, ()) for path in changed))
             if names is None:
-                ids |= self._with_damaged_outputs(project) | self._due_for_another_write()
+                ids |= self._needing_repair(project) | self._due_for_another_write()
             if is_new or changed:
                 self._checks_while_unwritten = 0
             if is_new or changed or ids:
                 self._build(self._driver, ids)
-            self._has_built_since_output_check |= is_new or bool(changed)
+            self._has_edit_since_check |= is_new or bool(changed)
             self._last_error = ""
         except UsageError as error:
-            self._audience.cannot_build(error, is_repeated=self._last_error == str(error))
-            self._last_error = str(error)
+            self._note_error(error)
+        except FileNotFoundError as error:
+            _require_current_folder()
+            self._note_error(UsageError(f"{error.filename}: error: {error.strerror}"))
+
+    def _note_error(self, error: UsageError) -> None:
+        """Report an error that ended a round. The next round looks at every unit."""
+        self._audience.cannot_build(error, is_repeated=self._last_error == str(error))
+        self._last_error = str(error)
+
+
+def _require_current_folder() -> None:
+    try:
+        os.getcwd()
+    except FileNotFoundError:
+        raise UsageError("the folder in which watch was started has been deleted; start watch again") from None
 
 
 def _inodes(folders: Iterable[str]) -> dict[str, int]:

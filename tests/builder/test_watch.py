@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -201,6 +202,62 @@ def test_an_output_that_is_lost_just_before_an_edit_to_another_shader_comes_back
     assert "b.dxil" not in tree.outputs()
     watcher.refresh(None)
     tree.assert_as_dxc()
+
+
+def test_what_another_build_left_is_repaired_after_the_next_edit(tree, watcher):
+    watcher.refresh(None)
+    tree.edit("b.hlsl", "2", "5")
+    tree.build()
+    tree.edit("b.hlsl", "5", "2")
+    tree.edit("a.hlsl", "1", "3")
+    watcher.refresh({"a.hlsl"})
+    watcher.refresh(None)
+    tree.assert_as_dxc()
+
+
+def test_an_output_that_goes_after_its_ledger_comes_back(tree, watcher):
+    watcher.refresh(None)
+    shutil.rmtree(tree.out / ".shaderlink")
+    for name in ("a.dxil", "b.dxil"):
+        (tree.out / name).unlink()
+        watcher.refresh(None)
+    tree.assert_as_dxc()
+
+
+def test_a_shader_that_is_never_current_builds_once_for_an_edit(tree, watcher, capsys):
+    tree.write({"a.hlsl": "static const string made = __TIME__;\n" + PIXEL % 1})
+    watcher.refresh({"a.hlsl"})
+    assert "started" in capsys.readouterr().out
+    watcher.refresh(None)
+    assert capsys.readouterr().out == ""
+
+
+def test_a_refused_setting_fails_every_round_until_it_is_mended(tree, watcher, capsys):
+    tree.edit("shaderlink.yaml", "shaders:", "remote: ftp://127.0.0.1/\nshaders:")
+    time.sleep(0.05)  # The time stamp of a file that has just been written is not trusted.
+    capsys.readouterr()
+    for _ in range(3):
+        watcher.refresh(None)
+    assert [json.loads(line).get("ok") for line in capsys.readouterr().out.splitlines()] == [None, None, False]
+    tree.edit("shaderlink.yaml", "remote: ftp://127.0.0.1/\n", "")
+    tree.edit("a.hlsl", "1", "3")
+    watcher.refresh(None)
+    tree.assert_as_dxc()
+
+
+def test_it_ends_with_a_message_if_its_current_folder_is_deleted(included, tmp_path):
+    tree, folder = included, tmp_path / "build"
+    folder.mkdir()
+    command = [*COMMAND, "watch", "../tree/shaderlink.yaml", "--out", "../tree/out", "--events"]
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as watch:
+        try:
+            until_right(tree)
+            folder.rmdir()
+            tree.write({"inc/h.hlsli": "#define V 2"})
+            assert "has been deleted; start watch again" in watch.communicate(timeout=60)[1]
+        finally:
+            watch.terminate()
+    assert watch.returncode == 2
 
 
 def test_an_output_that_cannot_be_written_is_tried_again_ever_more_rarely(tree, watcher, capsys):
