@@ -61,6 +61,16 @@ def fingerprint(path: str, *, just_written: bool = False) -> int:
     return _fingerprint_of(path, status, just_written)
 
 
+def fingerprint_before_reading(path: str) -> int:
+    """The fingerprint to remember with a file's content. It is never MISSING.
+
+    A file may be absent now and back when it is read, as during `git checkout`. With MISSING as its fingerprint, it
+    would count as unchanged once it is deleted for good.
+    """
+    seen = fingerprint(path)
+    return UNTRUSTED if seen == MISSING else seen
+
+
 def fingerprint_after_move(path: str, moved: os.stat_result) -> int:
     """The fingerprint of a file that the caller has just moved to `path`. `moved` is its status from before the move.
 

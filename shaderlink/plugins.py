@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from shaderlink.diagnostics import UsageError, did_you_mean
-from shaderlink.files import PACKAGE_FOLDER, fingerprint
+from shaderlink.files import PACKAGE_FOLDER, fingerprint, fingerprint_before_reading
 
 # Imported modules, by folder, module name and code digest.
 _loaded: dict[tuple[str, str, str], Any] = {}
@@ -122,7 +122,7 @@ def _code_of(
         fingerprints.update((below, fingerprint(below)) for folder in folders for below, _, _ in os.walk(folder))
         paths = [path for folder in folders for path in sorted(Path(folder).rglob("*.py"))] or [Path(spec.origin or "")]
         for path in filter(Path.is_file, paths):
-            fingerprints[str(path)] = fingerprint(str(path))
+            fingerprints[str(path)] = fingerprint_before_reading(str(path))
             files[path] = path.read_bytes().replace(b"\r\n", b"\n")
             imported = {each.partition(".")[0] for each in _imported_names(files[path])} - seen
             seen |= imported

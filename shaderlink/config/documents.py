@@ -14,7 +14,7 @@ from shaderlink.config.option_reader import OptionReader
 from shaderlink.config.settings import parse_setting
 from shaderlink.config.typed import Converter, InvalidError
 from shaderlink.diagnostics import UsageError
-from shaderlink.files import absolute_path, fingerprint
+from shaderlink.files import absolute_path, fingerprint_before_reading
 from shaderlink.job import Settings
 
 MAX_INCLUDE_DEPTH = 32
@@ -35,7 +35,7 @@ class Documents:
         self.shader_names: set[str] = set()
 
     def add_file(self, file: str, including: tuple[str, ...] = ()) -> None:
-        self._fingerprints[absolute_path(file)] = fingerprint(file)
+        self._fingerprints[absolute_path(file)] = fingerprint_before_reading(file)
         self._read.add(os.path.realpath(file))
         node = nodes.parse(nodes.read_text(file), file, self._problems, self._aliased)
         self.add_node(node, (*including, os.path.realpath(file)))

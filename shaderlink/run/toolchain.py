@@ -10,7 +10,7 @@ from shaderlink.cache.tiers import Cache
 from shaderlink.compilers import table
 from shaderlink.compilers.discovery import Installation
 from shaderlink.diagnostics import ShaderlinkError, UsageError
-from shaderlink.files import UNTRUSTED, all_unchanged, fingerprint
+from shaderlink.files import UNTRUSTED, all_unchanged, fingerprint_before_reading
 from shaderlink.run.tool import Tool, file_digest, own_fingerprints
 
 
@@ -43,7 +43,7 @@ class Toolchain:
         return digest
 
     def _measure(self, name: str, installation: Installation) -> Tool:
-        fingerprints = {path: fingerprint(path) for path in installation.files}
+        fingerprints = {path: fingerprint_before_reading(path) for path in installation.files}
         digests = tuple(self._digest(path, seen) for path, seen in fingerprints.items())
         for path, digest, pinned in zip(installation.files, digests, installation.pinned_digests, strict=False):
             if digest != pinned:

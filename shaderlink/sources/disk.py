@@ -9,7 +9,7 @@ import stat
 import sys
 from collections.abc import Callable, Sequence
 
-from shaderlink.files import MAX_SOURCE_BYTES, UNTRUSTED, all_unchanged, fingerprint, is_unchanged, read_bytes
+from shaderlink.files import MAX_SOURCE_BYTES, MISSING, UNTRUSTED, all_unchanged, fingerprint, is_unchanged, read_bytes
 from shaderlink.hlsl.source.text import SourceText
 from shaderlink.sources.listing import is_about_a_folder, look_at_folder
 from shaderlink.sources.view import File, Fingerprints, Lookup
@@ -104,6 +104,8 @@ class DiskFiles:
             for location in (*first, *(os.path.join(self.root, each) for each in spellings), *last):
                 fingerprints[location] = fingerprint(location)
                 if (status := _status_of(location)) and stat.S_ISREG(status.st_mode):
+                    if fingerprints[location] == MISSING:  # It has only just appeared, and may go again.
+                        fingerprints[location] = UNTRUSTED
                     text = SourceText(read_bytes(location, MAX_SOURCE_BYTES))
                     inode = f"{status.st_dev}:{status.st_ino}" if status.st_ino else os.path.realpath(location)
                     return File(

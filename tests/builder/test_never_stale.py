@@ -9,6 +9,7 @@ import time
 import pytest
 
 from shaderlink import files
+from shaderlink.cli import main
 from shaderlink.sources.disk import DiskFiles
 from shaderlink.sources.snapshot import Snapshot
 
@@ -148,6 +149,25 @@ def test_edits_throughout_builds_poison_nothing(tree):
     for version in versions:
         tree.write({"h.hlsli": version}).cli("build")
         tree.assert_as_fresh()
+
+
+@pytest.mark.parametrize("name", ["h.hlsli", "base.yaml", "out/a.dxil"])
+def test_a_file_that_was_away_for_a_moment_is_missed_when_it_goes_for_good(tree, monkeypatch, name):
+    tree.configure(f"include: [base.yaml]\n{ONE_SHADER}", a='#include "h.hlsli"\n' + PIXEL % "V")
+    tree.write({"h.hlsli": "#define V 1", "base.yaml": "version: 1"}).build()
+    path, fingerprint = tree.root / name, files.fingerprint
+
+    def missing_at_that_moment(other, **options):
+        return files.MISSING if os.path.abspath(other) == str(path) else fingerprint(other, **options)
+
+    for module in ("files", "sources.disk"):
+        monkeypatch.setattr(f"shaderlink.{module}.fingerprint", missing_at_that_moment)
+    time.sleep(0.05)  # The time stamp of a file that has just been written is not trusted.
+    monkeypatch.chdir(tree.root)
+    assert main(["build", "--out", "out"]) == 0
+    path.unlink()
+    status = main(["build", "--out", "out"])
+    assert path.exists() if name == "out/a.dxil" else status != 0
 
 
 def test_only_our_own_outputs_of_removed_shaders_are_deleted(tree):

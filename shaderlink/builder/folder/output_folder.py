@@ -14,8 +14,8 @@ from shaderlink.diagnostics import BuildError
 from shaderlink.files import (
     CLOCK_TICK_NS,
     UNTRUSTED,
-    fingerprint,
     fingerprint_after_move,
+    fingerprint_before_reading,
     is_temporary,
     is_unchanged,
     read_bytes,
@@ -67,7 +67,7 @@ class OutputFolder:
         path = self._current_path(output.path)
         if is_unchanged(path, output.fingerprint):
             return True
-        seen = fingerprint(path)
+        seen = fingerprint_before_reading(path)
         if (data := self.read(output.path)) is None or digest(data) != output.digest:
             return False
         output.fingerprint, self.ledger.is_dirty = seen, True

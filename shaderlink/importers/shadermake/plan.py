@@ -9,7 +9,7 @@ from msgspec import structs
 
 from shaderlink.config import nodes
 from shaderlink.config.planner import plan_from_node
-from shaderlink.files import absolute_path, fingerprint
+from shaderlink.files import absolute_path, fingerprint_before_reading
 from shaderlink.importers.shadermake.options import PLATFORMS
 from shaderlink.importers.shadermake.translate import Imported, import_config
 from shaderlink.job import Bundle, Plan, Unit
@@ -34,7 +34,7 @@ def _with_unsorted_keys(unit: Unit) -> Unit:
 
 def plan_from_shadermake(file: str, given: Namespace) -> Plan:
     """`given` is ShaderMake's command line. Each platform is a variant, so that several can share an output folder."""
-    before_reading = fingerprint(file)
+    before_reading = fingerprint_before_reading(file)
     imported = import_config(file, given)
     plan = plan_from_node(_as_node(imported, file), os.path.dirname(absolute_path(file)), given.platform, file)
     return structs.replace(
