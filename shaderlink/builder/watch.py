@@ -15,13 +15,13 @@ from typing import NoReturn, Protocol
 from shaderlink.builder.build import Listener
 from shaderlink.builder.driver import Driver
 from shaderlink.builder.project import Project
+from shaderlink.builder.repairs import deleted_units, stale_units
 from shaderlink.builder.report import Report
 from shaderlink.builder.selection import only
 from shaderlink.diagnostics import UsageError
 from shaderlink.files import absolute_path, all_unchanged
 from shaderlink.job import Job, Plan, Settings, Unit
 from shaderlink.service.service import Service
-from shaderlink.sources.snapshot import Snapshot
 from shaderlink.sources.view import Lookup
 
 _QUIET_MS = 3  # An editor's save is a burst of events.
@@ -105,20 +105,9 @@ class Watcher:
         A unit can go stale without an edit: another build may have replaced its files and its record. That alone starts
         no round, or two watches of one folder would undo each other's work for ever.
         """
-        folder, ledger, snapshot = project.folder, project.ledger, Snapshot(project.sources)
         follows_edit, self._has_edit_since_check = self._has_edit_since_check, False
-
-        def needs_repair(unit: Unit) -> bool:
-            record = ledger.records.get(unit.id)
-            if not follows_edit:
-                # The paths come from the plan, because the ledger may have been deleted with the folder.
-                paths = [*unit.outputs.values(), *(record.shared if record else ())]
-                return not all(os.path.exists(folder.path(path)) for path in paths)
-            if record and record.is_volatile:  # Such a unit is never current, even right after it was built.
-                return not all(map(folder.is_intact, ledger.files_of(record)))
-            return bool(project.why_stale(unit, snapshot))
-
-        return {unit.id for unit in self._chosen if unit.id not in self._failed and needs_repair(unit)}
+        units = [unit for unit in self._chosen if unit.id not in self._failed]
+        return {unit.id for unit in (stale_units if follows_edit else deleted_units)(project, units)}
 
     def _due_for_another_write(self) -> set[str]:
         """Find the units whose files could not be written, if this is the 1st, 2nd, 4th, 8th... check since.

@@ -20,6 +20,8 @@ from shaderlink.sources.snapshot import Snapshot
 
 from support.tree import COMMAND, ONE_SHADER, PIXEL, children_of, read_each, wait_until, without_digest
 
+TWO_SHADERS = "shaders: {a: {source: a.hlsl, profile: ps_6_0}, b: {source: b.hlsl, profile: ps_6_0}}\n"
+
 
 def test_an_editing_session(tree, tmp_path):
     tree.configure(f"include_dirs: [inc]\n{ONE_SHADER}", a='#include "h.hlsli"\n' + PIXEL % "V").write(
@@ -179,8 +181,7 @@ def test_an_edit_that_a_build_reads_and_that_is_undone_before_it_ends(included, 
 @pytest.fixture
 def watcher(tree):
     """A watcher that has built the shaders `a` and `b`. It looks at the files only when the test says so."""
-    shaders = "".join(f"  {name}: {{source: {name}.hlsl, profile: ps_6_0}}\n" for name in "ab")
-    tree.configure(f"shaders:\n{shaders}", a=PIXEL % 1, b=PIXEL % 2)
+    tree.configure(TWO_SHADERS, a=PIXEL % 1, b=PIXEL % 2)
     given = parse(["watch", str(tree.root / "shaderlink.yaml"), "--out", str(tree.out), "--events", "-j1"])
     with contextlib.ExitStack() as stack:
         watcher = Watcher(lambda: load(given), given.config, given.out, Events(given), stack)
@@ -222,6 +223,23 @@ def test_an_output_that_goes_after_its_ledger_comes_back(tree, watcher):
         (tree.out / name).unlink()
         watcher.refresh(None)
     tree.assert_as_dxc()
+
+
+def test_a_build_of_another_variant_is_not_undone_until_an_edit(tree):
+    variants = "variants: {first: {outputs: [binary, llvm]}, second: {outputs: [binary, c-header]}}\n"
+    tree.configure(variants + TWO_SHADERS, a=PIXEL % 1, b=PIXEL % 2)
+    given = parse(["watch", str(tree.root / "shaderlink.yaml"), "--out", str(tree.out), "--variant", "first"])
+    with contextlib.ExitStack() as stack:
+        watcher = Watcher(lambda: load(given), given.config, given.out, Printer(given), stack)
+        for _ in range(2):
+            watcher.refresh(None)
+        tree.build(variant="second")
+        watcher.refresh(None)
+        assert sorted(tree.outputs()) == ["a.dxil", "a.h", "b.dxil", "b.h"]
+        tree.edit("a.hlsl", "1", "3")
+        for _ in range(2):
+            watcher.refresh(None)
+    assert sorted(tree.outputs()) == ["a.dxil", "a.ll", "b.dxil", "b.ll"]
 
 
 def test_a_shader_that_is_never_current_builds_once_for_an_edit(tree, watcher, capsys):
