@@ -157,11 +157,11 @@ class Watcher:
                 ids.update(*(self._readers.get(path, ()) for path in changed))
             if names is None:
                 ids |= self._needing_repair(project) | self._due_for_another_write()
-            if is_new or changed:
+            if is_edit := is_new or bool(changed):
                 self._checks_while_unwritten = 0
-            if is_new or changed or ids:
+            if is_edit or ids:
                 self._build(self._driver, ids)
-            self._has_edit_since_check |= is_new or bool(changed)
+            self._has_edit_since_check |= is_edit
             self._last_error = ""
         except UsageError as error:
             self._note_error(error)

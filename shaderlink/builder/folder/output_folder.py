@@ -148,13 +148,12 @@ class OutputFolder:
     def put_back(self, outputs: Iterable[Output]) -> None:
         for output in outputs:
             if aside := self._withdrawn.pop(output.path, None):
-                output.fingerprint, self.ledger.is_dirty = UNTRUSTED, True
                 try:
                     moved = os.stat(aside)
                     os.replace(aside, self.path(output.path))
                 except OSError as error:
                     raise self._cannot_write(output.path, error) from None
-                output.fingerprint = self._fingerprint_after_move(output.path, moved)
+                output.fingerprint, self.ledger.is_dirty = self._fingerprint_after_move(output.path, moved), True
 
     def drop_withdrawn(self) -> list[str]:
         """Delete the files that this build or a killed one withdrew and never put back. Returns this build's."""
