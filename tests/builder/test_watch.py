@@ -23,6 +23,15 @@ from support.tree import COMMAND, ONE_SHADER, PIXEL, children_of, read_each, wai
 TWO_SHADERS = "shaders: {a: {source: a.hlsl, profile: ps_6_0}, b: {source: b.hlsl, profile: ps_6_0}}\n"
 
 
+@contextlib.contextmanager
+def watcher_of(tree, *options):
+    """A watcher in this process. It looks at the files only when the test calls `refresh`."""
+    given = parse(["watch", str(tree.root / "shaderlink.yaml"), "--out", str(tree.out), *options])
+    audience = Events(given) if given.events else Printer(given)
+    with contextlib.ExitStack() as stack:
+        yield Watcher(lambda: load(given), given.config, given.out, audience, stack, given.only)
+
+
 def test_an_editing_session(tree, tmp_path):
     tree.configure(f"include_dirs: [inc]\n{ONE_SHADER}", a='#include "h.hlsli"\n' + PIXEL % "V").write(
         {"inc/h.hlsli": "#define V 1"}
@@ -74,7 +83,6 @@ def test_events_tell_of_whole_rounds_over_the_chosen_shaders(tree, capsys):
         f"{name}: {{source: {name}.hlsl, profile: ps_6_0}}" for name in ("a1", "a2", "b")
     )
     tree.configure(config, **dict.fromkeys(["a1", "a2", "b"], '#include "h.hlsli"\n' + PIXEL % "V"))
-    given = parse(["watch", str(tree.root / "shaderlink.yaml"), "--out", str(tree.out), "--events", "--only", "a*"])
 
     def after(files):
         tree.write(files)
@@ -83,8 +91,7 @@ def test_events_tell_of_whole_rounds_over_the_chosen_shaders(tree, capsys):
         return lines, [(each["event"], each.get("ok")) for each in lines]
 
     started, written, failed = ("started", None), ("written", None), ("failed", None)
-    with contextlib.ExitStack() as stack:
-        watcher = Watcher(lambda: load(given), given.config, given.out, Events(given), stack, given.only)
+    with watcher_of(tree, "--events", "--only", "a*") as watcher:
         lines, events = after({"h.hlsli": "#define V 1"})
         assert events == [started, written, written, ("finished", True)]
         assert sorted(each["path"] for each in lines[1:3]) == [str(tree.out / "a1.dxil"), str(tree.out / "a2.dxil")]
@@ -166,9 +173,7 @@ def test_an_edit_that_a_build_reads_and_that_is_undone_before_it_ends(included, 
         finally:
             tree.write({path: "#define V 1"})
 
-    with contextlib.ExitStack() as stack:
-        given = parse(["watch", str(tree.root / "shaderlink.yaml"), "--out", str(tree.out)])
-        watcher = Watcher(lambda: load(given), given.config, given.out, Printer(given), stack)
+    with watcher_of(tree) as watcher:
         watcher.refresh(None)
         tree.edit("a.hlsl", "V;", "V + 1;")
         with monkeypatch.context() as patched:
@@ -180,11 +185,9 @@ def test_an_edit_that_a_build_reads_and_that_is_undone_before_it_ends(included, 
 
 @pytest.fixture
 def watcher(tree):
-    """A watcher that has built the shaders `a` and `b`. It looks at the files only when the test says so."""
+    """A watcher that has built the shaders `a` and `b`."""
     tree.configure(TWO_SHADERS, a=PIXEL % 1, b=PIXEL % 2)
-    given = parse(["watch", str(tree.root / "shaderlink.yaml"), "--out", str(tree.out), "--events", "-j1"])
-    with contextlib.ExitStack() as stack:
-        watcher = Watcher(lambda: load(given), given.config, given.out, Events(given), stack)
+    with watcher_of(tree, "--events", "-j1") as watcher:
         watcher.refresh(None)
         yield watcher
 
@@ -228,9 +231,7 @@ def test_an_output_that_goes_after_its_ledger_comes_back(tree, watcher):
 def test_a_build_of_another_variant_is_not_undone_until_an_edit(tree):
     variants = "variants: {first: {outputs: [binary, llvm]}, second: {outputs: [binary, c-header]}}\n"
     tree.configure(variants + TWO_SHADERS, a=PIXEL % 1, b=PIXEL % 2)
-    given = parse(["watch", str(tree.root / "shaderlink.yaml"), "--out", str(tree.out), "--variant", "first"])
-    with contextlib.ExitStack() as stack:
-        watcher = Watcher(lambda: load(given), given.config, given.out, Printer(given), stack)
+    with watcher_of(tree, "--variant", "first") as watcher:
         for _ in range(2):
             watcher.refresh(None)
         tree.build(variant="second")
@@ -316,7 +317,6 @@ def test_events_frame_each_round(tree, capsys):
     source = '#include "h.hlsli"\n' + PIXEL
     tree.configure(f"shaders:\n{shaders}", a=source % "A", b=source % "B", c="unwatched")
     tree.write({"h.hlsli": "#define A 1\n#define B 2"})
-    given = parse(["watch", str(tree.root / "shaderlink.yaml"), "--out", str(tree.out), "--events", "-j1"])
 
     def round_after(name, old, new):
         tree.edit(name, old, new)
@@ -326,8 +326,7 @@ def test_events_frame_each_round(tree, capsys):
         told = [f"{each['event']} {each.get('name', each.get('ok', ''))}".strip() for each in events]
         return told[:1] + sorted(told[1:-1]) + told[1:][-1:]
 
-    with contextlib.ExitStack() as stack:
-        watcher = Watcher(lambda: load(given), given.config, given.out, Events(given), stack, ["a", "b"])
+    with watcher_of(tree, "--events", "-j1", "--only", "a", "--only", "b") as watcher:
         assert round_after("h.hlsli", "", "") == ["started", "written a", "written b", "finished True"]
         assert round_after("c.hlsl", "un", "not ") == []
         assert round_after("h.hlsli", "1\n#define B", "3\n#define C") == [

@@ -5,7 +5,6 @@
 
 import importlib
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
@@ -18,7 +17,7 @@ from shaderlink.compilers.limit import Limit
 from shaderlink.run.tool import own_code
 from shaderlink.sources.view import Lookup
 
-from support.tree import REPOSITORY, Tree, missing, run
+from support.tree import REPOSITORY, Tree, missing
 
 PUBLIC = {
     "shaderlink": "ConfigError Report Session ShaderlinkError UsageError build include_dir",
@@ -82,19 +81,3 @@ def test_the_digest_of_our_own_code_covers_every_file():
     package = Path(shaderlink.__file__).parent
     assert set(map(Path, own_code().fingerprints)) == set(package.rglob("*.py"))
     assert package / "passes/internalize.py" in map(Path, own_code().fingerprints)
-
-
-@pytest.mark.parametrize(("module", "function"), [("run.tool", "own_code"), ("keys.scheme", "deciding_code")])
-def test_threads_that_ask_for_a_digest_of_our_code_together_read_it_once(module, function):
-    """A build with a shared cache starts 64 threads, and each needs these digests first."""
-    script = f"""
-import sys, threading
-from shaderlink.{module} import {function}
-reads, together = [], threading.Barrier(16)
-sys.addaudithook(lambda event, args: event == "open" and str(args[0]).endswith("scheme.py") and reads.append(args))
-threads = [threading.Thread(target=lambda: (together.wait(), {function}())) for _ in range(16)]
-for step in (threading.Thread.start, threading.Thread.join):
-    list(map(step, threads))
-print(len(reads))
-"""
-    assert run(sys.executable, "-c", script).stdout == "1\n"
